@@ -1,0 +1,54 @@
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+
+const dist = process.argv[2] ?? "dist";
+const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** `src/agents/AGENT/NAME-main.ts` runs inside that agent, and becomes `AGENT-NAME.js`. */
+const insideAgents = readdirSync("src/agents", { recursive: true })
+  .filter((path) => path.endsWith("-main.ts"))
+  .map((path) => [path.replace(/-main\.ts$/, "").replace(/[\\/]/, "-"), join("src/agents", path)]);
+
+const common = {
+  bundle: true,
+  platform: "node",
+  format: "cjs",
+  target: "node22",
+  mainFields: ["module", "main"],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 500,
+  outdir: dist,
+  external: ["vscode", "node-pty"],
+  // Its "module" field names a file that the package does not hold.
+  alias: { "@xterm/headless": "@xterm/headless/lib-headless/xterm-headless.js" },
+  logLevel: "warning",
+};
+
+rmSync(dist, { recursive: true, force: true });
+await build({ ...common, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } });
+await build({
+  ...common,
+  entryPoints: {
+    extension: "src/extension.ts",
+    hook: "src/cli/hook-main.ts",
+    uninstall: "src/cli/uninstall-main.ts",
+    "handbell-hub": "src/hub/main.ts",
+    "handbell-keeper": "src/keeper/main.ts",
+    ...Object.fromEntries(insideAgents),
+  },
+});
+chmodSync(join(dist, "cli.js"), 0o755);
+
+// node-pty finds its native files by path, so it is copied and not bundled.
+const prebuilds = `prebuilds/${process.platform}-${process.arch}`;
+const natives = existsSync(join("node_modules/node-pty", prebuilds)) ? prebuilds : "build/Release";
+for (const part of ["package.json", "LICENSE", "lib", natives]) {
+  const filter = (path) => !/\.(pdb|map|test\.js)$/.test(path);
+  cpSync(join("node_modules/node-pty", part), join(dist, "node_modules/node-pty", part), { recursive: true, filter });
+}
+
+// The copy in the state folder must not take its module type from a package.json above it.
+writeFileSync(join(dist, "package.json"), '{ "type": "commonjs" }\n');
+writeFileSync(join(dist, "build.json"), `${JSON.stringify({ version, builtAt: Date.now() })}\n`);
