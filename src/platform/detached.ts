@@ -1,0 +1,61 @@
+import { spawn } from "node:child_process";
+import { closeSync, existsSync, openSync, writeSync } from "node:fs";
+import { devNull } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { backgroundEnvironment, ownEnvironment } from "./environment";
+import { HandbellError, messageOf } from "./errors";
+import { fileLog, type Log } from "./log";
+import { currentRuntime } from "./runtime";
+import { StateFolder } from "./state-folder";
+
+const STDERR = 2;
+const FAILURE_MARK = "Handbell could not start: ";
+
+/**
+ * Starts the hub or a keeper so that it outlives its starter, and resolves once it has closed its stderr:
+ * it is then listening, or has ended.
+ */
+export async function startDetached(
+  state: StateFolder,
+  program: "handbell-hub.js" | "handbell-keeper.js",
+  stdin = "",
+): Promise<void> {
+  const runtime = currentRuntime(state);
+  if (!runtime) throw new HandbellError("failed", `Handbell's files are missing from ${state.file("runtime")}.`);
+  const executable = existsSync(runtime.executable) ? runtime.executable : process.execPath;
+  const child = spawn(executable, ["--no-warnings", join(runtime.folder, program)], {
+    cwd: runtime.folder,
+    env: backgroundEnvironment(state.path),
+    detached: true,
+    windowsHide: true,
+    stdio: ["pipe", "ignore", "pipe"],
+  });
+  child.unref();
+  child.stdin.on("error", () => {}).end(stdin);
+  const failedToSpawn = new Promise<never>((_, reject) => child.on("error", reject));
+  const complaints = await Promise.race([text(child.stderr), failedToSpawn]);
+  // Electron has remarks of its own there, which are no failure.
+  const failure = complaints.indexOf(FAILURE_MARK);
+  if (failure !== -1) throw new HandbellError("failed", complaints.slice(failure).trim());
+}
+
+/** The other half of `startDetached`: the entry point of the program that it starts. */
+export function runDetached(logName: string, start: (state: StateFolder, log: Log) => Promise<void>): void {
+  const state = StateFolder.of(ownEnvironment());
+  const log = fileLog(state.file(logName));
+  // One request gone wrong must not take every session's view, or an agent, down with it.
+  process.on("uncaughtException", (error) => log("Unexpected error", error));
+  start(state, log).then(
+    () => {
+      closeSync(STDERR);
+      // Takes the number again, so that nothing written to stderr lands in a file opened later.
+      openSync(devNull, "w");
+    },
+    (error) => {
+      log("Could not start", error);
+      writeSync(STDERR, `${FAILURE_MARK}${messageOf(error)}\n`);
+      process.exit(1);
+    },
+  );
+}

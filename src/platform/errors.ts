@@ -1,0 +1,21 @@
+/** Why something could not be done; the command line turns each kind into its exit code. */
+export type ErrorKind = "failed" | "usage" | "refused";
+
+/** An error whose message is written for the user. `details` lets a client offer a way out. */
+export class HandbellError extends Error {
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+    readonly details?: unknown,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}

@@ -1,0 +1,83 @@
+import { type Dirent, mkdirSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { hasCode } from "./errors";
+
+export function makePrivateFolder(path: string): void {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+/** The file's text without a byte order mark, or nothing if there is no such file. */
+export function readText(path: string): string | undefined {
+  try {
+    return new TextDecoder().decode(readFileSync(path));
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
+    throw error;
+  }
+}
+
+/** For files that another program may be writing: whatever cannot be read or parsed is nothing. */
+export function peekJson(path: string): unknown {
+  try {
+    return JSON.parse(readText(path) ?? "");
+  } catch {
+    return undefined;
+  }
+}
+
+/** Replaces the file in one step, following a symlink rather than replacing it. Says whether it changed. */
+export function writeIfChanged(path: string, text: string, mode = 0o600): boolean {
+  if (readText(path) === text) return false;
+  makePrivateFolder(dirname(path));
+  writeFileAtomic.sync(path, text, { mode });
+  return true;
+}
+
+export function writeJson(path: string, value: unknown): boolean {
+  return writeIfChanged(path, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function isFolder(path: string): boolean {
+  return statOf(path)?.isDirectory() ?? false;
+}
+
+/** A folder that is missing or unreadable has no entries. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** Resolves symlinks as far as the path exists, so that a file yet to be created has a real path too. */
+export function realPath(path: string): string {
+  const absolute = resolve(path);
+  try {
+    return realpathSync.native(absolute);
+  } catch {
+    const parent = dirname(absolute);
+    return parent === absolute ? absolute : join(realPath(parent), basename(absolute));
+  }
+}
+
+/** Whether `path` is `folder` or lies below it. */
+export function isInside(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== ".." && !route.startsWith(`..${sep}`) && !isAbsolute(route);
+}
+
+/** `folder`, then each folder above it. */
+export function* foldersUpFrom(folder: string): Generator<string> {
+  yield folder;
+  if (dirname(folder) !== folder) yield* foldersUpFrom(dirname(folder));
+}

@@ -1,0 +1,76 @@
+import { join } from "node:path";
+import { writeIfChanged } from "./files";
+import type { StateFolder } from "./state-folder";
+import { shellQuote } from "./text";
+
+const WINDOWS = process.platform === "win32";
+
+/**
+ * `remember` and `forget` keep the process's presence file, from which a hub that starts later learns of the session.
+ * `if-held` marks a frequent hook that matters only while a write is held, and otherwise starts no runtime.
+ */
+export type HookMode = "remember" | "forget" | "if-held";
+
+/** The scripts that agents and shells run. Their paths never change; what they point at does. */
+export function launcherPath(state: StateFolder, name: "handbell" | "handbell-hook"): string {
+  return state.file("bin", WINDOWS ? `${name}.cmd` : name);
+}
+
+/** How an agent runs the hook, as a program with arguments and as a line for a shell. Both are silent if Handbell is gone. */
+export function hookCommand(state: StateFolder, agent: string, mode?: HookMode) {
+  const launcher = launcherPath(state, "handbell-hook");
+  const words = mode ? [agent, mode] : [agent];
+  if (WINDOWS) {
+    const args = ["/d", "/c", "if", "exist", launcher, "call", launcher, ...words];
+    return {
+      program: "cmd.exe",
+      args,
+      line: `cmd.exe ${args.map((arg) => (arg === launcher ? `"${arg}"` : arg)).join(" ")}`,
+    };
+  }
+  // Stdin is always read to its end: an agent takes a broken pipe for a failed hook.
+  const guarded = (path: string, rest: string) => `[ -x ${path} ] && exec ${path} ${rest}; cat >/dev/null; exit 0`;
+  return {
+    program: "/bin/sh",
+    args: ["-c", guarded('"$0"', '"$@"'), launcher, ...words],
+    line: guarded(shellQuote(launcher), words.join(" ")),
+  };
+}
+
+export function writeLaunchers(state: StateFolder, runtime: { folder: string; executable: string }): void {
+  const scripts = (WINDOWS ? batchScripts : shellScripts)(state, runtime.executable, runtime.folder);
+  writeIfChanged(launcherPath(state, "handbell"), scripts.cli, 0o700);
+  writeIfChanged(launcherPath(state, "handbell-hook"), scripts.hook, 0o700);
+}
+
+function shellScripts(state: StateFolder, executable: string, folder: string) {
+  const header = `#!/bin/sh\nexport HANDBELL_HOME=${shellQuote(state.path)} ELECTRON_RUN_AS_NODE=1\n`;
+  const run = (program: string) => `${shellQuote(executable)} ${shellQuote(join(folder, program))}`;
+  return {
+    cli: `${header}exec ${run("cli.js")} "$@"\n`,
+    hook: `${header}exec 2>/dev/null
+umask 077
+presence="$HANDBELL_HOME/presence/$1.$PPID.json"
+if [ "$2" = if-held ] && [ ! -e "$HANDBELL_HOME/held" ]; then
+  :
+elif read -r hub <"$HANDBELL_HOME/hub.pid" && kill -0 "$hub"; then
+  NODE_OPTIONS= HANDBELL_HOOK_PARENT=$PPID ${run("hook.js")} "$@"
+elif [ "$2" = remember ]; then
+  cat >"$presence"
+elif [ "$2" = forget ]; then
+  rm -f "$presence"
+fi
+cat >/dev/null
+exit 0
+`,
+  };
+}
+
+function batchScripts(state: StateFolder, executable: string, folder: string) {
+  const literal = (text: string) => text.replaceAll("%", "%%");
+  // The code page comes first: cmd reads each later line, and the paths in it, with that one.
+  const header = ["@echo off", "setlocal", "chcp 65001 >nul", `set "HANDBELL_HOME=${literal(state.path)}"`];
+  const script = (...lines: string[]) => [...header, "set ELECTRON_RUN_AS_NODE=1", ...lines, ""].join("\r\n");
+  const run = (program: string) => `"${literal(executable)}" "${literal(join(folder, program))}" %*`;
+  return { cli: script(run("cli.js")), hook: script("set NODE_OPTIONS=", `${run("hook.js")} 2>nul`, "exit /b 0") };
+}

@@ -1,0 +1,54 @@
+import type { FileHandle } from "node:fs/promises";
+
+export const MAX_LINE_BYTES = 32 * 1024 * 1024;
+const CHUNK_BYTES = 512 * 1024;
+const NEWLINE = 0x0a;
+
+export interface LinesRead {
+  /** Just past the last newline: where the next read starts. */
+  offset: number;
+  /** What follows the last newline: a line still being written, or a last line with no newline. */
+  rest: Buffer;
+  /** Lines that were passed over for being longer than the limit. */
+  oversized: number;
+}
+
+export interface LineRange {
+  start: number;
+  end: number;
+  maxLineBytes?: number;
+  chunkBytes?: number;
+}
+
+/** Hands over each complete line of a byte range, holding no more than one line and one chunk in memory. */
+export async function readLines(
+  file: FileHandle,
+  range: LineRange,
+  onLine: (line: Buffer) => void,
+): Promise<LinesRead> {
+  const { end, maxLineBytes = MAX_LINE_BYTES, chunkBytes = CHUNK_BYTES } = range;
+  const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(chunkBytes, end - range.start)));
+  let offset = range.start;
+  let position = range.start;
+  let oversized = 0;
+  let pieces: Buffer[] = [];
+
+  while (position < end) {
+    const { bytesRead } = await file.read(buffer, 0, Math.min(buffer.length, end - position), position);
+    if (bytesRead === 0) break;
+    const chunk = buffer.subarray(0, bytesRead);
+    let from = 0;
+    for (let at = chunk.indexOf(NEWLINE); at !== -1; at = chunk.indexOf(NEWLINE, from)) {
+      const piece = chunk.subarray(from, at);
+      if (position + at - offset > maxLineBytes) oversized++;
+      else onLine(pieces.length === 0 ? piece : Buffer.concat([...pieces, piece]));
+      pieces = [];
+      from = at + 1;
+      offset = position + from;
+    }
+    position += bytesRead;
+    if (position - offset > maxLineBytes) pieces = [];
+    else if (from < bytesRead) pieces.push(Buffer.from(chunk.subarray(from)));
+  }
+  return { offset, rest: Buffer.concat(pieces), oversized };
+}

@@ -1,0 +1,32 @@
+import { linuxProbe } from "./linux";
+import { macosProbe } from "./macos";
+import type { ProcessIdentity, ProcessInfo, ProcessProbe } from "./probe";
+import { windowsProbe } from "./windows";
+
+export type { ProcessIdentity, ProcessInfo };
+
+const PROBES: Partial<Record<NodeJS.Platform, ProcessProbe>> = { darwin: macosProbe, win32: windowsProbe };
+export const processes = PROBES[process.platform] ?? linuxProbe;
+
+/** Start times are coarse: `ps` gives whole seconds. */
+const START_TIME_SLACK_MS = 2000;
+
+export async function isRunning({ pid, start }: ProcessIdentity): Promise<boolean> {
+  return (await processes.find(pid))?.start === start;
+}
+
+/** The process that had this pid at `time`, if it still runs: one that started later has only inherited the number. */
+export async function runningSince(pid: number, time: number): Promise<ProcessInfo | undefined> {
+  const info = await processes.find(pid);
+  return info && info.startedAt <= time + START_TIME_SLACK_MS ? info : undefined;
+}
+
+/** The process, then its parent, and so on up. */
+export async function lineageOf(pid: number): Promise<ProcessInfo[]> {
+  const lineage: ProcessInfo[] = [];
+  for (let info = await processes.find(pid); info; info = await runningSince(info.parentPid, info.startedAt)) {
+    if (lineage.some((seen) => seen.pid === info?.pid)) break;
+    lineage.push(info);
+  }
+  return lineage;
+}

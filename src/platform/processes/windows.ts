@@ -1,0 +1,47 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { hasCode } from "../errors";
+import { listOf, numberOf, stringOf } from "../json";
+import { outputOf } from "./output-of";
+import { cachedListing, type ProcessInfo, type ProcessProbe } from "./probe";
+
+const LIST_PROCESSES = `[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
+ConvertTo-Json -Compress @(Get-CimInstance Win32_Process | Where-Object CommandLine | Select-Object ProcessId,
+  ParentProcessId, CommandLine, @{n='Created'; e={([DateTimeOffset]$_.CreationDate).ToUnixTimeMilliseconds()}})`;
+
+export const windowsProbe: ProcessProbe = {
+  ...cachedListing(async () => {
+    const script = Buffer.from(LIST_PROCESSES, "utf16le").toString("base64");
+    return parseCim(await outputOf("powershell.exe", ["-NoProfile", "-NonInteractive", "-EncodedCommand", script]));
+  }, 30_000),
+
+  // Windows has no documented way to read another process's folder or environment.
+  folderOf: async () => undefined,
+  environmentOf: async () => undefined,
+  startedWith: async () => [],
+
+  lockHolders: async (paths) => new Map(paths.filter(isLocked).map((path) => [path, undefined])),
+};
+
+export function parseCim(output: string): ProcessInfo[] {
+  return listOf(JSON.parse(output)).map((row) => ({
+    pid: numberOf(row.ProcessId) ?? 0,
+    parentPid: numberOf(row.ParentProcessId) ?? 0,
+    start: String(row.Created),
+    startedAt: numberOf(row.Created) ?? 0,
+    command: stringOf(row.CommandLine) ?? "",
+  }));
+}
+
+/** Locks are mandatory here: reading a locked range fails, even past the end of the file. */
+function isLocked(path: string): boolean {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    readSync(descriptor, Buffer.alloc(1));
+    return false;
+  } catch (error) {
+    return hasCode(error, "EBUSY");
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}

@@ -1,0 +1,87 @@
+import { cpSync, existsSync, mkdtempSync, renameSync, rm, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { HandbellError } from "./errors";
+import { entriesOf, makePrivateFolder, peekJson, writeJson } from "./files";
+import { fieldsOf, numberOf, stringOf } from "./json";
+import { writeLaunchers } from "./launchers";
+import type { StateFolder } from "./state-folder";
+
+/** Which Handbell some code is. The time tells apart builds of one version. */
+export interface Build {
+  version: string;
+  builtAt: number;
+}
+
+/** The copy of Handbell in the state folder that runs the hub, keepers and hooks, and the program that runs it. */
+export interface Runtime extends Build {
+  folder: string;
+  executable: string;
+}
+
+const MINIMUM_NODE = "22.18.0";
+
+export function compareVersions(a: string, b: string): number {
+  return a.localeCompare(b, "en", { numeric: true });
+}
+
+export function isNewer(a: Build, b: Build): boolean {
+  return (compareVersions(a.version, b.version) || a.builtAt - b.builtAt) > 0;
+}
+
+export function buildIn(folder: string): Build {
+  const { version, builtAt } = fieldsOf(peekJson(join(folder, "build.json")));
+  return { version: stringOf(version) ?? "0.0.0", builtAt: numberOf(builtAt) ?? 0 };
+}
+
+export function currentRuntime(state: StateFolder): Runtime | undefined {
+  const record = fieldsOf(peekJson(state.file("runtime", "current.json")));
+  const [folder, executable] = [stringOf(record.folder), stringOf(record.executable)];
+  return folder && executable && existsSync(folder) ? { ...buildIn(folder), folder, executable } : undefined;
+}
+
+/** Copies the build in `source` to the state folder unless a newer one is there, and points the launchers at it. */
+export function installRuntime(state: StateFolder, source: string): Runtime {
+  const current = currentRuntime(state);
+  const build = buildIn(source);
+  const code = current && !isNewer(build, current) ? current : { ...build, folder: copyBuild(state, source, build) };
+  const runtime = { ...code, executable: usableExecutable(current) };
+  writeLaunchers(state, runtime);
+  writeJson(state.file("runtime", "current.json"), { folder: runtime.folder, executable: runtime.executable });
+  return runtime;
+}
+
+/** Removes the copies of earlier builds. Call it only when no keeper runs, since one may still need its own. */
+export function pruneRuntimes(state: StateFolder): void {
+  const current = currentRuntime(state);
+  for (const entry of current ? entriesOf(state.file("runtime")) : []) {
+    const folder = state.file("runtime", entry.name);
+    const build = buildIn(folder);
+    if (current && build.builtAt > 0 && isNewer(current, build)) rm(folder, { recursive: true, force: true }, () => {});
+  }
+}
+
+function usableExecutable(current: Runtime | undefined): string {
+  if (compareVersions(process.versions.node, MINIMUM_NODE) >= 0) return process.execPath;
+  if (current && existsSync(current.executable)) return current.executable;
+  throw new HandbellError(
+    "failed",
+    `Handbell needs Node.js ${MINIMUM_NODE} or later, and this is ${process.versions.node}. ` +
+      "Use a newer one, or open VS Code with Handbell once: the command then borrows the editor's.",
+  );
+}
+
+function copyBuild(state: StateFolder, source: string, build: Build): string {
+  const folder = state.file("runtime", `${build.version}-${build.builtAt}`);
+  if (existsSync(folder)) return folder;
+  makePrivateFolder(dirname(folder));
+  const staging = mkdtempSync(`${folder}.`);
+  try {
+    cpSync(source, staging, { recursive: true, filter: (path) => path !== join(source, "extension.js") });
+    renameSync(staging, folder);
+  } catch (error) {
+    rmSync(staging, { recursive: true, force: true });
+    // Another client may have made the same copy first.
+    if (!existsSync(folder)) throw error;
+  }
+  return folder;
+}

@@ -1,0 +1,42 @@
+import { createHash } from "node:crypto";
+import { lstatSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { type Environment, expandHome } from "./environment";
+import { HandbellError } from "./errors";
+import { makePrivateFolder, realPath } from "./files";
+
+/** macOS allows 104 bytes for a socket's path; the rest is room for the socket's own name. */
+const MAX_SOCKET_FOLDER_BYTES = 76;
+
+/** Where Handbell keeps everything of its own. One hub serves one state folder. */
+export class StateFolder {
+  readonly path: string;
+
+  constructor(path: string) {
+    this.path = realPath(path);
+  }
+
+  static of(env: Environment): StateFolder {
+    const chosen = env.HANDBELL_HOME || "~/.handbell";
+    return new StateFolder(chosen.startsWith("~") ? expandHome(chosen, env) : resolve(chosen));
+  }
+
+  file(...parts: string[]): string {
+    return join(this.path, ...parts);
+  }
+
+  /** The address of a local socket that only this user can open. Makes the folder that holds it. */
+  socket(name: string): string {
+    const digest = createHash("sha256").update(this.path).digest("hex").slice(0, 16);
+    if (process.platform === "win32") return `\\\\.\\pipe\\handbell-${digest}-${name}`;
+    const inside = this.file("run");
+    // Not the temporary folder of the environment: every client must arrive at the same path.
+    const folder = Buffer.byteLength(inside) <= MAX_SOCKET_FOLDER_BYTES ? inside : `/tmp/handbell-${digest}`;
+    makePrivateFolder(folder);
+    const stats = lstatSync(folder);
+    if (!stats.isDirectory() || stats.uid !== process.getuid?.() || (stats.mode & 0o077) !== 0) {
+      throw new HandbellError("failed", `${folder} must be a folder that only you can open. Remove it and try again.`);
+    }
+    return join(folder, `${name}.sock`);
+  }
+}

@@ -1,0 +1,39 @@
+/** One line of at most `length` characters, with nothing in it that a terminal would act on. */
+export function oneLine(text: string, length = 200): string {
+  const start = text.trimStart().slice(0, length * 8);
+  const characters = [...start.replace(/[\p{Cc}\s]+/gu, " ").trim()];
+  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : characters.join("");
+}
+
+/** The text less control characters, but for tabs and line ends. */
+export function withoutControls(text: string): string {
+  return text.replace(/\r\n?/g, "\n").replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+const UNITS: [seconds: number, suffix: string][] = [
+  [365 * 86400, "y"],
+  [30 * 86400, "mo"],
+  [86400, "d"],
+  [3600, "h"],
+  [60, "m"],
+];
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(0, milliseconds / 1000);
+  const [size, suffix] = UNITS.find(([unit]) => seconds >= unit) ?? [1, "s"];
+  return `${Math.floor(seconds / size)}${suffix}`;
+}
+
+export function age(time: string, now = Date.now()): string {
+  const elapsed = now - Date.parse(time);
+  return elapsed < 60_000 ? "now" : duration(elapsed);
+}
+
+/** One word for a POSIX shell, whatever it holds. */
+export function shellQuote(word: string): string {
+  return `'${word.replaceAll("'", `'\\''`)}'`;
+}
