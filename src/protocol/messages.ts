@@ -1,0 +1,115 @@
+import * as z from "zod";
+import type { Build } from "../platform/runtime";
+import type { ContextEntry, HeldWrite, Problem } from "./context";
+import { returning } from "./peer";
+import type { Dialog, Ring, Session } from "./session";
+import type { AgentReport, AgentSummary, ConnectionChange } from "./setup";
+
+export const MAX_PROMPT_CHARACTERS = 1_000_000;
+
+const nothing = z.object({});
+const name = z.string().min(1).max(4096);
+const path = name;
+export const promptText = z
+  .string()
+  .max(MAX_PROMPT_CHARACTERS, "is longer than a million characters; put it in a file and name the file")
+  .refine((text) => text.trim() !== "", "is empty");
+export const environment = z.record(z.string(), z.string());
+export const terminalSize = z.object({ columns: z.int().min(2).max(2000), rows: z.int().min(2).max(1000) });
+/** A session by its id, or by a start of it that no other shares. */
+const target = z.object({ id: name, agent: name.optional() });
+const launch = z.object({
+  prompt: promptText.optional(),
+  size: terminalSize.optional(),
+  waitUntilUp: z.boolean().optional(),
+});
+
+export interface HubStatus extends Build {
+  pid: number;
+}
+
+export interface SessionPage {
+  sessions: Session[];
+  /** How many match, listed or not. */
+  total: number;
+  /** How many there are in all projects. */
+  totalEverywhere: number;
+  /** Settings that could not be read, and the like. */
+  problems: string[];
+}
+
+/**
+ * What clients ask of the hub. Older clients keep talking to newer hubs:
+ * add requests and optional fields, and never change what an existing one means.
+ */
+export const hubRequests = {
+  /** Comes first. The environment is the caller's, which its agents get; the hub never stores it. */
+  hello: returning<HubStatus>().takes(z.object({ env: environment, pid: z.int() })),
+  stopHub: returning().takes(nothing),
+  changeConfig: returning().takes(z.object({ changes: z.record(name, z.unknown()) })),
+  /** A window describes itself, at first and whenever it changes, and so subscribes to notices. */
+  window: returning().takes(z.object({ folders: z.array(path), focused: z.boolean(), watching: name.optional() })),
+
+  agents: returning<AgentSummary[]>().takes(nothing),
+  connect: returning<ConnectionChange[]>().takes(z.object({ agent: name.optional() })),
+  disconnect: returning<ConnectionChange[]>().takes(z.object({ agent: name.optional() })),
+  refreshConnections: returning<ConnectionChange[]>().takes(nothing),
+  doctor: returning<AgentReport[]>().takes(nothing),
+
+  sessions: returning<SessionPage>().takes(
+    z.object({
+      /** Only sessions in these folders, below them or in their other worktrees. */
+      folders: z.array(path).optional(),
+      order: z.enum(["newest", "urgent"]).default("newest"),
+      limit: z.int().min(0).optional(),
+      /** Only those that are live or unread. */
+      active: z.boolean().optional(),
+      /** Look at processes and files first, rather than answer with what is known. */
+      fresh: z.boolean().optional(),
+    }),
+  ),
+  session: returning<Session>().takes(target),
+  subagentSessions: returning<Session[]>().takes(target),
+  start: returning<Session>().takes(launch.extend({ agent: name, cwd: path })),
+  adopt: returning<Session>().takes(
+    launch.extend({
+      ...target.shape,
+      cwd: path.optional(),
+      fork: z.boolean().optional(),
+      force: z.boolean().optional(),
+      /** Wait for the owner to end, for as long as the caller stays connected. */
+      wait: z.boolean().optional(),
+    }),
+  ),
+  /** The session with a keeper to attach to: its own, or a new one on the agent's viewer for a background session. */
+  attach: returning<Session>().takes(target.extend({ size: terminalSize.optional() })),
+  /** `waiting` if the agent is busy: the prompt is then submitted when its turn ends. */
+  send: returning<{ waiting: boolean }>().takes(target.extend({ text: promptText })),
+  dialog: returning<Dialog>().takes(target),
+  /** With `question`, only if that is still the one on screen. */
+  answer: returning<{ option: string }>().takes(target.extend({ option: name, question: z.string().optional() })),
+  /** Both return the session as it is afterwards. */
+  interrupt: returning<Session>().takes(target),
+  stop: returning<Session>().takes(target),
+  output: returning<{ text: string }>().takes(target),
+  /** The user closed its terminal: it ends if nothing would be lost, else `kept` says why it goes on. */
+  terminalClosed: returning<{ kept?: string }>().takes(target),
+  mute: returning().takes(target.extend({ muted: z.boolean() })),
+  markRead: returning().takes(target),
+
+  /** `folder` is the workspace folder that holds the file. */
+  context: returning<{ context: ContextEntry[]; problems: Problem[] }>().takes(z.object({ path, folder: path })),
+  heldWrites: returning<HeldWrite[]>().takes(nothing),
+  /** From the hook client, which sends no hello. The result is what the hook prints. */
+  hook: returning<{ output: string }>().takes(
+    z.object({ agent: name, payload: z.string(), pid: z.int(), at: z.number() }),
+  ),
+};
+
+export type HubRequests = typeof hubRequests;
+
+export interface HubNotices {
+  changed: { topics: ("sessions" | "tasks" | "heldWrites")[] };
+  warning: { message: string };
+  ring: { rings: (Ring & { inWorkspace: boolean })[]; anyWindowFocused: boolean };
+}

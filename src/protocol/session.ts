@@ -1,0 +1,67 @@
+export type LiveState = "working" | "needs-input" | "ready";
+export type SessionState = LiveState | "idle" | "unknown";
+
+export interface Session {
+  /** The agent's own id. Until a new session has one, the id of its keeper. */
+  id: string;
+  agent: string;
+  title: string;
+  cwd: string;
+  state: SessionState;
+  updatedAt: string;
+  /** More on the state: what is asked, why the owner is unknown, or what cannot be seen. */
+  detail?: string;
+  branch?: string;
+  model?: string;
+  tokens?: number;
+  costUsd?: number;
+  transcript?: string;
+  /** Set on one of the agent's own subagents. */
+  parentId?: string;
+  /** How many of the agent's own subagents it has run. */
+  subagents?: number;
+  owner?: Owner;
+  /** It rang and the user has not looked since. */
+  unread?: boolean;
+  muted?: boolean;
+}
+
+export type OwnerKind = "handbell" | "task" | "terminal" | "background" | "headless";
+
+export interface Owner {
+  kind: OwnerKind;
+  description: string;
+  pid?: number;
+  /** The pids above the owner, by which a window finds the terminal that it runs in. */
+  ancestors?: number[];
+  /** Set when a keeper runs it. */
+  keeper?: string;
+}
+
+/** What can be done about a session that cannot be adopted. */
+export type Alternative = "show" | "attach" | "fork" | "wait" | "force" | "choose-folder";
+
+/** The `details` of the error that turns an adoption down. */
+export interface Refusal {
+  session: Session;
+  alternatives: Alternative[];
+}
+
+export interface Dialog {
+  question: string;
+  options: string[];
+}
+
+/** Something that happened in a session and is worth telling the user. */
+export interface Ring {
+  event: "needs-input" | "finished";
+  session: Session;
+}
+
+export function isLive(state: SessionState): state is LiveState {
+  return state !== "idle" && state !== "unknown";
+}
+
+export function sessionKey({ agent, id }: { agent: string; id: string }): string {
+  return `${agent}:${id}`;
+}
