@@ -1,0 +1,175 @@
+import { HandbellError } from "../platform/errors";
+import { Emitter } from "../platform/events";
+import { writeJson } from "../platform/files";
+import type { Log } from "../platform/log";
+import { type ProcessIdentity, processes } from "../platform/processes";
+import { endTree } from "../platform/processes/tree";
+import { batched } from "../platform/scheduling";
+import type { StateFolder } from "../platform/state-folder";
+import { type Handlers, Peer } from "../protocol/peer";
+import { type KeeperClient, keeperRecordPath, removeKeeperFiles } from "./client";
+import { runHeadless } from "./headless-run";
+import { HubWatch } from "./hub-watch";
+import { type KeeperBrief, type KeeperRecord, type KeeperRequests, keeperRequests } from "./messages";
+import type { Run } from "./run";
+import type { TerminalRun } from "./terminal-run";
+
+const SCREEN_NOTICE_MS = 80;
+const FAREWELL_MS = 2000;
+/** With nothing running and no hub for this long, none is coming. */
+const ABANDONED_MS = 10 * 60_000;
+/** A viewer this far behind is dropped, and attaches again, rather than make the agent wait or memory grow. */
+const MAX_VIEWER_BACKLOG_BYTES = 16 * 1024 * 1024;
+
+/** Owns one agent: a terminal session, or the attempts of one task, one after another. */
+export class Keeper {
+  private readonly peers = new Set<KeeperClient>();
+  private readonly peerLeft = new Emitter();
+  private readonly hubWatch: HubWatch;
+  private hub: KeeperClient | undefined;
+  private record: KeeperRecord;
+  private terminal: TerminalRun | undefined;
+  /** Settles once the current run has ended, been swept up and been recorded. */
+  private finished: Promise<void> | undefined;
+  private stopping: Promise<void> | undefined;
+  private abandoned: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly state: StateFolder,
+    private readonly brief: KeeperBrief,
+    self: ProcessIdentity,
+    private readonly log: Log,
+  ) {
+    this.record = { format: 1, keeper: { pid: self.pid, start: self.start } };
+    this.hubWatch = new HubWatch(state, log);
+  }
+
+  async listen(): Promise<void> {
+    await Peer.listen(this.state.socket(this.brief.id), (peer: KeeperClient) => {
+      this.peers.add(peer);
+      peer.serve(keeperRequests, this.handlersFor(peer), this.log);
+      peer.onClose(() => {
+        this.peers.delete(peer);
+        if (this.hub === peer) this.loseHub({ restart: true });
+        this.peerLeft.fire();
+      });
+    });
+    writeJson(keeperRecordPath(this.state, this.brief.id), this.record);
+    this.loseHub({ restart: true });
+  }
+
+  /** The keeper itself was told to end: its agent must not run on unseen. */
+  async shutDown(): Promise<void> {
+    await this.stop([]);
+    await this.leave();
+  }
+
+  private handlersFor(peer: KeeperClient): Handlers<KeeperRequests> {
+    const terminal = () => {
+      if (!this.terminal) throw new HandbellError("failed", "This agent has no terminal.");
+      return this.terminal;
+    };
+    return {
+      supervise: async () => {
+        this.hub = peer;
+        this.hubWatch.hubIsHere();
+        clearTimeout(this.abandoned);
+        return { screen: await this.terminal?.screen(), brief: this.brief, record: this.record };
+      },
+      hubLeaving: () => this.loseHub({ restart: false }),
+      runInTerminal: async ({ command, size }) => {
+        // Loaded only now: a task's keeper needs neither the native module nor the screen.
+        const { TerminalRun } = await import("./terminal-run");
+        return this.begin("terminal", () => {
+          this.terminal = new TerminalRun(command, size);
+          this.terminal.onDrawn(
+            batched(SCREEN_NOTICE_MS, async () => this.hub?.notify("screen", await terminal().screen())),
+          );
+          return this.terminal;
+        });
+      },
+      runHeadless: ({ run, command, ...io }) => this.begin(run, () => runHeadless(command, io)),
+      attach: async ({ size }) => {
+        if (size) terminal().resize(size);
+        const show = (data: string) =>
+          peer.backlog > MAX_VIEWER_BACKLOG_BYTES ? peer.close() : peer.notify("data", { data });
+        peer.onClose(terminal().attach(show));
+        // An agent that fails at once may have ended before anyone looked.
+        if (this.record.exit) await peer.notify("exited", { record: this.record, lastText: await terminal().text() });
+      },
+      resize: (size) => terminal().resize(size),
+      input: ({ data }) => terminal().input(data),
+      type: ({ data, keystrokes }) => terminal().type(data, keystrokes),
+      screen: () => terminal().screen(),
+      text: () => terminal().text(),
+      setWaiting: ({ waiting }) => {
+        this.brief.waiting = waiting;
+      },
+      stop: ({ spare }) => this.stop(spare),
+      release: async () => {
+        await this.stop([]);
+        removeKeeperFiles(this.state, this.brief.id);
+        void this.leave();
+      },
+    };
+  }
+
+  private async begin(name: string, start: () => Run): Promise<KeeperRecord> {
+    if (this.finished) throw new HandbellError("failed", "This keeper is running an agent already.");
+    const run = start();
+    this.stopping = undefined;
+    this.record = { format: 1, keeper: this.record.keeper, run: name };
+    const identified = (run.pid === undefined ? Promise.resolve(undefined) : processes.find(run.pid)).then((agent) =>
+      this.save({ agent: agent && { pid: agent.pid, start: agent.start } }),
+    );
+    this.finished = identified.then(() => this.see(run));
+    await identified;
+    return this.record;
+  }
+
+  private async see(run: Run): Promise<void> {
+    const end = await run.ended;
+    const stopped = this.stopping !== undefined;
+    // What an agent in a terminal leaves behind when the user quits it is the user's, as in any terminal.
+    await (this.stopping ?? (this.terminal && !end.signal ? undefined : this.endProcesses([])));
+    this.save({ exit: { ...end, at: Date.now(), stopped } });
+    this.finished = undefined;
+    const notice = { record: this.record, lastText: await this.terminal?.text() };
+    await Promise.all([...this.peers].map((peer) => peer.notify("exited", notice)));
+    if (this.terminal) void this.leave();
+    else if (!this.hub) this.loseHub({ restart: true });
+  }
+
+  private async stop(spare: number[]): Promise<void> {
+    if (this.finished) this.stopping ??= this.endProcesses(spare);
+    await this.finished;
+  }
+
+  private async endProcesses(spare: number[]): Promise<void> {
+    await endTree({ root: this.record.agent, launchId: this.brief.id, spare }).catch((error) =>
+      this.log("Could not end the agent's processes", error),
+    );
+  }
+
+  private save(changes: Partial<KeeperRecord>): void {
+    this.record = { ...this.record, ...changes };
+    try {
+      writeJson(keeperRecordPath(this.state, this.brief.id), this.record);
+    } catch (error) {
+      // The hub can still ask for it, and the agent must not suffer for a full disk.
+      this.log("Could not save the keeper's record", error);
+    }
+  }
+
+  private loseHub({ restart }: { restart: boolean }): void {
+    this.hub = undefined;
+    if (restart) this.hubWatch.hubIsNeeded();
+    clearTimeout(this.abandoned);
+    this.abandoned = restart ? setTimeout(() => this.finished ?? this.leave(), ABANDONED_MS) : undefined;
+  }
+
+  private async leave(): Promise<void> {
+    await this.peerLeft.until(() => this.peers.size === 0, FAREWELL_MS);
+    process.exit(0);
+  }
+}

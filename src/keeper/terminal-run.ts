@@ -1,0 +1,97 @@
+import { constants } from "node:os";
+import { type IPty, spawn } from "node-pty";
+import { Emitter } from "../platform/events";
+import type { Command, Screen } from "./messages";
+import type { Run, RunEnd } from "./run";
+import { VirtualScreen } from "./virtual-screen";
+
+/** How far the agent may get ahead of the screen before it is made to wait. */
+const MAX_UNDRAWN_CHARACTERS = 1024 * 1024;
+/** What a terminal sends by itself: focus and mouse reports, and answers to queries. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are terminal sequences
+const NOT_TYPED = /\x1b(\[[IO]|\[<[\d;]+[Mm]|\[[?>]?[\d;]*\$?[cnRty]|\[\?\d*u|[\]P][^\x07\x1b]*(\x07|\x1b\\))/g;
+
+type Size = { columns: number; rows: number };
+
+/** An agent in a pseudo-terminal. */
+export class TerminalRun implements Run {
+  readonly pid: number;
+  readonly ended: Promise<RunEnd>;
+  private readonly drawing = new Emitter();
+  readonly onDrawn = this.drawing.on;
+  private readonly pty: IPty;
+  private readonly virtual: VirtualScreen;
+  private readonly viewers = new Set<(data: string) => void>();
+  private running = true;
+  private undrawn = 0;
+  private keystrokes = 0;
+
+  constructor({ program, args, cwd, env }: Command, size: Size) {
+    this.pty = spawn(program, args, { name: "xterm-256color", cols: size.columns, rows: size.rows, cwd, env });
+    this.pid = this.pty.pid;
+    // An attached terminal answers the agent's queries itself.
+    this.virtual = new VirtualScreen(size, (reply) => this.viewers.size === 0 && this.write(reply));
+    this.pty.onData((data) => this.show(data));
+    this.ended = new Promise((resolve) => {
+      this.pty.onExit(async ({ exitCode, signal }) => {
+        this.running = false;
+        await this.virtual.drawn();
+        const name = Object.entries(constants.signals).find(([, number]) => number === signal)?.[0];
+        resolve(name ? { code: null, signal: name } : { code: exitCode, signal: null });
+      });
+    });
+  }
+
+  /** The viewer gets the screen so far, then all later output. Returns the function that detaches it. */
+  attach(viewer: (data: string) => void): () => void {
+    // Output that arrives while earlier output is still being drawn belongs after the replay.
+    let waiting: string[] | undefined = [];
+    const relay = (data: string) => (waiting ? waiting.push(data) : viewer(data));
+    this.viewers.add(relay);
+    this.virtual.write("", () => {
+      viewer(this.virtual.replay() + waiting?.join(""));
+      waiting = undefined;
+    });
+    return () => this.viewers.delete(relay);
+  }
+
+  resize(size: Size): void {
+    this.virtual.resize(size);
+    if (this.running) this.pty.resize(size.columns, size.rows);
+  }
+
+  input(data: string): void {
+    if (data.replace(NOT_TYPED, "") !== "") this.keystrokes++;
+    this.write(data);
+  }
+
+  type(data: string, keystrokes = this.keystrokes): boolean {
+    if (keystrokes === this.keystrokes) this.write(data);
+    return keystrokes === this.keystrokes;
+  }
+
+  async screen(): Promise<Screen> {
+    await this.virtual.drawn();
+    return { ...this.virtual.read(), keystrokes: this.keystrokes, viewers: this.viewers.size };
+  }
+
+  async text(): Promise<string> {
+    await this.virtual.drawn();
+    return this.virtual.text();
+  }
+
+  private write(data: string): void {
+    if (this.running) this.pty.write(data);
+  }
+
+  private show(data: string): void {
+    for (const viewer of this.viewers) viewer(data);
+    this.undrawn += data.length;
+    if (this.undrawn > MAX_UNDRAWN_CHARACTERS) this.pty.pause();
+    this.virtual.write(data, () => {
+      this.undrawn -= data.length;
+      if (this.undrawn === 0) this.pty.resume();
+      this.drawing.fire();
+    });
+  }
+}
