@@ -1,0 +1,187 @@
+import type { Screen } from "../keeper/messages";
+import type { Environment } from "../platform/environment";
+import type { Fields } from "../platform/json";
+import type { ProcessInfo } from "../platform/processes";
+import type { StateFolder } from "../platform/state-folder";
+import type { Dialog, LiveState } from "../protocol/session";
+import type { Check } from "../protocol/setup";
+import type { Program } from "./program";
+
+/** All that Handbell knows about one agent's CLI. A "home" is one of its config folders, such as `~/.claude`. */
+export interface Agent {
+  readonly id: string;
+  readonly label: string;
+  readonly program: ProgramFacts;
+  /** The home that the agent uses when it is run with this environment. */
+  homeIn(env: Environment): string;
+  /** The environment, changed so that the agent uses this other home. */
+  withHome(env: Environment, home: string): Environment;
+  readonly transcripts: TranscriptFormat;
+  /** The agent's own record of who owns what. Without one, Handbell goes by hooks and the process list. */
+  readonly ownership?: OwnershipRecords;
+  readonly terminal: TerminalDriver;
+  readonly hooks: HookDialect;
+  readonly integration: Integration;
+}
+
+export interface ProgramFacts {
+  /** The command's name on the PATH. */
+  name: string;
+  installHint: string;
+  /** Copies that came with another application, which are preferred to the PATH. */
+  bundled?(env: Environment): { path: string; version: string }[];
+  /** Whether a running process with this command line is the agent. */
+  isProcess(command: string): boolean;
+  /** Variables that describe one running session and must not reach another agent's process. */
+  sessionVariables: RegExp;
+}
+
+/**
+ * How to read the agent's transcripts. Records are folded into a `Digest`, which is saved as JSON beside the offset
+ * reached, so it must stay small. A quick first pass folds only the two ends of a file.
+ */
+export interface TranscriptFormat<Digest = unknown> {
+  /** Raise it when the digest changes in shape or meaning: saved ones are then dropped. */
+  version: number;
+  /** The folders that hold the transcripts of a home. */
+  roots(home: string, env: Environment): string[];
+  /** Both take the names along the way from a root. */
+  mayHoldTranscripts(folder: string[]): boolean;
+  isTranscript(file: string[]): boolean;
+  /** A transcript that is one JSON object, rewritten whole, and not a record on each line. */
+  isDocument?(path: string): boolean;
+  begin(): Digest;
+  /** A cheap look at the bytes, to save parsing a line that cannot change the digest. */
+  mayMatter?(line: Buffer, digest: Digest): boolean;
+  fold(digest: Digest, record: Fields): void;
+  /** Nothing if the file holds no session. May read small files that lie beside it. */
+  summarize(digest: Digest, path: string): TranscriptSummary | undefined;
+  /** A JSONL file of a home in which the agent keeps titles apart from transcripts; later records win. */
+  titleLog?: { path(home: string): string; read(record: Fields): { id: string; title: string } | undefined };
+}
+
+export interface TranscriptSummary {
+  id: string;
+  /** Set on one of the agent's own subagents. */
+  parentId?: string;
+  /** The folder that the session began in. */
+  cwd?: string;
+  title?: string;
+  branch?: string;
+  model?: string;
+  tokens?: number;
+  costUsd?: number;
+  /** The time of the last thing said, since merely opening a session may touch its file. */
+  updatedAt?: number;
+  /** Where the last turn stood when the file was last written. */
+  turn?: Turn;
+  /** Nothing has been said in it: it is listed only while it is live. */
+  isEmpty?: boolean;
+}
+
+export interface Turn {
+  state: LiveState;
+  at: number;
+  /** With `ready`: the turn ran to an answer or an error, and was not cut short by the user. */
+  finished?: boolean;
+  detail?: string;
+}
+
+export interface OwnershipRecords {
+  owners(home: string): Promise<OwnerRecord[]>;
+  /** The folder in which a change of owner or state shows. */
+  folder(home: string): string;
+}
+
+export interface OwnerRecord {
+  sessionId: string;
+  process?: ProcessInfo;
+  kind: "terminal" | "background" | "headless";
+  /** Why it is not certain that the owner still runs; the session is then `unknown`. */
+  doubt?: string;
+  cwd?: string;
+  title?: string;
+  /** When the process took the session. Of several that one process holds, the latest is taken to be on its screen. */
+  since?: number;
+  /** Only where the record follows every change of state; it then outranks hooks and the transcript. */
+  state?: LiveState;
+  detail?: string;
+  /** The user opened the dialog themselves, so it rings no bell. */
+  quiet?: boolean;
+  /** A job outlives the turn, and would end with the agent. */
+  hasBackgroundJob?: boolean;
+  /** Arguments that open a second view of the session without becoming a second writer. */
+  attachArguments?: string[];
+}
+
+export type Opening = { kind: "new" } | { kind: "resume" | "fork"; id: string; transcript: string };
+
+export interface TerminalDriver {
+  /** `sessionId` is the session that the process will own, where that can be fixed beforehand. */
+  open(opening: Opening): { args: string[]; env?: Environment; sessionId?: string };
+  read(screen: Screen): ScreenReading;
+  /** The prompt, changed as little as it takes for the agent not to run it as a shell command. */
+  asPlainPrompt(text: string): string;
+  /** How long after a paste the agent takes Enter as Enter. */
+  submitDelayMs: number;
+  keys: { interrupt: string; clearDraft: string };
+}
+
+export interface ScreenReading {
+  /** Nothing while the agent is starting, or shows something that says nothing of its state. */
+  state?: LiveState;
+  /** A list of options; the arrow keys move among them and Enter picks one. */
+  dialog?: Dialog & { selected: number };
+  /** What stands in the prompt box, if the box is on screen and takes keys. */
+  draft?: string;
+  hasBackgroundJob?: boolean;
+}
+
+export interface HookDialect {
+  /** Nothing for an event that is of no use. */
+  read(payload: Fields): HookEvent | undefined;
+  /** What the hook prints to stop a write and tell the model why. */
+  hold(reason: string): string;
+}
+
+export type Lifecycle = "start" | "progress" | "needs-input" | "stop" | "end";
+
+export interface HookEvent {
+  sessionId: string;
+  /** Set when it comes from one of the agent's own subagents, which has a conversation of its own. */
+  subagentId?: string;
+  cwd?: string;
+  transcript?: string;
+  lifecycle?: Lifecycle;
+  /** What is asked, or what went wrong. */
+  detail?: string;
+  /** With `stop`: the user cut the turn short. */
+  interrupted?: boolean;
+  /** Nobody is at this session's keyboard, so it never rings. */
+  headless?: boolean;
+  /** The absolute paths that a tool is about to write. */
+  writes?: string[];
+  /** `delivered`: tool results so far are on their way to the model. `abandoned`: they may never be. `forgotten`: its memory was reset. */
+  conversation?: "delivered" | "abandoned" | "forgotten";
+}
+
+export interface IntegrationSite {
+  state: StateFolder;
+  home: string;
+  env: Environment;
+  /** Nothing if the agent is not installed. */
+  program?: Program;
+}
+
+/** Handbell's hooks inside the agent. `connect` and `disconnect` return the paths that they changed. */
+export interface Integration {
+  /** Arguments that load the hooks for one launch, and once only even if the home is connected. Absent if the agent has no such route. */
+  launchArguments?(site: IntegrationSite): Promise<string[]>;
+  isConnected(site: IntegrationSite): boolean;
+  connect(site: IntegrationSite): Promise<string[]>;
+  disconnect(site: IntegrationSite): Promise<string[]>;
+  /** What Handbell cannot see of a session that was started elsewhere, if anything. */
+  blindSpot(connected: boolean): string | undefined;
+  /** Whatever in the user's set-up keeps the hooks from working. */
+  check?(site: IntegrationSite): Promise<Check[]>;
+}

@@ -1,0 +1,26 @@
+import { join } from "node:path";
+import { expandHome, userHome, withoutVariables } from "../../platform/environment";
+import type { Agent } from "../agent";
+import { hooks } from "./hooks";
+import { integration } from "./integration";
+import { program } from "./program";
+import { ownership } from "./registry";
+import { terminal } from "./terminal";
+import { transcripts } from "./transcripts";
+
+export const claude: Agent = {
+  id: "claude",
+  label: "Claude Code",
+  program,
+  homeIn: (env) => expandHome(env.CLAUDE_CONFIG_DIR || "~/.claude", env),
+  // Naming the default folder is not the same as naming none: Claude would then look for its login inside it.
+  withHome: (env, home) =>
+    home === join(userHome(env), ".claude")
+      ? withoutVariables(env, /^CLAUDE_CONFIG_DIR$/)
+      : { ...env, CLAUDE_CONFIG_DIR: home },
+  transcripts,
+  ownership,
+  terminal,
+  hooks,
+  integration,
+};

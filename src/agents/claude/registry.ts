@@ -1,0 +1,72 @@
+import { readlinkSync } from "node:fs";
+import { uptime } from "node:os";
+import { join } from "node:path";
+import { entriesOf, peekJson, readText, statOf } from "../../platform/files";
+import { type Fields, fieldsOf, numberOf, stringOf } from "../../platform/json";
+import { processes, runningSince } from "../../platform/processes";
+import { poll } from "../../platform/scheduling";
+import type { LiveState } from "../../protocol/session";
+import type { OwnerRecord, OwnershipRecords } from "../agent";
+
+const STATES: Record<string, LiveState> = { idle: "ready", shell: "ready", busy: "working", waiting: "needs-input" };
+/** Claude rewrites these files in place, so one that was just touched may be caught half written. */
+const REWRITE_MS = 250;
+
+/** Claude keeps `sessions/<pid>.json` for each running process. SIGKILL leaves the file behind. */
+export const ownership: OwnershipRecords = {
+  folder: (home) => join(home, "sessions"),
+
+  async owners(home) {
+    const folder = this.folder(home);
+    const files = entriesOf(folder).filter(({ name }) => /^\d+\.json$/.test(name));
+    const owners = await Promise.all(files.map(({ name }) => ownerIn(join(folder, name), Number.parseInt(name, 10))));
+    return owners.filter((owner) => owner !== undefined);
+  },
+};
+
+async function ownerIn(path: string, pid: number): Promise<OwnerRecord | undefined> {
+  const writtenAt = statOf(path)?.mtimeMs ?? 0;
+  const entry = fieldsOf(await poll(() => peekJson(path), Date.now() - writtenAt < REWRITE_MS ? REWRITE_MS : 0));
+  const sessionId = stringOf(entry.sessionId);
+  if (!sessionId) return undefined;
+  const kind = entry.kind === "bg" ? "background" : /^sdk-/.test(String(entry.entrypoint)) ? "headless" : "terminal";
+  const facts = { sessionId, kind, cwd: stringOf(entry.cwd) } as const;
+
+  const foreignness = foreignnessOf(stringOf(entry.pidDomain));
+  if (foreignness === "container" && writtenAt < Date.now() - uptime() * 1000) return undefined;
+  if (foreignness) {
+    return {
+      ...facts,
+      doubt: `Claude Code (pid ${pid}) opened it on another machine or in a container, and may still run`,
+    };
+  }
+
+  const process = await registeredProcess(pid, entry, writtenAt);
+  if (!process) return undefined;
+  const job = stringOf(entry.jobId);
+  return {
+    ...facts,
+    process,
+    title: entry.nameSource === "derived" ? undefined : stringOf(entry.name),
+    state: STATES[String(entry.status)],
+    detail: entry.status === "waiting" ? stringOf(entry.waitingFor) : undefined,
+    quiet: entry.waitingFor === "dialog open",
+    hasBackgroundJob: entry.status === "shell",
+    attachArguments: kind === "background" && job && /^\w[\w-]*$/.test(job) ? ["attach", job] : undefined,
+  };
+}
+
+async function registeredProcess(pid: number, entry: Fields, writtenAt: number) {
+  if (process.platform !== "linux" || entry.procStart === undefined)
+    return runningSince(pid, numberOf(entry.startedAt) ?? writtenAt);
+  const found = await processes.find(pid);
+  return found?.start === String(entry.procStart) ? found : undefined;
+}
+
+/** On Linux a pid means something only on one machine and in one pid namespace, which `pidDomain` names. */
+function foreignnessOf(pidDomain: string | undefined): "machine" | "container" | undefined {
+  const [, machine, namespace] = /^linux:([^:]*):(pid:\[\d+\])$/.exec(pidDomain ?? "") ?? [];
+  if (namespace === undefined) return undefined;
+  if (process.platform !== "linux" || machine !== (readText("/etc/machine-id")?.trim() ?? machine)) return "machine";
+  return namespace === readlinkSync("/proc/self/ns/pid") ? undefined : "container";
+}

@@ -1,0 +1,126 @@
+import { basename, join, sep } from "node:path";
+import { peekJson } from "../../platform/files";
+import { type Fields, fieldsOf, listOf, numberOf, stringOf, timeOf } from "../../platform/json";
+import { oneLine } from "../../platform/text";
+import type { TranscriptFormat, Turn } from "../agent";
+
+interface Digest {
+  cwd?: string;
+  branch?: string;
+  model?: string;
+  customTitle?: string;
+  aiTitle?: string;
+  summary?: string;
+  firstPrompt?: string;
+  lastPrompt?: string;
+  firstCommand?: string;
+  updatedAt?: number;
+  turn?: Turn;
+  tokens: number;
+  /** Every block of a response repeats its usage, so the latest responses are kept to count each once. */
+  recentResponses: [id: string, tokens: number][];
+  costUsd?: number;
+}
+
+const RECENT_RESPONSES = 4;
+const USAGE_FIELDS = ["input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+const NOT_A_PROMPT =
+  /^(<(command-|local-command-|bash-|task-notification)|\[Request interrupted by user|Caveat: The messages below)/;
+const INJECTED_BLOCK = /^\s*<(system-reminder|ide_\w+)>/;
+/** Records that make up most of a file's bytes and tell nothing. */
+const BULK = /^\{"type":"(api-request|file-history)|"attachment":\{"type"/;
+
+export const transcripts: TranscriptFormat<Digest> = {
+  version: 1,
+  roots: (home) => [join(home, "projects")],
+  mayHoldTranscripts: (folder) =>
+    folder.length <= 2 ? folder[1] !== "memory" : folder[2] === "subagents" && folder.length <= 5,
+  isTranscript: (file) => (file.length === 2 ? /^(?!agent-).+\.jsonl$/ : /^agent-.+\.jsonl$/).test(file.at(-1) ?? ""),
+  begin: () => ({ tokens: 0, recentResponses: [] }),
+  mayMatter: (line, digest) => !digest.cwd || !BULK.test(line.toString("latin1", 0, 120)),
+
+  fold(digest, record) {
+    digest.cwd ??= stringOf(record.cwd);
+    digest.branch = stringOf(record.gitBranch) ?? digest.branch;
+    const titleOf = (value: unknown) => oneLine(stringOf(value) ?? "") || undefined;
+    switch (record.type) {
+      case "user":
+        return foldUser(digest, record);
+      case "assistant":
+        return foldAssistant(digest, record);
+      case "custom-title":
+        digest.customTitle = titleOf(record.customTitle);
+        break;
+      case "ai-title":
+        digest.aiTitle = titleOf(record.aiTitle) ?? digest.aiTitle;
+        break;
+      case "summary":
+        digest.summary = titleOf(record.summary) ?? digest.summary;
+        break;
+      case "last-prompt":
+        digest.lastPrompt = titleOf(record.lastPrompt) ?? digest.lastPrompt;
+        break;
+      case "cost-state":
+        digest.costUsd = numberOf(record.totalCostUSD) ?? digest.costUsd;
+        break;
+    }
+  },
+
+  summarize(digest, path) {
+    const { cwd, branch, model, updatedAt, turn, costUsd } = digest;
+    const facts = { cwd, branch, model, updatedAt, turn, costUsd, tokens: digest.tokens || undefined };
+    const name = basename(path, ".jsonl");
+    if (name.startsWith("agent-")) {
+      const folders = path.split(sep);
+      const meta = fieldsOf(peekJson(path.replace(/\.jsonl$/, ".meta.json")));
+      const parentId = folders[folders.lastIndexOf("subagents") - 1];
+      return { ...facts, id: name, parentId, title: stringOf(meta.description) ?? digest.firstPrompt };
+    }
+    const { customTitle, aiTitle, summary, firstPrompt, lastPrompt, firstCommand } = digest;
+    const title = customTitle ?? aiTitle ?? summary ?? firstPrompt ?? lastPrompt ?? firstCommand;
+    return cwd || title || updatedAt ? { ...facts, id: name, title } : undefined;
+  },
+};
+
+function foldUser(digest: Digest, record: Fields): void {
+  const at = timeOf(record.timestamp);
+  if (record.isMeta || record.isCompactSummary) return;
+  digest.updatedAt = at ?? digest.updatedAt;
+  const { content } = fieldsOf(record.message);
+  const blocks = typeof content === "string" ? [{ text: content }] : listOf(content);
+  const texts = blocks.flatMap((block) => stringOf(block.text) ?? []).filter((text) => !INJECTED_BLOCK.test(text));
+  const text = texts.join(" ").trimStart();
+  const isPrompt = !NOT_A_PROMPT.test(text);
+  if (at !== undefined) digest.turn = { state: isPrompt ? "working" : "ready", at };
+  if (isPrompt && (fieldsOf(record.origin).kind ?? "human") === "human") {
+    digest.firstPrompt ??= oneLine(text.slice(0, 4000).replace(/<\/?pasted_content[^>]*>/g, "")) || undefined;
+  }
+  const [, command, args = ""] =
+    /<command-name>(.*?)<\/command-name>(?:.*<command-args>(.*?)<)?/s.exec(text.slice(0, 1000)) ?? [];
+  if (command && command !== "/clear") digest.firstCommand ??= oneLine(`${command} ${args}`);
+}
+
+function foldAssistant(digest: Digest, record: Fields): void {
+  const message = fieldsOf(record.message);
+  const at = timeOf(record.timestamp);
+  const isOwnWords = message.model !== "<synthetic>";
+  if (isOwnWords) digest.model = stringOf(message.model) ?? digest.model;
+  if (at !== undefined && (isOwnWords || record.isApiErrorMessage)) {
+    const goesOn = !record.isApiErrorMessage && (!message.stop_reason || message.stop_reason === "tool_use");
+    const detail = record.isApiErrorMessage
+      ? oneLine(stringOf(listOf(message.content)[0]?.text) ?? "API error")
+      : undefined;
+    digest.updatedAt = at;
+    digest.turn = goesOn ? { state: "working", at } : { state: "ready", at, finished: true, detail };
+  }
+
+  const usage = fieldsOf(message.usage);
+  const tokens = USAGE_FIELDS.reduce((sum, field) => sum + (numberOf(usage[field]) ?? 0), 0);
+  const id = stringOf(message.id) ?? String(record.uuid);
+  const counted = digest.recentResponses.find(([seen]) => seen === id);
+  digest.tokens += tokens - (counted?.[1] ?? 0);
+  digest.recentResponses = [
+    ...digest.recentResponses.filter((entry) => entry !== counted),
+    [id, tokens] as [string, number],
+  ].slice(-RECENT_RESPONSES);
+}

@@ -1,0 +1,61 @@
+import { rmdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { HandbellError } from "../platform/errors";
+import { entriesOf, foldersUpFrom, isInside, peekJson, writeIfChanged } from "../platform/files";
+import { fieldsOf } from "../platform/json";
+
+const MARKER = ".handbell-drop-in";
+const MARKER_VERSION = 1;
+
+/** A folder of Handbell's own that an agent loads just because it is there. The marker lists what is ours in it. */
+export class DropIn {
+  constructor(readonly folder: string) {}
+
+  get isInstalled(): boolean {
+    return this.ownFiles() !== undefined;
+  }
+
+  /** `files` maps paths in the folder to their text. Returns the paths that changed. */
+  install(files: Record<string, string>): string[] {
+    const earlier = this.ownFiles();
+    if (!earlier && entriesOf(this.folder).length > 0) {
+      throw new HandbellError(
+        "refused",
+        `${this.folder} exists and is not Handbell's. Move it away, then connect again.`,
+      );
+    }
+    const marker = JSON.stringify({ madeBy: "Handbell", version: MARKER_VERSION, files: Object.keys(files) });
+    const written = Object.entries({ [MARKER]: `${marker}\n`, ...files })
+      .map(([name, text]) => ({ path: join(this.folder, name), text }))
+      .filter(({ path, text }) => writeIfChanged(path, text));
+    const outdated = (earlier ?? []).filter((name) => !(name in files));
+    return [...written.map(({ path }) => path), ...outdated.map((name) => this.removeFile(name))];
+  }
+
+  /** Leaves whatever else has been put there. */
+  remove(): string[] {
+    const own = this.ownFiles();
+    return own ? [...own, MARKER].map((name) => this.removeFile(name)) : [];
+  }
+
+  private ownFiles(): string[] | undefined {
+    const { files } = fieldsOf(peekJson(join(this.folder, MARKER)));
+    return Array.isArray(files)
+      ? files.map(String).filter((name) => isInside(this.folder, join(this.folder, name)))
+      : undefined;
+  }
+
+  private removeFile(name: string): string {
+    const path = join(this.folder, name);
+    rmSync(path, { force: true });
+    for (const folder of foldersUpFrom(dirname(path))) {
+      if (!isInside(this.folder, folder) || entriesOf(folder).length > 0) break;
+      try {
+        rmdirSync(folder);
+      } catch {
+        // Already gone, or a link that the user made.
+      }
+    }
+    return path;
+  }
+}

@@ -1,0 +1,45 @@
+import type { Command } from "../keeper/messages";
+import { type Environment, LAUNCH_VARIABLE, withoutVariables } from "../platform/environment";
+import { realPath } from "../platform/files";
+import type { StateFolder } from "../platform/state-folder";
+import { type Config, settingsFor } from "../protocol/config";
+import type { Agent, IntegrationSite } from "./agent";
+import { AGENTS } from "./index";
+import { findProgram, type Program, withProgramsNode } from "./program";
+
+/** Set by our launchers, or by the terminal that the caller sits in and the agent does not. */
+const CALLER_ONLY_VARIABLES = /^(ELECTRON_RUN_AS_NODE|HANDBELL_HOOK_PARENT|TMUX|TMUX_PANE|STY|COLUMNS|LINES|OLDPWD)$/;
+
+export interface LaunchSite extends IntegrationSite {
+  program: Program;
+}
+
+/** The agent's program, and the caller's environment as that agent should get it. */
+export function launchSite(
+  agent: Agent,
+  caller: { state: StateFolder; config: Config; env: Environment; home?: string },
+): LaunchSite {
+  const program = findProgram(agent, settingsFor(caller.config, agent.id), caller.env);
+  const unwanted = [CALLER_ONLY_VARIABLES, ...AGENTS.map((other) => other.program.sessionVariables)];
+  const env = withProgramsNode(unwanted.reduce(withoutVariables, caller.env), program);
+  const usualHome = agent.homeIn(env);
+  const home = caller.home ?? usualHome;
+  return {
+    state: caller.state,
+    program,
+    home,
+    env: realPath(home) === realPath(usualHome) ? env : agent.withHome(env, home),
+  };
+}
+
+export function commandFor(
+  site: LaunchSite,
+  run: { keeperId: string; cwd: string; args: string[]; env?: Environment },
+): Command {
+  return {
+    program: site.program.executable,
+    args: [...site.program.leadingArguments, ...run.args],
+    cwd: run.cwd,
+    env: { ...site.env, ...run.env, PWD: run.cwd, HANDBELL_HOME: site.state.path, [LAUNCH_VARIABLE]: run.keeperId },
+  };
+}
