@@ -1,0 +1,60 @@
+import { rmSync } from "node:fs";
+import type { DatabaseSync } from "node:sqlite";
+import type { Log } from "../platform/log";
+import { batched } from "../platform/scheduling";
+import { openDatabase } from "../platform/sqlite";
+
+const SAVE_DELAY_MS = 1000;
+
+/** The index's copy on disk. It is only a cache: one that cannot be read is made anew, and one that cannot be written is done without. */
+export class IndexStore<Entry> {
+  private database: DatabaseSync | undefined;
+  private readonly unsaved = new Map<string, Entry | undefined>();
+  private readonly saveSoon = batched(SAVE_DELAY_MS, () => this.save());
+
+  constructor(
+    private readonly path: string,
+    private readonly log: Log,
+  ) {}
+
+  load(): Map<string, Entry> {
+    for (const attempt of ["as it is", "made anew"]) {
+      try {
+        this.database = openDatabase(this.path);
+        this.database.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
+          CREATE TABLE IF NOT EXISTS transcripts (path TEXT PRIMARY KEY, entry TEXT NOT NULL) WITHOUT ROWID`);
+        const rows = this.database.prepare("SELECT path, entry FROM transcripts").all();
+        return new Map(rows.map(({ path, entry }) => [String(path), JSON.parse(String(entry))]));
+      } catch (error) {
+        this.log(`Could not open the index ${attempt}`, error);
+        this.database?.close();
+        this.database = undefined;
+        for (const suffix of ["", "-wal", "-shm"]) rmSync(this.path + suffix, { force: true });
+      }
+    }
+    return new Map();
+  }
+
+  /** Nothing for `entry` removes the path. */
+  put(path: string, entry: Entry | undefined): void {
+    this.unsaved.set(path, entry);
+    this.saveSoon();
+  }
+
+  save(): void {
+    const { database } = this;
+    try {
+      if (!database) return;
+      const put = database.prepare("INSERT OR REPLACE INTO transcripts VALUES (?, ?)");
+      const remove = database.prepare("DELETE FROM transcripts WHERE path = ?");
+      database.exec("BEGIN");
+      for (const [path, entry] of this.unsaved) entry ? put.run(path, JSON.stringify(entry)) : remove.run(path);
+      database.exec("COMMIT");
+    } catch (error) {
+      this.log("Could not save the index", error);
+      if (database?.isTransaction) database.exec("ROLLBACK");
+    } finally {
+      this.unsaved.clear();
+    }
+  }
+}

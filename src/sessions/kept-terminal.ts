@@ -1,0 +1,108 @@
+import type { Agent, ScreenReading } from "../agents/agent";
+import type { KeeperClient } from "../keeper/client";
+import type { Exit, KeeperRecord, Screen, WaitingPrompt } from "../keeper/messages";
+import { Emitter } from "../platform/events";
+import { writeJson } from "../platform/files";
+import type { StateFolder } from "../platform/state-folder";
+
+/** How long a starting agent may show some other session before Handbell believes that it never opened the claimed one. */
+const CONFIRMATION_MS = 10_000;
+
+/** The hub's hold on a session, from before its process starts until that has ended. */
+export interface Claim {
+  format: 1;
+  keeper: string;
+  agent: string;
+  home: string;
+  cwd: string;
+  createdAt: number;
+  /** Absent until an agent that chooses its own ids has told it. */
+  sessionId?: string;
+  /** The agent's own records have agreed. */
+  isConfirmed?: boolean;
+  /** It only shows a session that another process owns. */
+  isViewer?: boolean;
+}
+
+export function claimPath(state: StateFolder, keeper: string): string {
+  return state.file("claims", `${keeper}.json`);
+}
+
+/** An agent in a keeper's terminal, as the hub sees it. */
+export class KeptTerminal {
+  readonly changes = new Emitter();
+  screen: Screen | undefined;
+  reading: ScreenReading = {};
+  waiting: WaitingPrompt[] = [];
+  record: KeeperRecord | undefined;
+  end: { exit?: Exit; lastText?: string } | undefined;
+  /** When the agent first showed its prompt or a dialog. */
+  upSince: number | undefined;
+  /** The keystroke count when Handbell interrupted a turn: the agent may put that turn's prompt back in its box. */
+  interruptedAt: number | undefined;
+
+  constructor(
+    private readonly state: StateFolder,
+    readonly agent: Agent,
+    readonly claim: Claim,
+    readonly keeper: KeeperClient,
+  ) {
+    keeper.onNotice("screen", (screen) => this.show(screen));
+    keeper.onNotice("exited", ({ record, lastText }) => this.finish({ exit: record.exit, lastText }));
+    keeper.onClose(() => this.finish({}));
+  }
+
+  get sessionId(): string {
+    return this.claim.sessionId ?? this.claim.keeper;
+  }
+
+  /** Whether a person has left text in the prompt box. */
+  get hasDraft(): boolean {
+    return Boolean(this.reading.draft) && this.interruptedAt !== this.screen?.keystrokes;
+  }
+
+  async supervise(): Promise<void> {
+    const { brief, record, screen } = await this.keeper.request("supervise", {});
+    this.waiting = brief.waiting;
+    this.record = record;
+    if (screen) this.show(screen);
+    if (record.exit) this.finish({ exit: record.exit });
+  }
+
+  /** The screen as it is now, since notices trail it. */
+  async look(): Promise<Screen> {
+    const screen = await this.keeper.request("screen", {});
+    this.show(screen);
+    return screen;
+  }
+
+  /** Follows the process to the session that it really owns, as after /clear. */
+  bind(sessionId: string): void {
+    const { claim } = this;
+    if (claim.sessionId === sessionId && claim.isConfirmed) return;
+    const isSettled =
+      claim.isConfirmed || !claim.sessionId || Date.now() - (this.upSince ?? Date.now()) > CONFIRMATION_MS;
+    if (claim.sessionId !== sessionId && !isSettled) return;
+    Object.assign(claim, { sessionId, isConfirmed: true });
+    if (!this.end) writeJson(claimPath(this.state, claim.keeper), claim);
+    this.changes.fire();
+  }
+
+  async setWaiting(waiting: WaitingPrompt[]): Promise<void> {
+    this.waiting = waiting;
+    await this.keeper.request("setWaiting", { waiting });
+    this.changes.fire();
+  }
+
+  private show(screen: Screen): void {
+    this.screen = screen;
+    this.reading = this.agent.terminal.read(screen);
+    if (this.reading.state) this.upSince ??= Date.now();
+    this.changes.fire();
+  }
+
+  private finish(end: NonNullable<KeptTerminal["end"]>): void {
+    this.end ??= end;
+    this.changes.fire();
+  }
+}

@@ -1,0 +1,69 @@
+import { count, oneLine } from "../platform/text";
+import type { Owner } from "../protocol/session";
+import type { KeptTerminal } from "./kept-terminal";
+import type { Holding } from "./ownership";
+import type { Report } from "./reports";
+import { judge, type Verdict } from "./state";
+import type { Transcript } from "./transcript-index";
+
+const MAX_DETAIL_CHARACTERS = 400;
+
+/** A session that some process certainly owns. */
+export interface LiveSession extends Holding, Verdict {
+  owner: Owner;
+  cwd?: string;
+  startedAt: number;
+}
+
+interface Observations {
+  report?: Report;
+  transcript?: Transcript;
+  viewer?: KeptTerminal;
+  blindSpot(): string | undefined;
+}
+
+export function liveSessionOf(holding: Holding, { report, transcript, viewer, blindSpot }: Observations): LiveSession {
+  const { record, terminal, task } = holding;
+  const startedAt = terminal?.claim.createdAt ?? record?.process?.startedAt;
+  const verdict: Verdict = task
+    ? { state: "working" }
+    : judge({
+        record,
+        screen: terminal?.reading,
+        isStarting: terminal && !terminal.upSince,
+        reported: report?.hasEnded ? undefined : report?.turn,
+        transcribed: transcript?.turn,
+        ownedSince: startedAt,
+        ranCommandSinceAsking: holding.ranCommandSinceAsking,
+      });
+  const waiting = terminal?.waiting.length
+    ? `${count(terminal.waiting.length, "message")} waiting to be sent`
+    : undefined;
+  const unseen = terminal || task || verdict.state === "needs-input" ? undefined : blindSpot();
+  const detail = [verdict.detail, waiting, unseen].filter(Boolean).join(" · ");
+  const owner = ownerOf(holding, viewer);
+  return {
+    ...holding,
+    ...verdict,
+    owner,
+    detail: oneLine(detail, MAX_DETAIL_CHARACTERS) || undefined,
+    quiet: verdict.quiet || owner.kind === "task" || owner.kind === "headless",
+    cwd: record?.cwd ?? terminal?.claim.cwd ?? report?.cwd,
+    startedAt: startedAt ?? 0,
+  };
+}
+
+function ownerOf({ agent, record, lineage, terminal, task }: Holding, viewer: KeptTerminal | undefined): Owner {
+  const pid = record?.process?.pid ?? terminal?.record?.agent?.pid ?? task?.pid;
+  const named = (where: string) => ({ pid, description: pid ? `${where} (pid ${pid})` : where });
+  if (terminal) return { kind: "handbell", keeper: terminal.claim.keeper, ...named("a Handbell terminal") };
+  if (task) return { kind: "task", ...named(`the Handbell task ${task.taskId}`) };
+  const kind = record?.kind ?? "terminal";
+  const places = {
+    terminal: "in another terminal",
+    background: "in the background",
+    headless: "run by another program",
+  };
+  const ancestors = lineage.slice(1).map((ancestor) => ancestor.pid);
+  return { kind, keeper: viewer?.claim.keeper, ancestors, ...named(`${agent.label} ${places[kind]}`) };
+}

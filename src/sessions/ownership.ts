@@ -1,0 +1,121 @@
+import { AGENTS } from "../agents";
+import type { Agent, OwnerRecord } from "../agents/agent";
+import { realPath } from "../platform/files";
+import { lineageOf, type ProcessInfo, processes } from "../platform/processes";
+import { sessionKey } from "../protocol/session";
+import type { Homes } from "./homes";
+import type { KeptTerminal } from "./kept-terminal";
+import type { Report, Reports } from "./reports";
+import { type Suspect, suspectsAmong } from "./suspects";
+
+/** A command that has run this long was not merely a hook. */
+const COMMAND_AGE_MS = 1000;
+
+/** A task's hold on its session. */
+export interface TaskClaim {
+  taskId: string;
+  agent: string;
+  sessionId?: string;
+  pid?: number;
+}
+
+/** Who holds a session, with each source that knows something of it. */
+export interface Holding {
+  agent: Agent;
+  id: string;
+  home?: string;
+  record?: OwnerRecord;
+  /** The record's process and those above it. */
+  lineage: ProcessInfo[];
+  terminal?: KeptTerminal;
+  task?: TaskClaim;
+  ranCommandSinceAsking?: boolean;
+}
+
+export interface Survey {
+  holdings: Map<string, Holding>;
+  suspects: Suspect[];
+}
+
+export interface Sources {
+  homes: Homes;
+  reports: Reports;
+  terminals: KeptTerminal[];
+  tasks: TaskClaim[];
+  isSubagent(agent: Agent, id: string): boolean;
+}
+
+/** Looks at every agent's records, hooks and processes to learn who owns what. */
+export async function surveyOwners(sources: Sources, fresh: boolean): Promise<Survey> {
+  const running = await processes.list(fresh);
+  const holdings = new Map<string, Holding>();
+  const suspects: Suspect[] = [];
+  for (const agent of AGENTS) {
+    const recorded = await recordedHoldings(agent, sources);
+    const terminals = sources.terminals.filter((terminal) => terminal.agent === agent && !terminal.claim.isViewer);
+    const tasks = sources.tasks.filter((task) => task.agent === agent.id);
+    const ours = [
+      ...terminals.map((terminal) => holdingOfTerminal(terminal, recorded, sources)),
+      ...tasks.flatMap((task) => (task.sessionId ? [{ agent, id: task.sessionId, lineage: [], task }] : [])),
+    ];
+    const doubtful = recorded.filter(({ record }) => record?.doubt);
+    const certain = recorded.filter(({ record }) => !record?.doubt);
+    // Where two processes have one session, the later in this list is shown.
+    for (const holding of [...doubtful, ...certain, ...ours] as Holding[]) {
+      holding.ranCommandSinceAsking = ranCommandSince(sources.reports.get(agent, holding.id), running);
+      holdings.set(sessionKey({ agent: agent.id, id: holding.id }), holding);
+    }
+    const owners = certain.flatMap(({ record }) => record?.process ?? []);
+    suspects.push(...(await suspectsAmong(running, agent, { owners, terminals: sources.terminals, tasks })));
+  }
+  return { holdings, suspects };
+}
+
+async function recordedHoldings(agent: Agent, { homes, reports }: Sources): Promise<Holding[]> {
+  const { ownership } = agent;
+  const found = ownership
+    ? await Promise.all(
+        homes.of(agent).map(async (home) => (await ownership.owners(home)).map((record) => ({ home, record }))),
+      )
+    : [reports.current(agent).map((report) => ({ home: undefined, record: recordFrom(report) }))];
+  return Promise.all(
+    found.flat().map(async ({ home, record }) => ({
+      agent,
+      home,
+      record,
+      id: record.sessionId,
+      lineage: record.process ? await lineageOf(record.process.pid) : [],
+    })),
+  );
+}
+
+function recordFrom({ sessionId, process, cwd, headless }: Report): OwnerRecord {
+  return { sessionId, process, cwd: cwd && realPath(cwd), kind: headless ? "headless" : "terminal" };
+}
+
+/** The terminal's agent may sit below a wrapper, and may have started others of its kind: the nearest record is its own. */
+function holdingOfTerminal(terminal: KeptTerminal, recorded: Holding[], { reports, isSubagent }: Sources): Holding {
+  const { agent } = terminal;
+  const depthOf = ({ lineage }: Holding) => lineage.findIndex(({ pid }) => pid === terminal.record?.agent?.pid);
+  const activeAt = ({ id, record }: Holding) => {
+    const report = reports.get(agent, id);
+    return report?.hasEnded ? 0 : Math.max(report?.turn.at ?? 0, record?.since ?? 0);
+  };
+  const [nearest] = recorded
+    .filter(
+      (holding) => depthOf(holding) !== -1 && holding.record?.kind === "terminal" && !isSubagent(agent, holding.id),
+    )
+    .sort((a, b) => depthOf(a) - depthOf(b) || activeAt(b) - activeAt(a));
+  if (nearest) terminal.bind(nearest.id);
+  const own = nearest?.id === terminal.sessionId ? nearest : { lineage: [] };
+  return { ...own, agent, id: terminal.sessionId, home: terminal.claim.home, terminal };
+}
+
+/** No hook tells that a prompt was approved until the tool has finished, but the tool's process does. */
+function ranCommandSince(report: Report | undefined, running: ProcessInfo[]): boolean {
+  if (report?.turn.state !== "needs-input") return false;
+  return running.some(
+    ({ parentPid, startedAt }) =>
+      parentPid === report.process.pid && startedAt > report.turn.at && Date.now() - startedAt > COMMAND_AGE_MS,
+  );
+}

@@ -1,0 +1,100 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { findAgent } from "../agents";
+import type { Agent, HookEvent, Lifecycle, Turn } from "../agents/agent";
+import { entriesOf, makePrivateFolder, peekJson, statOf } from "../platform/files";
+import { fieldsOf } from "../platform/json";
+import { parsePresenceFileName } from "../platform/presence";
+import { isRunning, lineageOf, type ProcessInfo, runningSince } from "../platform/processes";
+import type { StateFolder } from "../platform/state-folder";
+import { type LiveState, sessionKey } from "../protocol/session";
+
+/** What a session's hooks last said. */
+export interface Report {
+  agent: Agent;
+  sessionId: string;
+  process: ProcessInfo;
+  turn: Turn;
+  hasEnded: boolean;
+  cwd?: string;
+  transcript?: string;
+  headless?: boolean;
+}
+
+const STATE_AFTER: Record<Lifecycle, LiveState> = {
+  start: "ready",
+  progress: "working",
+  "needs-input": "needs-input",
+  stop: "ready",
+  end: "ready",
+};
+/** How many shells and launchers may stand between an agent and its hook. */
+const MAX_HOOK_DEPTH = 4;
+
+export class Reports {
+  private readonly reports = new Map<string, Report>();
+  private readonly folder: string;
+
+  constructor(state: StateFolder) {
+    this.folder = state.file("presence");
+    makePrivateFolder(this.folder);
+  }
+
+  get(agent: Agent, id: string): Report | undefined {
+    return this.reports.get(sessionKey({ agent: agent.id, id }));
+  }
+
+  current(agent: Agent): Report[] {
+    return [...this.reports.values()].filter((report) => report.agent === agent && !report.hasEnded);
+  }
+
+  /** `pid` is the hook's parent, and `at` the hook's start: hooks that the agent does not wait for arrive in any order. */
+  async note(agent: Agent, event: HookEvent, pid: number, at: number): Promise<void> {
+    const { lifecycle, sessionId } = event;
+    // A subagent may need the user, and goes on once answered, but its start and end are not its parent's.
+    if (!lifecycle || (event.subagentId && lifecycle !== "needs-input" && lifecycle !== "progress")) return;
+    const lineage = (await lineageOf(pid)).slice(0, MAX_HOOK_DEPTH);
+    const earlier = this.get(agent, sessionId);
+    const process = lineage.find(({ command }) => agent.program.isProcess(command)) ?? earlier?.process ?? lineage[0];
+    if (!process || (earlier && earlier.turn.at > at)) return;
+    if (event.subagentId && lifecycle === "progress" && earlier?.turn.state !== "needs-input") return;
+
+    // Such a process owns one session at a time, and may not have said that it left the last.
+    for (const other of agent.ownership || lifecycle === "end" ? [] : this.current(agent)) {
+      if (other.process.pid === process.pid && other.turn.at <= at) other.hasEnded = true;
+    }
+    this.reports.set(sessionKey({ agent: agent.id, id: sessionId }), {
+      agent,
+      sessionId,
+      process,
+      turn: {
+        state: STATE_AFTER[lifecycle],
+        at,
+        detail: event.detail,
+        finished: lifecycle === "stop" && !event.interrupted,
+      },
+      hasEnded: lifecycle === "end",
+      cwd: event.cwd ?? earlier?.cwd,
+      transcript: event.transcript ?? earlier?.transcript,
+      headless: event.headless ?? earlier?.headless,
+    });
+  }
+
+  /** Forgets processes that have ended, and learns of those whose hooks found no hub. */
+  async catchUp(): Promise<void> {
+    for (const [key, report] of this.reports) {
+      if (!(await isRunning(report.process))) this.reports.delete(key);
+    }
+    for (const { name } of entriesOf(this.folder)) {
+      const path = join(this.folder, name);
+      const { agent: id = "", pid = 0 } = parsePresenceFileName(name) ?? {};
+      const agent = findAgent(id);
+      const writtenAt = statOf(path)?.mtimeMs ?? 0;
+      if (!agent || this.reports.values().some(({ process }) => process.pid === pid)) continue;
+      const isStale = !(await runningSince(pid, writtenAt));
+      const event = isStale ? undefined : agent.hooks.read(fieldsOf(peekJson(path)));
+      if (isStale) rmSync(path, { force: true });
+      if (event) await this.note(agent, event, pid, writtenAt);
+    }
+  }
+}

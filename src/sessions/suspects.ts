@@ -1,0 +1,61 @@
+import type { Agent } from "../agents/agent";
+import { realPath } from "../platform/files";
+import { type ProcessInfo, processes } from "../platform/processes";
+import type { KeptTerminal } from "./kept-terminal";
+import type { Transcript } from "./transcript-index";
+
+/** A process of an agent that is not known to own any one session. */
+export interface Suspect {
+  agent: Agent;
+  process: ProcessInfo;
+  /** Each is absent where the system does not tell. */
+  folder?: string;
+  home?: string;
+  /** Handbell started it, on a known session, but would not hear if the user switched to another. */
+  isOurs: boolean;
+}
+
+interface Accounts {
+  owners: ProcessInfo[];
+  terminals: KeptTerminal[];
+  tasks: { pid?: number }[];
+}
+
+export async function suspectsAmong(
+  running: ProcessInfo[],
+  agent: Agent,
+  { owners, terminals, tasks }: Accounts,
+): Promise<Suspect[]> {
+  // An agent may run as a wrapper and its child, and only one of the two is named.
+  const accounted = new Set(owners.flatMap(({ pid, parentPid }) => [pid, parentPid]));
+  const isOrUnder = (info: ProcessInfo, pid: number | undefined) => info.pid === pid || info.parentPid === pid;
+  const suspects: Suspect[] = [];
+  for (const info of running) {
+    if (accounted.has(info.pid) || !agent.program.isProcess(info.command)) continue;
+    if (tasks.some((task) => isOrUnder(info, task.pid))) continue;
+    const terminal = terminals.find(({ record }) => isOrUnder(info, record?.agent?.pid));
+    if (terminal && (agent.ownership || !terminal.upSince)) continue;
+    const [folder, env] = await Promise.all([processes.folderOf(info.pid), processes.environmentOf(info.pid)]);
+    suspects.push({ agent, process: info, folder, home: env && agent.homeIn(env), isOurs: terminal !== undefined });
+  }
+  return suspects;
+}
+
+/** Why a session that nobody is known to own may be owned all the same. */
+export function doubtAbout(
+  transcript: Transcript,
+  suspects: Suspect[],
+  realFolder: (path: string) => string,
+): string | undefined {
+  const { agent, id, cwd, modifiedAt } = transcript;
+  const suspect = suspects.find(({ agent: its, process, folder, home, isOurs }) => {
+    if (its !== agent) return false;
+    // An agent that keeps records has none while it starts, or while it asks whether to trust the folder.
+    if (agent.ownership) return process.command.includes(id) && !/\bfork\b/.test(process.command);
+    const isInFolder = folder === undefined || (cwd !== undefined && realFolder(cwd) === folder);
+    const isWrittenSince = modifiedAt >= process.startedAt;
+    if (isOurs) return isInFolder && isWrittenSince;
+    return isInFolder || (isWrittenSince && (home === undefined || realPath(home) === realPath(transcript.home)));
+  });
+  return suspect && `${agent.label} is running (pid ${suspect.process.pid}) and has not said which session it has open`;
+}

@@ -1,0 +1,35 @@
+import { open } from "node:fs/promises";
+import type { TranscriptFormat } from "../agents/agent";
+import { statOf } from "../platform/files";
+import { parseRecord } from "../platform/json";
+import { readLines } from "../platform/lines";
+
+/** The titles that an agent keeps in one file for all of a home's sessions. */
+export class TitleLog {
+  readonly titles = new Map<string, string>();
+  private position = { inode: 0, offset: 0 };
+
+  constructor(
+    private readonly path: string,
+    private readonly format: NonNullable<TranscriptFormat["titleLog"]>,
+  ) {}
+
+  /** Says whether there was anything new. */
+  async catchUp(): Promise<boolean> {
+    const stats = statOf(this.path);
+    if (!stats) return false;
+    const start = stats.ino === this.position.inode && stats.size >= this.position.offset ? this.position.offset : 0;
+    if (start === stats.size) return false;
+    const file = await open(this.path);
+    try {
+      const { offset } = await readLines(file, { start, end: stats.size }, (line) => {
+        const entry = this.format.read(parseRecord(line) ?? {});
+        if (entry) this.titles.set(entry.id, entry.title);
+      });
+      this.position = { inode: stats.ino, offset };
+      return offset > start;
+    } finally {
+      await file.close();
+    }
+  }
+}

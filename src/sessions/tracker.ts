@@ -1,0 +1,136 @@
+import { AGENTS } from "../agents";
+import type { Agent, HookEvent } from "../agents/agent";
+import { Emitter } from "../platform/events";
+import { FolderWatchers } from "../platform/folder-watchers";
+import type { Log } from "../platform/log";
+import { batched, coalesced } from "../platform/scheduling";
+import type { StateFolder } from "../platform/state-folder";
+import { Catalog } from "./catalog";
+import { Homes } from "./homes";
+import { KeptTerminals } from "./kept-terminals";
+import { type LiveSession, liveSessionOf } from "./live-session";
+import { type Survey, surveyOwners, type TaskClaim } from "./ownership";
+import { Reports } from "./reports";
+import { TranscriptIndex } from "./transcript-index";
+
+/** A killed process leaves no trace for a watcher to see. */
+const SURVEY_EVERY_MS = 1500;
+const THOROUGH_LOOK_EVERY_MS = 90_000;
+const BURST_MS = 20;
+
+/** Keeps up with the machine: which sessions there are, who owns each, and what the live ones are doing. */
+export class Tracker {
+  readonly index: TranscriptIndex;
+  readonly catalog: Catalog;
+  readonly homes: Homes;
+  readonly terminals: KeptTerminals;
+  /** Fires when anything that a listing shows may have changed. */
+  readonly changes = new Emitter();
+  survey: Survey = { holdings: new Map(), suspects: [] };
+  live = new Map<string, LiveSession>();
+  taskClaims: () => TaskClaim[] = () => [];
+  private readonly reports: Reports;
+  private readonly watchers = new FolderWatchers();
+  private wantsFreshLook = false;
+  private indexHasChanged = false;
+  private appearance = "";
+
+  constructor(
+    private readonly state: StateFolder,
+    private readonly log: Log,
+  ) {
+    this.index = new TranscriptIndex(state, log);
+    this.catalog = new Catalog(this.index);
+    this.homes = new Homes(this.index);
+    this.terminals = new KeptTerminals(state, log);
+    this.reports = new Reports(state);
+    const judgeSoon = batched(BURST_MS, () => this.judge());
+    this.index.onChange(() => {
+      this.indexHasChanged = true;
+      judgeSoon();
+    });
+    this.terminals.changes.on(judgeSoon);
+    this.terminals.endings.on(this.refreshSoon);
+  }
+
+  async start(): Promise<void> {
+    await this.terminals.recover();
+    for (const { agent, claim } of this.terminals.all) this.homes.add(agent, claim.home);
+    setInterval(this.refreshSoon, SURVEY_EVERY_MS).unref();
+    setInterval(() => this.index.catchUp({ thorough: true }), THOROUGH_LOOK_EVERY_MS).unref();
+  }
+
+  /** Resolves once all that happened before the call is known. With `fresh`, nothing remembered about processes is trusted. */
+  async refresh({ fresh = false } = {}): Promise<void> {
+    for (const { agent, id, home } of this.live.values()) {
+      const path = this.catalog.get(agent, id)?.path ?? this.reports.get(agent, id)?.transcript;
+      const itsHome = home ?? this.homes.of(agent)[0];
+      if (path && itsHome) this.index.follow(path, { agent, home: itsHome });
+    }
+    this.wantsFreshLook ||= fresh;
+    await Promise.all([this.index.catchUp(), this.surveyNow()]);
+    this.judge();
+  }
+
+  async noteHook(agent: Agent, event: HookEvent, pid: number, at: number): Promise<void> {
+    await this.reports.note(agent, event, pid, at);
+    if (event.lifecycle) this.refreshSoon();
+  }
+
+  private readonly refreshSoon = batched(BURST_MS, () => {
+    this.refresh().catch((error) => this.log("Could not look at sessions", error));
+  });
+
+  private readonly surveyNow = coalesced(async () => {
+    const fresh = this.wantsFreshLook;
+    this.wantsFreshLook = false;
+    for (const agent of AGENTS) {
+      for (const home of this.homes.of(agent)) {
+        if (agent.ownership) this.watchers.add(agent.ownership.folder(home), this.refreshSoon);
+      }
+    }
+    await this.reports.catchUp();
+    const isSubagent = (agent: Agent, id: string) => this.catalog.get(agent, id)?.parentId !== undefined;
+    const { homes, reports } = this;
+    this.survey = await surveyOwners(
+      { homes, reports, isSubagent, terminals: this.terminals.all, tasks: this.taskClaims() },
+      fresh,
+    );
+    this.judge();
+  });
+
+  private judge(): void {
+    const viewers = this.terminals.all.filter(({ claim }) => claim.isViewer);
+    this.live = new Map();
+    for (const [key, holding] of this.survey.holdings) {
+      const { agent, id } = holding;
+      if (holding.record?.doubt) continue;
+      const report = this.reports.get(agent, id);
+      const transcript = this.catalog.get(agent, id);
+      const home = holding.home ?? transcript?.home ?? "";
+      const viewer = viewers.find((candidate) => candidate.agent === agent && candidate.sessionId === id);
+      const blindSpot = () =>
+        agent.integration.blindSpot(
+          report !== undefined || agent.integration.isConnected({ state: this.state, home, env: {} }),
+        );
+      this.live.set(key, liveSessionOf(holding, { report, transcript, viewer, blindSpot }));
+    }
+
+    const appearance = JSON.stringify([
+      [...this.live].map(([key, { state, detail, owner, record, finishedAt }]) => [
+        key,
+        state,
+        detail,
+        owner,
+        record?.title,
+        finishedAt,
+      ]),
+      [...this.survey.holdings.keys()],
+      this.survey.suspects.map(({ process }) => process.pid),
+    ]);
+    if (appearance === this.appearance && !this.indexHasChanged) return;
+    this.appearance = appearance;
+    this.indexHasChanged = false;
+    this.changes.fire();
+  }
+}

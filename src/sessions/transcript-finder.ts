@@ -1,0 +1,85 @@
+import type { Stats } from "node:fs";
+import { join, sep } from "node:path";
+import type { TranscriptFormat } from "../agents/agent";
+import { entriesOf, statOf } from "../platform/files";
+import { FolderWatchers } from "../platform/folder-watchers";
+import { breather } from "../platform/scheduling";
+
+/** Watchers are a scarce resource that the editor needs too, so below the first level only folders in recent use get one. */
+const RECENT_MS = 2 * 86_400_000;
+const MAX_WATCHERS = 1000;
+
+/** Finds the transcripts below one root, and notices when they change. */
+export class TranscriptFinder {
+  private readonly watchers = new FolderWatchers(MAX_WATCHERS);
+  private readonly found = new Set<string>();
+  private readonly suspects = new Map<string, string[]>();
+
+  /** `report` gets each transcript's stats, or nothing for one that is gone. `onSuspicion` asks for a `catchUp`. */
+  constructor(
+    readonly root: string,
+    private readonly format: TranscriptFormat,
+    private readonly report: (path: string, stats: Stats | undefined) => void,
+    private readonly onSuspicion: () => void,
+  ) {}
+
+  /** Looks at what watchers have pointed to; at everything if `thorough`, or if watchers cannot be relied on. */
+  async catchUp(thorough: boolean): Promise<void> {
+    const isBlind = this.watchers.hasFailed || !this.watchers.has(this.root);
+    const suspects = thorough || isBlind ? [[]] : [...this.suspects.values()];
+    this.suspects.clear();
+    for (const names of suspects) await this.look(names);
+  }
+
+  private async look(names: string[]): Promise<void> {
+    const path = join(this.root, ...names);
+    const seen = new Set<string>();
+    await this.walk(path, names, seen, breather());
+    if (seen.has(path)) return;
+    const mayBeGone = this.found.has(path)
+      ? [path]
+      : this.format.mayHoldTranscripts(names) || names.length === 0
+        ? this.found
+        : [];
+    for (const known of mayBeGone) {
+      if (seen.has(known) || !`${known}${sep}`.startsWith(path + sep)) continue;
+      this.found.delete(known);
+      this.report(known, undefined);
+    }
+  }
+
+  /** Returns when anything at or below `path` last changed. */
+  private async walk(path: string, names: string[], seen: Set<string>, breathe: () => Promise<void>): Promise<number> {
+    const isTranscript = names.length > 0 && this.format.isTranscript(names);
+    if (!isTranscript && names.length > 0 && !this.format.mayHoldTranscripts(names)) return 0;
+    const stats = statOf(path);
+    if (isTranscript && stats?.isFile()) {
+      seen.add(path);
+      this.found.add(path);
+      this.report(path, stats);
+      return stats.mtimeMs;
+    }
+    if (!stats?.isDirectory()) {
+      this.watchers.remove(path);
+      return 0;
+    }
+
+    const watch = () => this.watchers.add(path, (name) => this.suspect(name ? [...names, name] : names));
+    const deservesWatcher = (changedAt: number) => names.length <= 1 || Date.now() - changedAt < RECENT_MS;
+    // Before the listing, so that nothing slips in between.
+    if (deservesWatcher(stats.mtimeMs)) watch();
+    let changedAt = stats.mtimeMs;
+    for (const { name } of entriesOf(path)) {
+      changedAt = Math.max(changedAt, await this.walk(path + sep + name, [...names, name], seen, breathe));
+      await breathe();
+    }
+    if (deservesWatcher(changedAt)) watch();
+    else this.watchers.remove(path);
+    return changedAt;
+  }
+
+  private suspect(names: string[]): void {
+    this.suspects.set(names.join(sep), names);
+    this.onSuspicion();
+  }
+}

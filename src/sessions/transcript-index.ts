@@ -1,0 +1,207 @@
+import type { Stats } from "node:fs";
+import { findAgent } from "../agents";
+import type { Agent, TranscriptSummary } from "../agents/agent";
+import type { Environment } from "../platform/environment";
+import { hasCode, messageOf } from "../platform/errors";
+import { Emitter } from "../platform/events";
+import { isInside, realPath, statOf } from "../platform/files";
+import type { Log } from "../platform/log";
+import { batched, coalesced } from "../platform/scheduling";
+import type { StateFolder } from "../platform/state-folder";
+import { IndexStore } from "./index-store";
+import { TitleLog } from "./title-log";
+import { TranscriptFinder } from "./transcript-finder";
+import { type Reading, readFully, readQuickly } from "./transcript-reader";
+
+const PARALLEL_READS = 8;
+const SUSPICION_DELAY_MS = 30;
+/** A backlog this small is read before a listing is answered, and a larger one behind it. */
+const SMALL_BACKLOG_BYTES = 48 * 1024 * 1024;
+
+interface Origin {
+  agent: Agent;
+  home: string;
+}
+
+interface Entry extends Reading {
+  agent: string;
+  home: string;
+  version: number;
+  /** It lies outside the agent's usual folders, and a hook told of it. */
+  isStray?: boolean;
+}
+
+export interface Transcript extends TranscriptSummary, Origin {
+  path: string;
+  updatedAt: number;
+  modifiedAt: number;
+}
+
+/** What every known transcript says of its session, kept up with the files by reading only what is new. */
+export class TranscriptIndex {
+  private readonly changing = new Emitter<string | undefined>();
+  /** Gives the transcript's path; nothing when titles changed. */
+  readonly onChange = this.changing.on;
+  private readonly store: IndexStore<Entry>;
+  /** From the last run, until the file is found again. */
+  private readonly saved: Map<string, Entry>;
+  private readonly entries = new Map<string, Entry>();
+  private readonly finders = new Map<string, TranscriptFinder>();
+  private readonly titleLogs = new Map<string, TitleLog>();
+  private readonly outdated = new Map<string, Origin>();
+  private readonly unreadable = new Map<string, { agent: string; message: string }>();
+  /** Paths to look at on every round: strays, and the transcripts of live sessions. */
+  private readonly followed = new Map<string, Origin>();
+  /** Those that have had only a quick pass. */
+  private readonly backlog = new Set<string>();
+  private wantsThoroughLook = false;
+
+  constructor(
+    state: StateFolder,
+    private readonly log: Log,
+  ) {
+    this.store = new IndexStore(state.file("index.db"), log);
+    this.saved = this.store.load();
+    for (const [path, { agent: id, home, isStray }] of this.saved) {
+      const agent = findAgent(id);
+      if (isStray && agent) this.follow(path, { agent, home });
+    }
+  }
+
+  addHome(agent: Agent, home: string, env: Environment): void {
+    for (const root of agent.transcripts.roots(home, env).map(realPath)) {
+      if (this.finders.has(root)) continue;
+      const report = (path: string, stats?: Stats) => this.compare(path, stats, { agent, home });
+      this.finders.set(root, new TranscriptFinder(root, agent.transcripts, report, this.catchUpSoon));
+    }
+    const { titleLog } = agent.transcripts;
+    if (titleLog && !this.titleLogs.has(home)) this.titleLogs.set(home, new TitleLog(titleLog.path(home), titleLog));
+  }
+
+  /** Looks at this file on the next round, whether or not a watcher covers it. */
+  follow(path: string, origin: Origin): void {
+    this.followed.set(realPath(path), origin);
+  }
+
+  /** Nothing if the file is gone or holds no session. */
+  transcriptAt(path: string): Transcript | undefined {
+    const entry = this.entries.get(path);
+    const agent = entry && findAgent(entry.agent);
+    if (!entry?.summary || !agent) return undefined;
+    const { summary, home, modifiedAt } = entry;
+    return { ...summary, agent, home, path, modifiedAt, updatedAt: summary.updatedAt ?? modifiedAt };
+  }
+
+  /** A title that the agent keeps apart from the transcript. */
+  loggedTitle(home: string, id: string): string | undefined {
+    return this.titleLogs.get(home)?.titles.get(id);
+  }
+
+  /** Files that could not be read, or not all of them. */
+  problems(): { agent: string; message: string }[] {
+    const cut = [...this.entries].filter(([, entry]) => entry.progress?.oversizedLines);
+    return [
+      ...cut.map(([path, { agent }]) => ({
+        agent,
+        message: `${path} holds a record too large to read, which was skipped.`,
+      })),
+      ...this.unreadable.values(),
+    ];
+  }
+
+  /** Resolves once every transcript on disk is listed, though a large backlog may have had only its quick pass. */
+  catchUp({ thorough = false } = {}): Promise<void> {
+    this.wantsThoroughLook ||= thorough;
+    return this.round();
+  }
+
+  /** Resolves once this one has been read to its end. */
+  async complete(path: string): Promise<void> {
+    const entry = this.entries.get(path);
+    const agent = entry && findAgent(entry.agent);
+    if (agent && this.backlog.delete(path)) await this.read(path, { agent, home: entry.home }, true);
+  }
+
+  save(): void {
+    this.store.save();
+  }
+
+  private readonly catchUpSoon = batched(SUSPICION_DELAY_MS, () => void this.round());
+
+  private readonly round = coalesced(async () => {
+    const thorough = this.wantsThoroughLook;
+    this.wantsThoroughLook = false;
+    for (const finder of this.finders.values()) await finder.catchUp(thorough);
+    for (const [path, origin] of this.followed) {
+      const stats = statOf(path);
+      this.compare(path, stats, origin);
+      if (!stats || !this.isStray(path)) this.followed.delete(path);
+    }
+    for (const titleLog of this.titleLogs.values()) {
+      if (await titleLog.catchUp().catch((error) => this.log("Could not read titles", error)))
+        this.changing.fire(undefined);
+    }
+
+    const queue = [...this.outdated].values();
+    this.outdated.clear();
+    const work = async () => {
+      for (const [path, origin] of queue) await this.read(path, origin, false);
+    };
+    await Promise.all(Array.from({ length: PARALLEL_READS }, work));
+
+    if (this.backlog.size === 0) return;
+    const backlogBytes = [...this.backlog].reduce((sum, path) => sum + (this.entries.get(path)?.size ?? 0), 0);
+    const reading = this.readBacklog();
+    if (backlogBytes <= SMALL_BACKLOG_BYTES) await reading;
+  });
+
+  private readonly readBacklog = coalesced(async () => {
+    const changedAt = (path: string) => this.entries.get(path)?.modifiedAt ?? 0;
+    for (const path of [...this.backlog].sort((a, b) => changedAt(b) - changedAt(a))) await this.complete(path);
+  });
+
+  private compare(path: string, stats: Stats | undefined, origin: Origin): void {
+    const saved = this.saved.get(path);
+    this.saved.delete(path);
+    if (!stats) return void ((saved || this.entries.has(path)) && this.put(path, undefined));
+    if (saved?.version === origin.agent.transcripts.version) this.remember(path, saved);
+    const entry = this.entries.get(path);
+    if (entry?.size !== stats.size || entry.modifiedAt !== stats.mtimeMs) this.outdated.set(path, origin);
+  }
+
+  private async read(path: string, { agent, home }: Origin, fully: boolean): Promise<void> {
+    const format = agent.transcripts;
+    const before = this.entries.get(path);
+    const origin = { agent: agent.id, home, version: format.version, isStray: this.isStray(path) || undefined };
+    try {
+      const reading = await (fully || before?.progress
+        ? readFully(format, path, before?.progress)
+        : readQuickly(format, path));
+      this.unreadable.delete(path);
+      // Deleted meanwhile, it must not come back. If this reading is the older of two, the next look mends that.
+      if (!before || this.entries.has(path)) this.put(path, { ...reading, ...origin });
+      if (fully) this.follow(path, { agent, home });
+    } catch (error) {
+      if (hasCode(error, "ENOENT")) return this.put(path, undefined);
+      if (!this.unreadable.has(path)) this.log(`Could not read ${path}`, error);
+      this.unreadable.set(path, { agent: agent.id, message: `${path} could not be read: ${messageOf(error)}` });
+    }
+  }
+
+  private isStray(path: string): boolean {
+    return !this.finders.keys().some((root) => isInside(root, path));
+  }
+
+  private put(path: string, entry: Entry | undefined): void {
+    this.store.put(path, entry);
+    this.remember(path, entry);
+  }
+
+  private remember(path: string, entry: Entry | undefined): void {
+    if (entry) this.entries.set(path, entry);
+    else this.entries.delete(path);
+    if (entry && !entry.progress) this.backlog.add(path);
+    else this.backlog.delete(path);
+    this.changing.fire(path);
+  }
+}

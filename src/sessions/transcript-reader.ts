@@ -1,0 +1,112 @@
+import { createHash } from "node:crypto";
+import { type FileHandle, open } from "node:fs/promises";
+import type { TranscriptFormat, TranscriptSummary } from "../agents/agent";
+import { parseRecord } from "../platform/json";
+import { readLines } from "../platform/lines";
+
+const HEAD_BYTES = 16 * 1024;
+const TAIL_BYTES = 32 * 1024;
+const SEAM_BYTES = 256;
+export const MAX_DOCUMENT_BYTES = 64 * 1024 * 1024;
+
+/** How far a transcript has been read, and what was found. */
+export interface Reading {
+  size: number;
+  modifiedAt: number;
+  summary?: TranscriptSummary;
+  /** Absent after a quick pass, which saw only the two ends. */
+  progress?: Progress;
+}
+
+interface Progress {
+  offset: number;
+  /** A hash of the file's first bytes and those before the offset: if they change, it was replaced and not appended to. */
+  seam: string;
+  digest: unknown;
+  oversizedLines: number;
+}
+
+/** Reads on from `earlier`, or from the start if the file is no longer the one that was read. */
+export function readFully(format: TranscriptFormat, path: string, earlier?: Progress): Promise<Reading> {
+  return withFile(path, (file, size) => readOn(format, path, file, size, earlier));
+}
+
+/** Enough to list a session at once. Falls back to the whole file when its ends do not tell what it is. */
+export function readQuickly(format: TranscriptFormat, path: string): Promise<Reading> {
+  return withFile(path, async (file, size) => {
+    if (size > HEAD_BYTES + TAIL_BYTES && !format.isDocument?.(path)) {
+      const digest = format.begin();
+      // The tail begins in the middle of a line, which does not parse and is passed over like any bad line.
+      for (const range of [
+        { start: 0, end: HEAD_BYTES },
+        { start: size - TAIL_BYTES, end: size },
+      ]) {
+        await readLines(file, range, (line) => foldLine(format, digest, line));
+        if (range.start === 0 && !format.summarize(digest, path)?.cwd) return readOn(format, path, file, size);
+      }
+      const summary = format.summarize(digest, path);
+      if (summary?.title) return { summary: { ...summary, tokens: undefined, costUsd: undefined } };
+    }
+    return readOn(format, path, file, size);
+  });
+}
+
+type Findings = Pick<Reading, "summary" | "progress">;
+
+async function withFile(path: string, read: (file: FileHandle, size: number) => Promise<Findings>): Promise<Reading> {
+  const file = await open(path);
+  try {
+    const { size, mtimeMs } = await file.stat();
+    return { size, modifiedAt: mtimeMs, ...(await read(file, size)) };
+  } finally {
+    await file.close();
+  }
+}
+
+async function readOn(
+  format: TranscriptFormat,
+  path: string,
+  file: FileHandle,
+  size: number,
+  earlier?: Progress,
+): Promise<Findings> {
+  if (format.isDocument?.(path)) return readDocument(format, path, file, size);
+  const from =
+    earlier && earlier.offset <= size && earlier.seam === (await seamAt(file, earlier.offset)) ? earlier : undefined;
+  const digest = from ? structuredClone(from.digest) : format.begin();
+  const { offset, rest, oversized } = await readLines(file, { start: from?.offset ?? 0, end: size }, (line) =>
+    foldLine(format, digest, line),
+  );
+  // A last line with no newline counts once it is whole; the newline that may follow is then an empty line.
+  const last = rest.length > 0 ? parseRecord(rest) : undefined;
+  if (last) format.fold(digest, last);
+  const reached = last ? offset + rest.length : offset;
+  const oversizedLines = (from?.oversizedLines ?? 0) + oversized;
+  return {
+    summary: format.summarize(digest, path),
+    progress: { offset: reached, seam: await seamAt(file, reached), digest, oversizedLines },
+  };
+}
+
+async function readDocument(format: TranscriptFormat, path: string, file: FileHandle, size: number): Promise<Findings> {
+  const digest = format.begin();
+  const isOversized = size > MAX_DOCUMENT_BYTES;
+  const document = isOversized ? undefined : parseRecord(await file.readFile());
+  if (document) format.fold(digest, document);
+  return {
+    summary: format.summarize(digest, path),
+    progress: { offset: size, seam: "", digest: undefined, oversizedLines: Number(isOversized) },
+  };
+}
+
+function foldLine(format: TranscriptFormat, digest: unknown, line: Buffer): void {
+  const record = (format.mayMatter?.(line, digest) ?? true) ? parseRecord(line) : undefined;
+  if (record) format.fold(digest, record);
+}
+
+async function seamAt(file: FileHandle, offset: number): Promise<string> {
+  const length = Math.min(SEAM_BYTES, offset);
+  const bytes = Buffer.alloc(length * 2);
+  await Promise.all([file.read(bytes, 0, length, 0), file.read(bytes, length, length, offset - length)]);
+  return createHash("sha256").update(bytes).digest("base64").slice(0, 16);
+}
