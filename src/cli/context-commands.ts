@@ -1,0 +1,57 @@
+import { dirname, relative, resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { HandbellError } from "../platform/errors";
+import { isFolder, isInside, realPath } from "../platform/files";
+import { count } from "../platform/text";
+import { ACTIONS, type Action, MOMENTS, type Moment } from "../protocol/context";
+import { EXIT_CODES, print, tell } from "./output";
+
+/** These read rule files themselves, so that a check in CI leaves no hub behind. */
+export function addContextCommands(program: Command): void {
+  const context = program
+    .command("context")
+    .description("print the rules that apply to a file, outermost first")
+    .argument("<path>")
+    .addOption(new Option("--on <action>", "only rules for this action").choices(ACTIONS))
+    .addOption(new Option("--when <moment>", "only rules for this moment").choices(MOMENTS))
+    .action(async (argument: string, filter: { on?: Action; when?: Moment }, command: Command) => {
+      const { Rulebook, rootOf } = await import("../context/rulebook");
+      const path = realPath(argument);
+      if (isFolder(path)) throw new HandbellError("usage", `${argument} is a folder. Name a file; it need not exist.`);
+      const root = isInside(rootOf("."), path) ? rootOf(".") : rootOf(dirname(path));
+      const rulebook = new Rulebook();
+      const entries = rulebook.contextOf(path, root, filter);
+      const errors = rulebook.problemsAbove(path, root).filter(({ severity }) => severity === "error");
+      for (const { source, line, message } of errors) tell(`${placeOf(source, line)}: error: ${message}`);
+      if (entries.length === 0) tell("No rule applies.");
+      print(command, entries, () =>
+        entries.map(({ source, line, content }) => `${placeOf(source, line)}\n${content.trimEnd()}`).join("\n\n"),
+      );
+    });
+
+  context
+    .command("check")
+    .description("validate the rule files in a folder and below it")
+    .argument("[folder]", "", ".")
+    .action(async (argument: string, _, command: Command) => {
+      const { Rulebook, rootOf } = await import("../context/rulebook");
+      if (!isFolder(argument)) throw new HandbellError("usage", `There is no folder ${resolve(argument)}.`);
+      const rulebook = new Rulebook();
+      const files = rulebook.filesBelow(realPath(argument));
+      const problems = files.flatMap((file) => rulebook.problemsIn(file, rootOf(argument)));
+      const errors = problems.filter(({ severity }) => severity === "error").length;
+      print(command, problems, () =>
+        problems
+          .map(({ severity, source, line, message }) => `${placeOf(source, line)}: ${severity}: ${message}`)
+          .join("\n"),
+      );
+      tell(
+        `${count(files.length, "rule file")}, ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`,
+      );
+      if (errors > 0) process.exitCode = EXIT_CODES.failed;
+    });
+}
+
+function placeOf(source: string, line: number): string {
+  return `${relative(".", source)}:${line}`;
+}

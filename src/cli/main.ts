@@ -1,0 +1,41 @@
+import { Command, CommanderError } from "commander";
+import { HandbellError, messageOf } from "../platform/errors";
+import { buildIn } from "../platform/runtime";
+import type { Alternative, Refusal } from "../protocol/session";
+import { addContextCommands } from "./context-commands";
+import { EXIT_CODES, tell } from "./output";
+import { addSessionCommands } from "./session-commands";
+import { addSetupCommands } from "./setup-commands";
+
+const WAYS_OUT: Record<Alternative, (id: string) => string> = {
+  show: (id) => `Show its terminal here:      handbell attach ${id}`,
+  attach: (id) => `Attach to it:                handbell attach ${id}`,
+  fork: (id) => `Continue a copy:             handbell adopt ${id} --fork`,
+  wait: (id) => `Adopt it when it closes:     handbell adopt ${id} --wait`,
+  force: (id) => `If you know that it is free: handbell adopt ${id} --force`,
+  "choose-folder": (id) => `Choose a folder:             handbell adopt ${id} --cwd FOLDER`,
+};
+
+const program = new Command("handbell")
+  .description("See, adopt and direct your coding agents' sessions.")
+  .version(buildIn(__dirname).version)
+  .option("--json", "print the result as JSON")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+addSessionCommands(program);
+addContextCommands(program);
+addSetupCommands(program);
+
+// As when the output is piped to `head`.
+process.stdout.on("error", () => process.exit());
+
+program.parseAsync().catch((error: unknown) => {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT_CODES.done : EXIT_CODES.usage;
+    return;
+  }
+  tell(messageOf(error));
+  const refusal = error instanceof HandbellError ? (error.details as Refusal | undefined) : undefined;
+  for (const alternative of refusal?.alternatives ?? []) tell(`  ${WAYS_OUT[alternative](refusal?.session.id ?? "")}`);
+  process.exitCode = EXIT_CODES[error instanceof HandbellError ? error.kind : "failed"];
+});

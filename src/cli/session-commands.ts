@@ -1,0 +1,127 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { age } from "../platform/text";
+import type { HubClient } from "../protocol/client";
+import type { Session } from "../protocol/session";
+import { attachTerminal, requireTerminal, terminalSize } from "./attach";
+import { withHub } from "./hub-access";
+import { print, promptFrom, shortPath, table, tell } from "./output";
+
+interface LaunchOptions {
+  detach?: boolean;
+  prompt?: string;
+  cwd?: string;
+}
+
+export function addSessionCommands(program: Command): void {
+  const launching = (command: Command) =>
+    command
+      .option("--detach", "leave it running in the background and print its id")
+      .option("--prompt <text>", "submit this once it has started; - reads stdin");
+  const targeted = (name: string, description: string) =>
+    program
+      .command(name)
+      .description(description)
+      .argument("<id>", "the session's id, or its start")
+      .option("--agent <agent>", "tell apart two agents' sessions that have the same id");
+
+  program
+    .command("sessions")
+    .description("list all sessions, newest first")
+    .action(async (_, command: Command) => {
+      const { sessions, problems } = await withHub((hub) => hub.request("sessions", { fresh: true }));
+      problems.forEach(tell);
+      print(command, sessions, sessionTable);
+    });
+
+  launching(program.command("start").description("start a new session").argument("<agent>"))
+    .option("--cwd <folder>", "the folder to work in")
+    .action((agent: string, options: LaunchOptions, command: Command) =>
+      launch(command, options, (hub, common) =>
+        hub.request("start", { ...common, agent, cwd: resolve(options.cwd ?? ".") }),
+      ),
+    );
+
+  launching(targeted("adopt", "continue an idle session"))
+    .option("--fork", "continue a copy, which is safe even while the session is live")
+    .option("--force", "adopt a session whose owner is unknown; never one that is known to be live")
+    .option("--wait", "if it is live, adopt it when it closes")
+    .option("--cwd <folder>", "work here rather than in the session's own folder")
+    .action(
+      (
+        id: string,
+        options: LaunchOptions & { agent?: string; fork?: boolean; force?: boolean; wait?: boolean },
+        command: Command,
+      ) => {
+        const { agent, fork, force, wait } = options;
+        const cwd = options.cwd && resolve(options.cwd);
+        return launch(command, options, (hub, common) =>
+          hub.request("adopt", { ...common, id, agent, fork, force, wait, cwd }),
+        );
+      },
+    );
+
+  targeted("attach", "show a session in this terminal; Ctrl+] detaches").action(async (id: string, { agent }) => {
+    requireTerminal('"handbell output" prints the screen.');
+    await attachTerminal(await withHub((hub) => hub.request("attach", { id, agent, size: terminalSize() })));
+  });
+
+  targeted("send", "submit a prompt")
+    .argument("<text>", "the prompt; - reads stdin")
+    .action(async (id: string, argument: string, { agent }, command: Command) => {
+      const text = await promptFrom(argument);
+      const result = await withHub((hub) => hub.request("send", { id, agent, text }));
+      if (result.waiting) tell("The session is busy. The message will be submitted when it is ready.");
+      print(command, result, () => "");
+    });
+
+  targeted("answer", "pick an option of the dialog on screen")
+    .argument("<option>", "its number, or its text")
+    .action(async (id: string, option: string, { agent }, command: Command) => {
+      print(command, await withHub((hub) => hub.request("answer", { id, agent, option })), (answer) => answer.option);
+    });
+
+  targeted("output", "print the session's screen").action(async (id: string, { agent }, command: Command) => {
+    print(command, await withHub((hub) => hub.request("output", { id, agent })), ({ text }) => text);
+  });
+
+  const endings = { interrupt: "end the turn and keep the session", stop: "end the session's process" };
+  for (const request of ["interrupt", "stop"] as const) {
+    targeted(request, endings[request]).action(async (id: string, { agent }, command: Command) => {
+      print(command, await withHub((hub) => hub.request(request, { id, agent })), () => "");
+    });
+  }
+}
+
+async function launch(
+  command: Command,
+  { detach, prompt }: LaunchOptions,
+  request: (
+    hub: HubClient,
+    common: { prompt?: string; size?: ReturnType<typeof terminalSize>; waitUntilUp?: boolean },
+  ) => Promise<Session>,
+): Promise<void> {
+  if (!detach) requireTerminal("Add --detach to run it in the background.");
+  const common = {
+    prompt: prompt && (await promptFrom(prompt)),
+    size: detach ? undefined : terminalSize(),
+    waitUntilUp: detach,
+  };
+  const session = await withHub((hub) => request(hub, common));
+  if (!detach) return attachTerminal(session);
+  if (session.state === "needs-input") tell(`The session asks: ${session.detail ?? "see its output"}`);
+  print(command, session, ({ id }) => id);
+}
+
+function sessionTable(sessions: Session[]): string {
+  if (sessions.length === 0) tell("No sessions yet.");
+  const rows = sessions.map(({ id, agent, state, updatedAt, title, cwd }) => [
+    id,
+    agent,
+    state,
+    age(updatedAt),
+    title,
+    shortPath(cwd),
+  ]);
+  return rows.length > 0 ? table(["ID", "AGENT", "STATE", "AGE", "TITLE", "FOLDER"], rows) : "";
+}

@@ -1,0 +1,98 @@
+import { existsSync, rmSync } from "node:fs";
+import { writeIfChanged } from "../platform/files";
+import type { Log } from "../platform/log";
+import { type Build, pruneRuntimes } from "../platform/runtime";
+import type { StateFolder } from "../platform/state-folder";
+import { hubRequests } from "../protocol/messages";
+import { Peer } from "../protocol/peer";
+import { Connections } from "../sessions/connections";
+import { contextHandlers } from "./context-handlers";
+import { startRinging } from "./ringing";
+import { type Caller, configOrDefaults, createServices, type Services } from "./services";
+import { sessionHandlers } from "./session-handlers";
+import { setupHandlers } from "./setup-handlers";
+
+const IDLE_LIMIT_MS = 10 * 60_000;
+const IDLE_CHECK_MS = 5000;
+const FAREWELL_MS = 1000;
+
+/** The server. It holds the state folder's lock for as long as it lives. */
+export class Hub {
+  private readonly services: Services;
+  /** Those that said hello; hooks do not, and so keep no hub alive. */
+  private readonly clients = new Set<Caller>();
+  private lastNeededAt = Date.now();
+
+  constructor(
+    private readonly state: StateFolder,
+    private readonly build: Build,
+    private readonly log: Log,
+  ) {
+    this.services = createServices(state, log);
+  }
+
+  async start(): Promise<void> {
+    const { tracker, driving, holds, windows } = this.services;
+    tracker.changes.on(() => windows.announce("sessions"));
+    holds.changes.on(() => windows.announce("heldWrites"));
+    driving.warnings.on((message) => {
+      this.log(message);
+      windows.warn(message);
+    });
+    startRinging(this.services);
+    for (const { agent, home } of new Connections(this.state, configOrDefaults(this.state).config, {}).recorded) {
+      tracker.homes.add(agent, home);
+    }
+    // Claims are recovered before any request is taken, or a session under a keeper could pass for idle.
+    await tracker.start();
+
+    await Peer.listen(this.state.socket("hub"), (peer: Caller["peer"]) => this.serve({ peer, env: {}, pid: 0 }));
+    writeIfChanged(this.state.file("hub.pid"), `${process.pid}\n`);
+    setInterval(() => this.leaveIfUnneeded(), IDLE_CHECK_MS);
+    if (!this.hasWork) pruneRuntimes(this.state);
+    this.log(`Hub ${this.build.version} started`);
+  }
+
+  /** Agents go on, and their keepers know not to start another hub. */
+  async stop(): Promise<void> {
+    const { tracker } = this.services;
+    const farewells = tracker.terminals.all.map(({ keeper }) => keeper.request("hubLeaving", {}));
+    await Promise.race([Promise.allSettled(farewells), new Promise((resolve) => setTimeout(resolve, FAREWELL_MS))]);
+    tracker.index.save();
+    rmSync(this.state.file("hub.pid"), { force: true });
+    process.exit(0);
+  }
+
+  private get hasWork(): boolean {
+    return this.services.tracker.terminals.all.length > 0;
+  }
+
+  private serve(caller: Caller): void {
+    const { services } = this;
+    caller.peer.onClose(() => this.clients.delete(caller));
+    caller.peer.serve(
+      hubRequests,
+      {
+        hello: ({ env, pid }) => {
+          this.clients.add(Object.assign(caller, { env, pid }));
+          this.lastNeededAt = Date.now();
+          services.tracker.homes.addCallers(env, configOrDefaults(this.state).config);
+          return { pid: process.pid, ...this.build };
+        },
+        stopHub: () => this.stop(),
+        window: (window) => services.windows.update(caller.peer, window),
+        ...setupHandlers(services, caller),
+        ...sessionHandlers(services, caller),
+        ...contextHandlers(services),
+      },
+      this.log,
+    );
+  }
+
+  private leaveIfUnneeded(): void {
+    // With its lock deleted, a second hub could start beside this one.
+    if (!existsSync(this.state.file("hub.lock"))) process.exit(0);
+    if (this.clients.size > 0 || this.hasWork) this.lastNeededAt = Date.now();
+    if (Date.now() - this.lastNeededAt > IDLE_LIMIT_MS) void this.stop();
+  }
+}

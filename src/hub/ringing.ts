@@ -1,0 +1,43 @@
+import { batched } from "../platform/scheduling";
+import { Bell, type Due, SETTLE_MS } from "../sessions/bell";
+import type { Services } from "./services";
+
+/** Rings this close together reach the user as one. */
+const BURST_MS = 400;
+
+/** Turns changes of state into rings and unread marks, except where the user is already looking. */
+export function startRinging({ tracker, listing, marks, windows }: Services): void {
+  const bell = new Bell(Date.now());
+  const due = new Map<string, Due["event"]>();
+
+  const ring = batched(BURST_MS, () => {
+    const rings = [...due].flatMap(([key, event]) => {
+      const live = tracker.live.get(key);
+      const session = live && listing.describe(live);
+      const stillHolds = session?.state === (event === "finished" ? "ready" : "needs-input");
+      if (!session || !stillHolds || session.parentId || windows.isWatched(key)) return [];
+      marks.unread.add(key);
+      return session.muted ? [] : [{ event, session }];
+    });
+    due.clear();
+    windows.ring(rings);
+    windows.announce("sessions");
+  });
+
+  const observe = () => {
+    for (const { key, event } of bell.observe(tracker.live, Date.now())) due.set(key, event);
+    if (due.size > 0) ring();
+    for (const key of marks.unread) {
+      const isPast = (tracker.live.get(key)?.state ?? "working") === "working";
+      if ((isPast || windows.isWatched(key)) && marks.unread.delete(key)) windows.announce("sessions");
+    }
+  };
+
+  // Time alone settles a state, so the bell listens again after the last change.
+  const afterLastChange = setTimeout(observe, SETTLE_MS + 50).unref();
+  tracker.changes.on(() => {
+    observe();
+    afterLastChange.refresh();
+  });
+  windows.changes.on(observe);
+}

@@ -1,0 +1,75 @@
+import { agentNamed } from "../agents";
+import { HandbellError } from "../platform/errors";
+import type { HubRequests } from "../protocol/messages";
+import type { Handlers } from "../protocol/peer";
+import type { KeptTerminal } from "../sessions/kept-terminal";
+import { keyOf, type SessionName } from "../sessions/listing";
+import { type Caller, configOrDefaults, type Services } from "./services";
+
+export function sessionHandlers(services: Services, caller: Caller) {
+  const { state, tracker, listing, adoption, driving, marks, windows } = services;
+
+  const find = async (target: { id: string; agent?: string }): Promise<SessionName> => {
+    await tracker.refresh();
+    return listing.find(target);
+  };
+
+  const after = async (target: { id: string; agent?: string }, act: (name: SessionName) => Promise<void>) => {
+    const name = await find(target);
+    await act(name);
+    return listing.describe(name);
+  };
+
+  const launched = async (terminal: KeptTerminal, waitUntilUp = false) => {
+    if (waitUntilUp) await driving.waitUntilUp(terminal);
+    return listing.describe({ agent: terminal.agent, id: terminal.sessionId });
+  };
+
+  const untilIdle = async (name: SessionName) => {
+    const stopWatching = caller.peer.onClose(() => tracker.changes.fire());
+    await tracker.changes.until(() => caller.peer.isClosed || listing.describe(name).state === "idle");
+    stopWatching();
+    if (caller.peer.isClosed) throw new HandbellError("failed", "Nobody is waiting any more.");
+  };
+
+  return {
+    sessions: async ({ fresh, ...query }) => {
+      if (fresh) await tracker.refresh();
+      return { ...listing.list(query), problems: configOrDefaults(state).problems };
+    },
+    session: async (target) => listing.describe(await find(target)),
+    subagentSessions: (target) => {
+      const { agent, id } = listing.find(target);
+      return tracker.catalog.subagentsOf(agent, id).map((subagent) => listing.describe(subagent));
+    },
+    start: async ({ agent, cwd, prompt, size, waitUntilUp }) =>
+      launched(await adoption.start(agentNamed(agent), cwd, { prompt, size, env: caller.env }), waitUntilUp),
+    adopt: async ({ wait, waitUntilUp, ...options }) => {
+      const name = await find(options);
+      if (wait && options.fork) throw new HandbellError("usage", "A fork need not wait: ask for one or the other.");
+      if (wait) await untilIdle(name);
+      return launched(await adoption.adopt(name, { ...options, env: caller.env }), waitUntilUp);
+    },
+    attach: async ({ size, ...target }) => {
+      const name = await find(target);
+      await adoption.view(name, { size, env: caller.env });
+      return listing.describe(name);
+    },
+    send: async ({ text, ...target }) => driving.send(await find(target), text),
+    dialog: async (target) => driving.dialog(await find(target)),
+    answer: async ({ option, question, ...target }) => ({
+      option: await driving.answer(await find(target), option, question),
+    }),
+    interrupt: (target) => after(target, (name) => driving.interrupt(name)),
+    output: async (target) => ({ text: await driving.output(await find(target)) }),
+    stop: (target) => after(target, (name) => driving.stop(name)),
+    terminalClosed: async (target) => ({ kept: await driving.closeIfDone(await find(target)) }),
+    mute: ({ muted, ...target }) => {
+      marks.setMuted(keyOf(listing.find(target)), muted);
+      windows.announce("sessions");
+    },
+    markRead: (target) => {
+      if (marks.unread.delete(keyOf(listing.find(target)))) windows.announce("sessions");
+    },
+  } satisfies Partial<Handlers<HubRequests>>;
+}
