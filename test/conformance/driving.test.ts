@@ -1,0 +1,124 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { RIGS } from "../support/rigs";
+import { heldReply } from "../support/scripted-model";
+import { until } from "../support/until";
+import { type World, worldPerTest } from "../support/world";
+
+for (const rig of RIGS) {
+  describe(`${rig.agent}: driving`, () => {
+    let world: World;
+    let id: string;
+    worldPerTest([rig], async (created) => {
+      world = created;
+      if (rig.needsConnection) await world.json(["connect", rig.agent]);
+      world.model.on("Say hello", { text: "Hello from the script." });
+      ({ id } = await world.json(["start", rig.agent, "--detach"]));
+    });
+
+    const asked = (phrase) => until(`the model to be asked "${phrase}"`, () => world.model.requestsFor(phrase).at(-1));
+    const sleepers = () => world.processes(/^node -e setTimeout/);
+
+    it("delivers a prompt as text, whatever it holds", async () => {
+      const long = Array.from({ length: 100 }, (_, line) => `line ${line}: "é日本" $(touch ran) \`touch ran\``).join(
+        "\n",
+      );
+      for (const prompt of ["!touch ran", "--version", "it ends in a backslash \\", long]) {
+        await world.json(["send", id, "-"], { input: prompt });
+        await asked(prompt);
+        await world.session({ id, state: "ready" });
+      }
+      await world.json(["send", id, "before\x1b[201~\rafter"]);
+      await asked("before[201~\nafter");
+      assert.equal(world.read("ran"), undefined);
+    });
+
+    it("interrupts a turn and keeps the session; holds a prompt until the turn is over", async () => {
+      world.model.on("Think for ever", heldReply().step);
+      await world.json(["send", id, "Think for ever"]);
+      await asked("Think for ever");
+      assert.equal((await world.json(["interrupt", id])).state, "ready");
+
+      const slow = heldReply();
+      world.model.on("Think a while", slow.step);
+      assert.deepEqual(await world.json(["send", id, "Think a while"]), { waiting: false });
+      await asked("Think a while");
+      assert.deepEqual(await world.json(["send", id, "Say hello"]), { waiting: true });
+      slow.release();
+      await world.screenShows(id, "Hello from the script.");
+      assert.equal(world.model.requestsFor("Say hello").length, 1);
+    });
+
+    it("answers a dialog by its option, and never types a prompt into one", async () => {
+      for (const [name, option] of [
+        ["denied", rig.dialog.deny],
+        ["allowed", rig.dialog.allow],
+      ]) {
+        world.model.on(
+          `Make ${name}`,
+          { calls: [rig.tools.askToCreate(join(world.project, name))] },
+          { text: "So be it." },
+        );
+        await world.json(["send", id, `Make ${name}`]);
+        await world.session({ id, state: "needs-input", detail: new RegExp(name) });
+        assert.equal((await world.cli(["send", id, "Say hello"])).code, 3);
+        const wrong = await world.cli(["answer", id, "no such option"]);
+        assert.equal(wrong.code, 2);
+        assert.ok(wrong.stderr.includes(rig.dialog.allow), wrong.stderr);
+        await world.json(["answer", id, option]);
+        await world.session({ id, state: "ready" });
+      }
+      assert.deepEqual([world.read("denied"), world.read("allowed")], [undefined, ""]);
+      assert.equal((await world.cli(["answer", id, "1"])).code, 3);
+    });
+
+    it("leaves a person's draft alone, and ends a closed terminal's agent only if nothing would be lost", async () => {
+      const hub = await world.hub();
+      const terminal = world.cliInTerminal(["attach", id]);
+      await terminal.shows(rig.readyText);
+      await terminal.tap("half typed");
+      await terminal.shows("half typed");
+      const refusal = await world.cli(["send", id, "Say hello"]);
+      assert.equal(refusal.code, 3);
+      assert.match(refusal.stderr, /unsent text/);
+      assert.deepEqual(await hub.request("terminalClosed", { id }), { kept: "holds a draft" });
+
+      await terminal.tap("\r");
+      await asked("half typed");
+      await terminal.shows("Nothing is scripted");
+      await world.session({ id, state: "ready" });
+      terminal.press("\x1d");
+      await terminal.ended();
+      assert.deepEqual(await hub.request("terminalClosed", { id }), {});
+      await world.session({ id, state: "idle" });
+    });
+
+    it("outlives a killed hub, which its keeper restarts, and leaves nothing running when stopped", async () => {
+      world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
+      await world.json(["send", id, "Sleep long"]);
+      await until("the tool to run", async () => (await sleepers()).length > 0);
+      const { pid } = await world.json(["hub", "status"]);
+      process.kill(pid, "SIGKILL");
+      await until("another hub", async () => (await world.processes(/handbell-hub/)).some((hub) => hub.pid !== pid));
+      await world.session({ id, state: "working" });
+      assert.equal((await world.cli(["adopt", id, "--detach"])).code, 3);
+
+      assert.equal((await world.json(["stop", id])).state, "idle");
+      const others = async () => (await world.processes()).filter(({ command }) => !command.includes("handbell-hub"));
+      await until(
+        "all else to end",
+        async () => (await others()).length === 0,
+        async () => JSON.stringify(await others()),
+      );
+    });
+
+    it("sweeps up after an agent that is killed", async () => {
+      world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
+      await world.json(["send", id, "Sleep long"]);
+      await until("the tool to run", async () => (await sleepers()).length > 0);
+      process.kill((await world.session({ id })).owner.pid, "SIGKILL");
+      await world.session({ id, state: "idle" });
+      await until("the tool to end", async () => (await sleepers()).length === 0);
+    });
+  });
+}

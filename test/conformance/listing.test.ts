@@ -1,0 +1,61 @@
+import assert from "node:assert/strict";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { RIGS } from "../support/rigs";
+import { type World, worldPerTest } from "../support/world";
+
+for (const rig of RIGS) {
+  describe(`${rig.agent}: listing`, () => {
+    let world: World;
+    worldPerTest([rig], (created) => {
+      world = created;
+    });
+
+    it("lists a session made elsewhere, with its real title, folder, model and tokens counted once", async () => {
+      const reads = ["a.txt", "b.txt"].map((name) => rig.tools.read(world.write(name, "text\n")));
+      world.model.on("Compare the two files", { calls: reads }, { text: "They are the same." });
+      await world.runOutside("Compare the two files");
+
+      const [session, ...others] = await world.json(["sessions"]);
+      assert.deepEqual(others, []);
+      const { agent, title, cwd, state, model, tokens } = session;
+      assert.deepEqual(
+        { agent, title, cwd, state, model, tokens },
+        {
+          agent: rig.agent,
+          title: "Compare the two files",
+          cwd: world.project,
+          state: "idle",
+          model: rig.model,
+          tokens: 240,
+        },
+      );
+      assert.ok(Math.abs(Date.now() - Date.parse(session.updatedAt)) < 120_000);
+    });
+
+    it("honours the agent's home variable, and adopts into that home from a caller who lacks it", async () => {
+      const elsewhere = join(world.root, "elsewhere");
+      mkdirSync(elsewhere);
+      rig.configure({ home: elsewhere, trusted: [world.project], modelUrl: world.model.url });
+      world.handOver();
+      const env = rig.homeVariables(elsewhere);
+      await world.runOutside("Work in another home", rig, { env });
+
+      assert.deepEqual(await world.json(["sessions"]), []);
+      const [{ id, transcript }] = await world.json(["sessions"], { env });
+      assert.ok(transcript.startsWith(join(elsewhere, rig.homeFolder)), transcript);
+
+      world.model.on("Go on there", { text: "Still in the other home." });
+      await world.json(["adopt", id, "--detach", "--prompt", "Go on there"]);
+      await world.screenShows(id, "Still in the other home.");
+      await world.json(["stop", id]);
+      assert.match(world.read(transcript), /Still in the other home/);
+    });
+
+    it("shows a session that appears while the hub runs", async () => {
+      assert.deepEqual(await world.sessions(), []);
+      await world.runOutside("A later session");
+      await world.session({ title: "A later session", state: "idle" });
+    });
+  });
+}

@@ -1,0 +1,123 @@
+import assert from "node:assert/strict";
+import { RIGS } from "../support/rigs";
+import { until } from "../support/until";
+import { type World, worldPerTest } from "../support/world";
+
+for (const rig of RIGS) {
+  describe(`${rig.agent}: ownership`, () => {
+    let world: World;
+    worldPerTest([rig], (created) => {
+      world = created;
+      world.model.on("Remember the word plum", { text: "Plum it is." });
+      world.model.on("Which word was it", (request) => ({
+        text: `It was ${request.raw.includes("Plum it is") ? "plum" : "lost"}.`,
+      }));
+    });
+
+    async function talkOutside() {
+      const terminal = await world.openOutside();
+      await terminal.submit("Remember the word plum");
+      await terminal.shows("Plum it is.");
+      return terminal;
+    }
+
+    it("refuses a connected session that began before the hub, even by force, and adopts it once it has closed", async () => {
+      await world.json(["connect", rig.agent]);
+      await world.json(["hub", "stop"]);
+      const terminal = await talkOutside();
+      const { id, owner, transcript } = await world.session({ state: "ready", title: /plum/ });
+
+      for (const flags of [[], ["--force"]]) {
+        const refusal = await world.cli(["adopt", id, "--detach", ...flags]);
+        assert.equal(refusal.code, 3);
+        assert.match(refusal.stderr, new RegExp(`pid ${owner.pid}.*--fork.*--wait`, "s"));
+      }
+
+      const adoption = world.json(["adopt", id, "--detach", "--wait", "--prompt", "Which word was it"]);
+      await terminal.submit(rig.keys.quit);
+      assert.equal((await adoption).id, id);
+      await world.screenShows(id, "It was plum.");
+      await until("the new turn in the same transcript", () => world.read(transcript).includes("It was plum."));
+      assert.equal((await world.sessions()).length, 1);
+    });
+
+    it("never calls the session of an unconnected process idle, and forks it without touching it", async () => {
+      await talkOutside();
+      const { id, transcript } = await world.session({
+        state: rig.keepsOwnRecords ? "ready" : "unknown",
+        title: /plum/,
+      });
+      const refusal = await world.cli(["adopt", id, "--detach"]);
+      assert.equal(refusal.code, 3);
+      assert.equal(refusal.stderr.includes("--force"), !rig.keepsOwnRecords);
+
+      const fork = await world.json(["adopt", id, "--fork", "--detach", "--prompt", "Which word was it"]);
+      assert.notEqual(fork.id, id);
+      await world.screenShows(fork.id, "It was plum.");
+      assert.doesNotMatch(world.read(transcript), /Which word was it/);
+      const forked = await world.session({ id: fork.id, state: "ready", transcript: /json/ });
+      assert.equal(forked.owner.kind, "handbell");
+    });
+
+    if (!rig.keepsOwnRecords) {
+      it("adopts an unknown session only by force", async () => {
+        await world.runOutside("Remember the word plum");
+        await world.openOutside();
+        const { id } = await world.session({ state: "unknown", title: /plum/ });
+        assert.equal((await world.cli(["adopt", id, "--detach"])).code, 3);
+        await world.json(["adopt", id, "--detach", "--force", "--prompt", "Which word was it"]);
+        await world.screenShows(id, "It was plum.");
+      });
+    }
+
+    it("starts one process when several adopt at once", async () => {
+      await world.runOutside("Remember the word plum");
+      const [{ id }] = await world.json(["sessions"]);
+      const results = await Promise.all([1, 2, 3].map(() => world.cli(["adopt", id, "--detach"])));
+      assert.deepEqual(results.map(({ code }) => code).sort(), [0, 3, 3]);
+      assert.equal((await world.processes(/handbell-keeper/)).length, 1);
+    });
+
+    for (const [ending, end] of Object.entries({
+      "its terminal is closed": (terminal) => terminal.close(),
+      "it is killed": (terminal) => process.kill(-terminal.pid, "SIGKILL"),
+      "the user presses Ctrl+C": (terminal) =>
+        until("Ctrl+C to end it", async () => {
+          await terminal.tap("\x03");
+          return terminal.exitCode !== undefined;
+        }),
+    })) {
+      it(`shows a session as idle once ${ending}`, async () => {
+        await world.json(["connect", rig.agent]);
+        const terminal = await talkOutside();
+        const { id } = await world.session({ state: "ready", title: /plum/ });
+        await end(terminal);
+        await world.session({ id, state: "idle" });
+      });
+    }
+
+    it("follows a process into a new conversation, and frees the old one only when the agent has", async () => {
+      await world.json(["connect", rig.agent]);
+      const { id: first, owner } = await world.json([
+        "start",
+        rig.agent,
+        "--detach",
+        "--prompt",
+        "Remember the word plum",
+      ]);
+      await world.screenShows(first, "Plum it is.");
+      await world.session({ id: first, state: "ready" });
+      const terminal = world.cliInTerminal(["attach", first]);
+      await terminal.shows("Plum it is.");
+      await terminal.submit(rig.keys.newConversation);
+      const second = await until("the terminal to hold another session", async () =>
+        (await world.sessions()).find((session) => session.id !== first && session.owner?.keeper === owner.keeper),
+      );
+
+      await world.json(["send", second.id, "Which word was it"]);
+      await terminal.shows("It was lost.");
+      await world.session({ id: first, state: "idle" });
+      await world.session({ id: second.id, state: "ready", title: /Which word/ });
+    });
+  });
+}

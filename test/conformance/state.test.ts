@@ -1,0 +1,121 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { RIGS } from "../support/rigs";
+import { heldReply } from "../support/scripted-model";
+import { throughout, until } from "../support/until";
+import { type World, worldPerTest } from "../support/world";
+
+/** Longer than the bell takes to settle and merge. */
+const RING_WINDOW_MS = 2500;
+
+for (const rig of RIGS) {
+  for (const where of ["elsewhere", "by Handbell"]) {
+    describe(`${rig.agent}: the state of a session started ${where}`, () => {
+      let world: World;
+      let terminal;
+      let rings;
+      worldPerTest([rig], async (created) => {
+        world = created;
+        if (where === "elsewhere" || rig.needsConnection) await world.json(["connect", rig.agent]);
+        rings = await world.listenForRings();
+        terminal = where === "elsewhere" ? await world.openOutside() : world.cliInTerminal(["start", rig.agent]);
+        await terminal.shows(rig.readyText);
+        await world.session({ state: "ready" });
+      });
+
+      const isStill = (state) => async () =>
+        assert.deepEqual(
+          (await world.sessions()).map((session) => session.state),
+          [state],
+        );
+      const asked = (phrase) => until("the model to be asked", () => world.model.requestsFor(phrase).length > 0);
+
+      async function ringsAre(...events) {
+        await until(`the rings ${events}`, () => rings.length >= events.length);
+        await throughout(RING_WINDOW_MS, () =>
+          assert.deepEqual(
+            rings.map(({ event }) => event),
+            events,
+          ),
+        );
+      }
+
+      it("works, finishes with one ring, fails with one ring, and is ready after Esc with none", async () => {
+        const answer = heldReply({ text: "Thought it over." });
+        world.model.on("Think it over", answer.step);
+        await terminal.submit("Think it over");
+        await asked("Think it over");
+        await world.session({ state: "working" });
+        answer.release();
+        await world.session({ state: "ready", unread: true });
+        await ringsAre("finished");
+
+        world.model.on("Hit an error", { status: 400, message: "The scripted model refuses." });
+        await terminal.submit("Hit an error");
+        await asked("Hit an error");
+        await ringsAre("finished", "finished");
+        await isStill("ready")();
+
+        world.model.on("Think for ever", heldReply().step);
+        await terminal.submit("Think for ever");
+        await asked("Think for ever");
+        await world.session({ state: "working", unread: undefined });
+        await terminal.tap("\x1b");
+        await world.session({ state: "ready" });
+        await ringsAre("finished", "finished");
+      });
+
+      it("needs input with one ring, works for as long as the allowed tool runs, and is ready after Esc", async () => {
+        world.model.on("Make the file", { calls: [rig.tools.askToCreate(join(world.project, "made"), 600)] });
+        await terminal.submit("Make the file");
+        await world.session({ state: "needs-input" });
+        await ringsAre("needs-input");
+        await terminal.shows(rig.dialog.text);
+        await terminal.tap(rig.keys.allow);
+        await until("the file", () => world.read("made") !== undefined);
+        await world.session({ state: "working" });
+        await throughout(5000, isStill("working"));
+
+        await terminal.tap("\x1b");
+        await world.session({ state: "ready" });
+        await ringsAre("needs-input");
+      });
+
+      it("is ready after a denied prompt", async () => {
+        world.model.on(
+          "Make the file",
+          { calls: [rig.tools.askToCreate(join(world.project, "made"))] },
+          { text: "As you wish." },
+        );
+        await terminal.submit("Make the file");
+        await world.session({ state: "needs-input" });
+        await terminal.shows(rig.dialog.text);
+        await terminal.tap(rig.keys.deny);
+        await world.session({ state: "ready" });
+        assert.equal(world.read("made"), undefined);
+      });
+
+      if (rig.tools.subagent) {
+        it("nests the agent's own subagent, and rings once for the whole job", async () => {
+          const child = heldReply({ text: "The child is done." });
+          world.model.on(
+            "Delegate this",
+            { calls: [rig.tools.subagent("Do the child's part")] },
+            { text: "All done." },
+          );
+          world.model.on("Do the child's part", child.step);
+          await terminal.submit("Delegate this");
+          await asked("Do the child's part");
+          await throughout(RING_WINDOW_MS, isStill("working"));
+          child.release();
+
+          await ringsAre("finished");
+          const { id } = await world.session({ state: "ready", subagents: 1 });
+          await isStill("ready")();
+          const [subagent] = await (await world.hub()).request("subagentSessions", { id });
+          assert.equal(subagent.parentId, id);
+        });
+      }
+    });
+  }
+}

@@ -1,0 +1,3 @@
+import { claudeRig } from "./claude";
+
+export const RIGS = [claudeRig];

@@ -1,0 +1,44 @@
+import type { ToolCall, Wire } from "../scripted-model";
+
+/** What the tests need to know to run one real agent CLI against the scripted model. */
+export interface Rig {
+  agent: string;
+  wire: Wire;
+  /** The model that the agent uses unless told otherwise, as Handbell reports it. */
+  model: string;
+  /** The agent's own folder, from the user's home. */
+  homeFolder: string;
+  /** The variables that make the agent use `<parent>/<homeFolder>` instead. */
+  homeVariables(parent: string): Record<string, string>;
+  /** Handbell can tell which session a process owns even if the agent is not connected. */
+  keepsOwnRecords: boolean;
+  /** Even a session that Handbell starts has no hooks until the agent is connected. */
+  needsConnection?: boolean;
+  /** Its npm package, if it must not be run as root because it would behave differently. */
+  unprivilegedPackage?: string;
+  /** Writes the agent's set-up into a scratch home, with the given folders trusted, and returns the variables it needs. */
+  configure(options: { home: string; trusted: string[]; modelUrl: string }): Record<string, string>;
+  /** Arguments for a session started outside Handbell. */
+  outsideArguments: string[];
+  /** The command line that runs one prompt, read from stdin, outside Handbell. */
+  headlessArguments: string[];
+  /** On screen once the agent takes a prompt. */
+  readyText: RegExp;
+  /** What a person types to start a new conversation in the same process, to quit, and to answer `askToCreate`'s dialog. */
+  keys: { newConversation: string; quit: string; allow: string; deny: string };
+  /** Tool calls as this agent's model makes them. */
+  tools: {
+    /** Runs without asking. */
+    sleep(seconds: number): ToolCall;
+    /** Makes the agent ask the user first. If allowed, it creates `path` and then runs on for `seconds`. */
+    askToCreate(path: string, seconds?: number): ToolCall;
+    shell(command: string): ToolCall;
+    read(path: string): ToolCall;
+    write(path: string, content: string): ToolCall;
+    edit(path: string, before: string, after: string): ToolCall;
+    /** Starts one of the agent's own subagents. */
+    subagent?(prompt: string): ToolCall;
+  };
+  /** The dialog that `askToCreate` brings up, and two of its options. */
+  dialog: { text: RegExp; allow: string; deny: string };
+}

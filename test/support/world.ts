@@ -1,0 +1,213 @@
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import { processes } from "../../src/platform/processes";
+import { StateFolder } from "../../src/platform/state-folder";
+import { Peer } from "../../src/protocol/peer";
+import type { Rig } from "./rigs/rig";
+import { ScriptedModel } from "./scripted-model";
+import { SCRATCH, type Tools, toolsFor } from "./tools";
+import { until } from "./until";
+import { UserTerminal } from "./user-terminal";
+
+const SYSTEM_PATH = ["/usr/bin", "/bin"];
+
+interface RunOptions {
+  cwd?: string;
+  env?: Record<string, string | undefined>;
+  input?: string;
+}
+
+/** One user's machine: a scratch home, a clean environment, and real agents whose models are scripted. */
+export class World {
+  readonly root = mkdtempSync(join(SCRATCH, "handbell-"));
+  readonly home = join(this.root, "home");
+  readonly project = join(this.home, "project");
+  readonly stateFolder = join(this.home, ".handbell");
+  readonly models: Record<string, ScriptedModel> = {};
+  readonly env: Record<string, string>;
+  private readonly closers: (() => unknown)[] = [];
+
+  private constructor(
+    readonly rigs: Rig[],
+    readonly tools: Tools,
+  ) {
+    this.env = {
+      HOME: this.home,
+      TMPDIR: join(this.root, "tmp"),
+      PATH: [tools.agentBin, dirname(tools.node), ...SYSTEM_PATH].join(delimiter),
+      SHELL: "/bin/bash",
+      TERM: "xterm-256color",
+      LANG: "C.UTF-8",
+    };
+  }
+
+  static async create(...rigs: Rig[]) {
+    const world = new World(rigs, toolsFor(rigs.length === 1 ? rigs[0].unprivilegedPackage : undefined));
+    for (const folder of [world.project, world.env.TMPDIR]) mkdirSync(folder, { recursive: true });
+    for (const rig of rigs) {
+      const model = await ScriptedModel.start(rig.wire);
+      world.models[rig.agent] = model;
+      world.onDispose(() => model.close());
+      Object.assign(world.env, rig.configure({ home: world.home, trusted: [world.project], modelUrl: model.url }));
+    }
+    world.handOver();
+    return world;
+  }
+
+  /** The first agent's. */
+  get model() {
+    return this.models[this.rigs[0].agent];
+  }
+
+  onDispose(closer: () => unknown) {
+    this.closers.unshift(closer);
+  }
+
+  /** Gives the files that a test has made to the user whom it runs as. */
+  handOver() {
+    const { user } = this.tools;
+    if (user) execFileSync("chown", ["-Rhf", `${user.uid}:${user.gid}`, this.root]);
+  }
+
+  /** Paths are from the project. */
+  write(path: string, content: string | Buffer) {
+    const absolute = resolve(this.project, path);
+    mkdirSync(dirname(absolute), { recursive: true });
+    writeFileSync(absolute, content);
+    this.handOver();
+    return absolute;
+  }
+
+  read(path: string) {
+    return existsSync(resolve(this.project, path)) ? readFileSync(resolve(this.project, path), "utf8") : undefined;
+  }
+
+  async run(program: string, args: string[], { cwd = this.project, env, input = "" }: RunOptions = {}) {
+    const child = spawn(program, args, { cwd, env: { ...this.env, ...env }, ...this.tools.user });
+    child.stdin.on("error", () => {}).end(input);
+    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
+    return { code, stdout, stderr };
+  }
+
+  cli(args: string[], options?: RunOptions) {
+    return this.run(this.tools.node, [join(this.tools.dist, "cli.js"), ...args], options);
+  }
+
+  /** Runs a command that must succeed, and gives its JSON. */
+  async json(args: string[], options?: RunOptions) {
+    const { code, stdout, stderr } = await this.cli(["--json", ...args], options);
+    assert.equal(code, 0, `handbell ${args.join(" ")}: ${stderr}${stdout}`);
+    return JSON.parse(stdout);
+  }
+
+  terminal(program: string, args: string[], { cwd = this.project, env }: RunOptions = {}) {
+    const terminal = new UserTerminal(program, args, { cwd, env: { ...this.env, ...env }, ...this.tools.user });
+    this.onDispose(() => terminal.close());
+    return terminal;
+  }
+
+  cliInTerminal(args: string[]) {
+    return this.terminal(this.tools.node, [join(this.tools.dist, "cli.js"), ...args]);
+  }
+
+  /** The agent as a person starts it, without Handbell. */
+  async openOutside(rig = this.rigs[0], options?: RunOptions) {
+    const terminal = this.terminal(rig.agent, rig.outsideArguments, options);
+    await terminal.shows(rig.readyText);
+    return terminal;
+  }
+
+  /** Leaves an idle session behind. */
+  async runOutside(prompt: string, rig = this.rigs[0], options?: RunOptions) {
+    const result = await this.run(rig.agent, rig.headlessArguments, { ...options, input: prompt });
+    assert.equal(result.code, 0, result.stderr + result.stdout);
+    return result;
+  }
+
+  /** A connection such as a window has. */
+  async hub() {
+    await this.json(["hub", "status"]);
+    const address = this.tools.user
+      ? join(this.stateFolder, "run/hub.sock")
+      : new StateFolder(this.stateFolder).socket("hub");
+    const hub = await Peer.connect(address);
+    await hub.request("hello", { env: this.env, pid: process.pid });
+    this.onDispose(() => hub.close());
+    return hub;
+  }
+
+  private watcher;
+
+  async sessions() {
+    if (this.watcher?.isClosed !== false) this.watcher = await this.hub();
+    return (await this.watcher.request("sessions", { fresh: true })).sessions;
+  }
+
+  /** Waits for a session that has all these values; a pattern stands for any text that it matches. */
+  session(expected: Record<string, unknown>) {
+    const fits = (session) =>
+      Object.entries(expected).every(([key, value]) =>
+        value instanceof RegExp ? value.test(session[key]) : session[key] === value,
+      );
+    return until(
+      `a session with ${JSON.stringify(expected, (_, value) => (value instanceof RegExp ? String(value) : value))}`,
+      async () => (await this.sessions()).find(fits),
+      async () => JSON.stringify(await this.sessions(), null, 1),
+    );
+  }
+
+  /** Waits until a session under a keeper shows this. */
+  async screenShows(id: string, expected: string) {
+    const screen = async () => (await this.cli(["output", id])).stdout;
+    await until(`session ${id} to show "${expected}"`, async () => (await screen()).includes(expected), screen);
+  }
+
+  /** The rings that an unfocused window on the project gets from now on. */
+  async listenForRings() {
+    const rings = [];
+    const hub = await this.hub();
+    hub.onNotice("ring", (notice) => rings.push(...notice.rings));
+    await hub.request("window", { folders: [this.project], focused: false });
+    return rings;
+  }
+
+  /** The processes of this world: all have its home. */
+  async processes(command = /./) {
+    const pids = new Set(await processes.startedWith(`HOME=${this.home}`));
+    return (await processes.list(true)).filter((info) => pids.has(info.pid) && command.test(info.command));
+  }
+
+  /** What to look at when a test has failed. */
+  logs() {
+    return ["hub.log", "keepers.log"].map((name) => this.read(join(this.stateFolder, name)) ?? "").join("");
+  }
+
+  async dispose() {
+    for (const close of this.closers) await close();
+    await until("this world's processes to end", async () => {
+      const left = await this.processes();
+      for (const { pid } of left) process.kill(pid, "SIGKILL");
+      return left.length === 0;
+    });
+    rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+/** Gives each test of the enclosing suite a world of its own, and fails it if Handbell logged an unexpected error. */
+export function worldPerTest(rigs: Rig[], receive: (world: World) => unknown) {
+  let world: World;
+  beforeEach(async () => {
+    world = await World.create(...rigs);
+    await receive(world);
+  });
+  afterEach(async function () {
+    const logs = world.logs();
+    await world.dispose();
+    if (this.currentTest.state === "failed") console.log(logs);
+    else assert.doesNotMatch(logs, /Unexpected error|TypeError/);
+  });
+}
