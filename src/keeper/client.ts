@@ -1,11 +1,24 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { startDetached } from "../platform/detached";
+import { withoutVariables } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { peekJson } from "../platform/files";
+import { Turns } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
 import { Peer } from "../protocol/peer";
-import type { KeeperBrief, KeeperNotices, KeeperRecord, KeeperRequests } from "./messages";
+import type {
+  KeeperBrief,
+  KeeperNotices,
+  KeeperRecord,
+  KeeperRequests,
+  SharedKeeperBrief,
+  SharedKeeperRequests,
+} from "./messages";
+
+/** These differ from one shell command to the next and mean nothing to an agent. */
+const INCIDENTAL_VARIABLES = /^(_|PWD|SHLVL|HANDBELL_LAUNCH)$/;
+const sharedKeeperStarts = new Turns();
 
 export type KeeperClient = Peer<KeeperRequests, KeeperNotices>;
 
@@ -32,7 +45,34 @@ export function connectToKeeper(state: StateFolder, id: string): Promise<KeeperC
 
 export async function startKeeper(state: StateFolder, brief: KeeperBrief): Promise<KeeperClient> {
   await startDetached(state, "handbell-keeper.js", JSON.stringify(brief));
-  const client = await connectToKeeper(state, brief.id);
+  return reachNewKeeper(state, brief.id);
+}
+
+/** A keeper inside the process that all tasks with this SDK and environment share. Throws if the SDK does not load. */
+export function startInSharedKeeper(
+  state: StateFolder,
+  id: string,
+  sdk: Omit<SharedKeeperBrief, "id">,
+): Promise<KeeperClient> {
+  const env = withoutVariables(sdk.env, INCIDENTAL_VARIABLES);
+  const identity = JSON.stringify([__dirname, sdk.bundle, sdk.setup, Object.entries(env).sort()]);
+  const sharedId = createHash("sha256").update(identity).digest("hex").slice(0, 16);
+  const join = async () => {
+    const shared = await Peer.connect<SharedKeeperRequests, object>(state.socket(sharedId));
+    await shared?.request("keep", { id }).catch(() => {});
+    shared?.close();
+    return connectToKeeper(state, id);
+  };
+  return sharedKeeperStarts.take(sharedId, async () => {
+    const joined = await join();
+    if (joined) return joined;
+    await startDetached(state, "handbell-keeper.js", JSON.stringify({ ...sdk, env, id: sharedId }));
+    return (await join()) ?? reachNewKeeper(state, id);
+  });
+}
+
+async function reachNewKeeper(state: StateFolder, id: string): Promise<KeeperClient> {
+  const client = await connectToKeeper(state, id);
   if (!client) throw new HandbellError("failed", `The agent's keeper did not start. See ${state.file("keepers.log")}.`);
   return client;
 }

@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import type { Command } from "./messages";
-import type { Run } from "./run";
+import type { HeadlessIo, Run } from "./run";
 
 /** Output goes straight to files: an agent that writes to a pipe dies with the pipe's reader. */
-export function runHeadless(command: Command, io: { stdin: string; stdoutPath: string; stderrPath: string }): Run {
+export function runHeadless(command: Command, io: HeadlessIo): Run {
   const files = [io.stdoutPath, io.stderrPath].map((path) => openSync(path, "w", 0o600));
   try {
     const { program, args, cwd, env } = command;

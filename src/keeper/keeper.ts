@@ -1,3 +1,4 @@
+import type { Server } from "node:net";
 import { HandbellError } from "../platform/errors";
 import { Emitter } from "../platform/events";
 import { writeJson } from "../platform/files";
@@ -8,10 +9,9 @@ import { batched } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
 import { type Handlers, Peer } from "../protocol/peer";
 import { type KeeperClient, keeperRecordPath, removeKeeperFiles } from "./client";
-import { runHeadless } from "./headless-run";
 import { HubWatch } from "./hub-watch";
-import { type KeeperBrief, type KeeperRecord, type KeeperRequests, keeperRequests } from "./messages";
-import type { Run } from "./run";
+import { type Command, type KeeperBrief, type KeeperRecord, type KeeperRequests, keeperRequests } from "./messages";
+import type { HeadlessIo, Run } from "./run";
 import type { TerminalRun } from "./terminal-run";
 
 const SCREEN_NOTICE_MS = 80;
@@ -21,6 +21,12 @@ const ABANDONED_MS = 10 * 60_000;
 /** A viewer this far behind is dropped, and attaches again, rather than make the agent wait or memory grow. */
 const MAX_VIEWER_BACKLOG_BYTES = 16 * 1024 * 1024;
 
+/** What the process around a keeper does for it. */
+export interface KeeperHost {
+  runHeadless(command: Command, io: HeadlessIo): Run;
+  onLeft(): unknown;
+}
+
 /** Owns one agent: a terminal session, or the attempts of one task, one after another. */
 export class Keeper {
   private readonly peers = new Set<KeeperClient>();
@@ -28,6 +34,8 @@ export class Keeper {
   private readonly hubWatch: HubWatch;
   private hub: KeeperClient | undefined;
   private record: KeeperRecord;
+  private server: Server | undefined;
+  private run: Run | undefined;
   private terminal: TerminalRun | undefined;
   /** Settles once the current run has ended, been swept up and been recorded. */
   private finished: Promise<void> | undefined;
@@ -39,13 +47,14 @@ export class Keeper {
     private readonly brief: KeeperBrief,
     self: ProcessIdentity,
     private readonly log: Log,
+    private readonly host: KeeperHost,
   ) {
     this.record = { format: 1, keeper: { pid: self.pid, start: self.start } };
     this.hubWatch = new HubWatch(state, log);
   }
 
   async listen(): Promise<void> {
-    await Peer.listen(this.state.socket(this.brief.id), (peer: KeeperClient) => {
+    this.server = await Peer.listen(this.state.socket(this.brief.id), (peer: KeeperClient) => {
       this.peers.add(peer);
       peer.serve(keeperRequests, this.handlersFor(peer), this.log);
       peer.onClose(() => {
@@ -88,7 +97,7 @@ export class Keeper {
           return this.terminal;
         });
       },
-      runHeadless: ({ run, command, ...io }) => this.begin(run, () => runHeadless(command, io)),
+      runHeadless: ({ run, command, ...io }) => this.begin(run, () => this.host.runHeadless(command, io)),
       attach: async ({ size }) => {
         if (size) terminal().resize(size);
         const show = (data: string) =>
@@ -108,6 +117,7 @@ export class Keeper {
       stop: ({ spare }) => this.stop(spare),
       release: async () => {
         await this.stop([]);
+        this.hub = undefined;
         removeKeeperFiles(this.state, this.brief.id);
         void this.leave();
       },
@@ -117,6 +127,7 @@ export class Keeper {
   private async begin(name: string, start: () => Run): Promise<KeeperRecord> {
     if (this.finished) throw new HandbellError("failed", "This keeper is running an agent already.");
     const run = start();
+    this.run = run;
     this.stopping = undefined;
     this.record = { format: 1, keeper: this.record.keeper, run: name };
     const identified = (run.pid === undefined ? Promise.resolve(undefined) : processes.find(run.pid)).then((agent) =>
@@ -146,6 +157,7 @@ export class Keeper {
   }
 
   private async endProcesses(spare: number[]): Promise<void> {
+    await this.run?.abort?.();
     await endTree({ root: this.record.agent, launchId: this.brief.id, spare }).catch((error) =>
       this.log("Could not end the agent's processes", error),
     );
@@ -163,6 +175,7 @@ export class Keeper {
 
   private loseHub({ restart }: { restart: boolean }): void {
     this.hub = undefined;
+    if (!this.server?.listening) return;
     if (restart) this.hubWatch.hubIsNeeded();
     clearTimeout(this.abandoned);
     this.abandoned = restart ? setTimeout(() => this.finished ?? this.leave(), ABANDONED_MS) : undefined;
@@ -170,6 +183,10 @@ export class Keeper {
 
   private async leave(): Promise<void> {
     await this.peerLeft.until(() => this.peers.size === 0, FAREWELL_MS);
-    process.exit(0);
+    for (const peer of this.peers) peer.close();
+    this.server?.close();
+    this.hubWatch.hubIsHere();
+    clearTimeout(this.abandoned);
+    this.host.onLeft();
   }
 }

@@ -1,10 +1,9 @@
 import * as z from "zod";
 import type { Environment } from "../platform/environment";
 import type { ProcessIdentity } from "../platform/processes";
-import { environment, terminalSize } from "../protocol/messages";
+import { environment, nothing, terminalSize } from "../protocol/fields";
 import { returning } from "../protocol/peer";
 
-const nothing = z.object({});
 const command = z.object({ program: z.string(), args: z.array(z.string()), cwd: z.string(), env: environment });
 export type Command = z.output<typeof command>;
 
@@ -18,6 +17,14 @@ export interface KeeperBrief {
   env: Environment;
   /** Prompts for the hub to submit, in order, once the agent takes one. */
   waiting: WaitingPrompt[];
+}
+
+/** The brief of a keeper that runs many tasks on an agent's SDK. */
+export interface SharedKeeperBrief {
+  id: string;
+  env: Environment;
+  bundle: string;
+  setup: unknown;
 }
 
 export interface Exit {
@@ -85,6 +92,13 @@ export const keeperRequests = {
 };
 
 export type KeeperRequests = typeof keeperRequests;
+
+export const sharedKeeperRequests = {
+  /** From now on it answers as the keeper with this id too. */
+  keep: returning().takes(z.object({ id: z.string() })),
+};
+
+export type SharedKeeperRequests = typeof sharedKeeperRequests;
 
 export interface KeeperNotices {
   data: { data: string };

@@ -2,9 +2,17 @@ import type { Exit } from "./messages";
 
 export type RunEnd = Pick<Exit, "code" | "signal" | "error">;
 
-/** One process that a keeper started. */
+/** One run of an agent that a keeper started. */
 export interface Run {
   /** Nothing if it could not be started. */
   readonly pid: number | undefined;
   readonly ended: Promise<RunEnd>;
+  /** For a run that is no process, and so takes no signal. */
+  abort?(): Promise<void>;
+}
+
+export interface HeadlessIo {
+  stdin: string;
+  stdoutPath: string;
+  stderrPath: string;
 }

@@ -1,0 +1,94 @@
+// The two sides of the worker thread in which a shared keeper runs an agent's SDK.
+// A thread of its own has its own environment, and whatever the SDK does to its host stays there.
+import { once } from "node:events";
+import { appendFileSync, writeFileSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
+import { parentPort, Worker, workerData } from "node:worker_threads";
+import type { Environment } from "../platform/environment";
+import { messageOf } from "../platform/errors";
+import type { Command } from "./messages";
+import type { HeadlessIo, Run, RunEnd } from "./run";
+
+const ABORT_TIMEOUT_MS = 5000;
+
+export interface InProcessJob {
+  cwd: string;
+  /** For the processes that the job starts: it holds the mark by which they are found and ended with it. */
+  env: Environment;
+  input: string;
+  /** Adds a record to what the agent's `RunReader` reads. */
+  emit(record: unknown): void;
+  signal: AbortSignal;
+}
+
+type Start = { id: number; cwd: string; env: Environment } & HeadlessIo;
+type Order = { start: Start } | { abort: number };
+
+/** The entry point of an agent's in-process bundle. If `load` throws, its message says why this mode cannot work. */
+export function serveInProcess<Setup>(load: (setup: Setup) => Promise<(job: InProcessJob) => Promise<void>>): void {
+  const aborts = new Map<number, AbortController>();
+  const serve = (run: (job: InProcessJob) => Promise<void>) => {
+    // One job's stray error must not end the others.
+    process.on("uncaughtException", () => {});
+    parentPort?.on("message", async (order: Order) => {
+      if ("abort" in order) return aborts.get(order.abort)?.abort();
+      const { id, cwd, env, stdin, stdoutPath } = order.start;
+      const controller = new AbortController();
+      aborts.set(id, controller);
+      const emit = (record: unknown) => appendFileSync(stdoutPath, `${JSON.stringify(record)}\n`);
+      const error = await run({ cwd, env, input: stdin, emit, signal: controller.signal }).then(
+        () => undefined,
+        messageOf,
+      );
+      aborts.delete(id);
+      parentPort?.postMessage({ id, error });
+    });
+    parentPort?.postMessage({});
+  };
+  load(workerData).then(serve, (error) => parentPort?.postMessage({ error: messageOf(error) }));
+}
+
+export class SdkThread {
+  readonly ended: Promise<void>;
+  private readonly runs = new Map<number, (end: RunEnd) => void>();
+  private lastId = 0;
+  private failure: string | undefined;
+
+  private constructor(private readonly worker: Worker) {
+    worker.on("message", ({ id, error }) => this.runs.get(id)?.({ code: error ? 1 : 0, signal: null, error }));
+    worker.on("error", (error) => {
+      this.failure = messageOf(error);
+    });
+    this.ended = new Promise((resolve) => {
+      worker.on("exit", (code) => {
+        this.failure = `The agent's SDK crashed: ${this.failure ?? `exit code ${code}`}`;
+        for (const end of this.runs.values()) end({ code: 1, signal: null, error: this.failure });
+        resolve();
+      });
+    });
+  }
+
+  static async load(bundle: string, setup: unknown, env: Environment): Promise<SdkThread> {
+    const thread = new SdkThread(new Worker(bundle, { workerData: setup, env }));
+    const crashed = thread.ended.then(() => [{ error: thread.failure }]);
+    const [{ error }] = await Promise.race([once(thread.worker, "message"), crashed]);
+    if (error) throw new Error(error);
+    return thread;
+  }
+
+  run({ cwd, env }: Command, io: HeadlessIo): Run {
+    if (this.failure) throw new Error(this.failure);
+    for (const path of [io.stdoutPath, io.stderrPath]) writeFileSync(path, "", { mode: 0o600 });
+    const id = ++this.lastId;
+    const { promise: ended, resolve } = Promise.withResolvers<RunEnd>();
+    this.runs.set(id, resolve);
+    void ended.then(() => this.runs.delete(id));
+    this.worker.postMessage({ start: { id, cwd, env, ...io } } satisfies Order);
+    const abort = async () => {
+      this.worker.postMessage({ abort: id } satisfies Order);
+      await Promise.race([ended, delay(ABORT_TIMEOUT_MS)]);
+      resolve({ code: null, signal: null });
+    };
+    return { pid: undefined, ended, abort };
+  }
+}

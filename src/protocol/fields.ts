@@ -1,0 +1,13 @@
+import * as z from "zod";
+
+export const MAX_PROMPT_CHARACTERS = 1_000_000;
+
+export const nothing = z.object({});
+export const name = z.string().min(1, "is empty").max(4096);
+export const path = name;
+export const promptText = z
+  .string()
+  .max(MAX_PROMPT_CHARACTERS, "is longer than a million characters; put it in a file and name the file")
+  .refine((text) => text.trim() !== "", "is empty");
+export const environment = z.record(z.string(), z.string());
+export const terminalSize = z.object({ columns: z.int().min(2).max(2000), rows: z.int().min(2).max(1000) });
