@@ -33,6 +33,7 @@ await build({
   entryPoints: {
     extension: "src/extension.ts",
     hook: "src/cli/hook-main.ts",
+    gate: "src/cli/gate-main.ts",
     uninstall: "src/cli/uninstall-main.ts",
     "handbell-hub": "src/hub/main.ts",
     "handbell-keeper": "src/keeper/main.ts",

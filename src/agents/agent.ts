@@ -5,6 +5,7 @@ import type { ProcessInfo } from "../platform/processes";
 import type { StateFolder } from "../platform/state-folder";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
+import type { DefinitionSources, Headless } from "./headless";
 import type { Program } from "./program";
 
 /** All that Handbell knows about one agent's CLI. A "home" is one of its config folders, such as `~/.claude`. */
@@ -22,6 +23,8 @@ export interface Agent {
   readonly terminal: TerminalDriver;
   readonly hooks: HookDialect;
   readonly integration: Integration;
+  readonly headless?: Headless;
+  readonly definitions?: DefinitionSources;
 }
 
 export interface ProgramFacts {

@@ -6,6 +6,8 @@ import { addContextCommands } from "./context-commands";
 import { EXIT_CODES, tell } from "./output";
 import { addSessionCommands } from "./session-commands";
 import { addSetupCommands } from "./setup-commands";
+import { addSubagentCommands } from "./subagent-commands";
+import { addTaskCommands } from "./task-commands";
 
 const WAYS_OUT: Record<Alternative, (id: string) => string> = {
   show: (id) => `Show its terminal here:      handbell attach ${id}`,
@@ -23,6 +25,8 @@ const program = new Command("handbell")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 addSessionCommands(program);
+addTaskCommands(program);
+addSubagentCommands(program);
 addContextCommands(program);
 addSetupCommands(program);
 

@@ -4,7 +4,7 @@ import type { HookEvent } from "../agents/agent";
 import { Emitter } from "../platform/events";
 import { realPath } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
-import type { ContextEntry, HeldWrite } from "../protocol/context";
+import { type ContextEntry, type HeldWrite, HOLD_NOTICE } from "../protocol/context";
 import { sessionKey } from "../protocol/session";
 import type { Rulebook } from "./rulebook";
 
@@ -132,7 +132,7 @@ function reasonFor(writes: HeldWrite[], root: string): string {
     return [`For ${relative(root, path)}:`, ...entries].join("\n\n");
   });
   return [
-    "This is not an error: Handbell paused this write to show the project's rules first. Nothing was changed.",
+    HOLD_NOTICE,
     ...sections,
     "Now apply the change again, adjusted to these rules if need be. It will go through.",
   ].join("\n\n");

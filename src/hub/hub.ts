@@ -11,6 +11,8 @@ import { startRinging } from "./ringing";
 import { type Caller, configOrDefaults, createServices, type Services } from "./services";
 import { sessionHandlers } from "./session-handlers";
 import { setupHandlers } from "./setup-handlers";
+import { taskHandlers } from "./task-handlers";
+import { wireTasks } from "./task-wiring";
 
 const IDLE_LIMIT_MS = 10 * 60_000;
 const IDLE_CHECK_MS = 5000;
@@ -32,7 +34,7 @@ export class Hub {
   }
 
   async start(): Promise<void> {
-    const { tracker, driving, holds, windows } = this.services;
+    const { tracker, driving, holds, windows, tasks } = this.services;
     tracker.changes.on(() => windows.announce("sessions"));
     holds.changes.on(() => windows.announce("heldWrites"));
     driving.warnings.on((message) => {
@@ -45,6 +47,8 @@ export class Hub {
     }
     // Claims are recovered before any request is taken, or a session under a keeper could pass for idle.
     await tracker.start();
+    wireTasks(this.services);
+    await tasks.reconcile();
 
     await Peer.listen(this.state.socket("hub"), (peer: Caller["peer"]) => this.serve({ peer, env: {}, pid: 0 }));
     writeIfChanged(this.state.file("hub.pid"), `${process.pid}\n`);
@@ -55,8 +59,11 @@ export class Hub {
 
   /** Agents go on, and their keepers know not to start another hub. */
   async stop(): Promise<void> {
-    const { tracker } = this.services;
-    const farewells = tracker.terminals.all.map(({ keeper }) => keeper.request("hubLeaving", {}));
+    const { tracker, tasks } = this.services;
+    const farewells = [
+      ...tracker.terminals.all.map(({ keeper }) => keeper.request("hubLeaving", {})),
+      ...tasks.runs.values().map(({ bench }) => bench.keeper.sayHubIsLeaving()),
+    ];
     await Promise.race([Promise.allSettled(farewells), new Promise((resolve) => setTimeout(resolve, FAREWELL_MS))]);
     tracker.index.save();
     rmSync(this.state.file("hub.pid"), { force: true });
@@ -64,7 +71,7 @@ export class Hub {
   }
 
   private get hasWork(): boolean {
-    return this.services.tracker.terminals.all.length > 0;
+    return this.services.tracker.terminals.all.length > 0 || this.services.tasks.runs.size > 0;
   }
 
   private serve(caller: Caller): void {
@@ -83,6 +90,7 @@ export class Hub {
         window: (window) => services.windows.update(caller.peer, window),
         ...setupHandlers(services, caller),
         ...sessionHandlers(services, caller),
+        ...taskHandlers(services, caller),
         ...contextHandlers(services),
       },
       this.log,

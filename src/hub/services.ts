@@ -12,6 +12,12 @@ import { Driving } from "../sessions/driving";
 import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
 import { Tracker } from "../sessions/tracker";
+import { Authority, type Delegator } from "../tasks/authority";
+import { Grants } from "../tasks/grants";
+import { Launcher } from "../tasks/launcher";
+import { Subagents } from "../tasks/subagents";
+import { Tasks } from "../tasks/tasks";
+import { Questions } from "./questions";
 import { Windows } from "./windows";
 
 /** One client, with what it said in its hello. */
@@ -32,7 +38,21 @@ export function createServices(state: StateFolder, log: Log) {
   const rulebook = new Rulebook();
   const holds = new Holds(state, rulebook);
   const windows = new Windows();
-  return { state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows };
+  const questions = new Questions(windows);
+  const tasks = new Tasks(state, adoption, () => configOrDefaults(state).config, log);
+  const subagents = new Subagents(state);
+  const grants = new Grants(state, (question) => questions.ask(question));
+  const authority = new Authority(tasks, tracker, listing, grants);
+  const launcher = new Launcher(state, { tasks, subagents, authority, tracker, adoption });
+  return {
+    ...{ state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows },
+    ...{ questions, tasks, subagents, grants, authority, launcher },
+  };
+}
+
+/** A window is a person even if the editor was opened from an agent's shell. */
+export async function delegatorOf({ windows, authority }: Services, caller: Caller): Promise<Delegator> {
+  return windows.has(caller.peer) ? { kind: "person", env: caller.env } : authority.identify(caller);
 }
 
 /** For what only looks: broken settings must not hide sessions, but nothing is launched with them. */

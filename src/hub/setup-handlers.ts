@@ -7,7 +7,7 @@ import { Connections } from "../sessions/connections";
 import { examine } from "../sessions/doctor";
 import { type Caller, configOrDefaults, type Services } from "./services";
 
-export function setupHandlers({ state, tracker, windows }: Services, caller: Caller) {
+export function setupHandlers({ state, tracker, windows, tasks }: Services, caller: Caller) {
   const connections = (config = readConfig(state)) => new Connections(state, config, caller.env);
   const siteOf = (agent: Agent, config = readConfig(state)) =>
     connections(config).siteOf({ agent, home: agent.homeIn(caller.env) });
@@ -15,6 +15,7 @@ export function setupHandlers({ state, tracker, windows }: Services, caller: Cal
   return {
     changeConfig: async ({ changes }) => {
       changeConfig(state, changes);
+      tasks.admit();
       tracker.homes.addCallers(caller.env, readConfig(state));
       await tracker.refresh();
       windows.announce("sessions");

@@ -2,6 +2,7 @@ import { Emitter } from "../platform/events";
 import { batched } from "../platform/scheduling";
 import type { HubNotices } from "../protocol/messages";
 import type { Ring } from "../protocol/session";
+import type { Task } from "../protocol/task";
 import { workspaceOf } from "../sessions/scope";
 import type { Caller } from "./services";
 
@@ -27,6 +28,14 @@ export class Windows {
     return [...this.windows.values()].flatMap(({ folders }) => folders);
   }
 
+  get lastUsed(): Caller["peer"] | undefined {
+    return [...this.windows.keys()].at(-1);
+  }
+
+  has(peer: Caller["peer"]): boolean {
+    return this.windows.has(peer);
+  }
+
   update(peer: Caller["peer"], window: Window): void {
     if (!this.windows.has(peer)) peer.onClose(() => this.windows.delete(peer));
     if (window.focused) this.windows.delete(peer);
@@ -44,21 +53,30 @@ export class Windows {
   }
 
   warn(message: string): void {
-    void [...this.windows.keys()].at(-1)?.notify("warning", { message });
+    void this.lastUsed?.notify("warning", { message });
+  }
+
+  /** To the last used of the windows that hold the task's folder. A delegated task reports to whoever delegated it. */
+  tellOfEnd(task: Task): void {
+    const [peer] = [...this.windows].findLast(([, { folders }]) => workspaceOf(folders)(task.cwd)) ?? [];
+    if (!task.parentId && !task.origin) void peer?.notify("taskEnded", { task, anyWindowFocused: this.anyIsFocused });
   }
 
   /** Each ring goes to one window: the last used of those that hold its session, else the last used of all. */
   ring(rings: Ring[]): void {
     const windows = [...this.windows].map(([peer, { folders }]) => ({ peer, holds: workspaceOf(folders) }));
-    const anyWindowFocused = this.windows.values().some(({ focused }) => focused);
     const ringsByWindow = Map.groupBy(
       rings,
       ({ session }) => windows.findLast(({ holds }) => holds(session.cwd)) ?? windows.at(-1),
     );
     for (const [window, its] of ringsByWindow) {
       const placed = its.map((ring) => ({ ...ring, inWorkspace: window?.holds(ring.session.cwd) ?? false }));
-      void window?.peer.notify("ring", { rings: placed, anyWindowFocused });
+      void window?.peer.notify("ring", { rings: placed, anyWindowFocused: this.anyIsFocused });
     }
+  }
+
+  private get anyIsFocused(): boolean {
+    return this.windows.values().some(({ focused }) => focused);
   }
 
   private readonly sendChanges = batched(CHANGE_BURST_MS, () => {

@@ -12,7 +12,7 @@ const WINDOWS = process.platform === "win32";
 export type HookMode = "remember" | "forget" | "if-held";
 
 /** The scripts that agents and shells run. Their paths never change; what they point at does. */
-export function launcherPath(state: StateFolder, name: "handbell" | "handbell-hook"): string {
+export function launcherPath(state: StateFolder, name: "handbell" | "handbell-hook" | "handbell-gate"): string {
   return state.file("bin", WINDOWS ? `${name}.cmd` : name);
 }
 
@@ -37,10 +37,19 @@ export function hookCommand(state: StateFolder, agent: string, mode?: HookMode) 
   };
 }
 
+/** How an agent has a task's tool call judged. Unlike a hook it fails closed, with the exit code by which agents block a call. */
+export function gateCommand(state: StateFolder, gateFile: string): { program: string; args: string[] } {
+  const launcher = launcherPath(state, "handbell-gate");
+  return WINDOWS
+    ? { program: "cmd.exe", args: ["/d", "/c", "call", launcher, gateFile, "||", "exit", "2"] }
+    : { program: "/bin/sh", args: ["-c", '"$0" "$1" || exit 2', launcher, gateFile] };
+}
+
 export function writeLaunchers(state: StateFolder, runtime: { folder: string; executable: string }): void {
   const scripts = (WINDOWS ? batchScripts : shellScripts)(state, runtime.executable, runtime.folder);
   writeIfChanged(launcherPath(state, "handbell"), scripts.cli, 0o700);
   writeIfChanged(launcherPath(state, "handbell-hook"), scripts.hook, 0o700);
+  writeIfChanged(launcherPath(state, "handbell-gate"), scripts.gate, 0o700);
 }
 
 function shellScripts(state: StateFolder, executable: string, folder: string) {
@@ -48,6 +57,7 @@ function shellScripts(state: StateFolder, executable: string, folder: string) {
   const run = (program: string) => `${shellQuote(executable)} ${shellQuote(join(folder, program))}`;
   return {
     cli: `${header}exec ${run("cli.js")} "$@"\n`,
+    gate: `${header}NODE_OPTIONS= exec ${run("gate.js")} "$@"\n`,
     hook: `${header}exec 2>/dev/null
 umask 077
 presence="$HANDBELL_HOME/presence/$1.$PPID.json"
@@ -72,5 +82,9 @@ function batchScripts(state: StateFolder, executable: string, folder: string) {
   const header = ["@echo off", "setlocal", "chcp 65001 >nul", `set "HANDBELL_HOME=${literal(state.path)}"`];
   const script = (...lines: string[]) => [...header, "set ELECTRON_RUN_AS_NODE=1", ...lines, ""].join("\r\n");
   const run = (program: string) => `"${literal(executable)}" "${literal(join(folder, program))}" %*`;
-  return { cli: script(run("cli.js")), hook: script("set NODE_OPTIONS=", `${run("hook.js")} 2>nul`, "exit /b 0") };
+  return {
+    cli: script(run("cli.js")),
+    gate: script("set NODE_OPTIONS=", run("gate.js")),
+    hook: script("set NODE_OPTIONS=", `${run("hook.js")} 2>nul`, "exit /b 0"),
+  };
 }

@@ -11,15 +11,21 @@ const agentSettings = z.object({
   configFolders: z.array(z.string()).default([]),
 });
 
+/** What an agent needs a person's leave for: subagents that can write, other folders, and driving other sessions. */
+const grant = z.enum(["write", "folder", "message"]);
+export type Grant = z.output<typeof grant>;
+
 const configSchema = z.object({
   agents: z.record(z.string(), agentSettings).default({}),
   tasks: z
     .object({
+      defaultAgent: z.string().default(""),
       maxRunning: z.int().min(1).max(64).default(4),
       timeLimitMinutes: z.number().min(0).max(10_080).default(0),
       keepDays: z.number().min(0).default(30),
     })
     .prefault({}),
+  delegation: z.object({ grants: z.record(z.string(), z.array(grant)).default({}) }).prefault({}),
 });
 
 export type AgentSettings = z.output<typeof agentSettings>;

@@ -3,6 +3,10 @@ export const MOMENTS = ["before", "after"] as const;
 export type Action = (typeof ACTIONS)[number];
 export type Moment = (typeof MOMENTS)[number];
 
+/** The first line of a hold's reason, for whoever watches the agent. */
+export const HOLD_NOTICE =
+  "This is not an error: Handbell paused this write to show the project's rules first. Nothing was changed.";
+
 /** One rule or decision that applies to a file. */
 export interface ContextEntry {
   content: string;

@@ -1,21 +1,13 @@
 import * as z from "zod";
 import type { Build } from "../platform/runtime";
 import type { ContextEntry, HeldWrite, Problem } from "./context";
+import { environment, name, nothing, path, promptText, terminalSize } from "./fields";
 import { returning } from "./peer";
 import type { Dialog, Ring, Session } from "./session";
 import type { AgentReport, AgentSummary, ConnectionChange } from "./setup";
+import type { Question, Task } from "./task";
+import { taskRequests } from "./task-messages";
 
-export const MAX_PROMPT_CHARACTERS = 1_000_000;
-
-const nothing = z.object({});
-const name = z.string().min(1).max(4096);
-const path = name;
-export const promptText = z
-  .string()
-  .max(MAX_PROMPT_CHARACTERS, "is longer than a million characters; put it in a file and name the file")
-  .refine((text) => text.trim() !== "", "is empty");
-export const environment = z.record(z.string(), z.string());
-export const terminalSize = z.object({ columns: z.int().min(2).max(2000), rows: z.int().min(2).max(1000) });
 /** A session by its id, or by a start of it that no other shares. */
 const target = z.object({ id: name, agent: name.optional() });
 const launch = z.object({
@@ -97,6 +89,8 @@ export const hubRequests = {
   mute: returning().takes(target.extend({ muted: z.boolean() })),
   markRead: returning().takes(target),
 
+  ...taskRequests,
+
   /** `folder` is the workspace folder that holds the file. */
   context: returning<{ context: ContextEntry[]; problems: Problem[] }>().takes(z.object({ path, folder: path })),
   heldWrites: returning<HeldWrite[]>().takes(nothing),
@@ -111,5 +105,7 @@ export type HubRequests = typeof hubRequests;
 export interface HubNotices {
   changed: { topics: ("sessions" | "tasks" | "heldWrites")[] };
   warning: { message: string };
+  ask: Question;
+  taskEnded: { task: Task; anyWindowFocused: boolean };
   ring: { rings: (Ring & { inWorkspace: boolean })[]; anyWindowFocused: boolean };
 }

@@ -1,6 +1,7 @@
 import type { Agent, ScreenReading } from "../agents/agent";
 import type { KeeperClient } from "../keeper/client";
 import type { Exit, KeeperRecord, Screen, WaitingPrompt } from "../keeper/messages";
+import type { Environment } from "../platform/environment";
 import { Emitter } from "../platform/events";
 import { writeJson } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
@@ -31,6 +32,8 @@ export function claimPath(state: StateFolder, keeper: string): string {
 /** An agent in a keeper's terminal, as the hub sees it. */
 export class KeptTerminal {
   readonly changes = new Emitter();
+  /** Its environment at launch, which the tasks that it delegates get. */
+  env: Environment | undefined;
   screen: Screen | undefined;
   reading: ScreenReading = {};
   waiting: WaitingPrompt[] = [];
@@ -63,6 +66,7 @@ export class KeptTerminal {
 
   async supervise(): Promise<void> {
     const { brief, record, screen } = await this.keeper.request("supervise", {});
+    this.env = brief.env;
     this.waiting = brief.waiting;
     this.record = record;
     if (screen) this.show(screen);

@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import { expandHome, userHome, withoutVariables } from "../../platform/environment";
 import type { Agent } from "../agent";
+import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
 import { program } from "./program";
 import { ownership } from "./registry";
 import { terminal } from "./terminal";
+import { toolNamed } from "./tools";
 import { transcripts } from "./transcripts";
 
 export const claude: Agent = {
@@ -23,4 +25,11 @@ export const claude: Agent = {
   terminal,
   hooks,
   integration,
+  headless,
+  definitions: {
+    userFolders: (env) => [join(claude.homeIn(env), "agents")],
+    projectFolders: [".claude/agents"],
+    toolNamed,
+    inheritedModel: "inherit",
+  },
 };

@@ -114,8 +114,7 @@ function foldAssistant(digest: Digest, record: Fields): void {
     digest.turn = goesOn ? { state: "working", at } : { state: "ready", at, finished: true, detail };
   }
 
-  const usage = fieldsOf(message.usage);
-  const tokens = USAGE_FIELDS.reduce((sum, field) => sum + (numberOf(usage[field]) ?? 0), 0);
+  const tokens = tokensIn(message.usage);
   const id = stringOf(message.id) ?? String(record.uuid);
   const counted = digest.recentResponses.find(([seen]) => seen === id);
   digest.tokens += tokens - (counted?.[1] ?? 0);
@@ -123,4 +122,8 @@ function foldAssistant(digest: Digest, record: Fields): void {
     ...digest.recentResponses.filter((entry) => entry !== counted),
     [id, tokens] as [string, number],
   ].slice(-RECENT_RESPONSES);
+}
+
+export function tokensIn(usage: unknown): number {
+  return USAGE_FIELDS.reduce((sum, field) => sum + (numberOf(fieldsOf(usage)[field]) ?? 0), 0);
 }

@@ -1,0 +1,95 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { writeIfChanged, writeJson } from "../../platform/files";
+import { stringOf } from "../../platform/json";
+import { TOOLS, type Tool } from "../../protocol/policy";
+import { type GateDialect, type Headless, type HeadlessRun, isUsable, type Permissions } from "../headless";
+import { integration } from "./integration";
+import { readRun } from "./run-events";
+import { callOf, TOOL_NAMES } from "./tools";
+
+/** A hook that times out lets the call through, so the gate's must never. */
+const GATE_TIMEOUT_SECONDS = 14 * 86_400;
+
+const gate: GateDialect = {
+  read(payload) {
+    const name = stringOf(payload.tool_name);
+    if (!name) throw new Error("The hook names no tool.");
+    return [callOf(name, payload.tool_input)];
+  },
+
+  // Allowing only once Claude would have asked keeps the user's own deny rules in force.
+  answer({ hook_event_name: hookEventName }, { decision, reason }) {
+    const output =
+      hookEventName === "PermissionRequest"
+        ? decision === "allow" && { decision: { behavior: "allow" } }
+        : decision === "deny" && { permissionDecision: "deny", permissionDecisionReason: reason };
+    return output ? JSON.stringify({ hookSpecificOutput: { hookEventName, ...output } }) : "";
+  },
+};
+
+export const headless: Headless = {
+  cannotEnforce: () => undefined,
+  reader: readRun,
+  gate,
+  setupNames: [".claude", ".mcp.json"],
+
+  async prepare(run) {
+    const sessionId = run.resume?.sessionId ?? randomUUID();
+    const [settings, instructions] = [join(run.scratch, "settings.json"), join(run.scratch, "instructions.md")];
+    writeJson(settings, gateSettings(run));
+    writeIfChanged(instructions, run.instructions);
+    return {
+      args: [
+        ...["-p", "--output-format", "stream-json", "--verbose"],
+        run.resume ? `--resume=${sessionId}` : `--session-id=${sessionId}`,
+        ...(run.model ? [`--model=${run.model}`] : []),
+        ...(run.instructions ? ["--append-system-prompt-file", instructions] : []),
+        ...["--permission-mode", "manual", "--permission-prompts", "none", "--settings", settings],
+        ...((await integration.launchArguments?.(run.site)) ?? []),
+        ...toolArguments(run.permissions),
+      ],
+      stdin: run.prompt.trimStart().startsWith("/") ? `Task:\n${run.prompt}` : run.prompt,
+      // Claude would put the file that an @ names into the prompt, whatever the policy says of reading it.
+      env: /(^|\s)@/.test(run.prompt) ? { CLAUDE_CODE_DISABLE_ATTACHMENTS: "1" } : undefined,
+      sessionId,
+    };
+  },
+};
+
+/** A tool that can never be used is taken away, which needs no hook. */
+function toolArguments({ access }: Permissions): string[] {
+  const namesOf = (tools: Tool[]) => tools.flatMap((tool) => TOOL_NAMES[tool] ?? []);
+  const usable = TOOLS.filter((tool) => isUsable(access[tool]));
+  const removed = [
+    ...namesOf(TOOLS.filter((tool) => !usable.includes(tool))),
+    ...(isUsable(access.mcp) ? [] : ["mcp__*"]),
+  ];
+  const othersByName = access.other.patterns.flatMap(({ pattern, decision }) =>
+    decision === "deny" ? [] : (pattern ?? []),
+  );
+  return [
+    ...(access.other.usual === "deny" ? [`--tools=${[...namesOf(usable), ...othersByName].join(",")}`] : []),
+    ...(removed.length > 0 ? [`--disallowedTools=${removed.join(",")}`] : []),
+  ];
+}
+
+function gateSettings({ permissions: { access }, gate: { program, args } }: HeadlessRun) {
+  const matchers: Partial<Record<Tool, string[]>> = { ...TOOL_NAMES, mcp: ["mcp__.*"], other: [".*"] };
+  const hookOn = (tools: Tool[]) => {
+    const matcher = tools.flatMap((tool) => matchers[tool] ?? []).join("|");
+    const hooks = [{ type: "command", command: program, args, timeout: GATE_TIMEOUT_SECONDS }];
+    return matcher ? [{ matcher: `^(${matcher})$`, hooks }] : [];
+  };
+  const mayGet = (...decisions: string[]) =>
+    TOOLS.filter((tool) => isUsable(access[tool]) && access[tool].possible.some((one) => decisions.includes(one)));
+  const gated = mayGet("deny", "ask");
+  return {
+    disableAllHooks: false,
+    // Whatever the user has allowed, these then run only if the gate says so.
+    permissions: {
+      ask: gated.filter((tool) => !mayGet("inherit").includes(tool)).flatMap((tool) => TOOL_NAMES[tool] ?? []),
+    },
+    hooks: { PreToolUse: hookOn(gated), PermissionRequest: hookOn(mayGet("allow", "ask")) },
+  };
+}

@@ -1,0 +1,135 @@
+import type { Exit } from "../keeper/messages";
+import type { Environment } from "../platform/environment";
+import type { Fields } from "../platform/json";
+import type { Decision, Policy, Tool, ToolCall, ToolRule } from "../protocol/policy";
+import type { ExecutionMode, FailureKind, ProviderFailure } from "../protocol/task";
+import type { LaunchSite } from "./launch";
+
+/** How an agent runs a task with nobody at its keyboard. */
+export interface Headless {
+  /** Why the agent cannot hold a task to these permissions, as a clause. It may grant less than they do, and never more. */
+  cannotEnforce(permissions: Permissions): string | undefined;
+  /** Handbell's hooks are added here too, where the agent has a way, so that rules reach a task. */
+  prepare(run: HeadlessRun): Promise<HeadlessCommand>;
+  /** One for each run. After a hub's restart a new one reads the run's output again from its start. */
+  reader(permissions: Permissions): RunReader;
+  /** For an agent that can have each call judged by `HeadlessRun.gate`. */
+  gate?: GateDialect;
+  /** The names of files and folders in a project that configure the agent. Leave to edit the folder does not cover them. */
+  setupNames: string[];
+  /** For an agent whose tasks can share one process, which is then their default. */
+  inProcess?: {
+    /** The bundle that calls `serveInProcess`, such as `pi-sdk.js`. */
+    bundle: string;
+    /** What that bundle needs to load the agent's SDK. Throws an error that says why, where it cannot work. */
+    setup(site: LaunchSite): unknown;
+  };
+}
+
+export interface Permissions {
+  policy: Policy;
+  access: Record<Tool, ToolAccess>;
+}
+
+/** What a policy comes to for one tool. */
+export interface ToolAccess {
+  /** For a call that no pattern matches; for a tool that takes a path, one in the task's folder. */
+  usual: Decision;
+  /** For a path outside the task's folder. The same as `usual` for tools that take none. */
+  outside: Decision;
+  /** The rules that make it depend on the call, other than by being in the folder. */
+  patterns: ToolRule[];
+  /** Every decision that some call may get. */
+  possible: Decision[];
+}
+
+export function isUsable({ possible }: ToolAccess): boolean {
+  return possible.some((decision) => decision !== "deny");
+}
+
+export interface HeadlessRun {
+  site: LaunchSite;
+  mode: ExecutionMode;
+  cwd: string;
+  /** Plain text: nothing in it may act as a flag, a command or a file to include. */
+  prompt: string;
+  /** The subagent's own prompt, to add to the agent's system prompt. May be empty. */
+  instructions: string;
+  /** None means the user's default. */
+  model?: string;
+  permissions: Permissions;
+  /** The session to continue, with the `transcript` that an earlier run reported. */
+  resume?: { sessionId: string; transcript?: string };
+  /** A private folder for this run's files, removed when it has ended. */
+  scratch: string;
+  /** A private folder that lasts as long as the task's record, for a session that is kept out of the agent's own list. */
+  keep: string;
+  /** Judges one call, given on stdin in the `GateDialect`, with no need of the hub. Any exit but 0 means deny. It may wait for a person. */
+  gate: { program: string; args: string[] };
+}
+
+export interface HeadlessCommand {
+  args: string[];
+  env?: Environment;
+  /** In in-process mode, the job's `input`. */
+  stdin: string;
+  /** Where it can be fixed beforehand. */
+  sessionId?: string;
+  transcript?: string;
+}
+
+export interface RunReader {
+  /** One line of stdout. */
+  record(record: Fields): RunEvent[];
+  /** For an agent that tells of its retries nowhere else. */
+  stderr?(line: string): RunEvent[];
+  /** With no outcome even after this, a run counts as killed if a signal ended it, and else as failed with its stderr. */
+  end?(exit: Pick<Exit, "code" | "signal">): RunEvent[];
+}
+
+export type RunEvent =
+  | { type: "session"; sessionId?: string; transcript?: string; model?: string }
+  | { type: "said"; text: string }
+  | { type: "call"; id: string; call: ToolCall }
+  /** An error counts as a denial if the policy does not permit the call. */
+  | { type: "result"; id: string; text: string; isError: boolean }
+  /** The agent itself refused the call, by the user's settings or its sandbox. */
+  | { type: "denied"; id: string; call: ToolCall }
+  /** The totals of this run so far. A cumulative one includes the session's earlier runs. */
+  | { type: "usage"; tokens?: number; costUsd?: number; tokensAreCumulative?: boolean; costIsCumulative?: boolean }
+  /** The agent is about to try the same model again. Handbell decides how long it may. */
+  | { type: "retrying"; failure: ProviderFailure; message: string }
+  | Outcome;
+
+/** The last one counts. */
+export type Outcome =
+  | { type: "completed"; response: string }
+  | { type: "failed"; failure: FailureKind; message: string }
+  | { type: "killed" };
+
+export interface GateDialect {
+  /** Throws if the payload makes no sense, which denies. */
+  read(payload: Fields): ToolCall[];
+  /** What the gate prints. `reason` is for the model. */
+  answer(payload: Fields, verdict: { decision: Exclude<Decision, "ask">; reason: string }): string;
+}
+
+/** Where an agent's users keep subagent definitions of their own. Those default to this agent. */
+export interface DefinitionSources {
+  /** Each is read recursively, and a later one wins. */
+  userFolders(env: Environment): string[];
+  /** The same, from the project's root. */
+  projectFolders: string[];
+  /** What a name in a definition stands for, if it is one of the agent's own spellings. Any other is an `other` tool. */
+  toolNamed?(name: string): Omit<ToolRule, "decision">[] | undefined;
+  /** `model` as the agent's definitions spell "the parent's". */
+  inheritedModel?: string;
+}
+
+export function failureOfStatus(status: number | undefined): ProviderFailure | undefined {
+  if (status === 401 || status === 402 || status === 403) return "auth";
+  if (status === 404) return "missing-model";
+  if (status === 408) return "network";
+  if (status === 429) return "rate-limit";
+  return status !== undefined && status >= 500 ? "overload" : undefined;
+}

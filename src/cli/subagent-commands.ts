@@ -1,0 +1,37 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import type { SubagentSummary } from "../protocol/task";
+import { withHub } from "./hub-access";
+import { EXIT_CODES, print, shortPath, table, tell } from "./output";
+
+export function addSubagentCommands(program: Command): void {
+  const subagents = program.command("subagents").description("the definitions that tasks run by");
+
+  subagents
+    .command("list", { isDefault: true })
+    .description("list those in force here; exit 1 if one has a mistake")
+    .action(async (_, command: Command) => {
+      const found = await withHub((hub) => hub.request("subagents", { cwd: resolve(".") }));
+      const row = ({ name, agent = "any", scope, source, awaitsApproval, description }: SubagentSummary) => [
+        ...[name, agent, awaitsApproval ? `${scope}, not approved` : scope],
+        description || shortPath(source ?? ""),
+      ];
+      print(command, found.subagents, (all) => table(["NAME", "AGENT", "FROM", "DESCRIPTION"], all.map(row)));
+      for (const { source, line, severity, message } of found.problems)
+        tell(`${source}:${line}: ${severity}: ${message}`);
+      if (found.problems.some(({ severity }) => severity === "error")) process.exitCode = EXIT_CODES.failed;
+    });
+
+  subagents
+    .command("approve")
+    .description("let a project's definition, as it stands now, grant what it says")
+    .argument("<name>")
+    .action(async (name: string, _, command: Command) => {
+      await withHub((hub) => hub.request("approveSubagent", { name, cwd: resolve(".") }));
+      print(
+        command,
+        { name, approved: true },
+        () => `Approved "${name}". Any change to its file needs approval again.`,
+      );
+    });
+}

@@ -1,0 +1,161 @@
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { age } from "../platform/text";
+import type { HubClient } from "../protocol/client";
+import { ConnectionLost } from "../protocol/peer";
+import { TOOLS } from "../protocol/policy";
+import { describeDenials, executionMode, hasEnded, type Task } from "../protocol/task";
+import { withHub } from "./hub-access";
+import { EXIT_CODES, print, promptFrom, shortPath, table, tell } from "./output";
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+export function addTaskCommands(program: Command): void {
+  const task = program.command("task").description("hand work to a subagent, and learn what became of it");
+  const promptArgument = ["<prompt>", "the job; - reads stdin"] as const;
+  const background = ["--background", "print the task at once rather than wait for it"] as const;
+
+  task
+    .command("run")
+    .description("run a task and print its answer")
+    .argument(...promptArgument)
+    .option("--agent <agent>", "the agent to run it on")
+    .option("--subagent <name>", "the definition to run it by (default: worker)")
+    .option("--model <model>", "repeat it to name fallbacks", collect)
+    .addOption(new Option("--execution-mode <mode>").choices(executionMode.options))
+    .option("--cwd <folder>", "the folder to work in")
+    .option("--description <text>", "a few words to list it by")
+    .option("--time-limit <minutes>", "end it after this long", minutes)
+    .option(...background)
+    .action(async (argument: string, { model, cwd, timeLimit, background = false, ...options }, command: Command) => {
+      const request = {
+        ...options,
+        background,
+        prompt: await promptFrom(argument),
+        models: model,
+        cwd: resolve(cwd ?? "."),
+        timeLimitMinutes: timeLimit,
+      };
+      await follow(command, (hub) => hub.request("runTask", request));
+    });
+
+  task
+    .command("resume")
+    .description("continue a task's session as a new task")
+    .argument("<id>")
+    .argument(...promptArgument)
+    .addOption(new Option("--allow <tool...>", "tools that it may use beyond its policy").choices(TOOLS))
+    .option("--cwd <folder>", "work here rather than in the task's folder")
+    .option(...background)
+    .action(async (id: string, argument: string, { allow, cwd, background }, command: Command) => {
+      const request = { id, allow, background, prompt: await promptFrom(argument), cwd: cwd && resolve(cwd) };
+      await follow(command, (hub) => hub.request("resumeTask", request));
+    });
+
+  task
+    .command("retry")
+    .description("run a task that has ended again, in the background")
+    .argument("<id>")
+    .action((id: string, _, command: Command) => follow(command, (hub) => hub.request("retryTask", { id })));
+
+  task
+    .command("status")
+    .description("show a task")
+    .argument("<id>")
+    .option("--wait", "wait until it has ended; exit 1 unless it completed")
+    .action(async (id: string, { wait }, command: Command) => {
+      const found = wait ? await untilEnded(id) : await withHub((hub) => hub.request("task", { id }));
+      print(command, found, describeTask);
+      if (wait && found.state !== "completed") process.exitCode = EXIT_CODES.failed;
+    });
+
+  task
+    .command("cancel")
+    .description("end a task and all that it started")
+    .argument("<id>")
+    .action(async (id: string, _, command: Command) =>
+      print(
+        command,
+        await withHub((hub) => hub.request("cancelTask", { id })),
+        (ended) => `${ended.id} ${ended.state}`,
+      ),
+    );
+
+  task
+    .command("list")
+    .description("list this project's tasks, newest first")
+    .option("--all", "those of every project")
+    .action(async ({ all }, command: Command) => {
+      const { tasks, problems } = await withHub((hub) =>
+        hub.request("tasks", all ? {} : { folders: [resolve(".")], own: true }),
+      );
+      problems.forEach(tell);
+      const row = (one: Task) => [
+        one.id,
+        one.state,
+        one.agent,
+        one.subagent,
+        age(one.createdAt),
+        shortPath(one.cwd),
+        one.description,
+      ];
+      print(command, tasks, () =>
+        tasks.length > 0
+          ? table(["ID", "STATE", "AGENT", "SUBAGENT", "AGE", "FOLDER", "TASK"], tasks.map(row))
+          : "No tasks.",
+      );
+    });
+}
+
+/** Queues a task and, unless it is for the background, waits for its answer. Ctrl+C cancels it. */
+async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>): Promise<void> {
+  const queued = await withHub(queue);
+  queued.notes.forEach(tell);
+  if (queued.background) return print(command, queued, ({ id }) => id);
+  process.once("SIGINT", () => void withHub((hub) => hub.request("cancelTask", { id: queued.id })));
+  const task = await untilEnded(queued.id);
+  print(command, task, ({ response = "" }) => response);
+  const denials = describeDenials(task);
+  const tools = [...new Set(task.denied.map(({ tool }) => tool))].join(" ");
+  if (denials) tell(`${denials}\nTo allow and resume: handbell task resume ${task.id} "Go on" --allow ${tools}`);
+  if (task.state === "completed") return;
+  tell(`Task ${task.id} ${task.state === "failed" ? "failed" : `was ${task.state}`}. ${task.error ?? ""}`.trim());
+  process.exitCode = EXIT_CODES.failed;
+}
+
+/** The task outlives the hub, so the wait does too. */
+async function untilEnded(id: string): Promise<Task> {
+  for (;;) {
+    const task = await withHub((hub) => hub.request("task", { id, wait: true })).catch((error) => {
+      if (!(error instanceof ConnectionLost)) throw error;
+    });
+    if (task && hasEnded(task.state)) return task;
+  }
+}
+
+function describeTask(task: Task): string {
+  const attempts = task.attempts.map(
+    ({ model = "default", state = "running", failure }) => `${model}: ${failure ?? state}`,
+  );
+  const facts = {
+    Task: `${task.id} (${task.description})`,
+    State: [task.state, task.activity].filter(Boolean).join(": "),
+    Runs: [task.subagent, task.agent, task.model, task.executionMode, task.pid && `pid ${task.pid}`]
+      .filter(Boolean)
+      .join(" · "),
+    Folder: task.cwd,
+    Session: task.sessionId,
+    Tokens: task.tokens?.toLocaleString("en"),
+    Attempts: attempts.length > 1 ? attempts.join(", ") : undefined,
+    Log: task.log,
+  };
+  const lines = Object.entries(facts).flatMap(([label, value]) => (value ? `${label.padEnd(9)} ${value}` : []));
+  return [lines.join("\n"), ...task.notes, describeDenials(task), task.error, task.response]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function minutes(text: string): number {
+  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError("It must be a number of minutes.");
+  return Number(text);
+}

@@ -1,0 +1,72 @@
+import * as z from "zod";
+import type { Problem } from "./context";
+import { name, path, promptText } from "./fields";
+import { returning } from "./peer";
+import { TOOLS } from "./policy";
+import { executionMode, type SubagentSummary, type Task, type TaskPage } from "./task";
+
+const MAX_MODELS = 20;
+const MAX_MINUTES = 10_080;
+
+const byId = z.object({ id: name });
+const taskRequest = z.object({
+  prompt: promptText,
+  cwd: path,
+  description: name.optional(),
+  agent: name.optional(),
+  subagent: name.optional(),
+  models: z.array(name).max(MAX_MODELS).optional(),
+  executionMode: executionMode.optional(),
+  background: z.boolean().optional(),
+  timeLimitMinutes: z.number().min(0).max(MAX_MINUTES).optional(),
+});
+const resumeRequest = z.object({
+  prompt: promptText,
+  cwd: path.optional(),
+  background: z.boolean().optional(),
+  /** Tools that the resumed task may use beyond its policy. */
+  allow: z.array(z.enum(TOOLS)).optional(),
+});
+export type TaskRequest = z.output<typeof taskRequest>;
+export type ResumeRequest = z.output<typeof resumeRequest>;
+
+export const taskRequests = {
+  /** These three return once the new task is queued. */
+  runTask: returning<Task>().takes(taskRequest),
+  resumeTask: returning<Task>().takes(resumeRequest.extend(byId.shape)),
+  retryTask: returning<Task>().takes(byId),
+  task: returning<Task>().takes(
+    byId.extend({
+      wait: z.boolean().optional(),
+      timeoutMs: z
+        .int()
+        .min(0)
+        .max(2 ** 31 - 1)
+        .optional(),
+    }),
+  ),
+  cancelTask: returning<Task>().takes(byId),
+  /** Newest first. */
+  tasks: returning<TaskPage>().takes(
+    z.object({
+      folders: z.array(path).optional(),
+      /** For an agent, only those that it delegated, wherever they run. */
+      own: z.boolean().optional(),
+      /** Those that have not ended are listed all the same. */
+      limit: z.int().min(0).optional(),
+      /** With prompts and responses cut short. */
+      brief: z.boolean().optional(),
+    }),
+  ),
+  /** From a task's gate, which sends no hello: whether a person allows this call. */
+  askForCall: returning<boolean>().takes(
+    byId.extend({ call: z.object({ tool: z.enum(TOOLS), subject: z.string().optional() }) }),
+  ),
+  /** A window's answer to an `ask` notice; no option if it was dismissed. */
+  answerQuestion: returning().takes(byId.extend({ option: name.optional() })),
+
+  subagents: returning<{ subagents: SubagentSummary[]; problems: Problem[] }>().takes(z.object({ cwd: path })),
+  approveSubagent: returning().takes(z.object({ name, cwd: path, digest: name.optional() })),
+  /** Replaces those that this client registered before. They last until it disconnects. */
+  registerSubagents: returning().takes(z.object({ definitions: z.array(z.looseObject({ name, prompt: z.string() })) })),
+};

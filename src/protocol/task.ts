@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { count, oneLine } from "../platform/text";
+import type { Problem } from "./context";
+import { describeToolCall, type ToolCall } from "./policy";
+
+export const END_STATES = ["completed", "failed", "cancelled", "killed", "lost"] as const;
+export type EndState = (typeof END_STATES)[number];
+export type TaskState = "queued" | "running" | "retrying" | EndState;
+
+export const executionMode = z.enum(["process", "in-process"]);
+export type ExecutionMode = z.output<typeof executionMode>;
+
+/** The failures that another model may not have. */
+export const PROVIDER_FAILURES = ["auth", "missing-model", "rate-limit", "overload", "network"] as const;
+export type ProviderFailure = (typeof PROVIDER_FAILURES)[number];
+export type FailureKind = ProviderFailure | "time-limit" | "other";
+
+export interface Attempt {
+  model?: string;
+  startedAt: string;
+  endedAt?: string;
+  /** Its session, if it failed and the task went on. */
+  sessionId?: string;
+  /** It went on in the session of the attempt before it. */
+  continued?: boolean;
+  state?: EndState;
+  failure?: FailureKind;
+  error?: string;
+  tokens?: number;
+  costUsd?: number;
+}
+
+export interface Task {
+  id: string;
+  state: TaskState;
+  agent: string;
+  subagent: string;
+  /** A few words on the job. */
+  description: string;
+  prompt: string;
+  cwd: string;
+  model?: string;
+  executionMode: ExecutionMode;
+  background: boolean;
+  /** The agent's; none in in-process mode. */
+  pid?: number;
+  sessionId?: string;
+  /** The task that delegated this one. */
+  parentId?: string;
+  /** The session that delegated this one, or its topmost ancestor. */
+  origin?: { agent: string; id: string };
+  resumedFrom?: string;
+  createdAt: string;
+  startedAt?: string;
+  endedAt?: string;
+  /** What it is doing now. */
+  activity?: string;
+  tokens?: number;
+  costUsd?: number;
+  attempts: Attempt[];
+  response?: string;
+  error?: string;
+  failure?: FailureKind;
+  /** The calls that it was not permitted to make. */
+  denied: ToolCall[];
+  /** Where it runs otherwise than its definition says. */
+  notes: string[];
+  log: string;
+}
+
+export interface TaskPage {
+  tasks: Task[];
+  total: number;
+  totalEverywhere: number;
+  problems: string[];
+}
+
+/** A call that a subagent's definition leaves to a person. */
+export interface Question {
+  id: string;
+  message: string;
+  detail: string;
+  options: string[];
+}
+
+export interface SubagentSummary {
+  name: string;
+  description: string;
+  scope: "built-in" | "user" | "project" | "code";
+  source?: string;
+  agent?: string;
+  background?: boolean;
+  /** Set while a project's definition asks for more than it gets unapproved. Approving takes this digest of its content. */
+  awaitsApproval?: string;
+  /** It cannot run until these are mended. */
+  problems: Problem[];
+}
+
+export function hasEnded(state: TaskState): state is EndState {
+  return (END_STATES as readonly string[]).includes(state);
+}
+
+export function isProviderFailure(kind: FailureKind | undefined): kind is ProviderFailure {
+  return (PROVIDER_FAILURES as readonly unknown[]).includes(kind);
+}
+
+export function describeDenials({ denied }: Task): string | undefined {
+  const calls = denied.map((call) => oneLine(describeToolCall(call), 80));
+  return calls.length > 0 ? `It was denied ${count(calls.length, "tool call")}: ${calls.join("; ")}.` : undefined;
+}

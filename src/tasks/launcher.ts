@@ -1,0 +1,232 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { AGENTS, agentNamed } from "../agents";
+import type { Agent } from "../agents/agent";
+import { type LaunchSite, launchSite } from "../agents/launch";
+import { programIfInstalled } from "../agents/program";
+import { type KeeperClient, newKeeperId, startInSharedKeeper, startKeeper } from "../keeper/client";
+import type { Environment } from "../platform/environment";
+import { HandbellError, messageOf } from "../platform/errors";
+import { isFolder } from "../platform/files";
+import type { StateFolder } from "../platform/state-folder";
+import { oneLine } from "../platform/text";
+import { readConfig, settingsFor } from "../protocol/config";
+import { IN_FOLDER, type Tool, type ToolRule, WRITING_TOOLS } from "../protocol/policy";
+import { type ExecutionMode, hasEnded, type Task } from "../protocol/task";
+import type { ResumeRequest, TaskRequest } from "../protocol/task-messages";
+import type { Adoption } from "../sessions/adoption";
+import type { Tracker } from "../sessions/tracker";
+import type { Authority, Delegator } from "./authority";
+import type { Definition } from "./definition";
+import { anchoredAt, permissionsOf } from "./policy";
+import { usedAfter } from "./progress";
+import type { Plan, TaskRecord } from "./records";
+import { awaitsApproval, policyOf, type Subagents } from "./subagents";
+import { headlessOf, type Tasks } from "./tasks";
+
+/** Each holds a keeper, and with it some memory, while it waits. */
+const MAX_UNFINISHED_TASKS = 200;
+
+type Draft = Pick<Task, "subagent" | "prompt" | "cwd" | "background" | "notes" | "sessionId" | "resumedFrom"> &
+  Partial<Pick<TaskRecord, "transcript" | "usedBefore">> & {
+    agent: Agent;
+    description?: string;
+    /** Nothing leaves it to the agent's default. */
+    mode?: ExecutionMode;
+    plan: Omit<Plan, "home"> & { home?: string };
+  };
+
+/** The one way in which a task comes to be, whoever asks. All that can be refused is refused here, before it is queued. */
+export class Launcher {
+  constructor(
+    private readonly state: StateFolder,
+    private readonly services: {
+      tasks: Tasks;
+      subagents: Subagents;
+      authority: Authority;
+      tracker: Tracker;
+      adoption: Adoption;
+    },
+  ) {}
+
+  async spawn(request: TaskRequest, by: Delegator): Promise<Task> {
+    const { subagents, authority } = this.services;
+    const { cwd, prompt, description } = request;
+    if (!isFolder(cwd)) throw new HandbellError("usage", `There is no folder ${cwd}.`);
+    const subagent = subagents.named(request.subagent ?? (by.kind === "person" ? "worker" : "explorer"), {
+      cwd,
+      env: by.env,
+    });
+    const agent = agentNamed(request.agent ?? subagent.agent ?? by.agent ?? this.defaultAgent(by.env));
+    const notes = awaitsApproval(subagent)
+      ? [
+          `${subagent.source} is not approved, so it only narrows permissions. To approve it: handbell subagents approve ${subagent.name}`,
+        ]
+      : [];
+
+    const parent = by.parent?.plan;
+    const depth = (parent?.depth ?? 0) + 1;
+    const maxDepthOf = ({ maxDepth = parent?.maxDepth ?? 1 }: Definition) =>
+      Math.min(maxDepth, parent?.maxDepth ?? maxDepth);
+    const own = policyOf(subagent, (definition) => maxDepthOf(definition) > depth);
+    const policy = by.parent ? [...own, ...anchoredAt(by.parent.plan.policy, by.parent.task.cwd)] : own;
+    await authority.permitSpawn(by, { subagent: subagent.name, cwd, policy });
+
+    const isForThisAgent = (subagent.agent ?? agent.id) === agent.id;
+    if (!isForThisAgent && subagent.models.length > 0 && !request.models?.length)
+      notes.push(`The models of "${subagent.name}" are for ${subagent.agent}, so ${agent.label} uses its own.`);
+    const inherited = by.agent === agent.id && by.model ? [by.model] : [];
+    const models =
+      [request.models ?? [], isForThisAgent ? subagent.models : [], inherited].find(({ length }) => length > 0) ?? [];
+    const minutes = request.timeLimitMinutes ?? readConfig(this.state).tasks.timeLimitMinutes;
+    return this.queue(by, {
+      ...{ agent, cwd, prompt, description, notes },
+      subagent: subagent.name,
+      background: request.background ?? subagent.background ?? false,
+      mode: request.executionMode ?? (isForThisAgent ? subagent.executionMode : undefined),
+      plan: {
+        instructions: subagent.instructions,
+        policy,
+        models,
+        depth,
+        maxDepth: maxDepthOf(subagent),
+        timeLimitMs: minutes * 60_000 || undefined,
+      },
+    });
+  }
+
+  /** The same job again, by the definition as it is now. */
+  retry({ task, plan }: TaskRecord, by: Delegator): Promise<Task> {
+    if (!hasEnded(task.state)) throw new HandbellError("refused", `Task ${task.id} is ${task.state}. Cancel it first.`);
+    const { prompt, description, agent, subagent, cwd } = task;
+    if (task.resumedFrom)
+      return this.resume(this.services.tasks.find(task.resumedFrom), { prompt, background: true }, by);
+    return this.spawn({ prompt, description, agent, subagent, cwd, models: plan.models, background: true }, by);
+  }
+
+  /** A new task in the session of an earlier one, with its agent, model and policy. */
+  async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator): Promise<Task> {
+    const { tasks, tracker, adoption, authority } = this.services;
+    const { id, sessionId, model, subagent, executionMode } = earlier.task;
+    const agent = agentNamed(earlier.task.agent);
+    const cwd = request.cwd ?? earlier.task.cwd;
+    const policy = earlier.plan.policy.map((layer) => [...layer, ...rulesAllowing(request.allow ?? [])]);
+    await authority.permitResume(by, earlier, { subagent, cwd, policy, widens: Boolean(request.allow?.length) });
+    if (!hasEnded(earlier.task.state)) throw new HandbellError("refused", `Task ${id} is still ${earlier.task.state}.`);
+    if (!sessionId)
+      throw new HandbellError("usage", `Task ${id} saved no session, so it cannot be resumed. Retry it instead.`);
+    if (!model)
+      throw new HandbellError("usage", `Task ${id} recorded no model, so it cannot be resumed. Retry it instead.`);
+    if (!isFolder(cwd)) throw new HandbellError("usage", `The folder ${cwd} does not exist.`);
+
+    return adoption.whileUnowned({ agent, id: sessionId }, async () => {
+      const transcript = earlier.transcript ?? tracker.catalog.get(agent, sessionId)?.path;
+      if (!transcript || !existsSync(transcript))
+        throw new HandbellError(
+          "usage",
+          `The session file of task ${id} is missing${transcript ? `: ${transcript}` : ""}.`,
+        );
+      const inSession = [...tasks.records.all.values()].filter(({ task }) => task.sessionId === sessionId);
+      const rival = inSession.find(({ task }) => !hasEnded(task.state));
+      if (rival) throw new HandbellError("refused", `Task ${rival.task.id} is about to continue this session.`);
+      const latest = inSession.reduce((a, b) => (b.task.createdAt > a.task.createdAt ? b : a));
+      return this.queue(by, {
+        ...{ agent, subagent, cwd, sessionId, transcript },
+        prompt: request.prompt,
+        background: request.background ?? false,
+        notes: [],
+        resumedFrom: id,
+        mode: executionMode === "process" ? executionMode : undefined,
+        usedBefore: usedAfter(latest, latest.task.attempts.at(-1)),
+        plan: { ...earlier.plan, policy, models: [model] },
+      });
+    });
+  }
+
+  private async queue(by: Delegator, { agent, plan, mode, transcript, usedBefore, ...draft }: Draft): Promise<Task> {
+    const { tasks, tracker } = this.services;
+    if (tasks.runs.size >= MAX_UNFINISHED_TASKS)
+      throw new HandbellError(
+        "refused",
+        `${MAX_UNFINISHED_TASKS} tasks are queued or running already. Wait for some to end.`,
+      );
+    const obstacle = headlessOf(agent).cannotEnforce(permissionsOf(plan.policy));
+    if (obstacle)
+      throw new HandbellError(
+        "refused",
+        `${agent.label} cannot enforce the policy of "${draft.subagent}": ${obstacle}.`,
+      );
+    const site = launchSite(agent, { state: this.state, config: readConfig(this.state), env: by.env, home: plan.home });
+    const keeper = newKeeperId();
+    const { client, executionMode } = await this.startKeeper(keeper, agent, site, mode, draft.notes);
+
+    const id = randomBytes(4).toString("hex");
+    const task: Task = {
+      ...{ id, state: "queued", agent: agent.id, executionMode, model: plan.models[0] },
+      ...draft,
+      description: oneLine(draft.description ?? draft.prompt, 80),
+      parentId: by.parent?.task.id,
+      origin: by.session ?? by.parent?.task.origin,
+      createdAt: new Date().toISOString(),
+      attempts: [],
+      denied: [],
+      log: tasks.records.file(id, "log.jsonl"),
+    };
+    const record: TaskRecord = {
+      format: 1,
+      task,
+      plan: { ...plan, home: site.home },
+      keeper,
+      transcript,
+      usedBefore: usedBefore ?? { tokens: 0, costUsd: 0 },
+      logOffset: 0,
+    };
+    try {
+      if (by.parent?.stopping) throw new HandbellError("refused", "This task is being stopped.");
+      tasks.records.save(record);
+    } catch (error) {
+      await client.request("release", {}).finally(() => client.close());
+      throw error;
+    }
+    tracker.homes.add(agent, site.home, site.env);
+    await tasks.add(record, client);
+    return task;
+  }
+
+  private async startKeeper(
+    id: string,
+    agent: Agent,
+    site: LaunchSite,
+    mode: ExecutionMode | undefined,
+    notes: string[],
+  ): Promise<{ client: KeeperClient; executionMode: ExecutionMode }> {
+    const { inProcess } = headlessOf(agent);
+    if (mode === "in-process" && !inProcess) throw new HandbellError("usage", `${agent.label} has no in-process mode.`);
+    if (inProcess && mode !== "process") {
+      try {
+        const sdk = { env: site.env, bundle: inProcess.bundle, setup: inProcess.setup(site) };
+        return { client: await startInSharedKeeper(this.state, id, sdk), executionMode: "in-process" };
+      } catch (error) {
+        const reason = `${agent.label} cannot run in-process here: ${messageOf(error)}`;
+        if (mode) throw new HandbellError("usage", reason);
+        notes.push(`It runs as a process, since ${reason}`);
+      }
+    }
+    return { client: await startKeeper(this.state, { id, env: site.env, waiting: [] }), executionMode: "process" };
+  }
+
+  private defaultAgent(env: Environment): string {
+    const config = readConfig(this.state);
+    const installed = AGENTS.find((agent) => programIfInstalled(agent, settingsFor(config, agent.id), env));
+    return config.tasks.defaultAgent || ((installed ?? AGENTS[0])?.id ?? "");
+  }
+}
+
+/** Editing and writing go together, since some agents have one tool for both, and stay in the task's folder. */
+function rulesAllowing(tools: Tool[]): ToolRule[] {
+  return tools.flatMap((tool): ToolRule[] =>
+    WRITING_TOOLS.includes(tool)
+      ? WRITING_TOOLS.map((writing) => ({ tool: writing, pattern: IN_FOLDER, decision: "allow" }))
+      : [{ tool, decision: "allow" }],
+  );
+}

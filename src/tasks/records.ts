@@ -1,0 +1,117 @@
+import { existsSync, renameSync, rmSync } from "node:fs";
+import * as z from "zod";
+import { messageOf } from "../platform/errors";
+import { entriesOf, readText, writeJson } from "../platform/files";
+import type { StateFolder } from "../platform/state-folder";
+import type { Policy } from "../protocol/policy";
+import { type Attempt, type EndState, hasEnded, type Task } from "../protocol/task";
+
+const FORMAT = 1;
+const DAY_MS = 86_400_000;
+
+export interface Ending extends Pick<Attempt, "failure" | "error"> {
+  state: EndState;
+}
+
+/** What was settled when the task was spawned. A resume runs by the same plan. */
+export interface Plan {
+  instructions: string;
+  policy: Policy;
+  /** To try in order; none means the agent's default. */
+  models: string[];
+  /** The agent's config folder. */
+  home: string;
+  depth: number;
+  maxDepth: number;
+  timeLimitMs?: number;
+}
+
+/** `tasks/ID/task.json`. It never holds the environment. */
+export interface TaskRecord {
+  format: typeof FORMAT;
+  task: Task;
+  plan: Plan;
+  keeper: string;
+  /** The session's file, for an agent that must be told. */
+  transcript?: string;
+  /** What the session had used before the current attempt. */
+  usedBefore: { tokens: number; costUsd: number };
+  /** Where the current attempt starts in the log, which a new hub writes again from there. */
+  logOffset: number;
+  /** Set before Handbell ends the task, so that a new hub knows why it ended. */
+  stopping?: Ending;
+}
+
+const readable = z.object({
+  format: z.literal(FORMAT),
+  keeper: z.string(),
+  plan: z.object({ policy: z.array(z.array(z.object({}))), models: z.array(z.string()) }),
+  task: z.object({
+    id: z.string(),
+    state: z.string(),
+    agent: z.string(),
+    cwd: z.string(),
+    createdAt: z.string(),
+    attempts: z.array(z.object({})),
+  }),
+});
+
+/** Every task's record, in memory and on disk. */
+export class TaskRecords {
+  readonly all = new Map<string, TaskRecord>();
+  /** Records that could not be opened. */
+  readonly problems: string[] = [];
+
+  constructor(private readonly state: StateFolder) {
+    for (const { name } of entriesOf(state.file("tasks"))) this.load(name);
+  }
+
+  file(id: string, ...parts: string[]): string {
+    return this.state.file("tasks", id, ...parts);
+  }
+
+  save(record: TaskRecord): void {
+    writeJson(this.file(record.task.id, "task.json"), record);
+    this.all.set(record.task.id, record);
+  }
+
+  remove(id: string): void {
+    this.all.delete(id);
+    rmSync(this.file(id), { recursive: true, force: true });
+  }
+
+  /** A task stays while one that is kept was resumed from it or spawned by it. With 0 days, all stay. */
+  prune(keepDays: number): void {
+    const isOld = ({ state, endedAt = "" }: Task) =>
+      keepDays > 0 && hasEnded(state) && Date.now() - Date.parse(endedAt) > keepDays * DAY_MS;
+    const kept = new Set(
+      this.all
+        .values()
+        .map(({ task }) => task)
+        .filter((task) => !isOld(task)),
+    );
+    for (const { resumedFrom = "", parentId = "" } of kept) {
+      for (const needed of [this.all.get(resumedFrom), this.all.get(parentId)]) if (needed) kept.add(needed.task);
+    }
+    for (const [id, { task }] of this.all) if (!kept.has(task)) this.remove(id);
+  }
+
+  private load(id: string): void {
+    const path = this.file(id, "task.json");
+    try {
+      const text = readText(path);
+      const record = text === undefined ? undefined : JSON.parse(text);
+      if (record?.format > FORMAT) this.problems.push(`${path} was written by a newer Handbell, so it is not shown.`);
+      else if (record !== undefined && !readable.safeParse(record).success)
+        throw new SyntaxError("It is not a task's record.");
+      else if (record) this.all.set(id, record);
+    } catch (error) {
+      if (error instanceof SyntaxError) renameSync(path, `${path}.damaged`);
+      else this.problems.push(`${path} cannot be read: ${messageOf(error)}`);
+    }
+    if (existsSync(`${path}.damaged`))
+      this.problems.push(
+        `The record of task ${id} is damaged, and was set aside in ${this.file(id)}. Delete that folder to dismiss this.`,
+      );
+  }
+}
