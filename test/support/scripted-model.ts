@@ -69,7 +69,7 @@ export class ScriptedModel {
 
   async close() {
     this.server.closeAllConnections();
-    await once(this.server.close(), "close");
+    if (this.server.listening) await once(this.server.close(), "close");
   }
 
   private async serve(incoming: IncomingMessage, response: ServerResponse) {

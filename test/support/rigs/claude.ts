@@ -125,5 +125,16 @@ export const claudeRig: Rig = {
       input: { description: "Look into it", prompt, subagent_type: "general-purpose" },
     }),
   },
+  tasks: {
+    otherModel: "claude-opus-5-5",
+    permitEverything(home) {
+      const permissions = { defaultMode: "acceptEdits", allow: ["Bash", "Write", "Edit", "Read"] };
+      const settings = { model: claudeRig.model, permissions, disableAllHooks: true };
+      writeFileSync(join(home, ".claude", "settings.json"), JSON.stringify(settings));
+    },
+    modes: ["process"],
+    enforcesShellPatterns: true,
+    asksBeforeShell: true,
+  },
   dialog: { text: /Do you want to proceed/, allow: "Yes", deny: "No" },
 };

@@ -39,6 +39,18 @@ export interface Rig {
     /** Starts one of the agent's own subagents. */
     subagent?(prompt: string): ToolCall;
   };
+  tasks: {
+    /** A second model, as it is given to `--model`. Its name ends in the one that requests carry. */
+    otherModel: string;
+    /** Changes the user's own settings so that the agent may do anything without asking. */
+    permitEverything(home: string): void;
+    /** The modes that tasks can run in, the default first. */
+    modes: string[];
+    /** Otherwise a definition with shell patterns is refused. */
+    enforcesShellPatterns: boolean;
+    /** With the user's plain settings, a shell command that would need approval is denied. */
+    asksBeforeShell: boolean;
+  };
   /** The dialog that `askToCreate` brings up, and two of its options. */
   dialog: { text: RegExp; allow: string; deny: string };
 }
