@@ -1,1 +1,45 @@
-export function activate(): void {}
+import * as vscode from "vscode";
+import type { HandbellApi } from "../api/handbell";
+import { createApi } from "./editor/api";
+import { Attention } from "./editor/attention";
+import { startBell } from "./editor/bell";
+import { registerCommands } from "./editor/commands";
+import { showDefinitionProblems } from "./editor/definition-diagnostics";
+import { Documents } from "./editor/documents";
+import { HubLink } from "./editor/hub-link";
+import { launchCommands } from "./editor/launch-commands";
+import { RuleDiagnostics } from "./editor/rule-diagnostics";
+import { sessionCommands } from "./editor/session-commands";
+import { SessionsView } from "./editor/sessions-view";
+import { writeSettingsThrough } from "./editor/settings";
+import { offerToConnect, setupCommands } from "./editor/setup-commands";
+import { spawnCommands } from "./editor/spawn-commands";
+import { StatusBar } from "./editor/status-bar";
+import { taskCommands } from "./editor/task-commands";
+import { TasksView } from "./editor/tasks-view";
+import { Terminals } from "./editor/terminals";
+
+export function activate(context: vscode.ExtensionContext): HandbellApi {
+  const log = vscode.window.createOutputChannel("Handbell", { log: true });
+  const hub = new HubLink(context.asAbsolutePath("dist"), log);
+  const attention = new Attention(hub);
+  const terminals = new Terminals(hub, attention, context.workspaceState);
+  const sessionsView = new SessionsView(hub, attention, context.workspaceState);
+  const tasksView = new TasksView(hub, context.workspaceState);
+  const documents = new Documents(hub);
+  const parts = { context, log, hub, attention, terminals, sessionsView, tasksView, documents };
+  const tables = [launchCommands, sessionCommands, spawnCommands, taskCommands, setupCommands];
+
+  context.subscriptions.push(
+    ...[hub, terminals, sessionsView, tasksView, documents, log],
+    new StatusBar(attention, tasksView),
+    new RuleDiagnostics(hub),
+    showDefinitionProblems(hub),
+    writeSettingsThrough(hub, context),
+    ...tables.map((table) => registerCommands(table(parts), log)),
+  );
+  startBell(parts);
+  // Activation does not wait for the hub, which may have to be installed and started.
+  setImmediate(() => offerToConnect(parts).catch((error) => log.error(error)));
+  return createApi(hub);
+}

@@ -1,3 +1,4 @@
+import { agentNamed } from "../agents";
 import { HandbellError } from "../platform/errors";
 import { oneLine } from "../platform/text";
 import type { Handlers } from "../protocol/peer";
@@ -12,7 +13,7 @@ import { type Caller, delegatorOf, type Services } from "./services";
 const BRIEF_CHARACTERS = 300;
 
 export function taskHandlers(services: Services, caller: Caller): Handlers<typeof taskRequests> {
-  const { tasks, launcher, subagents, authority, questions } = services;
+  const { tasks, launcher, subagents, authority, questions, tracker, listing } = services;
   const delegator = () => delegatorOf(services, caller);
   let registered: Definition[] = [];
   const register = (definitions: Definition[]) => {
@@ -46,6 +47,16 @@ export function taskHandlers(services: Services, caller: Caller): Handlers<typeo
       authority.requireDescendant(await delegator(), task, "cancel");
       await tasks.cancel(task);
       return task;
+    },
+    sessionOfTask: async ({ id }) => {
+      const { task, plan, transcript } = tasks.find(id);
+      const agent = agentNamed(task.agent);
+      if (!task.sessionId) throw new HandbellError("usage", `Task ${task.id} saved no session.`);
+      tracker.homes.add(agent, plan.home);
+      // An agent may keep a task's session out of its own list.
+      if (transcript) tracker.index.follow(transcript, { agent, home: plan.home });
+      await tracker.refresh();
+      return listing.describe(listing.find({ agent: agent.id, id: task.sessionId }));
     },
     tasks: async ({ folders, own, limit = Number.POSITIVE_INFINITY, brief }) => {
       const by = own ? await delegator() : undefined;

@@ -3,6 +3,7 @@ import type { Problem } from "./context";
 import { name, path, promptText } from "./fields";
 import { returning } from "./peer";
 import { TOOLS } from "./policy";
+import type { Session } from "./session";
 import { executionMode, type SubagentSummary, type Task, type TaskPage } from "./task";
 
 const MAX_MODELS = 20;
@@ -46,6 +47,8 @@ export const taskRequests = {
     }),
   ),
   cancelTask: returning<Task>().takes(byId),
+  /** Its session, made ready to adopt. */
+  sessionOfTask: returning<Session>().takes(byId),
   /** Newest first. */
   tasks: returning<TaskPage>().takes(
     z.object({

@@ -1,0 +1,36 @@
+import { Emitter } from "../platform/events";
+import type { Session } from "../protocol/session";
+import type { AgentSummary } from "../protocol/setup";
+import type { HubLink } from "./hub-link";
+
+/** The live sessions of the whole machine, and which of them want the user. */
+export class Attention {
+  readonly changes = new Emitter();
+  live: Session[] = [];
+  /** As of the last connection. */
+  agents: AgentSummary[] = [];
+
+  constructor(hub: HubLink) {
+    hub.greetings.push(async (client) => {
+      this.agents = await client.request("agents", {});
+    });
+    hub.follow("sessions", async () => {
+      // Without a hub nothing is known, and the last counts would be a guess.
+      this.live = hub.failure ? [] : (await hub.request("sessions", { active: true, order: "urgent" })).sessions;
+      this.changes.fire();
+    });
+  }
+
+  get asking(): Session[] {
+    return this.live.filter(({ state }) => state === "needs-input");
+  }
+
+  /** Those that ask, then those that finished while the user was not looking. */
+  get waiting(): Session[] {
+    return [...this.asking, ...this.live.filter(({ state, unread }) => unread && state !== "needs-input")];
+  }
+
+  labelOf(agent: string): string {
+    return this.agents.find(({ id }) => id === agent)?.label ?? agent;
+  }
+}

@@ -1,0 +1,82 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { count, oneLine } from "../platform/text";
+import type { Ring } from "../protocol/session";
+import { chime, isLocalWindow, notifySystem } from "./alerts";
+import { offer, running } from "./commands";
+import type { Parts } from "./parts";
+
+type Signal = "notification" | "chime" | "system";
+
+interface News {
+  event: Ring["event"];
+  text: string;
+  actions: Record<string, () => unknown>;
+  anyWindowFocused: boolean;
+  isBad?: boolean;
+}
+
+/** Tells the user what the hub has decided is news, in the ways that they chose. */
+export function startBell({ hub, attention, context, log }: Parts): void {
+  const settings = () => vscode.workspace.getConfiguration("handbell.bell");
+
+  const tell = ({ event, text, actions, anyWindowFocused, isBad }: News) => {
+    const signals = settings().get<Signal[]>(event === "finished" ? "finished" : "needsInput", []);
+    if (signals.includes("notification")) void offer(isBad ? "warning" : "info", text, actions);
+    if (signals.includes("chime") && !vscode.window.state.focused) void chime(context.extensionUri, log);
+    if (signals.includes("system") && !anyWindowFocused && isLocalWindow()) notifySystem(text, log);
+  };
+
+  hub.onNotice("ring", ({ rings, anyWindowFocused }) => {
+    const otherProjects = settings().get<string>("otherProjects");
+    const wanted = rings.filter(
+      ({ event, inWorkspace }) =>
+        inWorkspace || otherProjects === "all" || (otherProjects === "needsInput" && event === "needs-input"),
+    );
+    const asking = wanted.filter(({ event }) => event === "needs-input");
+    const [first] = [...asking, ...wanted];
+    if (!first) return;
+    const { session, event, inWorkspace } = first;
+    const who = `${attention.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
+    const what = event === "finished" ? "finished" : "needs you in";
+    const others = wanted.length > 1 ? ` ${count(wanted.length - 1, "more session")} waiting.` : "";
+    const text = `${who} ${what} "${oneLine(session.title, 60)}".${session.detail ? ` ${oneLine(session.detail, 160)}` : ""}${others}`;
+    tell({
+      event,
+      text,
+      anyWindowFocused,
+      actions: { Show: running("show", session), "Mute Session": running("mute", session) },
+    });
+  });
+
+  hub.onNotice("taskEnded", ({ task, anyWindowFocused }) => {
+    if (!task.background || task.state === "cancelled") return;
+    const wasDenied = task.denied.length > 0;
+    const how = task.state === "completed" || task.state === "failed" ? task.state : `was ${task.state}`;
+    tell({
+      event: "finished",
+      text: `The task "${oneLine(task.description, 60)}" ${how}${wasDenied ? ", and was denied tools" : ""}. ${oneLine(task.error ?? "", 160)}`.trim(),
+      actions: {
+        "Open Result": running("openResult", task),
+        ...(wasDenied && { "Allow and Resume": running("allowAndResume", task) }),
+      },
+      isBad: wasDenied || task.state !== "completed",
+      anyWindowFocused,
+    });
+  });
+
+  hub.onNotice("warning", ({ message }) => offer("warning", message));
+
+  // The answer is given in a dialog, which shows the whole of a long command.
+  hub.onNotice("ask", async ({ id, message, detail, options }) => {
+    let option: string | undefined;
+    const review = async () => {
+      const items = options.map((title, index) => ({ title, isCloseAffordance: index === options.length - 1 }));
+      option = (await vscode.window.showWarningMessage(message, { modal: true, detail }, ...items))?.title;
+    };
+    if (!vscode.window.state.focused && settings().get<Signal[]>("needsInput", []).includes("chime"))
+      void chime(context.extensionUri, log);
+    await offer("warning", message, { "Review…": review });
+    await hub.request("answerQuestion", { id, option }).catch(() => {});
+  });
+}

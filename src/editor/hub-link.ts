@@ -1,0 +1,161 @@
+import * as vscode from "vscode";
+import { ownEnvironment, withoutVariables } from "../platform/environment";
+import { messageOf } from "../platform/errors";
+import { Emitter } from "../platform/events";
+import { installRuntime } from "../platform/runtime";
+import { coalesced } from "../platform/scheduling";
+import { StateFolder } from "../platform/state-folder";
+import { connectToHub, type HubClient } from "../protocol/client";
+import type { HubNotices, HubRequests } from "../protocol/messages";
+import { ConnectionLost, type ParamsOf, type ResultOf } from "../protocol/peer";
+import { hasEnded, type Task } from "../protocol/task";
+
+const RECONNECT_MS = { first: 300, longest: 30_000 };
+/** The extension host's own, which would make any Electron program or `code` misbehave in an agent's shell. */
+const HOST_VARIABLES =
+  /^(ELECTRON_\w+|VSCODE_(?!IPC_HOOK_CLI$|GIT_|PROXY_URI$)\w+|HANDBELL_LAUNCH|PASSWORD|HASHED_PASSWORD)$/;
+const NOTICES = ["changed", "warning", "ring", "ask", "taskEnded"] as const;
+
+type Topic = HubNotices["changed"]["topics"][number];
+
+export function workspaceFolders(): string[] {
+  return (vscode.workspace.workspaceFolders ?? [])
+    .filter(({ uri }) => uri.scheme === "file")
+    .map(({ uri }) => uri.fsPath);
+}
+
+/** This window's connection to the hub, which is made again whenever it is lost. */
+export class HubLink {
+  readonly state = StateFolder.of(ownEnvironment());
+  /** Each new connection runs these before anyone else may use it. */
+  readonly greetings: ((hub: HubClient) => Promise<unknown>)[] = [];
+  /** Why there is no connection. */
+  failure: string | undefined;
+  private readonly notices = new Emitter<{ name: keyof HubNotices; notice: unknown }>();
+  /** The connection was made or failed, or the workspace's folders changed: all that is shown may be out of date. */
+  private readonly upheavals = new Emitter();
+  private readonly listeners: vscode.Disposable;
+  private connection: Promise<HubClient> | undefined;
+  private watching: string | undefined;
+  private reconnectMs = RECONNECT_MS.first;
+  private reconnectTimer: NodeJS.Timeout | undefined;
+  private isDisposed = false;
+
+  constructor(
+    private readonly distFolder: string,
+    private readonly log: vscode.LogOutputChannel,
+  ) {
+    this.listeners = vscode.Disposable.from(
+      vscode.window.onDidChangeWindowState(() => this.describeWindow()),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => {
+        this.describeWindow();
+        this.upheavals.fire();
+      }),
+    );
+  }
+
+  async request<Method extends keyof HubRequests>(
+    method: Method,
+    params: ParamsOf<HubRequests[Method]>,
+  ): Promise<ResultOf<HubRequests[Method]>> {
+    return (await this.connected()).request(method, params);
+  }
+
+  /** A task outlives the hub, so this wait does too. */
+  async untilEnded(id: string): Promise<Task> {
+    for (;;) {
+      const task = await this.request("task", { id, wait: true }).catch((error) => {
+        if (!(error instanceof ConnectionLost)) throw error;
+      });
+      if (task && hasEnded(task.state)) return task;
+    }
+  }
+
+  onNotice<Name extends keyof HubNotices>(wanted: Name, listener: (notice: HubNotices[Name]) => unknown): void {
+    this.notices.on(({ name, notice }) => name === wanted && listener(notice as HubNotices[Name]));
+  }
+
+  /** Runs `load`, one run at a time, whenever a topic may have changed. Returns the function that asks for a run. */
+  follow(topic: Topic | undefined, load: () => Promise<void>): () => Promise<void> {
+    const reload = coalesced(() =>
+      load().catch((error) => (this.failure || this.isDisposed ? undefined : this.log.warn(messageOf(error)))),
+    );
+    this.upheavals.on(reload);
+    this.onNotice("changed", ({ topics }) => topic && topics.includes(topic) && reload());
+    return reload;
+  }
+
+  /** `key` is of the session that the user is looking at. */
+  watch(key: string | undefined): void {
+    if (key === this.watching) return;
+    this.watching = key;
+    this.describeWindow();
+  }
+
+  reconnect(): Promise<HubClient> {
+    if (this.failure) this.connection = undefined;
+    return this.connected();
+  }
+
+  dispose(): void {
+    this.isDisposed = true;
+    clearTimeout(this.reconnectTimer);
+    this.listeners.dispose();
+    this.connection?.then((hub) => hub.close()).catch(() => {});
+  }
+
+  private connected(): Promise<HubClient> {
+    if (this.isDisposed) return Promise.reject(new Error("The window is closing."));
+    this.connection ??= this.connect().then(
+      (hub) => {
+        this.failure = undefined;
+        this.reconnectMs = RECONNECT_MS.first;
+        setImmediate(() => this.upheavals.fire());
+        return hub;
+      },
+      (error) => {
+        this.failure = messageOf(error);
+        this.log.error(`Could not reach the hub: ${this.failure}`);
+        this.reconnectSoon();
+        setImmediate(() => this.upheavals.fire());
+        throw error;
+      },
+    );
+    return this.connection;
+  }
+
+  private async connect(): Promise<HubClient> {
+    const { state, distFolder } = this;
+    // Even with a hub running, the launchers must point at this editor's runtime, which moves with each update.
+    installRuntime(state, distFolder);
+    const { hub, status } = await connectToHub({
+      state,
+      distFolder,
+      env: withoutVariables(ownEnvironment(), HOST_VARIABLES),
+    });
+    for (const name of NOTICES) hub.onNotice(name, (notice) => this.notices.fire({ name, notice }));
+    await hub.request("window", this.window);
+    for (const greet of this.greetings) await greet(hub).catch((error) => this.log.warn(messageOf(error)));
+    if (hub.isClosed) throw new ConnectionLost();
+    hub.onClose(() => {
+      this.connection = undefined;
+      this.reconnectSoon();
+    });
+    this.log.info(`Connected to hub ${status.version} (pid ${status.pid}). Its log is ${state.file("hub.log")}.`);
+    return hub;
+  }
+
+  private reconnectSoon(): void {
+    clearTimeout(this.reconnectTimer);
+    if (!this.isDisposed) this.reconnectTimer = setTimeout(() => this.reconnect().catch(() => {}), this.reconnectMs);
+    this.reconnectMs = Math.min(this.reconnectMs * 3, RECONNECT_MS.longest);
+  }
+
+  private get window() {
+    return { folders: workspaceFolders(), focused: vscode.window.state.focused, watching: this.watching };
+  }
+
+  private describeWindow(): void {
+    this.connection?.then((hub) => hub.request("window", this.window)).catch(() => {});
+  }
+}

@@ -1,0 +1,115 @@
+import * as vscode from "vscode";
+import { setContext } from "./commands";
+import { type HubLink, workspaceFolders } from "./hub-link";
+
+const PAGE_SIZE = 50;
+const MORE = "more";
+
+export interface Page<Row> {
+  rows: Row[];
+  /** How many there are beyond this page, and in other projects. */
+  remaining: number;
+  elsewhere: number;
+  problems: string[];
+}
+
+/** What the two trees share: a scope, paging, and a reason for being empty. */
+export abstract class PagedView<Row extends object> implements vscode.TreeDataProvider<Row | typeof MORE> {
+  private readonly redraws = new vscode.EventEmitter<undefined>();
+  readonly onDidChangeTreeData = this.redraws.event;
+  readonly reload: () => Promise<void>;
+  protected readonly view: vscode.TreeView<Row | typeof MORE>;
+  protected page: Page<Row> = { rows: [], remaining: 0, elsewhere: 0, problems: [] };
+  private limit = PAGE_SIZE;
+  private readonly clock: NodeJS.Timeout;
+  private drawn = "";
+
+  constructor(
+    protected readonly hub: HubLink,
+    private readonly memory: vscode.Memento,
+    private readonly name: "sessions" | "tasks",
+    clockMs: number,
+  ) {
+    this.view = vscode.window.createTreeView(`handbell.${name}`, { treeDataProvider: this });
+    this.reload = hub.follow(name, () => this.load());
+    this.clock = setInterval(() => this.view.visible && this.redrawIfChanged(), clockMs);
+    this.view.onDidChangeVisibility(() => this.redrawIfChanged());
+    setContext(`${name}.all`, this.showsAll);
+  }
+
+  protected abstract fetch(query: { folders?: string[]; limit: number }): Promise<Page<Row>>;
+  protected abstract itemFor(row: Row): vscode.TreeItem;
+  protected abstract tooltipFor(row: Row): vscode.MarkdownString;
+  /** The top rows if no row is given. */
+  protected abstract childrenOf(row: Row | undefined): Row[] | Promise<Row[]>;
+
+  /** Names the welcome text for a view with nothing in any project. */
+  protected whyEmpty(): string {
+    return "none";
+  }
+
+  get showsAll(): boolean {
+    return this.memory.get(`${this.name}.all`, false) || workspaceFolders().length === 0;
+  }
+
+  async setShowsAll(all: boolean): Promise<void> {
+    await this.memory.update(`${this.name}.all`, all);
+    this.limit = PAGE_SIZE;
+    await this.reload();
+  }
+
+  showMore(): Promise<void> {
+    this.limit += Math.max(PAGE_SIZE, this.limit);
+    return this.reload();
+  }
+
+  async getChildren(row?: Row | typeof MORE): Promise<(Row | typeof MORE)[]> {
+    if (row === MORE) return [];
+    const children = await this.childrenOf(row);
+    return row || this.page.remaining === 0 ? children : [...children, MORE];
+  }
+
+  getParent(): undefined {
+    return undefined;
+  }
+
+  getTreeItem(row: Row | typeof MORE): vscode.TreeItem {
+    if (row !== MORE) return this.itemFor(row);
+    return {
+      id: MORE,
+      label: "Show more",
+      description: `${this.page.remaining.toLocaleString("en")} older`,
+      iconPath: new vscode.ThemeIcon("ellipsis"),
+      command: { title: "Show More", command: `handbell.${this.name}.showMore` },
+    };
+  }
+
+  resolveTreeItem(item: vscode.TreeItem, row: Row | typeof MORE): vscode.TreeItem {
+    return row === MORE ? item : { ...item, tooltip: this.tooltipFor(row) };
+  }
+
+  dispose(): void {
+    clearInterval(this.clock);
+    this.view.dispose();
+    this.redraws.dispose();
+  }
+
+  private async load(): Promise<void> {
+    const { failure } = this.hub;
+    const query = { folders: this.showsAll ? undefined : workspaceFolders(), limit: this.limit };
+    this.page = failure ? { rows: [], remaining: 0, elsewhere: 0, problems: [] } : await this.fetch(query);
+    this.view.message = this.page.problems.slice(0, 3).join("\n") || undefined;
+    this.view.description = this.showsAll ? "all projects" : undefined;
+    setContext(`${this.name}.all`, this.showsAll);
+    setContext(`${this.name}.empty`, failure ? "no-hub" : this.page.elsewhere > 0 ? "elsewhere" : this.whyEmpty());
+    this.redrawIfChanged();
+  }
+
+  /** A redraw closes the tooltip that the user is reading, so there is none without a difference. */
+  private redrawIfChanged(): void {
+    const appearance = JSON.stringify([this.page, this.page.rows.map((row) => this.itemFor(row).description)]);
+    if (appearance === this.drawn) return;
+    this.drawn = appearance;
+    this.redraws.fire(undefined);
+  }
+}

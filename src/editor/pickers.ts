@@ -1,0 +1,112 @@
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { HandbellError } from "../platform/errors";
+import type { Session } from "../protocol/session";
+import type { AgentSummary } from "../protocol/setup";
+import type { Task } from "../protocol/task";
+import { chosen } from "./commands";
+import { type HubLink, workspaceFolders } from "./hub-link";
+import type { Parts } from "./parts";
+import { withoutIcons, withoutLinks } from "./plain-text";
+import { captionOf, STATE_LOOKS } from "./session-look";
+import { captionOfTask, TASK_LOOKS } from "./task-look";
+
+const MAX_CHOICES = 1000;
+
+/** A command's target: a row of a tree, or an id from a keybinding or another extension. */
+export type Target = string | { id: string; agent?: string } | undefined;
+
+export async function pick<Value>(
+  placeHolder: string,
+  choices: { value: Value; label: string; icon?: string; description?: string; detail?: string }[],
+  title?: string,
+): Promise<Value> {
+  const items = choices.map(({ value, label, icon, description = "", detail }) => ({
+    value,
+    label: withoutIcons(label),
+    iconPath: icon ? new vscode.ThemeIcon(icon.replace("~spin", "")) : undefined,
+    description: withoutIcons(description),
+    detail: detail && withoutIcons(detail),
+  }));
+  return (await chosen(vscode.window.showQuickPick(items, { title, placeHolder, matchOnDescription: true }))).value;
+}
+
+export function askText(prompt: string, options: vscode.InputBoxOptions = {}): Promise<string> {
+  const validateInput = (text: string) => (text.trim() ? undefined : "Type something, or press Escape.");
+  return chosen(
+    vscode.window.showInputBox({ prompt: withoutLinks(prompt), ignoreFocusOut: true, validateInput, ...options }),
+  );
+}
+
+/** The session as it is now, since a row may be older. `none` completes "There is no session …". */
+export async function sessionFor(
+  { hub, sessionsView }: Parts,
+  target: Target,
+  fits: (session: Session) => unknown,
+  none: string,
+): Promise<Session> {
+  if (typeof target === "string") return hub.request("session", { id: target });
+  if (target?.id) return hub.request("session", { id: target.id, agent: target.agent });
+  const folders = sessionsView.showsAll ? undefined : workspaceFolders();
+  const here = await hub.request("sessions", { folders, order: "urgent", limit: MAX_CHOICES });
+  const elsewhere = (await hub.request("sessions", { active: true })).sessions.filter(
+    ({ id }) => !here.sessions.some((near) => near.id === id),
+  );
+  const sessions = [...here.sessions, ...elsewhere].filter(fits);
+  if (sessions.length === 0) throw new HandbellError("usage", `There is no session ${none}.`);
+  const choices = sessions.map((value) => ({
+    value,
+    label: value.title,
+    icon: STATE_LOOKS[value.state].icon,
+    description: captionOf(value, true),
+  }));
+  return pick("Choose a session", choices);
+}
+
+export async function taskFor(
+  { hub, tasksView }: Parts,
+  target: Target,
+  fits: (task: Task) => unknown,
+  none: string,
+): Promise<Task> {
+  const id = typeof target === "string" ? target : target?.id;
+  if (id) return hub.request("task", { id });
+  const folders = tasksView.showsAll ? undefined : workspaceFolders();
+  const tasks = (await hub.request("tasks", { folders, limit: MAX_CHOICES, brief: true })).tasks.filter(fits);
+  if (tasks.length === 0) throw new HandbellError("usage", `There is no task ${none}.`);
+  const choices = tasks.map((task) => ({
+    value: task.id,
+    label: task.description,
+    icon: TASK_LOOKS[task.state].icon,
+    description: captionOfTask(task),
+  }));
+  return hub.request("task", { id: await pick("Choose a task", choices) });
+}
+
+/** With none installed all are offered, and choosing one says how to install it. */
+export async function pickAgent(hub: HubLink, preferred?: string): Promise<AgentSummary> {
+  const all = await hub.request("agents", {});
+  const installed = all
+    .filter((agent) => agent.installed)
+    .sort((a, b) => Number(b.id === preferred) - Number(a.id === preferred));
+  if (installed[0] && installed.length === 1) return installed[0];
+  const choices = (installed.length > 0 ? installed : all).map((value) => ({
+    value,
+    label: value.label,
+    description: value.installed ? "" : "not found",
+  }));
+  return pick("Choose an agent", choices);
+}
+
+export async function pickWorkspaceFolder(near?: vscode.Uri): Promise<string> {
+  const holder = near && vscode.workspace.getWorkspaceFolder(near);
+  const [first, second] = workspaceFolders();
+  if (holder || (first && !second)) return holder?.uri.fsPath ?? first ?? "";
+  return first ? (await chosen(vscode.window.showWorkspaceFolderPick())).uri.fsPath : pickAnyFolder("Work Here");
+}
+
+export async function pickAnyFolder(openLabel: string): Promise<string> {
+  const defaultUri = vscode.Uri.file(workspaceFolders()[0] ?? homedir());
+  const dialog = vscode.window.showOpenDialog({ canSelectFiles: false, canSelectFolders: true, openLabel, defaultUri });
+  return (await chosen(dialog.then((uris) => uris?.[0]))).fsPath;
+}

@@ -1,0 +1,24 @@
+import { basename } from "node:path";
+import { age } from "../platform/text";
+import type { Session, SessionState } from "../protocol/session";
+
+export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; color?: string }> = {
+  "needs-input": { word: "needs you", icon: "bell-dot", color: "list.warningForeground" },
+  working: { word: "working", icon: "loading~spin", color: "charts.blue" },
+  ready: { word: "ready", icon: "circle-large-filled", color: "charts.green" },
+  idle: { word: "idle", icon: "circle-large-outline", color: "descriptionForeground" },
+  unknown: { word: "may be open", icon: "question", color: "descriptionForeground" },
+};
+
+/** What stands beside a session's title, most telling first, since a narrow sidebar cuts off the end. */
+export function captionOf(session: Session, withFolder: boolean): string {
+  const { state, agent, cwd, updatedAt, muted, parentId } = session;
+  const words = [
+    state !== "idle" && STATE_LOOKS[state].word,
+    age(updatedAt),
+    !parentId && agent,
+    withFolder && basename(cwd),
+    muted && "muted",
+  ];
+  return words.filter(Boolean).join(" · ");
+}

@@ -1,0 +1,48 @@
+import * as vscode from "vscode";
+import { count } from "../platform/text";
+import type { Attention } from "./attention";
+import type { TasksView } from "./tasks-view";
+
+const NAMED_IN_TOOLTIP = 8;
+
+export class StatusBar {
+  private readonly item = vscode.window.createStatusBarItem("handbell.status", vscode.StatusBarAlignment.Left);
+
+  constructor(
+    private readonly attention: Attention,
+    private readonly tasksView: TasksView,
+  ) {
+    this.item.name = "Handbell";
+    attention.changes.on(() => this.draw());
+    tasksView.changes.on(() => this.draw());
+  }
+
+  dispose(): void {
+    this.item.dispose();
+  }
+
+  private draw(): void {
+    const { item } = this;
+    const { live, asking, waiting } = this.attention;
+    const working = live.filter(({ state }) => state === "working").length;
+    const tasks = this.tasksView.unfinished.length;
+    const finished = waiting.length - asking.length;
+    const parts = [
+      working > 0 && `${working} working`,
+      asking.length > 0 && `${asking.length} ${asking.length === 1 ? "needs" : "need"} you`,
+      finished > 0 && `${finished} finished`,
+      tasks > 0 && count(tasks, "task"),
+    ];
+    const summary = parts.filter(Boolean).join(" · ") || (live.length > 0 ? `${live.length} ready` : "");
+    const named = waiting
+      .slice(0, NAMED_IN_TOOLTIP)
+      .map(({ title, state }) => `${state === "needs-input" ? "Needs you" : "Finished"}: ${title}`);
+    item.text = `$(${asking.length > 0 ? "bell-dot" : "bell"}) ${summary}`;
+    item.tooltip = named.join("\n") || "Show agent sessions";
+    item.accessibilityInformation = { label: `Handbell: ${summary}` };
+    item.backgroundColor = asking.length > 0 ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    item.command = waiting.length > 0 ? "handbell.goToNext" : "handbell.sessions.focus";
+    if (summary) item.show();
+    else item.hide();
+  }
+}

@@ -1,0 +1,55 @@
+import { duration, oneLine } from "../platform/text";
+import { describeDenials, hasEnded, type Task, type TaskState } from "../protocol/task";
+import { usageOf } from "./plain-text";
+
+export const TASK_LOOKS: Record<TaskState, { icon: string; color: string }> = {
+  queued: { icon: "clock", color: "descriptionForeground" },
+  running: { icon: "loading~spin", color: "charts.blue" },
+  retrying: { icon: "sync~spin", color: "list.warningForeground" },
+  completed: { icon: "pass", color: "testing.iconPassed" },
+  failed: { icon: "error", color: "testing.iconFailed" },
+  cancelled: { icon: "circle-slash", color: "descriptionForeground" },
+  killed: { icon: "zap", color: "testing.iconFailed" },
+  lost: { icon: "question", color: "list.warningForeground" },
+};
+
+function timeOf({ startedAt, endedAt }: Task): string | undefined {
+  return startedAt && duration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt));
+}
+
+/** What it is doing or how it ended, then what it is. */
+export function captionOfTask(task: Task): string {
+  const { state, activity, error, response, denied, pid } = task;
+  const ending =
+    state === "completed" ? (denied.length > 0 ? "denied tools" : response) : error && `${state}: ${error}`;
+  const now = oneLine((hasEnded(state) ? ending : activity) || state, 60);
+  const facts = [
+    now,
+    timeOf(task),
+    usageOf({ tokens: task.tokens }),
+    task.subagent,
+    task.agent,
+    task.model,
+    task.executionMode,
+  ];
+  return [...facts, pid && !hasEnded(state) && `pid ${pid}`, task.id].filter(Boolean).join(" · ");
+}
+
+export function factsOfTask(task: Task): Record<string, string | undefined> {
+  const attempts = task.attempts.map(
+    ({ model = "default model", state = "running", failure }) => `${model} (${failure ?? state})`,
+  );
+  return {
+    State: [task.state, task.activity].filter(Boolean).join(" – "),
+    Subagent: `${task.subagent} on ${[task.agent, task.model].filter(Boolean).join(", ")}`,
+    Mode: [task.executionMode, task.pid && `pid ${task.pid}`].filter(Boolean).join(", "),
+    Folder: task.cwd,
+    Time: timeOf(task),
+    Used: usageOf(task),
+    Attempts: attempts.length > 1 ? attempts.join(", then ") : undefined,
+    Denied: describeDenials(task),
+    Note: task.notes.join(" ") || undefined,
+    "Resumed from": task.resumedFrom,
+    Id: task.id,
+  };
+}

@@ -1,0 +1,71 @@
+import * as vscode from "vscode";
+import { Emitter } from "../platform/events";
+import { oneLine } from "../platform/text";
+import { hasEnded, type Task } from "../protocol/task";
+import { type HubLink, workspaceFolders } from "./hub-link";
+import { PagedView } from "./paged-view";
+import { factSheet } from "./plain-text";
+import { captionOfTask, factsOfTask, TASK_LOOKS } from "./task-look";
+
+const CLOCK_MS = 2000;
+
+export class TasksView extends PagedView<Task> {
+  readonly changes = new Emitter();
+  /** This workspace's, whatever the tree shows. */
+  unfinished: Task[] = [];
+
+  constructor(hub: HubLink, memory: vscode.Memento) {
+    super(hub, memory, "tasks", CLOCK_MS);
+    hub.follow("tasks", async () => {
+      const folders = workspaceFolders();
+      const query = { folders: folders.length > 0 ? folders : undefined, limit: 0, brief: true };
+      this.unfinished = hub.failure ? [] : (await hub.request("tasks", query)).tasks;
+      this.changes.fire();
+    });
+  }
+
+  protected async fetch(query: { folders?: string[]; limit: number }) {
+    const { tasks, total, totalEverywhere, problems } = await this.hub.request("tasks", { ...query, brief: true });
+    return { rows: tasks, remaining: total - tasks.length, elsewhere: totalEverywhere - total, problems };
+  }
+
+  protected childrenOf(parent: Task | undefined): Task[] {
+    const { rows } = this.page;
+    if (parent) return rows.filter(({ parentId }) => parentId === parent.id);
+    const ids = new Set(rows.map(({ id }) => id));
+    return rows.filter(({ parentId = "" }) => !ids.has(parentId));
+  }
+
+  protected itemFor(task: Task): vscode.TreeItem {
+    const { icon, color } = TASK_LOOKS[task.state];
+    const isOver = hasEnded(task.state);
+    const flags = [
+      "task",
+      isOver ? "ended" : "unfinished",
+      task.state,
+      isOver && task.sessionId && "resumable",
+      task.denied.length > 0 && "denied",
+    ];
+    return {
+      id: task.id,
+      label: oneLine(task.description, 40),
+      description: captionOfTask(task),
+      iconPath: new vscode.ThemeIcon(
+        icon,
+        new vscode.ThemeColor(task.state === "completed" && task.denied.length > 0 ? "list.warningForeground" : color),
+      ),
+      contextValue: `:${flags.filter(Boolean).join(":")}:`,
+      collapsibleState: this.childrenOf(task).length > 0 ? vscode.TreeItemCollapsibleState.Expanded : undefined,
+      accessibilityInformation: { label: `${task.description}, ${task.state}, ${task.subagent}` },
+      command: { title: "Open", command: isOver ? "handbell.openResult" : "handbell.openLog", arguments: [task] },
+    };
+  }
+
+  protected tooltipFor(task: Task): vscode.MarkdownString {
+    return factSheet(task.description, {
+      ...factsOfTask(task),
+      Error: task.error?.slice(0, 500),
+      Answer: task.response,
+    });
+  }
+}
