@@ -1,0 +1,54 @@
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { downloadAndUnzipVSCode } from "@vscode/test-electron";
+import { canGetCodeServer, codeServer, onPath, ROOT, run, TOOLS } from "./toolchain.mjs";
+
+/**
+ * Opens a VS Code with Handbell on a folder, and resolves when it has been closed.
+ * A fetched editor keeps its settings in `profile`; so does the user's own with `ownProfile: false`.
+ */
+export async function openEditor({ vsix, folder, env, profile, ownProfile }) {
+  const profileArgs = ["--user-data-dir", join(profile, "data"), "--extensions-dir", join(profile, "extensions")];
+  const desktopArgs = ["--new-window", `--extensionDevelopmentPath=${ROOT}`, folder];
+  const code = onPath("code");
+  if (code) {
+    const args = ["--wait", ...(ownProfile ? [] : profileArgs), ...desktopArgs];
+    // On Windows `code` is a batch file, which only a shell runs; a path there cannot hold a quote.
+    const viaShell = code.endsWith(".cmd");
+    const [program, ...rest] = [code, ...args].map((word) => (viaShell ? `"${word}"` : word));
+    return once(spawn(program, rest, { env, stdio: "inherit", shell: viaShell }), "exit");
+  }
+  if (canGetCodeServer()) return serveInBrowser({ vsix, folder, env, profile, profileArgs });
+  const executable = await downloadAndUnzipVSCode({ cachePath: join(TOOLS, "vscode") });
+  return once(spawn(executable, [...profileArgs, ...desktopArgs], { env, stdio: "inherit" }), "exit");
+}
+
+async function serveInBrowser({ vsix, folder, env, profile, profileArgs }) {
+  const [node, entry] = codeServer();
+  const password = randomBytes(12).toString("hex");
+  const config = join(profile, "code-server.yaml");
+  mkdirSync(profile, { recursive: true });
+  writeFileSync(config, `bind-addr: 127.0.0.1:0\nauth: password\npassword: "${password}"\n`, { mode: 0o600 });
+  const common = [entry, "--config", config, ...profileArgs];
+  const editorEnv = { ...env, EXTENSIONS_GALLERY: "{}" };
+  run(node, [...common, "--install-extension", vsix, "--force"], { env: editorEnv });
+
+  const server = spawn(node, [...common, "--disable-telemetry", "--disable-update-check", folder], {
+    env: editorEnv,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const ended = once(server, "exit");
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => server.kill());
+  createInterface(server.stdout).on("line", (line) => {
+    const [, url] = /HTTP server listening on (\S+)/.exec(line) ?? [];
+    if (url)
+      console.log(
+        `\nOpen ${url}\nPassword: ${password}\nTrust the folder when asked, then click the bell in the activity bar. Ctrl+C here stops the editor.`,
+      );
+  });
+  return ended;
+}

@@ -1,0 +1,84 @@
+// Behind every npm script: sets up what is missing, then does the job.
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import {
+  codeServer,
+  fail,
+  findChromium,
+  installPackages,
+  installSystemPrograms,
+  ROOT,
+  recentNode,
+  run,
+} from "./toolchain.mjs";
+
+const [job, ...args] = process.argv.slice(2);
+const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+const target = `${process.platform}-${process.arch}`;
+const vsix = join(ROOT, `handbell-${target}-${version}.vsix`);
+
+function runTool(name, command, toolArgs, { env = process.env, node = recentNode() } = {}) {
+  const { bin } = JSON.parse(readFileSync(join(ROOT, "node_modules", name, "package.json"), "utf8"));
+  const PATH = [dirname(node), process.env.PATH].join(delimiter);
+  run(node, [join(ROOT, "node_modules", name, bin[command] ?? bin), ...toolArgs], { env: { ...env, PATH } });
+}
+
+const build = () => run(process.execPath, ["esbuild.mjs"]);
+
+function pack() {
+  build();
+  const flags = ["--no-dependencies", "--allow-missing-repository", "--no-rewrite-relative-links"];
+  runTool("@vscode/vsce", "vsce", ["package", ...flags, "--target", target, "--out", vsix]);
+}
+
+const jobs = {
+  build,
+  package: pack,
+
+  lint() {
+    runTool("@biomejs/biome", "biome", ["ci", "--error-on-warnings", "."], { node: process.execPath });
+    runTool("typescript", "tsc", [], { node: process.execPath });
+  },
+
+  start() {
+    const isDemo = args.includes("--demo");
+    if (isDemo) installPackages(join(ROOT, "test/agent-clis"));
+    pack();
+    const script = isDemo ? "scripts/demo.ts" : "scripts/start.mjs";
+    run(recentNode(), [
+      ...(isDemo ? ["--import", "tsx"] : []),
+      script,
+      vsix,
+      ...args.filter((arg) => arg !== "--demo"),
+    ]);
+  },
+
+  test() {
+    installSystemPrograms();
+    installPackages(join(ROOT, "test/agent-clis"));
+    const editor = codeServer();
+    pack();
+    const home = mkdtempSync(join(tmpdir(), "handbell-tests-"));
+    process.on("exit", () => rmSync(home, { recursive: true, force: true }));
+    const env = {
+      ...{
+        HOME: home,
+        LANG: "C.UTF-8",
+        DISPLAY: process.env.DISPLAY,
+        HANDBELL_TEST_DESKTOP: process.env.HANDBELL_TEST_DESKTOP,
+      },
+      ...{
+        HANDBELL_TEST_VSIX: vsix,
+        HANDBELL_TEST_CODE_SERVER: JSON.stringify(editor),
+        HANDBELL_CHROMIUM: findChromium(),
+      },
+    };
+    const all = args.some((arg) => arg.includes("test/")) ? [] : ["--parallel", "--jobs=2", "test/**/*.test.ts"];
+    runTool("mocha", "mocha", [...all, ...args], { env });
+  },
+};
+
+if (!Object.hasOwn(jobs, job)) fail(`Usage: run.mjs ${Object.keys(jobs).join("|")}`);
+installPackages(ROOT);
+jobs[job]();
