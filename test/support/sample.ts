@@ -1,0 +1,67 @@
+import { join } from "node:path";
+import type { World } from "./world";
+
+const FILES = {
+  "README.md": `# A sample shop
+
+The agents here are real; their model is a script. It knows these prompts:
+
+- **Add a discount**: writes src/discount.ts, and is given the rule in AGENTS.yaml first.
+- **Run the migration**: asks for permission, so the session needs you.
+- **Run the tests**: works for half a minute.
+- **Where is the total computed?**: reads a file and answers. Try it with Spawn Subagent.
+`,
+  "AGENTS.yaml": `context:
+  - content: Money is a whole number of cents. Never use floating point for it.
+    match: ["src/**/*.ts"]
+    on: [edit, create]
+`,
+  "src/cart.ts": `export interface Line {
+  name: string;
+  cents: number;
+  quantity: number;
+}
+
+export function total(lines: Line[]): number {
+  return lines.reduce((sum, line) => sum + line.cents * line.quantity, 0);
+}
+`,
+};
+const PAST = [
+  ["Explain the checkout flow", "The cart holds lines, and total() adds them up in cents."],
+  ["Find unused exports", "Nothing imports the Line type yet."],
+  ["Review the rounding of totals", "Totals are whole cents throughout, so nothing is rounded."],
+  ["Draft the release notes", "The first release adds a cart with totals in cents."],
+];
+
+/** A small project with a rule, a model that knows a few prompts, and an idle session of each agent. */
+export async function furnishSample(world: World) {
+  for (const [path, content] of Object.entries(FILES)) world.write(path, content);
+  await world.run("git", ["init", "-q", "-b", "main"]);
+  for (const [index, rig] of world.rigs.entries()) {
+    const { read, write, sleep, askToCreate } = rig.tools;
+    const model = world.models[rig.agent];
+    const discount = (body: string) => ({
+      calls: [write(join(world.project, "src/discount.ts"), `export const discounted = (cents: number) => ${body};\n`)],
+    });
+    const inCents = discount("Math.round((cents * 90) / 100)");
+    const done = { text: "Added src/discount.ts. It rounds to whole cents, as the project's rule asks." };
+    model.otherwise = () => ({ text: "I am a scripted model. README.md lists the prompts that I know." });
+    model.on(
+      "Add a discount",
+      discount("cents * 0.9"),
+      ({ results }) => (results[0].includes("Handbell paused") ? inCents : done),
+      done,
+    );
+    model.on("Run the migration", { calls: [askToCreate(join(world.project, "migrated"))] }, { text: "That is all." });
+    model.on("Run the tests", { calls: [sleep(30)] }, { text: "The run has ended." });
+    model.on(
+      "Where is the total",
+      { calls: [read(join(world.project, "src/cart.ts"))] },
+      { text: "In total(), at src/cart.ts:7." },
+    );
+    const [prompt, text] = PAST[index % PAST.length];
+    model.on(prompt, { text });
+    await world.runOutside(prompt, rig);
+  }
+}

@@ -1,0 +1,170 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { chromium, type Page } from "playwright-core";
+import { PROJECT } from "./tools";
+import { until } from "./until";
+import type { World } from "./world";
+
+const BROWSER_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+const SETTINGS = {
+  "terminal.integrated.gpuAcceleration": "off",
+  "chat.disableAIFeatures": true,
+  "workbench.startupEditor": "none",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.colorTheme": "Default Dark Modern",
+  "workbench.tips.enabled": false,
+  "git.enabled": false,
+  "typescript.validate.enable": false,
+  "extensions.ignoreRecommendations": true,
+  "window.menuStyle": "custom",
+};
+
+/** A real VS Code, served by code-server in a world and shown in Chromium. */
+export class Workbench {
+  private constructor(
+    readonly world: World,
+    readonly url: string,
+    readonly page: Page,
+  ) {}
+
+  /** With `install`, the packaged VSIX is installed first. */
+  static async start(world: World, { install = true, trusted = true, settings = {} } = {}) {
+    assert.ok(process.env.HANDBELL_TEST_CODE_SERVER, "Run this through npm test, which fetches code-server.");
+    const [node, entry] = JSON.parse(process.env.HANDBELL_TEST_CODE_SERVER);
+    const profile = join(world.root, "editor");
+    world.write(join(profile, "data/User/settings.json"), JSON.stringify({ ...SETTINGS, ...settings }));
+    const common = [entry, "--user-data-dir", join(profile, "data"), "--extensions-dir", join(profile, "extensions")];
+    const env = { EXTENSIONS_GALLERY: "{}" };
+    if (install) {
+      const { code, stdout, stderr } = await world.run(
+        node,
+        [...common, "--install-extension", process.env.HANDBELL_TEST_VSIX],
+        { env },
+      );
+      assert.equal(code, 0, stdout + stderr);
+    }
+    const flags = ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check"];
+    const server = spawn(node, [...common, ...flags, ...(trusted ? ["--disable-workspace-trust"] : [])], {
+      env: { ...world.env, ...env },
+      stdio: ["ignore", "pipe", "ignore"],
+    });
+    let url: string;
+    createInterface(server.stdout).on("line", (line) => {
+      url ??= /HTTP server listening on (\S+)/.exec(line)?.[1];
+    });
+    const browser = await chromium.launch({ executablePath: process.env.HANDBELL_CHROMIUM, args: BROWSER_FLAGS });
+    world.onDispose(() => browser.close());
+    const page = await (
+      await browser.newContext({
+        viewport: { width: 1400, height: 860 },
+        permissions: ["clipboard-read", "clipboard-write"],
+      })
+    ).newPage();
+    page.setDefaultTimeout(60_000);
+    page.on("dialog", (dialog) => dialog.accept());
+    return new Workbench(world, await until("code-server to listen", () => url), page);
+  }
+
+  async open(query: Record<string, string> = {}) {
+    await this.page.goto(`${this.url}?${new URLSearchParams({ folder: this.world.project, ...query })}`);
+    await this.page.locator(".monaco-workbench .part.statusbar").waitFor();
+  }
+
+  async openHandbell() {
+    await this.page.locator('.activitybar .action-label[aria-label^="Handbell"]').click();
+  }
+
+  async command(title: string) {
+    await this.page.locator(".command-center-center").first().click();
+    await this.page.locator(".quick-input-widget input").fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  async pick(label: string) {
+    await this.page
+      .locator(".quick-input-list .monaco-list-row:visible", {
+        has: this.page.locator(".label-name", { hasText: label }),
+      })
+      .first()
+      .click();
+  }
+
+  async type(prompt: string | RegExp, text: string) {
+    await this.page.locator(".quick-input-message", { hasText: prompt }).waitFor();
+    await this.page.locator(".quick-input-widget input").fill(text);
+    await this.page.keyboard.press("Enter");
+  }
+
+  row(text: string | RegExp) {
+    return this.page.locator(".sidebar .monaco-list-row", { hasText: text });
+  }
+
+  async rowAction(text: string | RegExp, action: string) {
+    await until(`"${action}" to be clicked on ${text}`, async () => {
+      await this.row(text).hover({ timeout: 2000 });
+      await this.row(text).getByRole("button", { name: action }).click({ timeout: 2000 });
+      return true;
+    });
+  }
+
+  async rowMenu(text: string | RegExp, action: string) {
+    await this.row(text).click({ button: "right" });
+    await this.page.getByRole("menuitem", { name: action }).hover();
+    await this.page.keyboard.press("Enter");
+  }
+
+  toast(text: string | RegExp) {
+    return this.page.locator(".notification-toast", { hasText: text });
+  }
+
+  dialog(text: string | RegExp) {
+    return this.page.locator(".monaco-dialog-box", { hasText: text });
+  }
+
+  get status() {
+    return this.page.locator('.statusbar-item[id*="handbell.status"]');
+  }
+
+  get terminal() {
+    return this.page.locator(".terminal-wrapper.active .xterm-rows");
+  }
+
+  terminalShows(text: string | RegExp) {
+    return this.terminal.filter({ hasText: text }).waitFor();
+  }
+
+  editorShows(text: string | RegExp) {
+    return this.page.locator(".editor-instance .view-lines", { hasText: text }).waitFor();
+  }
+
+  /** As when the user goes to another application, or comes back. */
+  setFocused(focused: boolean) {
+    return this.page.evaluate(
+      `document.hasFocus = () => ${focused}; window.dispatchEvent(new Event("${focused ? "focus" : "blur"}"))`,
+    );
+  }
+
+  extensionLog() {
+    const logs = join(this.world.root, "editor/data/logs");
+    const paths = readdirSync(logs, { recursive: true, encoding: "utf8" }).filter((path) =>
+      path.endsWith("Handbell.log"),
+    );
+    return paths.map((path) => readFileSync(join(logs, path), "utf8")).join("");
+  }
+
+  /** Kept in test-results/, to be looked at. */
+  async screenshot(name: string) {
+    mkdirSync(join(PROJECT, "test-results"), { recursive: true });
+    await this.page.screenshot({ path: join(PROJECT, "test-results", `${name.replace(/\W+/g, "-")}.png`) });
+  }
+}
