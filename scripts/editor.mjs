@@ -34,7 +34,8 @@ async function serveInBrowser({ vsix, folder, env, profile, profileArgs }) {
   mkdirSync(profile, { recursive: true });
   writeFileSync(config, `bind-addr: 127.0.0.1:0\nauth: password\npassword: "${password}"\n`, { mode: 0o600 });
   const common = [entry, "--config", config, ...profileArgs];
-  const editorEnv = { ...env, EXTENSIONS_GALLERY: "{}" };
+  // VSCODE_CLI keeps this terminal's PATH, as `code` does, and not a login shell's.
+  const editorEnv = { ...env, EXTENSIONS_GALLERY: "{}", VSCODE_CLI: "1" };
   run(node, [...common, "--install-extension", vsix, "--force"], { env: editorEnv });
 
   const server = spawn(node, [...common, "--disable-telemetry", "--disable-update-check", folder], {

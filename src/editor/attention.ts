@@ -7,8 +7,7 @@ import type { HubLink } from "./hub-link";
 export class Attention {
   readonly changes = new Emitter();
   live: Session[] = [];
-  /** As of the last connection. */
-  agents: AgentSummary[] = [];
+  private agents: AgentSummary[] = [];
 
   constructor(hub: HubLink) {
     hub.greetings.push(async (client) => {

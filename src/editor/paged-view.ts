@@ -44,7 +44,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   protected abstract childrenOf(row: Row | undefined): Row[] | Promise<Row[]>;
 
   /** Names the welcome text for a view with nothing in any project. */
-  protected whyEmpty(): string {
+  protected async whyEmpty(): Promise<string> {
     return "none";
   }
 
@@ -101,8 +101,12 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     this.view.message = this.page.problems.slice(0, 3).join("\n") || undefined;
     this.view.description = this.showsAll ? "all projects" : undefined;
     setContext(`${this.name}.all`, this.showsAll);
-    setContext(`${this.name}.empty`, failure ? "no-hub" : this.page.elsewhere > 0 ? "elsewhere" : this.whyEmpty());
     this.redrawIfChanged();
+    if (this.page.rows.length > 0) return;
+    setContext(
+      `${this.name}.empty`,
+      failure ? "no-hub" : this.page.elsewhere > 0 ? "elsewhere" : await this.whyEmpty(),
+    );
   }
 
   /** A redraw closes the tooltip that the user is reading, so there is none without a difference. */

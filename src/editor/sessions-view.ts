@@ -18,7 +18,7 @@ export class SessionsView extends PagedView<Session> {
     super(hub, memory, "sessions", CLOCK_MS);
     attention.changes.on(() => {
       const { length } = attention.waiting;
-      this.view.badge = { value: length, tooltip: `${count(length, "session")} waiting for you` };
+      this.view.badge = { value: length, tooltip: length > 0 ? `${count(length, "session")} waiting for you` : "" };
     });
   }
 
@@ -37,8 +37,8 @@ export class SessionsView extends PagedView<Session> {
     return { rows: sessions, remaining: total - sessions.length, elsewhere: totalEverywhere - total, problems };
   }
 
-  protected override whyEmpty(): string {
-    return this.attention.agents.some(({ installed }) => installed) ? "none" : "no-agent";
+  protected override async whyEmpty(): Promise<string> {
+    return (await this.hub.request("agents", {})).some(({ installed }) => installed) ? "none" : "no-agent";
   }
 
   protected childrenOf(session: Session | undefined) {

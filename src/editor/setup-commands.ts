@@ -5,7 +5,7 @@ import type { Parts } from "./parts";
 
 const OFFERED = "connectOffered";
 
-export function setupCommands({ hub, attention, documents, log }: Parts): CommandTable {
+export function setupCommands({ hub, attention, documents, sessionsView, log }: Parts): CommandTable {
   const report = (changes: ConnectionChange[], success: (agents: string) => string) => {
     const done = changes.filter(({ error }) => !error).map(({ agent }) => attention.labelOf(agent));
     for (const { changed } of changes) for (const path of changed) log.info(`Changed ${path}`);
@@ -28,6 +28,7 @@ export function setupCommands({ hub, attention, documents, log }: Parts): Comman
     refresh: async () => {
       await hub.reconnect();
       await hub.request("sessions", { fresh: true, limit: 0 });
+      await sessionsView.reload();
     },
   };
 }

@@ -66,6 +66,7 @@ describe("the installed VSIX, as a new user meets it", function () {
     await outside.submit("/exit");
     await editor.terminalShows("Refunds reverse a line");
     await world.session({ id: session.id, state: "ready" });
+    await editor.command("Notifications: Clear All Notifications");
 
     await submit("Where is the total computed?");
 

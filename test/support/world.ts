@@ -6,6 +6,7 @@ import { delimiter, dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { processes } from "../../src/platform/processes";
 import { StateFolder } from "../../src/platform/state-folder";
+import { shellQuote } from "../../src/platform/text";
 import { Peer } from "../../src/protocol/peer";
 import type { Rig } from "./rigs/rig";
 import { ScriptedModel } from "./scripted-model";
@@ -54,7 +55,8 @@ export class World {
       world.onDispose(() => model.close());
       Object.assign(world.env, rig.configure({ home: world.home, trusted: [world.project], modelUrl: model.url }));
     }
-    world.handOver();
+    // An editor takes its PATH from a login shell, and the system's profile resets that.
+    world.write(join(world.home, ".profile"), `export PATH=${shellQuote(world.env.PATH)}\n`);
     return world;
   }
 
