@@ -33,6 +33,8 @@ const MAX_HOOK_DEPTH = 4;
 
 export class Reports {
   private readonly reports = new Map<string, Report>();
+  /** By pid, the processes that run only a subagent, and so own no session. */
+  private readonly subagents = new Map<number, ProcessInfo>();
   private readonly folder: string;
 
   constructor(state: StateFolder) {
@@ -48,21 +50,31 @@ export class Reports {
     return [...this.reports.values()].filter((report) => report.agent === agent && !report.hasEnded);
   }
 
+  get subagentProcesses(): ProcessInfo[] {
+    return [...this.subagents.values()];
+  }
+
   /** `pid` is the hook's parent, and `at` the hook's start: hooks that the agent does not wait for arrive in any order. */
   async note(agent: Agent, event: HookEvent, pid: number, at: number): Promise<void> {
-    const { lifecycle, sessionId } = event;
-    // A subagent may need the user, and goes on once answered, but its start and end are not its parent's.
-    if (!lifecycle || (event.subagentId && lifecycle !== "needs-input" && lifecycle !== "progress")) return;
+    const { lifecycle, sessionId, subagentId } = event;
+    if (!lifecycle) return;
     const lineage = (await lineageOf(pid)).slice(0, MAX_HOOK_DEPTH);
     const earlier = this.get(agent, sessionId);
     const process = lineage.find(({ command }) => agent.program.isProcess(command)) ?? earlier?.process ?? lineage[0];
-    if (!process || (earlier && earlier.turn.at > at)) return;
-    if (event.subagentId && lifecycle === "progress" && earlier?.turn.state !== "needs-input") return;
+    if (!process) return;
+    // Such a subagent does not know its parent.
+    if (subagentId === sessionId) return void this.subagents.set(process.pid, process);
+    if (earlier && earlier.turn.at > at) return;
+    // A subagent may need the user, and goes on once answered, but its start and end are not its parent's.
+    const isAnswer = lifecycle === "progress" && earlier?.turn.state === "needs-input";
+    if (subagentId && lifecycle !== "needs-input" && !isAnswer) return;
 
-    // Such a process owns one session at a time, and may not have said that it left the last.
-    for (const other of agent.ownership || lifecycle === "end" ? [] : this.current(agent)) {
-      if (other.process.pid === process.pid && other.turn.at <= at) other.hasEnded = true;
-    }
+    // Without records of its own, a process has one session on its screen, and may not have said that it left the last.
+    const replaces = !agent.ownership && !event.headless && lifecycle !== "end";
+    const rivals = (replaces ? this.current(agent) : []).filter(
+      (other) => other.process.pid === process.pid && !other.headless,
+    );
+    for (const other of rivals) other.hasEnded = other.turn.at <= at;
     this.reports.set(sessionKey({ agent: agent.id, id: sessionId }), {
       agent,
       sessionId,
@@ -73,28 +85,38 @@ export class Reports {
         detail: event.detail,
         finished: lifecycle === "stop" && !event.interrupted,
       },
-      hasEnded: lifecycle === "end",
+      hasEnded: lifecycle === "end" || rivals.some((other) => !other.hasEnded),
       cwd: event.cwd ?? earlier?.cwd,
       transcript: event.transcript ?? earlier?.transcript,
       headless: event.headless ?? earlier?.headless,
     });
   }
 
-  /** Forgets processes that have ended, and learns of those whose hooks found no hub. */
+  /** Forgets processes that have ended, and learns what hooks said that found no hub. */
   async catchUp(): Promise<void> {
     for (const [key, report] of this.reports) {
       if (!(await isRunning(report.process))) this.reports.delete(key);
+    }
+    for (const [pid, process] of this.subagents) {
+      if (!(await isRunning(process))) this.subagents.delete(pid);
     }
     for (const { name } of entriesOf(this.folder)) {
       const path = join(this.folder, name);
       const { agent: id = "", pid = 0 } = parsePresenceFileName(name) ?? {};
       const agent = findAgent(id);
       const writtenAt = statOf(path)?.mtimeMs ?? 0;
-      if (!agent || this.reports.values().some(({ process }) => process.pid === pid)) continue;
+      if (!agent) continue;
       const isStale = !(await runningSince(pid, writtenAt));
       const event = isStale ? undefined : agent.hooks.read(fieldsOf(peekJson(path)));
       if (isStale) rmSync(path, { force: true });
-      if (event) await this.note(agent, event, pid, writtenAt);
+      if (event && this.isNews(agent, event, pid, writtenAt)) await this.note(agent, event, pid, writtenAt);
     }
+  }
+
+  /** A hook writes its presence file some time after it began, so a start in it may seem later than what came next. */
+  private isNews(agent: Agent, { sessionId, lifecycle }: HookEvent, pid: number, writtenAt: number): boolean {
+    const known = this.get(agent, sessionId);
+    if (!known) return !this.subagents.has(pid);
+    return known.turn.at < writtenAt && (lifecycle !== "start" || known.hasEnded);
   }
 }

@@ -4,6 +4,8 @@ import { type ProcessInfo, processes } from "../platform/processes";
 import type { KeptTerminal } from "./kept-terminal";
 import type { Transcript } from "./transcript-index";
 
+const WRAPPER_START_MS = 2000;
+
 /** A process of an agent that is not known to own any one session. */
 export interface Suspect {
   agent: Agent;
@@ -26,12 +28,12 @@ export async function suspectsAmong(
   agent: Agent,
   { owners, terminals, tasks }: Accounts,
 ): Promise<Suspect[]> {
-  // An agent may run as a wrapper and its child, and only one of the two is named.
-  const accounted = new Set(owners.flatMap(({ pid, parentPid }) => [pid, parentPid]));
+  const isAccountedFor = (info: ProcessInfo) =>
+    owners.some((owner) => owner.pid === info.pid || isWrapperOf(owner, info, agent));
   const isOrUnder = (info: ProcessInfo, pid: number | undefined) => info.pid === pid || info.parentPid === pid;
   const suspects: Suspect[] = [];
   for (const info of running) {
-    if (accounted.has(info.pid) || !agent.program.isProcess(info.command)) continue;
+    if (!agent.program.isProcess(info.command) || isAccountedFor(info)) continue;
     if (tasks.some((task) => isOrUnder(info, task.pid))) continue;
     const terminal = terminals.find(({ record }) => isOrUnder(info, record?.agent?.pid));
     if (terminal && (agent.ownership || !terminal.upSince)) continue;
@@ -39,6 +41,15 @@ export async function suspectsAmong(
     suspects.push({ agent, process: info, folder, home: env && agent.homeIn(env), isOurs: terminal !== undefined });
   }
   return suspects;
+}
+
+/**
+ * An agent may run as a wrapper and its child, and only the child is named. But a process that goes by the agent's bare
+ * name, and had run for a while when it started another, has a session of its own.
+ */
+function isWrapperOf(child: ProcessInfo, parent: ProcessInfo, agent: Agent): boolean {
+  const isAgentProper = parent.command === agent.program.name && child.startedAt - parent.startedAt > WRAPPER_START_MS;
+  return child.parentPid === parent.pid && !isAgentProper;
 }
 
 /** Why a session that nobody is known to own may be owned all the same. */
