@@ -1,0 +1,57 @@
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { askHub } from "../../platform/hook-call";
+import { type Fields, parseRecord } from "../../platform/json";
+import { presenceFileName } from "../../platform/presence";
+import type { StateFolder } from "../../platform/state-folder";
+import type { ExtensionContext } from "./extension-api";
+import type { EventName } from "./hooks";
+
+const DEADLINE_MS = 1700;
+/** The hub puts events in order by their time, and several may fall in one millisecond. */
+const TICK_MS = 0.01;
+
+let lastSentAt = 0;
+
+export interface Message extends Fields {
+  event: EventName;
+}
+
+export function messageAbout(context: ExtensionContext, event: EventName, details?: Fields): Message {
+  const { cwd, hasUI, sessionManager } = context;
+  return {
+    ...details,
+    event,
+    cwd,
+    hasUI,
+    sessionId: sessionManager.getSessionId(),
+    transcript: sessionManager.getSessionFile(),
+  };
+}
+
+/** The extension's way to the hub. It starts no process, and makes no folder if Handbell has been deleted. */
+export class HubLine {
+  private readonly presence: string;
+
+  constructor(private readonly state: StateFolder) {
+    this.presence = state.file("presence", presenceFileName("pi", process.pid));
+  }
+
+  /** The hub's answer, if one comes in time. Never rejects. */
+  async send(message: Message): Promise<Fields | undefined> {
+    if (!existsSync(this.state.file("hub.pid"))) return undefined;
+    lastSentAt = Math.max(Date.now(), lastSentAt + TICK_MS);
+    const call = { agent: "pi", payload: JSON.stringify(message), pid: process.pid, at: lastSentAt };
+    return parseRecord(await askHub(this.state, call, DEADLINE_MS));
+  }
+
+  /** Leaves the process's latest state where a hub that starts later, or has missed it, will look. */
+  remember(message: Message): void {
+    try {
+      if (message.event === "session_shutdown") return void rmSync(this.presence, { force: true });
+      writeFileSync(`${this.presence}.new`, JSON.stringify(message), { mode: 0o600 });
+      renameSync(`${this.presence}.new`, this.presence);
+    } catch {
+      // A hub that runs hears of it all the same.
+    }
+  }
+}

@@ -1,0 +1,42 @@
+import { type Fields, stringOf } from "../../platform/json";
+import { oneLine } from "../../platform/text";
+import type { HookDialect, HookEvent } from "../agent";
+
+type Meaning = Omit<HookEvent, "sessionId">;
+
+/** The extension passes on pi's events under pi's own names. */
+const MEANINGS = {
+  session_start: () => ({ lifecycle: "start" }),
+  agent_start: () => ({ lifecycle: "progress" }),
+  turn_start: () => ({ conversation: "delivered" }),
+  tool_call: ({ path }) => ({ writes: typeof path === "string" ? [path] : [] }),
+  ui_prompt_start: ({ title }) => ({ lifecycle: "needs-input", detail: stringOf(title) }),
+  // A command may ask between turns, and its answer ends none.
+  ui_prompt_end: ({ isRunning }) => ({ lifecycle: isRunning ? "progress" : "start" }),
+  agent_settled: ({ aborted, error }) => ({
+    lifecycle: "stop",
+    conversation: "abandoned",
+    interrupted: aborted === true,
+    detail: typeof error === "string" ? oneLine(`API error: ${error}`) : undefined,
+  }),
+  session_compact: () => ({ conversation: "forgotten" }),
+  session_tree: () => ({ conversation: "forgotten" }),
+  session_shutdown: () => ({ lifecycle: "end" }),
+} satisfies Record<string, (payload: Fields) => Meaning>;
+
+export type EventName = keyof typeof MEANINGS;
+
+export const hooks: HookDialect = {
+  read(payload) {
+    const [sessionId, name] = [stringOf(payload.sessionId), String(payload.event)];
+    if (!sessionId || !Object.hasOwn(MEANINGS, name)) return undefined;
+    const transcript = stringOf(payload.transcript);
+    const headless = payload.hasUI === false;
+    // With no screen and no file, it is some other session's helper: nobody could watch or adopt it.
+    const subagentId = headless && !transcript ? sessionId : undefined;
+    const meaning: Meaning = MEANINGS[name as EventName](payload);
+    return { ...meaning, sessionId, subagentId, transcript, headless, cwd: stringOf(payload.cwd) };
+  },
+
+  hold: (reason) => JSON.stringify({ block: true, reason }),
+};

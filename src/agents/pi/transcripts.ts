@@ -1,0 +1,89 @@
+import { isAbsolute, join } from "node:path";
+import { expandHome } from "../../platform/environment";
+import { peekJson } from "../../platform/files";
+import { type Fields, fieldsOf, numberOf, stringOf, timeOf } from "../../platform/json";
+import { oneLine } from "../../platform/text";
+import type { TranscriptFormat } from "../agent";
+import { modelOf, textOf, tokensIn } from "./messages";
+
+interface Digest {
+  id?: string;
+  cwd?: string;
+  name?: string;
+  firstPrompt?: string;
+  model?: string;
+  updatedAt?: number;
+  hasMessages?: boolean;
+  /** A fork begins with a copy of its origin's entries, which were paid for there. */
+  forkedAt?: number;
+  tokens: number;
+  costUsd: number;
+}
+
+/** `/skill:name args` is stored as the skill's whole text, followed by the arguments. */
+const SKILL = /^<skill name="([^"]+)".*?<\/skill>/s;
+/** `pi @notes.md prompt` puts the file before the prompt. */
+const ATTACHED_FILES = /^(<file name="[^"]*">.*?<\/file>\s*)+/s;
+
+/** No turn is read from a transcript: an error in it may yet be retried, and the extension tells when pi has settled. */
+export const transcripts: TranscriptFormat<Digest> = {
+  version: 1,
+  roots(home, env) {
+    const chosen = [
+      env.PI_CODING_AGENT_SESSION_DIR,
+      stringOf(fieldsOf(peekJson(join(home, "settings.json"))).sessionDir),
+    ];
+    // A relative one lies in each project, and is known only once a session there has reported.
+    const fixed = chosen.flatMap((folder) => (folder && (isAbsolute(folder) || folder.startsWith("~")) ? folder : []));
+    return [join(home, "sessions"), ...fixed.map((folder) => expandHome(folder, env))];
+  },
+  mayHoldTranscripts: (folder) => folder.length <= 1,
+  isTranscript: (file) => file.at(-1)?.endsWith(".jsonl") ?? false,
+  begin: () => ({ tokens: 0, costUsd: 0 }),
+
+  fold(digest, record) {
+    const message = fieldsOf(record.message);
+    const at = timeOf(record.timestamp);
+    if (record.type === "session" && !digest.id) {
+      digest.id = stringOf(record.id);
+      digest.cwd = stringOf(record.cwd);
+      digest.forkedAt = (record.parentSession ?? record.branchedFrom) ? at : undefined;
+    }
+    if (record.type === "session_info") digest.name = oneLine(stringOf(record.name) ?? "") || undefined;
+    // Headers of the first format name the model too.
+    if (record.type === "session" || record.type === "model_change") digest.model = modelOf(record) ?? digest.model;
+    if (record.type === "message") foldMessage(digest, message, at);
+
+    if (at !== undefined && at < (digest.forkedAt ?? 0)) return;
+    const usage = fieldsOf(record.usage ?? message.usage);
+    digest.tokens += tokensIn(usage);
+    digest.costUsd += numberOf(fieldsOf(usage.cost).total) ?? 0;
+  },
+
+  summarize({ id, cwd, name, firstPrompt, model, updatedAt, hasMessages, forkedAt, tokens, costUsd }) {
+    if (!id) return undefined;
+    return {
+      id,
+      cwd,
+      model,
+      title: name ?? firstPrompt,
+      updatedAt: Math.max(updatedAt ?? 0, forkedAt ?? 0) || undefined,
+      tokens: tokens || undefined,
+      costUsd: costUsd || undefined,
+      isEmpty: !hasMessages,
+    };
+  },
+};
+
+function foldMessage(digest: Digest, message: Fields, at: number | undefined): void {
+  if (message.role === "system") return;
+  digest.hasMessages = true;
+  digest.updatedAt = at ?? digest.updatedAt;
+  if (message.role === "assistant") digest.model = modelOf(message) ?? digest.model;
+  if (message.role === "user") digest.firstPrompt ??= titleFrom(textOf(message));
+}
+
+function titleFrom(prompt: string): string | undefined {
+  const typed = prompt.replace(SKILL, "/skill:$1").replace(ATTACHED_FILES, "");
+  return oneLine(typed.replace(/^\u200b/, "")) || /^<file name="([^"]+)"/.exec(prompt)?.[1];
+}

@@ -1,0 +1,94 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { sendEvents, sendJson, type Wire } from "../scripted-model";
+import type { Rig } from "./rig";
+
+const textOf = (content) =>
+  typeof content === "string" ? content : (content ?? []).flatMap((block) => block.text ?? []).join("\n");
+
+/** OpenAI's chat completions. */
+const wire: Wire = {
+  read(url, raw) {
+    if (url !== "/v1/chat/completions") return undefined;
+    const { model, messages, tools = [] } = JSON.parse(raw);
+    const textsOf = (some, wanted) => some.filter(({ role }) => role === wanted).map(({ content }) => textOf(content));
+    const sinceLastPrompt = messages.slice(messages.findLastIndex(({ role }) => role === "user"));
+    return {
+      model,
+      raw,
+      prompts: textsOf(messages, "user"),
+      results: textsOf(sinceLastPrompt, "tool"),
+      tools: tools.map((tool) => tool.function.name),
+    };
+  },
+
+  write(response, reply, raw) {
+    if ("status" in reply) return sendJson(response, reply.status, { error: { message: reply.message } });
+    const chunk = { id: randomUUID(), object: "chat.completion.chunk", model: JSON.parse(raw).model };
+    const asToolCall = ({ name, input }, index) => ({
+      index,
+      id: `call_${randomUUID().slice(0, 8)}`,
+      type: "function",
+      function: { name, arguments: JSON.stringify(input) },
+    });
+    const delta = "text" in reply ? { content: reply.text } : { tool_calls: reply.calls.map(asToolCall) };
+    const chunks = [
+      { choices: [{ index: 0, delta: { role: "assistant", ...delta } }] },
+      { choices: [{ index: 0, delta: {}, finish_reason: "text" in reply ? "stop" : "tool_calls" }] },
+      { choices: [], usage: { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 } },
+    ];
+    sendEvents(
+      response,
+      chunks.map((fields): object => ({ ...chunk, ...fields })),
+    );
+  },
+};
+
+/** pi itself never asks before a tool. People who want it to add an extension like this. */
+const PERMISSION_GATE = `module.exports = (pi) => {
+  pi.on("tool_call", async ({ toolName, input }, ctx) => {
+    if (toolName !== "bash" || !input.command.startsWith("touch '")) return;
+    const isAllowed = await ctx.ui.confirm("Run this command?", input.command);
+    if (!isAllowed) return { block: true, reason: "The user said no." };
+  });
+};
+`;
+
+const shell = (command) => ({ name: "bash", input: { command } });
+
+export const piRig: Rig = {
+  agent: "pi",
+  wire,
+  model: "scripted/first",
+  homeFolder: ".pi/agent",
+  homeVariables: (parent) => ({ PI_CODING_AGENT_DIR: join(parent, ".pi/agent") }),
+  keepsOwnRecords: false,
+  configure({ home, modelUrl }) {
+    const folder = join(home, this.homeFolder);
+    const cost = { input: 1, output: 5, cacheRead: 0, cacheWrite: 0 };
+    const models = ["first", "second"].map((id) => ({ id, cost }));
+    const scripted = { baseUrl: `${modelUrl}/v1`, api: "openai-completions", apiKey: "dummy", models };
+    mkdirSync(join(folder, "extensions"), { recursive: true });
+    writeFileSync(join(folder, "models.json"), JSON.stringify({ providers: { scripted } }));
+    writeFileSync(
+      join(folder, "settings.json"),
+      JSON.stringify({ defaultProvider: "scripted", defaultModel: "first" }),
+    );
+    writeFileSync(join(folder, "extensions", "permission-gate.js"), PERMISSION_GATE);
+    return { PI_OFFLINE: "1" };
+  },
+  outsideArguments: [],
+  headlessArguments: ["-p"],
+  readyText: /\[Extensions\]/,
+  keys: { newConversation: "/new", quit: "/quit", allow: "\r", deny: "\x1b" },
+  tools: {
+    sleep: (seconds) => shell(`node -e "setTimeout(Object, ${seconds * 1000})"`),
+    askToCreate: (path, seconds = 0) => shell(`touch '${path}' && sleep ${seconds}`),
+    shell,
+    read: (path) => ({ name: "read", input: { path } }),
+    write: (path, content) => ({ name: "write", input: { path, content } }),
+    edit: (path, oldText, newText) => ({ name: "edit", input: { path, edits: [{ oldText, newText }] } }),
+  },
+  dialog: { text: /Run this command\?/, allow: "Yes", deny: "No" },
+};
