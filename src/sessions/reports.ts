@@ -59,12 +59,11 @@ export class Reports {
     const { lifecycle, sessionId, subagentId } = event;
     if (!lifecycle) return;
     const lineage = (await lineageOf(pid)).slice(0, MAX_HOOK_DEPTH);
+    // Such a subagent reports from its own process, and does not know its parent.
+    if (subagentId === sessionId) return void (lineage[0] && this.subagents.set(pid, lineage[0]));
     const earlier = this.get(agent, sessionId);
     const process = lineage.find(({ command }) => agent.program.isProcess(command)) ?? earlier?.process ?? lineage[0];
-    if (!process) return;
-    // Such a subagent does not know its parent.
-    if (subagentId === sessionId) return void this.subagents.set(process.pid, process);
-    if (earlier && earlier.turn.at > at) return;
+    if (!process || (earlier && earlier.turn.at > at)) return;
     // A subagent may need the user, and goes on once answered, but its start and end are not its parent's.
     const isAnswer = lifecycle === "progress" && earlier?.turn.state === "needs-input";
     if (subagentId && lifecycle !== "needs-input" && !isAnswer) return;

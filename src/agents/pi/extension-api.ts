@@ -3,6 +3,7 @@ import type { Fields } from "../../platform/json";
 /** The part of pi's extension API that Handbell uses. It is the user's pi that supplies it, of whatever version. */
 export interface ExtensionApi {
   on(event: string, handler: Handler): void;
+  appendEntry?(customType: string, data: unknown): void;
   events?: {
     emit(channel: string, data: unknown): void;
     on(channel: string, listener: (data: unknown) => void): () => void;
@@ -15,7 +16,7 @@ export type Handler = (event: Fields, context: ExtensionContext) => unknown;
 export interface ExtensionContext {
   cwd: string;
   hasUI?: boolean;
+  signal?: AbortSignal;
   isIdle?(): boolean;
-  abort(): void;
   sessionManager: { getSessionId(): string; getSessionFile(): string | undefined };
 }

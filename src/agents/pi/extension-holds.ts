@@ -1,8 +1,10 @@
-import { fieldsOf, listOf, stringOf } from "../../platform/json";
+import { resolve } from "node:path";
+import { listOf, stringOf } from "../../platform/json";
+import { WRITING_TOOLS } from "../../protocol/policy";
 import type { ExtensionApi } from "./extension-api";
-import { type HubLine, messageAbout } from "./extension-line";
+import type { HubLine } from "./extension-line";
 import { textOf } from "./messages";
-import { toolPath, WRITE_TOOLS } from "./tool-paths";
+import { callOf } from "./tools";
 
 /** Asks the hub before each write, and tells it when the model has had the reason for a hold. */
 export function holdWrites(pi: ExtensionApi, line: HubLine): void {
@@ -11,9 +13,9 @@ export function holdWrites(pi: ExtensionApi, line: HubLine): void {
   const reasonsOfScripts = new Map<string, Set<string>>();
 
   pi.on("tool_call", async ({ toolName, input, parentToolCallId }, context) => {
-    const path = WRITE_TOOLS.includes(String(toolName)) && stringOf(fieldsOf(input).path);
-    if (!path) return undefined;
-    const answer = await line.send(messageAbout(context, "tool_call", { path: toolPath(path, context.cwd) }));
+    const { tool, subject = "" } = callOf(String(toolName), input);
+    if (!WRITING_TOOLS.includes(tool)) return undefined;
+    const answer = await line.send(line.messageAbout(context, "tool_call", { path: resolve(context.cwd, subject) }));
     const [reason, script] = [stringOf(answer?.reason), stringOf(parentToolCallId)];
     if (!reason) return undefined;
     hasHeld = true;
@@ -37,10 +39,10 @@ export function holdWrites(pi: ExtensionApi, line: HubLine): void {
     reasonsOfScripts.clear();
     if (!hasHeld) return;
     hasHeld = false;
-    await line.send(messageAbout(context, "turn_start"));
+    await line.send(line.messageAbout(context, "turn_start"));
   });
 
   for (const event of ["session_compact", "session_tree"] as const) {
-    pi.on(event, async (_, context) => void (await line.send(messageAbout(context, event))));
+    pi.on(event, async (_, context) => void (await line.send(line.messageAbout(context, event))));
   }
 }

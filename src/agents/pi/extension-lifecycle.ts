@@ -1,6 +1,6 @@
 import { type Fields, listOf } from "../../platform/json";
 import type { ExtensionApi, ExtensionContext } from "./extension-api";
-import { type HubLine, messageAbout } from "./extension-line";
+import type { HubLine } from "./extension-line";
 import type { EventName } from "./hooks";
 
 /** A pi without `agent_settled` does not say whether it will go on after `agent_end`. It waits up to 8 s to retry. */
@@ -19,7 +19,7 @@ export function reportLifecycle(pi: ExtensionApi, line: HubLine): void {
   const isMain = () => shared[MAIN_SESSION] === pi;
 
   const report = (context: ExtensionContext, event: EventName, details?: Fields) => {
-    const message = messageAbout(context, event, details);
+    const message = line.messageAbout(context, event, details);
     if (isMain()) line.remember(message);
     void line.send(message);
   };

@@ -1,4 +1,5 @@
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { isInside } from "../../platform/files";
 import { askHub } from "../../platform/hook-call";
 import { type Fields, parseRecord } from "../../platform/json";
 import { presenceFileName } from "../../platform/presence";
@@ -16,24 +17,26 @@ export interface Message extends Fields {
   event: EventName;
 }
 
-export function messageAbout(context: ExtensionContext, event: EventName, details?: Fields): Message {
-  const { cwd, hasUI, sessionManager } = context;
-  return {
-    ...details,
-    event,
-    cwd,
-    hasUI,
-    sessionId: sessionManager.getSessionId(),
-    transcript: sessionManager.getSessionFile(),
-  };
-}
-
 /** The extension's way to the hub. It starts no process, and makes no folder if Handbell has been deleted. */
 export class HubLine {
   private readonly presence: string;
 
   constructor(private readonly state: StateFolder) {
     this.presence = state.file("presence", presenceFileName("pi", process.pid));
+  }
+
+  messageAbout({ cwd, hasUI, sessionManager }: ExtensionContext, event: EventName, details?: Fields): Message {
+    const file = sessionManager.getSessionFile();
+    // A task's session is the task's to own and to show, so it reports as a run that saves none.
+    const isTask = hasUI === false && file !== undefined && isInside(this.state.path, file);
+    return {
+      ...details,
+      event,
+      cwd,
+      hasUI,
+      sessionId: sessionManager.getSessionId(),
+      transcript: isTask ? undefined : file,
+    };
   }
 
   /** The hub's answer, if one comes in time. Never rejects. */

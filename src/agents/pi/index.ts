@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { expandHome } from "../../platform/environment";
 import type { Agent } from "../agent";
+import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
 import { program } from "./program";
@@ -16,4 +18,14 @@ export const pi: Agent = {
   terminal,
   hooks,
   integration,
+  headless,
+  definitions: {
+    userFolders: (env) =>
+      definitionFoldersIn(pi.homeIn(env), expandHome("~/.senpi/agent", env), expandHome("~/.senpi/agents", env)),
+    projectFolders: definitionFoldersIn(".pi", ".senpi", ".senpi/agents"),
+  },
 };
+
+function definitionFoldersIn(...bases: string[]): string[] {
+  return bases.flatMap((base) => [join(base, "agent"), join(base, "agents")]);
+}

@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { peekJson } from "../../platform/files";
-import { fieldsOf } from "../../platform/json";
 import type { StateFolder } from "../../platform/state-folder";
 import type { Check } from "../../protocol/setup";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
+import { settingsIn, settingsPath } from "./settings";
 
 const LOADER = "index.js";
 
@@ -24,12 +23,13 @@ export const integration: Integration = {
 
 /** "pi config" switches an extension off with such an entry. */
 function checkSettings(home: string): Check[] {
-  const path = join(home, "settings.json");
-  const { extensions } = fieldsOf(peekJson(path));
+  const { extensions } = settingsIn(home);
   const switchedOff = Array.isArray(extensions) && extensions.find((entry) => /^[-!].*\bhandbell\b/.test(entry));
   if (!switchedOff) return [];
   const finding = "Handbell's extension is switched off in pi, so sessions started elsewhere do not report.";
-  return [{ status: "problem", finding, remedy: `Remove "${switchedOff}" from "extensions" in ${path}.` }];
+  return [
+    { status: "problem", finding, remedy: `Remove "${switchedOff}" from "extensions" in ${settingsPath(home)}.` },
+  ];
 }
 
 function checkDiscovery(home: string): Check[] {

@@ -1,5 +1,9 @@
 import { type Fields, listOf, numberOf, stringOf } from "../../platform/json";
 
+/** The entries by which a task's extension tells the reader of its output what pi does not. */
+export const SESSION_ENTRY = "handbell-session";
+export const BLOCKED_ENTRY = "handbell-blocked";
+
 const USAGE_FIELDS = ["input", "output", "cacheRead", "cacheWrite"];
 
 export function textOf({ content }: Fields): string {

@@ -1,10 +1,10 @@
 import { isAbsolute, join } from "node:path";
 import { expandHome } from "../../platform/environment";
-import { peekJson } from "../../platform/files";
 import { type Fields, fieldsOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { TranscriptFormat } from "../agent";
 import { modelOf, textOf, tokensIn } from "./messages";
+import { settingsIn } from "./settings";
 
 interface Digest {
   id?: string;
@@ -29,10 +29,7 @@ const ATTACHED_FILES = /^(<file name="[^"]*">.*?<\/file>\s*)+/s;
 export const transcripts: TranscriptFormat<Digest> = {
   version: 1,
   roots(home, env) {
-    const chosen = [
-      env.PI_CODING_AGENT_SESSION_DIR,
-      stringOf(fieldsOf(peekJson(join(home, "settings.json"))).sessionDir),
-    ];
+    const chosen = [env.PI_CODING_AGENT_SESSION_DIR, stringOf(settingsIn(home).sessionDir)];
     // A relative one lies in each project, and is known only once a session there has reported.
     const fixed = chosen.flatMap((folder) => (folder && (isAbsolute(folder) || folder.startsWith("~")) ? folder : []));
     return [join(home, "sessions"), ...fixed.map((folder) => expandHome(folder, env))];

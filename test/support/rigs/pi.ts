@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sendEvents, sendJson, type Wire } from "../scripted-model";
 import type { Rig } from "./rig";
@@ -48,7 +48,7 @@ const wire: Wire = {
 /** pi itself never asks before a tool. People who want it to add an extension like this. */
 const PERMISSION_GATE = `module.exports = (pi) => {
   pi.on("tool_call", async ({ toolName, input }, ctx) => {
-    if (toolName !== "bash" || !input.command.startsWith("touch '")) return;
+    if (toolName !== "bash" || !input.command.startsWith("touch ")) return;
     const isAllowed = await ctx.ui.confirm("Run this command?", input.command);
     if (!isAllowed) return { block: true, reason: "The user said no." };
   });
@@ -89,6 +89,13 @@ export const piRig: Rig = {
     read: (path) => ({ name: "read", input: { path } }),
     write: (path, content) => ({ name: "write", input: { path, content } }),
     edit: (path, oldText, newText) => ({ name: "edit", input: { path, edits: [{ oldText, newText }] } }),
+  },
+  tasks: {
+    otherModel: "scripted/second",
+    permitEverything: (home) => rmSync(join(home, ".pi/agent/extensions/permission-gate.js"), { force: true }),
+    modes: ["in-process", "process"],
+    enforcesShellPatterns: true,
+    asksBeforeShell: true,
   },
   dialog: { text: /Run this command\?/, allow: "Yes", deny: "No" },
 };

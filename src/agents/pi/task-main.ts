@@ -1,0 +1,54 @@
+// The extension that makes a pi session a task. Unlike Handbell's other one it fails closed: pi does not start if this
+// fails to load, and blocks a call whose handler throws.
+import { execFile } from "node:child_process";
+import { fieldsOf, parseRecord } from "../../platform/json";
+import type { Tool } from "../../protocol/policy";
+import type { ExtensionApi } from "./extension-api";
+import { BLOCKED_ENTRY, SESSION_ENTRY } from "./messages";
+import { callOf } from "./tools";
+
+export interface TaskBrief {
+  instructions: string;
+  gate: { program: string; args: string[] };
+  /** The tools of which no call can be denied. */
+  ungated: Tool[];
+}
+
+export function activate(pi: ExtensionApi, { instructions, gate, ungated }: TaskBrief): void {
+  /** Calls that the policy has let by, and that have not run yet. */
+  const passed = new Set<unknown>();
+
+  pi.on("session_start", (_, { sessionManager }) =>
+    pi.appendEntry?.(SESSION_ENTRY, { transcript: sessionManager.getSessionFile() }),
+  );
+
+  if (instructions) {
+    // --append-system-prompt would displace the user's APPEND_SYSTEM.md.
+    pi.on("before_agent_start", ({ systemPrompt }) => ({ systemPrompt: `${systemPrompt}\n\n${instructions}` }));
+  }
+
+  pi.on("tool_call", async ({ toolCallId, toolName, input }, { cwd, signal }) => {
+    const isGated = !ungated.includes(callOf(String(toolName), input).tool);
+    const { path, command } = fieldsOf(input);
+    const verdict = isGated ? await ask(gate, { cwd, toolName, input: { path, command } }, signal) : { block: false };
+    if (verdict.block !== false) return { ...verdict, block: true };
+    passed.add(toolCallId);
+    return undefined;
+  });
+
+  // pi's output does not tell a call that another extension has blocked from one that has failed.
+  pi.on("tool_result", ({ toolCallId }) => void passed.delete(toolCallId));
+  pi.on("tool_execution_end", ({ toolCallId }) => {
+    if (passed.delete(toolCallId)) pi.appendEntry?.(BLOCKED_ENTRY, { toolCallId });
+  });
+}
+
+async function ask({ program, args }: TaskBrief["gate"], call: object, signal: AbortSignal | undefined) {
+  const output = await new Promise<string>((resolve, reject) => {
+    const child = execFile(program, args, { signal, windowsHide: true }, (error, stdout) =>
+      error ? reject(error) : resolve(stdout),
+    );
+    child.stdin?.on("error", () => {}).end(JSON.stringify(call));
+  });
+  return parseRecord(output) ?? {};
+}
