@@ -15,8 +15,8 @@ const FAILURES: [RegExp, ProviderFailure][] = [
   [/overloaded|unavailable|server error/i, "overload"],
   [/connection|network|fetch failed|socket|timed? ?out|\bterminated\b|\bE(CONN|NOTFOUND|AI_AGAIN)/i, "network"],
 ];
-/** What pi says on stderr, and nowhere else, when it cannot even ask a model. */
-const REFUSAL = /^(Error: (Model ".*" not found|Unknown provider|No models available)|No (API key|models available))/;
+/** What pi says, as an error and in no record, when it cannot even ask a model. */
+const REFUSAL = /^(Model ".*" not found\.|Unknown provider|No models available|No API key)/;
 
 /** Reads `pi --mode json`, whose exit code is 0 even after an API error. An in-process job writes the same records. */
 export function readRun(): RunReader {
@@ -24,6 +24,7 @@ export function readRun(): RunReader {
   const blocked = new Set<unknown>();
   const used = { tokens: 0, costUsd: 0 };
   let lastAnswer: Fields | undefined;
+  let isRetrying = false;
 
   const count = (usage: unknown): RunEvent[] => {
     if (!usage) return [];
@@ -39,6 +40,13 @@ export function readRun(): RunReader {
       if (customType === SESSION_ENTRY) return [{ type: "session", transcript: stringOf(fieldsOf(data).transcript) }];
       if (customType === BLOCKED_ENTRY) blocked.add(fieldsOf(data).toolCallId);
       return count(usage);
+    },
+    // A retry that has got through may stream for long, and must not be given up on meanwhile.
+    message_start({ message }) {
+      const { role, stopReason } = fieldsOf(message);
+      if (!isRetrying || role !== "assistant" || stopReason === "error") return [];
+      isRetrying = false;
+      return [{ type: "said", text: "…" }];
     },
     message_end(record) {
       const message = fieldsOf(record.message);
@@ -67,17 +75,21 @@ export function readRun(): RunReader {
     compaction_end: ({ result }) => count(fieldsOf(result).usage),
     auto_retry_start({ errorMessage }) {
       const message = String(errorMessage);
+      isRetrying = true;
       return [{ type: "retrying", failure: failureOf(message) ?? "overload", message }];
     },
     agent_settled: () => (lastAnswer ? [outcomeOf(lastAnswer)] : []),
-    refused: ({ message }) => [failed(String(message))],
+    thrown(record) {
+      const message = String(record.message);
+      return [REFUSAL.test(message) ? failed(message) : { type: "failed", failure: "other", message }];
+    },
   };
 
   return {
     record: (record) => (Object.hasOwn(readers, String(record.type)) && readers[String(record.type)]?.(record)) || [],
     stderr(line) {
-      const text = stripVTControlCharacters(line);
-      return REFUSAL.test(text) ? [failed(text.replace(/^Error: /, ""))] : [];
+      const text = stripVTControlCharacters(line).replace(/^Error: /, "");
+      return REFUSAL.test(text) ? [failed(text)] : [];
     },
     // An older pi has no agent_settled.
     end: ({ code }) => (code === 0 && lastAnswer ? [outcomeOf(lastAnswer)] : []),

@@ -9,7 +9,7 @@ import { SDK_MEMBERS, type Sdk, type Services } from "./sdk-api";
 import type { SdkLocation } from "./sdk-location";
 
 /** These repeat, piece by piece or whole, what other records hold. */
-const BULK = /^(message_start|message_update|tool_execution_update|turn_end|agent_end)$/;
+const BULK = /^(message_update|tool_execution_update|turn_end|agent_end)$/;
 
 serveInProcess(async ({ entryPoint, version, home }: SdkLocation) => {
   const sdk: Sdk = await import(pathToFileURL(entryPoint).href);
@@ -23,7 +23,7 @@ serveInProcess(async ({ entryPoint, version, home }: SdkLocation) => {
   return (job) =>
     environments
       .run({ ...job.env, AI_AGENT: "pi", PI_CODING_AGENT: "true" }, () => run(sdk, home, job))
-      .catch((error) => job.emit({ type: "refused", message: messageOf(error) }));
+      .catch((error) => job.emit({ type: "thrown", message: messageOf(error) }));
 });
 
 async function run(sdk: Sdk, home: string, { cwd, input, emit, signal }: InProcessJob): Promise<void> {
