@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { uptime } from "node:os";
-import { statOf } from "../files";
+import { entriesOf, realPath, statOf } from "../files";
 import type { ProcessInfo, ProcessProbe } from "./probe";
 
 const MILLISECONDS_PER_TICK = 10;
@@ -22,13 +22,7 @@ export const linuxProbe: ProcessProbe = {
 
   find: async (pid) => describe(pid),
 
-  async folderOf(pid) {
-    try {
-      return readlinkSync(`/proc/${pid}/cwd`);
-    } catch {
-      return undefined;
-    }
-  },
+  folderOf: async (pid) => readProcLink(`${pid}/cwd`),
 
   async environmentOf(pid) {
     const assignments = [...readProc(`${pid}/environ`).matchAll(/([^\0=]+)=([^\0]*)/g)];
@@ -36,12 +30,14 @@ export const linuxProbe: ProcessProbe = {
   },
 
   async lockHolders(paths) {
-    const pathByInode = new Map(paths.map((path) => [statOf(path)?.ino, path]));
+    const locks = Map.groupBy(parseLocks(readProc("locks")), ({ inode }) => inode);
     const holders = new Map<string, number | undefined>();
-    // Only inodes are compared: on btrfs and overlay file systems the device here is not the one that stat gives.
-    for (const [, pid, inode] of readProc("locks").matchAll(/^\d+: \w+ +\w+ +WRITE +(-?\d+) \w+:\w+:(\d+) /gm)) {
-      const path = pathByInode.get(Number(inode));
-      if (path) holders.set(path, Number(pid) > 0 ? Number(pid) : undefined);
+    for (const path of paths) {
+      const file = statOf(path);
+      // On btrfs and overlay file systems a lock's device is not the one that stat gives, so the holder's files are looked at.
+      const isOnFile = ({ device, pid }: Lock) => device === file?.dev || mayHaveOpen(pid, realPath(path));
+      const lock = file && locks.get(file.ino)?.find(isOnFile);
+      if (lock) holders.set(path, lock.pid);
     }
     return holders;
   },
@@ -49,6 +45,33 @@ export const linuxProbe: ProcessProbe = {
   startedWith: async (assignment) =>
     allPids().filter((pid) => readProc(`${pid}/environ`).split("\0").includes(assignment)),
 };
+
+interface Lock {
+  /** Absent for a lock that belongs to an open file and not to a process. */
+  pid: number | undefined;
+  device: number;
+  inode: number;
+}
+
+/** The exclusive locks that are held, less those that are only waited for. */
+export function parseLocks(table: string): Lock[] {
+  const rows = table.matchAll(/^\d+: \w+ +\w+ +WRITE +(-?\d+) (\w+):(\w+):(\d+) /gm);
+  return [...rows].map(([, pid, major, minor, inode]) => ({
+    pid: Number(pid) > 0 ? Number(pid) : undefined,
+    device: deviceNumber(Number(`0x${major}`), Number(`0x${minor}`)),
+    inode: Number(inode),
+  }));
+}
+
+function deviceNumber(major: number, minor: number): number {
+  return (minor >> 8) * 2 ** 20 + major * 2 ** 8 + (minor & 0xff);
+}
+
+/** True also where the process's files cannot be seen. */
+function mayHaveOpen(pid: number | undefined, path: string): boolean {
+  const descriptors = entriesOf(`/proc/${pid}/fd`);
+  return descriptors.length === 0 || descriptors.some(({ name }) => readProcLink(`${pid}/fd/${name}`) === path);
+}
 
 function allPids(): number[] {
   return readdirSync("/proc").map(Number).filter(Number.isInteger);
@@ -75,5 +98,13 @@ function readProc(name: string): string {
     return readFileSync(`/proc/${name}`, "utf8");
   } catch {
     return "";
+  }
+}
+
+function readProcLink(name: string): string | undefined {
+  try {
+    return readlinkSync(`/proc/${name}`);
+  } catch {
+    return undefined;
   }
 }

@@ -16,8 +16,8 @@ export const macosProbe: ProcessProbe = {
   environmentOf: async () => undefined,
 
   // lsof cannot see locks here, but whoever holds one has the file open.
-  async lockHolders(paths) {
-    const opened = paths.length === 0 ? new Map<string, number>() : await lsof("--", ...paths);
+  async lockHolders(paths, program) {
+    const opened = paths.length === 0 ? new Map<string, number>() : await lsof("-a", "-c", program, "--", ...paths);
     return new Map(paths.flatMap((path) => (opened.has(realPath(path)) ? [[path, opened.get(realPath(path))]] : [])));
   },
 

@@ -23,8 +23,11 @@ export interface ProcessProbe {
   folderOf(pid: number): Promise<string | undefined>;
   /** The environment that it was started with, where the system tells. */
   environmentOf(pid: number): Promise<Environment | undefined>;
-  /** Which of these files are locked, and by whom where the system tells. Takes no lock that could get in a program's way. */
-  lockHolders(paths: string[]): Promise<Map<string, number | undefined>>;
+  /**
+   * Which of these files are locked, and by whom where the system tells. Takes no lock that could get in a program's way.
+   * Where each process must be searched, only those whose name begins with `program` are.
+   */
+  lockHolders(paths: string[], program: string): Promise<Map<string, number | undefined>>;
   /** The processes that were started with this `NAME=value` in their environment, where the system tells. */
   startedWith(assignment: string): Promise<number[]>;
 }
