@@ -1,0 +1,55 @@
+import { resolve } from "node:path";
+import { type Fields, fieldsOf, stringOf } from "../../platform/json";
+import type { HookDialect, HookEvent } from "../agent";
+import { filesOfPatch } from "./patch";
+
+type Meaning = Omit<HookEvent, "sessionId">;
+
+/** An API error fires no hook, and neither does an approval: the transcript tells of both. */
+const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
+  SessionStart: ({ source }) => ({ lifecycle: source === "compact" ? undefined : "start" }),
+  UserPromptSubmit: () => ({ lifecycle: "progress" }),
+  PreToolUse: (payload) => ({
+    writes: patchedFiles(payload).map((path) => resolve(stringOf(payload.cwd) ?? "", path)),
+  }),
+  // A request may also be one for a summary, or a review of a command.
+  PreModelRequest: ({ kind }) => ({ conversation: kind === "sampling" ? "delivered" : undefined }),
+  PostCompact: () => ({ conversation: "forgotten" }),
+  PermissionRequest: (payload) => ({ lifecycle: "needs-input", detail: describeCall(payload) }),
+  Stop: () => ({ lifecycle: "stop" }),
+  Interrupt: () => ({ lifecycle: "stop", interrupted: true, conversation: "abandoned" }),
+  SessionEnd: () => ({ lifecycle: "end" }),
+};
+
+export const hooks: HookDialect = {
+  read(payload) {
+    const sessionId = stringOf(payload.session_id);
+    const meaning = MEANINGS[String(payload.hook_event_name)]?.(payload);
+    if (!sessionId || !meaning) return undefined;
+    const [subagentId, cwd] = [stringOf(payload.agent_id), stringOf(payload.cwd)];
+    // A subagent has a lock, a transcript and so a state of its own, and may work on after its parent's turn.
+    if (subagentId && meaning.lifecycle) return { ...meaning, sessionId: subagentId, cwd };
+    return { ...meaning, sessionId, subagentId, cwd };
+  },
+
+  // In code mode the reason is an exception, which the model's script may swallow. Added context always reaches the model.
+  hold: (reason) =>
+    JSON.stringify({
+      hookSpecificOutput: {
+        hookEventName: "PreToolUse",
+        permissionDecision: "deny",
+        permissionDecisionReason: reason,
+        additionalContext: reason,
+      },
+    }),
+};
+
+function patchedFiles({ tool_name, tool_input, tool_target_is_remote }: Fields): string[] {
+  const isLocalPatch = tool_name === "apply_patch" && tool_target_is_remote !== true;
+  return isLocalPatch ? filesOfPatch(stringOf(fieldsOf(tool_input).command) ?? "") : [];
+}
+
+function describeCall(payload: Fields): string {
+  const subject = patchedFiles(payload).join(", ") || stringOf(fieldsOf(payload.tool_input).command);
+  return subject ? `${payload.tool_name}: ${subject}` : String(payload.tool_name);
+}

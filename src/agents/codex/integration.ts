@@ -1,0 +1,123 @@
+import { rmdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { messageOf } from "../../platform/errors";
+import { type Fields, fieldsOf } from "../../platform/json";
+import type { Check } from "../../protocol/setup";
+import type { Integration, IntegrationSite } from "../agent";
+import { DropIn } from "../drop-in";
+import { listHooks } from "./hook-listing";
+import { type HookSet, handbellHooks, trustIn } from "./hook-set";
+import { overrides } from "./overrides";
+import { UserConfig } from "./user-config";
+
+const PLUGIN = "handbell@handbell";
+const PLUGIN_HOOKS = `${PLUGIN}:hooks/hooks.json`;
+const LAUNCH_HOOKS = process.platform === "win32" ? "C:\\<session-flags>\\config.toml" : "/<session-flags>/config.toml";
+
+/**
+ * Codex trusts a hook by its place in its file, so ours have a file to themselves, in a plugin: adding or removing them
+ * then moves none of the user's. `config.toml` only turns the plugin on and trusts its hooks.
+ */
+const pluginIn = (home: string) => new DropIn(join(home, "plugins", "cache", "handbell", "handbell", "local"));
+
+const isOurs = ([first, second, third]: string[]) =>
+  first === "plugins"
+    ? second === PLUGIN
+    : first === "hooks" && second === "state" && Boolean(third?.startsWith(`${PLUGIN}:`));
+
+export const integration: Integration = {
+  launchArguments: async ({ state }) => hookArguments(handbellHooks(state)),
+
+  isConnected({ home }) {
+    try {
+      return pluginIn(home).isInstalled && isTurnedOn(new UserConfig(home).settings);
+    } catch {
+      return false;
+    }
+  },
+
+  async connect({ home, state }) {
+    const config = new UserConfig(home);
+    const hooks = handbellHooks(state);
+    const states = fieldsOf(fieldsOf(config.settings.hooks).state);
+    // A hook that the user has turned off in Codex stays off.
+    const trust = Object.entries(trustIn(hooks, PLUGIN_HOOKS)).map(([key, hash]) => ({
+      path: ["hooks", "state", key],
+      values: { ...fieldsOf(states[key]), ...hash },
+    }));
+    const text = config.textWith([{ path: ["plugins", PLUGIN], values: { enabled: true } }, ...trust], isOurs);
+    // In this order, Codex never finds hooks that it does not trust yet.
+    return [...config.save(text), ...pluginIn(home).install(pluginFiles(hooks))];
+  },
+
+  async disconnect({ home }) {
+    const plugin = pluginIn(home);
+    const removed = plugin.remove();
+    if (removed.length > 0) removeEmpty(dirname(plugin.folder), dirname(dirname(plugin.folder)));
+    const config = new UserConfig(home);
+    return [...removed, ...config.save(config.textWith([], isOurs))];
+  },
+
+  blindSpot: (connected) => (connected ? undefined : "Until Codex is connected, waiting for approval shows as working"),
+
+  async check(site) {
+    try {
+      const { path } = new UserConfig(site.home);
+      return await checkHooks(site, path);
+    } catch (error) {
+      return [{ status: "problem", finding: messageOf(error) }];
+    }
+  },
+};
+
+/** Loads and trusts these hooks for one launch, in place of the plugin's. */
+export function hookArguments(hooks: HookSet): string[] {
+  return overrides({
+    hooks: { ...hooks, state: trustIn(hooks, LAUNCH_HOOKS) },
+    plugins: { [PLUGIN]: { enabled: false } },
+  });
+}
+
+function isTurnedOn(settings: Fields): boolean {
+  return fieldsOf(fieldsOf(settings.plugins)[PLUGIN]).enabled === true;
+}
+
+function pluginFiles(hooks: HookSet): Record<string, string> {
+  const manifest = {
+    name: "handbell",
+    description: "Tells Handbell what a session does, and delivers the project's rules.",
+  };
+  return {
+    ".codex-plugin/plugin.json": `${JSON.stringify(manifest, null, 2)}\n`,
+    "hooks/hooks.json": `${JSON.stringify({ hooks }, null, 2)}\n`,
+  };
+}
+
+function removeEmpty(...folders: string[]): void {
+  try {
+    for (const folder of folders) rmdirSync(folder);
+  } catch {
+    // Something else has been put there.
+  }
+}
+
+/** Asks Codex itself, since its settings, an administrator's, or its version may each keep a hook from running. */
+async function checkHooks(site: IntegrationSite, configPath: string): Promise<Check[]> {
+  if (!site.program || !integration.isConnected(site)) return [];
+  const listed = await listHooks({ ...site, program: site.program }, { cwd: site.home });
+  const running = listed
+    .filter(({ enabled, trustStatus }) => enabled && trustStatus === "trusted")
+    .map(({ key }) => key);
+  const wanted = Object.keys(trustIn(handbellHooks(site.state), PLUGIN_HOOKS));
+  const missing = wanted.filter((key) => !running.includes(key)).map((key) => key.split(":")[2]);
+  if (missing.length === 0) return [{ status: "ok", finding: "Codex loads and trusts Handbell's hooks." }];
+  const which =
+    missing.length === wanted.length ? "any of Handbell's hooks" : `Handbell's hooks for ${missing.join(", ")}`;
+  return [
+    {
+      status: "problem",
+      finding: `Codex does not run ${which}, so approvals may go unseen and rules undelivered.`,
+      remedy: `Update Codex and run "handbell connect codex". In ${configPath}, the features "hooks" and "plugins" must not be off; /hooks in Codex shows each hook.`,
+    },
+  ];
+}

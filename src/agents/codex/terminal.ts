@@ -1,0 +1,80 @@
+import type { Screen } from "../../keeper/messages";
+import { HandbellError } from "../../platform/errors";
+import { oneLine } from "../../platform/text";
+import type { ScreenReading, TerminalDriver } from "../agent";
+import { readMenu } from "../menu";
+
+const BORDER = /^─{3,}$/;
+const DIALOG_HINT = /\b(enter (to )?(confirm|select|continue|submit)|esc (to )?(cancel|back|go back|close)|r retry)\b/i;
+/**
+ * Off the shared daemon, the terminal's own process is the writer: it has the caller's environment, and ends when stopped.
+ * Without the delay, a conversation that the user has left is free at once, and not a minute later.
+ */
+const OWN_PROCESS = ["--no-daemon", "-c", "thread_unload_delay_secs=0"];
+
+export const terminal: TerminalDriver = {
+  open(opening) {
+    if (opening.kind === "new") return { args: OWN_PROCESS };
+    const args = [opening.kind, resumableId(opening.id), ...OWN_PROCESS];
+    return { args, sessionId: opening.kind === "resume" ? opening.id : undefined };
+  },
+  read,
+  // A last word that begins with `$` opens the list of skills, from which Enter would pick one.
+  asPlainPrompt: (text) => text.replace(/^!/, " !").replace(/(^|\s)\$\S*$/, "$& "),
+  submitDelayMs: 150,
+  keys: { interrupt: "\x1b", clearDraft: "\x03" },
+};
+
+/** Codex takes anything but a UUID for a session's name, and starts a new session if there is none of that name. */
+export function resumableId(id: string): string {
+  if (/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id)) return id;
+  throw new HandbellError("usage", `Codex cannot open "${oneLine(id)}": its sessions' ids are UUIDs.`);
+}
+
+function read(screen: Screen): ScreenReading {
+  const { lines, programStatus } = screen;
+  const status = /\bstate=(\w+)/.exec(programStatus)?.[1];
+  const draft = draftIn(screen);
+  const dialog = draft === undefined ? dialogIn(lines) : undefined;
+  if (status === "blocked") return { state: "needs-input", dialog };
+  if (draft === undefined && lines.some((line) => /^\s*\S+\s+This conversation is open in another app/.test(line)))
+    return { state: "needs-input" };
+  // A list that is open while Codex says that it is not blocked is one that the user opened.
+  if (status) return { state: status === "working" ? "working" : "ready", dialog, draft, ...jobsIn(lines) };
+
+  // Codex draws its box before it takes a prompt, and older versions report no status at all.
+  if (dialog) return { state: "needs-input", dialog };
+  if (draft === undefined || lines.some((line) => /^[\s│]*(model: +)?loading\b/.test(line))) return {};
+  return { state: lines.some((line) => /esc to interrupt\)/.test(line)) ? "working" : "ready", draft };
+}
+
+/** The box has borders, or only a shade where the terminal tells its colours. It holds the cursor, and has a footer. */
+function draftIn({ lines, strongLines, cursor }: Screen): string | undefined {
+  const top = lines.findLastIndex((line, row) => row <= cursor.row && /^\S/.test(line));
+  if (!/^[›»!]( |$)/.test(lines[top] ?? "")) return undefined;
+  const border = lines.findIndex((line, row) => row > cursor.row && BORDER.test(line));
+  const hasBorders = border !== -1 && BORDER.test(lines[top - 1] ?? "");
+  if (!hasBorders && (hasDialogHint(lines) || lines.slice(cursor.row + 1).join("") === "")) return undefined;
+  const footer = lines.findLastIndex((line, row) => line === "" && lines.slice(row).join("") !== "");
+  const typed = strongLines.slice(top, hasBorders ? border : Math.max(footer, cursor.row + 1));
+  return typed.join("\n").replace(/^[›»]/, "").trim();
+}
+
+function dialogIn(lines: string[]): ScreenReading["dialog"] {
+  if (!hasDialogHint(lines)) return undefined;
+  // Earlier prompts stand behind the same marker. A dialog has no border: it begins below the last line that is not indented.
+  const current = lines.findLastIndex((line) => /^\s*› \d+\. /.test(line));
+  const start = lines.findLastIndex((line, row) => row < current && /^\S/.test(line)) + 1;
+  const gap = lines.findIndex((line, row) => row >= start && line === "");
+  return current === -1
+    ? undefined
+    : readMenu(lines.slice(start > 0 && gap < current ? Math.max(gap, start) : start), "›");
+}
+
+function hasDialogHint(lines: string[]): boolean {
+  return DIALOG_HINT.test(lines.filter(Boolean).slice(-2).join(" ").replace(/\s+/g, " "));
+}
+
+function jobsIn(lines: string[]): Pick<ScreenReading, "hasBackgroundJob"> {
+  return { hasBackgroundJob: lines.some((line) => /^\s*\d+ background terminals? running/.test(line)) };
+}

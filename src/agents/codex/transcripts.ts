@@ -1,0 +1,159 @@
+import { join } from "node:path";
+import { type Fields, fieldsOf, listOf, numberOf, parseRecord, stringOf, timeOf } from "../../platform/json";
+import { oneLine } from "../../platform/text";
+import type { TranscriptFormat, Turn } from "../agent";
+
+interface Digest {
+  id?: string;
+  parentId?: string;
+  /** The name that its parent gave to a subagent. */
+  name?: string;
+  /** Codex runs it for itself, as to write memories. */
+  isInternal?: boolean;
+  isFork?: boolean;
+  /** The records being read were copied from the session that this one was forked from. */
+  isInherited?: boolean;
+  cwd?: string;
+  branch?: string;
+  model?: string;
+  firstPrompt?: string;
+  /** For the oldest files, which have no event that tells a prompt from what Codex adds in the user's name. */
+  firstUserMessage?: string;
+  updatedAt?: number;
+  turn?: Turn;
+  tokens: number;
+  /** Codex's own running total, which it may repeat, and which a fork carries over. */
+  total?: number;
+}
+
+const INJECTED = /^\s*(<[a-z_]+[ >]|# AGENTS\.md instructions)/;
+const EDITOR_CONTEXT = /^[\s\S]*?\n## My request for Codex:\n/;
+const RECORD_KIND = /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)")?/;
+/** Records that make up most of a file's bytes and tell nothing. */
+const BULK = /^(world_state|compacted|token_usage_record|reasoning|additional_tools|custom_tool_call|\w+_output)$/;
+
+export const transcripts: TranscriptFormat<Digest> = {
+  version: 1,
+  roots: (home) => [join(home, "sessions")],
+  mayHoldTranscripts: (folder) => folder.length <= 3,
+  isTranscript: (file) => /^rollout-.+\.jsonl$/.test(file.at(-1) ?? ""),
+  begin: () => ({ tokens: 0 }),
+
+  mayMatter(line, digest) {
+    const [, type = "", kind = type] = RECORD_KIND.exec(line.toString("latin1", 0, 160)) ?? [];
+    return kind === "item_completed" ? !digest.firstPrompt : !BULK.test(kind);
+  },
+
+  fold(digest, record) {
+    // The oldest files have a bare header, and items with no envelope.
+    const payload = fieldsOf(record.payload ?? record);
+    const at = timeOf(record.timestamp);
+    if (record.type === "session_meta" || (record.type === undefined && record.id)) foldHeader(digest, payload);
+    else if (record.type === "turn_context") digest.model = stringOf(payload.model) ?? digest.model;
+    else if (record.type === "event_msg") foldEvent(digest, payload, at);
+    else foldItem(digest, payload, at);
+  },
+
+  summarize(digest) {
+    const { id, parentId, cwd, branch, model, updatedAt, turn } = digest;
+    const title = digest.name ?? digest.firstPrompt ?? digest.firstUserMessage;
+    const isEmpty = digest.isInternal || !(title || turn || digest.isFork);
+    return id
+      ? { id, parentId, cwd, title, branch, model, updatedAt, turn, isEmpty, tokens: digest.tokens || undefined }
+      : undefined;
+  },
+
+  titleLog: {
+    path: (home) => join(home, "session_index.jsonl"),
+    read(record) {
+      const [id, title] = [stringOf(record.id), stringOf(record.thread_name)];
+      return id && title ? { id, title } : undefined;
+    },
+  },
+};
+
+function foldHeader(digest: Digest, header: Fields): void {
+  if (digest.id) {
+    digest.isInherited ||= header.id !== digest.id;
+    return;
+  }
+  const { subagent, internal } = fieldsOf(header.source);
+  digest.id = stringOf(header.id);
+  digest.parentId = stringOf(header.parent_thread_id ?? fieldsOf(fieldsOf(subagent).thread_spawn).parent_thread_id);
+  digest.name = digest.parentId && stringOf(header.agent_path)?.split("/").at(-1)?.replaceAll("_", " ");
+  digest.isInternal = !digest.parentId && Boolean(subagent ?? internal);
+  digest.isFork = Boolean(header.forked_from_id);
+  digest.cwd = stringOf(header.cwd);
+  digest.branch = stringOf(fieldsOf(header.git).branch);
+}
+
+function foldEvent(digest: Digest, event: Fields, at: number | undefined): void {
+  const item = fieldsOf(event.item);
+  // Ids begin with their time, so a turn with a lower one is from before the fork.
+  if (event.type === "task_started" && !(String(event.turn_id) < String(digest.id))) digest.isInherited = false;
+  if (event.type === "token_count") countTokens(digest, fieldsOf(event.info));
+  if (digest.isInherited && digest.parentId) return;
+  if (event.type === "user_message") digest.firstPrompt ??= titleOf(stringOf(event.message) ?? "");
+  if (item.type === "UserMessage") digest.firstPrompt ??= titleOf(textsOf(item).join(" "));
+
+  const turn = at === undefined || digest.isInherited ? undefined : turnAfter(event, digest.turn, at);
+  if (turn) Object.assign(digest, { turn, updatedAt: at });
+}
+
+function turnAfter(event: Fields, turn: Turn | undefined, at: number): Turn | undefined {
+  switch (event.type) {
+    case "task_started":
+      return { state: "working", at };
+    // It follows the last of a response's tools, and so shows that whatever they asked has been answered.
+    case "token_count":
+      return turn && turn.state !== "ready" ? { state: "working", at } : undefined;
+    case "task_complete": {
+      const error = stringOf(fieldsOf(event.error).message);
+      return { state: "ready", at, finished: true, detail: error && `API error: ${oneLine(errorText(error))}` };
+    }
+    case "turn_aborted":
+      return { state: "ready", at };
+    default:
+      return undefined;
+  }
+}
+
+function foldItem(digest: Digest, item: Fields, at: number | undefined): void {
+  if (item.name === "request_user_input" && at !== undefined && !digest.isInherited) {
+    const [first] = listOf(parseRecord(stringOf(item.arguments) ?? "")?.questions);
+    digest.turn = { state: "needs-input", at, detail: oneLine(stringOf(first?.question) ?? "") || undefined };
+  }
+  if (item.role === "assistant") digest.updatedAt = at ?? digest.updatedAt;
+  if (item.role !== "user" || (digest.isInherited && digest.parentId)) return;
+  for (const text of textsOf(item)) {
+    if (INJECTED.test(text)) digest.cwd ??= /(?:<cwd>|Current working directory: )([^<\n]+)/.exec(text)?.[1];
+    else {
+      digest.firstUserMessage ??= titleOf(text);
+      digest.updatedAt = at ?? digest.updatedAt;
+    }
+  }
+}
+
+function countTokens(digest: Digest, info: Fields): void {
+  const tokensIn = (usage: unknown) => numberOf(fieldsOf(usage).total_tokens);
+  const total = tokensIn(info.total_token_usage);
+  if (total === undefined || total === digest.total) return;
+  // After a compaction the last usage is an estimate of what is left, so it counts only where the total cannot.
+  const added =
+    digest.total !== undefined && total > digest.total ? total - digest.total : tokensIn(info.last_token_usage);
+  if (!digest.isInherited) digest.tokens += added ?? total;
+  digest.total = total;
+}
+
+function textsOf(message: Fields): string[] {
+  return listOf(message.content).flatMap((part) => stringOf(part.text) ?? []);
+}
+
+function titleOf(prompt: string): string | undefined {
+  return oneLine(prompt.replace(EDITOR_CONTEXT, "")) || undefined;
+}
+
+/** Codex passes on the body of a provider's error as it came. */
+export function errorText(message: string): string {
+  return stringOf(fieldsOf(parseRecord(message)?.error).message) ?? message;
+}

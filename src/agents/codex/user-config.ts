@@ -1,0 +1,129 @@
+import { lstatSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { parse } from "smol-toml";
+import { HandbellError, hasCode, messageOf } from "../../platform/errors";
+import { statOf, writeIfChanged } from "../../platform/files";
+import { type Fields, fieldsOf } from "../../platform/json";
+import { inlineToml, tomlKey } from "./overrides";
+
+/** A table of Handbell's own, by the keys that lead to it. */
+export interface Table {
+  path: string[];
+  values: Fields;
+}
+
+const NOTE = '# Added by Handbell, and removed by "handbell disconnect codex".';
+
+/** The user's `config.toml`. Handbell adds and removes whole tables of its own, and leaves every other byte as it is. */
+export class UserConfig {
+  readonly path: string;
+  readonly settings: Fields;
+  private readonly text: string;
+
+  /** Refuses a file that does not parse. */
+  constructor(home: string) {
+    this.path = join(home, "config.toml");
+    try {
+      this.text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytesOf(this.path));
+      this.settings = parsed(this.text);
+    } catch (error) {
+      const line = error instanceof Error && "line" in error ? ` at line ${error.line}` : "";
+      const [reason] = messageOf(error).split("\n");
+      throw new HandbellError("refused", `${this.path} cannot be read${line} (${reason}). Correct it, then try again.`);
+    }
+  }
+
+  /** The text in which `tables` are the only ones that are ours. Refuses if any other setting would change with them. */
+  textWith(tables: Table[], isOurs: (path: string[]) => boolean): string {
+    const others = leavesOf(this.settings).filter(([path]) => !isOurs(path));
+    const wanted = [...others, ...tables.flatMap(({ path, values }) => leavesOf(values, path))];
+    if (holdsExactly(this.text, wanted)) return this.text;
+    const text = withTables(withoutTables(this.text, isOurs), tables);
+    if (holdsExactly(text, wanted)) return text;
+    throw new HandbellError(
+      "refused",
+      `${this.path} has "hooks" or "plugins" in a form that Handbell cannot edit safely. Write them as [tables], then try again.`,
+    );
+  }
+
+  /** Keeps the file's mode, and a symlink to it. Returns the paths that changed. */
+  save(text: string): string[] {
+    if (text === this.text) return [];
+    const isLink = lstatSync(this.path, { throwIfNoEntry: false })?.isSymbolicLink();
+    if (isLink && !statOf(this.path))
+      throw new HandbellError("refused", `${this.path} is a link to a file that does not exist. Mend or remove it.`);
+    if (text === "" && !isLink) rmSync(this.path, { force: true });
+    else writeIfChanged(this.path, text, statOf(this.path)?.mode);
+    return [this.path];
+  }
+}
+
+type Leaf = [path: string[], value: unknown];
+
+function bytesOf(path: string): Uint8Array {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return new Uint8Array();
+    throw error;
+  }
+}
+
+function parsed(text: string): Fields {
+  return parse(text.replace(/^\uFEFF/, ""), { integersAsBigInt: "asNeeded" });
+}
+
+function leavesOf(value: unknown, path: string[] = []): Leaf[] {
+  if (fieldsOf(value) !== value || value instanceof Date) return [[path, value]];
+  return Object.entries(fieldsOf(value)).flatMap(([key, inner]) => leavesOf(inner, [...path, key]));
+}
+
+function holdsExactly(text: string, leaves: Leaf[]): boolean {
+  const byPath = (list: Leaf[]) => new Map(list.map(([path, value]) => [JSON.stringify(path), value]));
+  try {
+    return isDeepStrictEqual(byPath(leavesOf(parsed(text))), byPath(leaves));
+  } catch {
+    return false;
+  }
+}
+
+/** Codex puts tables of its own between ours, so each is found by its header. A user's comment among them stays. */
+function withoutTables(text: string, isOurs: (path: string[]) => boolean): string {
+  const kept: string[] = [];
+  let isInOurs = false;
+  for (const line of text.split(/(?<=\n)/)) {
+    const header = headerOf(line);
+    if (header) isInOurs = isOurs(header);
+    if (line.trim() === NOTE) {
+      // The line end that was put before the note goes with it.
+      kept.push(kept.pop()?.replace(/\r?\n$/, "") ?? "");
+    } else if (!isInOurs || /^\s*(#|$)/.test(line)) {
+      const last = kept.at(-1);
+      kept.push(last && !last.endsWith("\n") ? `${lineEndOf(text)}${line}` : line);
+    }
+  }
+  return kept.join("");
+}
+
+function withTables(text: string, tables: Table[]): string {
+  if (tables.length === 0) return text;
+  const lines = tables.flatMap(({ path, values }) => [
+    `[${path.map(tomlKey).join(".")}]`,
+    ...Object.entries(values).map(([key, value]) => `${tomlKey(key)} = ${inlineToml(value)}`),
+  ]);
+  return [...(text === "" ? [] : [text]), NOTE, ...lines, ""].join(lineEndOf(text));
+}
+
+function lineEndOf(text: string): string {
+  return text.includes("\r\n") ? "\r\n" : "\n";
+}
+
+function headerOf(line: string): string[] | undefined {
+  if (!line.trimStart().startsWith("[")) return undefined;
+  try {
+    return leavesOf(parsed(`${line}\nkey = 0`))[0]?.[0];
+  } catch {
+    return undefined;
+  }
+}
