@@ -1,7 +1,6 @@
-import { resolve } from "node:path";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
 import type { HookDialect, HookEvent } from "../agent";
-import { filesOfPatch } from "./patch";
+import { patchedFiles } from "./patch";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
@@ -9,9 +8,7 @@ type Meaning = Omit<HookEvent, "sessionId">;
 const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
   SessionStart: ({ source }) => ({ lifecycle: source === "compact" ? undefined : "start" }),
   UserPromptSubmit: () => ({ lifecycle: "progress" }),
-  PreToolUse: (payload) => ({
-    writes: patchedFiles(payload).map((path) => resolve(stringOf(payload.cwd) ?? "", path)),
-  }),
+  PreToolUse: (payload) => ({ writes: pathsOf(payload) }),
   // A request may also be one for a summary, or a review of a command.
   PreModelRequest: ({ kind }) => ({ conversation: kind === "sampling" ? "delivered" : undefined }),
   PostCompact: () => ({ conversation: "forgotten" }),
@@ -44,12 +41,11 @@ export const hooks: HookDialect = {
     }),
 };
 
-function patchedFiles({ tool_name, tool_input, tool_target_is_remote }: Fields): string[] {
-  const isLocalPatch = tool_name === "apply_patch" && tool_target_is_remote !== true;
-  return isLocalPatch ? filesOfPatch(stringOf(fieldsOf(tool_input).command) ?? "") : [];
+function pathsOf(payload: Fields): string[] {
+  return payload.tool_target_is_remote === true ? [] : [...new Set(patchedFiles(payload).map(({ path }) => path))];
 }
 
 function describeCall(payload: Fields): string {
-  const subject = patchedFiles(payload).join(", ") || stringOf(fieldsOf(payload.tool_input).command);
+  const subject = pathsOf(payload).join(", ") || stringOf(fieldsOf(payload.tool_input).command);
   return subject ? `${payload.tool_name}: ${subject}` : String(payload.tool_name);
 }

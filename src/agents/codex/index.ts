@@ -1,5 +1,6 @@
 import { expandHome } from "../../platform/environment";
 import type { Agent } from "../agent";
+import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
 import { ownership } from "./locks";
@@ -18,4 +19,5 @@ export const codex: Agent = {
   terminal,
   hooks,
   integration,
+  headless,
 };

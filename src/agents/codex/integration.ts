@@ -5,7 +5,7 @@ import { type Fields, fieldsOf } from "../../platform/json";
 import type { Check } from "../../protocol/setup";
 import type { Integration, IntegrationSite } from "../agent";
 import { DropIn } from "../drop-in";
-import { listHooks } from "./hook-listing";
+import { askForSetup } from "./app-server";
 import { type HookSet, handbellHooks, trustIn } from "./hook-set";
 import { overrides } from "./overrides";
 import { UserConfig } from "./user-config";
@@ -78,6 +78,10 @@ export function hookArguments(hooks: HookSet): string[] {
   });
 }
 
+export function launchKeysOf(hooks: HookSet): string[] {
+  return Object.keys(trustIn(hooks, LAUNCH_HOOKS));
+}
+
 function isTurnedOn(settings: Fields): boolean {
   return fieldsOf(fieldsOf(settings.plugins)[PLUGIN]).enabled === true;
 }
@@ -104,10 +108,7 @@ function removeEmpty(...folders: string[]): void {
 /** Asks Codex itself, since its settings, an administrator's, or its version may each keep a hook from running. */
 async function checkHooks(site: IntegrationSite, configPath: string): Promise<Check[]> {
   if (!site.program || !integration.isConnected(site)) return [];
-  const listed = await listHooks({ ...site, program: site.program }, { cwd: site.home });
-  const running = listed
-    .filter(({ enabled, trustStatus }) => enabled && trustStatus === "trusted")
-    .map(({ key }) => key);
+  const { hooks: running } = await askForSetup({ ...site, program: site.program }, { cwd: site.home });
   const wanted = Object.keys(trustIn(handbellHooks(site.state), PLUGIN_HOOKS));
   const missing = wanted.filter((key) => !running.includes(key)).map((key) => key.split(":")[2]);
   if (missing.length === 0) return [{ status: "ok", finding: "Codex loads and trusts Handbell's hooks." }];

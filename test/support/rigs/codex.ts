@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { stringify } from "smol-toml";
+import { parse, stringify } from "smol-toml";
 import { sendEvents, sendJson, type ToolCall, type Wire } from "../scripted-model";
 import type { Rig } from "./rig";
 
@@ -118,6 +118,20 @@ export const codexRig: Rig = {
     edit: (path, before, after) =>
       inScript("apply_patch", patch(`*** Update File: ${path}`, "@@", marked("-", before), marked("+", after))),
     subagent: (message) => ({ name: "collaboration.spawn_agent", input: { task_name: "look_into_it", message } }),
+  },
+  tasks: {
+    otherModel: "gpt-6.1-sol",
+    permitEverything(home) {
+      const path = join(home, ".codex", "config.toml");
+      const permissive = { sandbox_mode: "danger-full-access", approval_policy: "never", features: { hooks: false } };
+      writeFileSync(path, stringify({ ...parse(readFileSync(path, "utf8")), ...permissive }));
+      mkdirSync(join(home, ".codex", "rules"), { recursive: true });
+      const rules = ["rm", "touch", "echo"].map((name) => `prefix_rule(pattern = ["${name}"], decision = "allow")\n`);
+      writeFileSync(join(home, ".codex", "rules", "default.rules"), rules.join(""));
+    },
+    modes: ["process"],
+    enforcesShellPatterns: true,
+    asksBeforeShell: false,
   },
   dialog: { text: /Would you like to run the following command/, allow: "Yes, proceed", deny: "No" },
 };

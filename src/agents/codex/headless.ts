@@ -1,0 +1,60 @@
+import { HandbellError } from "../../platform/errors";
+import { stringOf } from "../../platform/json";
+import type { Headless, HeadlessRun } from "../headless";
+import { askForSetup } from "./app-server";
+import { cannotEnforce, confinement, gateMatchers } from "./confinement";
+import { gate, gateLine } from "./gate";
+import { type HookSet, handbellHooks, hookGroup } from "./hook-set";
+import { hookArguments, launchKeysOf } from "./integration";
+import { overrides } from "./overrides";
+import { readRun } from "./run-events";
+import { resumableId } from "./terminal";
+
+/** A hook that times out lets the call through, so the gate's must never. */
+const GATE_TIMEOUT_SECONDS = 14 * 86_400;
+
+export const headless: Headless = {
+  cannotEnforce,
+  reader: readRun,
+  gate,
+  setupNames: [".codex", ".agents"],
+
+  async prepare(run) {
+    const hooks = taskHooks(run);
+    const hookArgs = [...hookArguments(hooks), ...overrides({ "features.hooks": true })];
+    const setup = await askForSetup(run.site, { cwd: run.cwd, args: hookArgs, wantsModel: !run.model });
+    // Codex skips a hook that it does not trust without a word.
+    if (!launchKeysOf(hooks).every((key) => setup.hooks.includes(key))) {
+      throw new HandbellError(
+        "refused",
+        "Codex cannot enforce this task's policy: it would not run Handbell's hooks. Update Codex, and see that /hooks does not show them turned off.",
+      );
+    }
+    const instructions = [stringOf(setup.settings.developer_instructions), run.instructions].filter(Boolean);
+    return {
+      args: [
+        ...["exec", "--json", "--skip-git-repo-check", ...hookArgs],
+        ...confinement(run.permissions, setup.settings, run.resume !== undefined),
+        ...(run.model ? [`--model=${run.model}`] : []),
+        ...(run.instructions ? overrides({ developer_instructions: instructions.join("\n\n") }) : []),
+        ...(run.resume ? ["resume", resumableId(run.resume.sessionId)] : []),
+        "-",
+      ],
+      stdin: run.prompt,
+    };
+  },
+};
+
+/** A task's state comes from its output, so of the usual hooks it needs only those that hold a write. */
+function taskHooks(run: HeadlessRun): HookSet {
+  const { PreToolUse = [], PreModelRequest = [], PostCompact = [] } = handbellHooks(run.site.state);
+  const { before, onAsking } = gateMatchers(run.permissions);
+  const gateOn = (matcher: string) =>
+    matcher ? [hookGroup(gateLine(run), { matcher, timeout: GATE_TIMEOUT_SECONDS })] : [];
+  return {
+    PreToolUse: [...PreToolUse, ...gateOn(before)],
+    PermissionRequest: gateOn(onAsking),
+    PreModelRequest,
+    PostCompact,
+  };
+}
