@@ -1,6 +1,7 @@
 import { rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../platform/errors";
+import { readText } from "../../platform/files";
 import { type Fields, fieldsOf } from "../../platform/json";
 import type { Check } from "../../protocol/setup";
 import type { Integration, IntegrationSite } from "../agent";
@@ -8,7 +9,7 @@ import { DropIn } from "../drop-in";
 import { askForSetup } from "./app-server";
 import { type HookSet, handbellHooks, trustIn } from "./hook-set";
 import { overrides } from "./overrides";
-import { UserConfig } from "./user-config";
+import { configPathIn, UserConfig } from "./user-config";
 
 const PLUGIN = "handbell@handbell";
 const PLUGIN_HOOKS = `${PLUGIN}:hooks/hooks.json`;
@@ -54,6 +55,7 @@ export const integration: Integration = {
     const plugin = pluginIn(home);
     const removed = plugin.remove();
     if (removed.length > 0) removeEmpty(dirname(plugin.folder), dirname(dirname(plugin.folder)));
+    if (!readText(configPathIn(home))?.includes(PLUGIN)) return removed;
     const config = new UserConfig(home);
     return [...removed, ...config.save(config.textWith([], isOurs))];
   },

@@ -5,7 +5,8 @@ import type { ScreenReading, TerminalDriver } from "../agent";
 import { readMenu } from "../menu";
 
 const BORDER = /^─{3,}$/;
-const DIALOG_HINT = /\b(enter (to )?(confirm|select|continue|submit)|esc (to )?(cancel|back|go back|close)|r retry)\b/i;
+const DIALOG_HINT =
+  /\b(enter(\/esc)? (to )?(confirm|select|continue|submit)|esc (to )?(cancel|back|go back|close)|r retry)\b/i;
 /**
  * Off the shared daemon, the terminal's own process is the writer: it has the caller's environment, and ends when stopped.
  * Without the delay, a conversation that the user has left is free at once, and not a minute later.
@@ -36,16 +37,18 @@ function read(screen: Screen): ScreenReading {
   const status = /\bstate=(\w+)/.exec(programStatus)?.[1];
   const draft = draftIn(screen);
   const dialog = draft === undefined ? dialogIn(lines) : undefined;
-  if (status === "blocked") return { state: "needs-input", dialog };
-  if (draft === undefined && lines.some((line) => /^\s*\S+\s+This conversation is open in another app/.test(line)))
+  const shows = (pattern: RegExp) => pattern.test(lines.join("\n"));
+  // The status does not cover what opens as Codex starts or as a turn ends, such as whether to carry out a plan.
+  const wasOpenedByUser = (status === "idle" || status === "working") && !shows(/\^c quit\s*$/);
+  if (status === "blocked" || (dialog && !wasOpenedByUser)) return { state: "needs-input", dialog };
+  if (draft === undefined && shows(/^\s*\S+\s+This conversation is open in another app/m))
     return { state: "needs-input" };
-  // A list that is open while Codex says that it is not blocked is one that the user opened.
-  if (status) return { state: status === "working" ? "working" : "ready", dialog, draft, ...jobsIn(lines) };
+  // The box is drawn before it takes a prompt.
+  if (shows(/OpenAI Codex \(v.*[\s│]+(model: +)?loading\b/) || (!status && draft === undefined)) return {};
 
-  // Codex draws its box before it takes a prompt, and older versions report no status at all.
-  if (dialog) return { state: "needs-input", dialog };
-  if (draft === undefined || lines.some((line) => /^[\s│]*(model: +)?loading\b/.test(line))) return {};
-  return { state: lines.some((line) => /esc to interrupt\)/.test(line)) ? "working" : "ready", draft };
+  const isWorking = status ? status === "working" : shows(/esc to interrupt\)/);
+  const hasBackgroundJob = shows(/^\s*\d+ background terminals? running/m);
+  return { state: isWorking ? "working" : "ready", dialog, draft, hasBackgroundJob };
 }
 
 /** The box has borders, or only a shade where the terminal tells its colours. It holds the cursor, and has a footer. */
@@ -62,19 +65,14 @@ function draftIn({ lines, strongLines, cursor }: Screen): string | undefined {
 
 function dialogIn(lines: string[]): ScreenReading["dialog"] {
   if (!hasDialogHint(lines)) return undefined;
-  // Earlier prompts stand behind the same marker. A dialog has no border: it begins below the last line that is not indented.
-  const current = lines.findLastIndex((line) => /^\s*› \d+\. /.test(line));
-  const start = lines.findLastIndex((line, row) => row < current && /^\S/.test(line)) + 1;
-  const gap = lines.findIndex((line, row) => row >= start && line === "");
-  return current === -1
-    ? undefined
-    : readMenu(lines.slice(start > 0 && gap < current ? Math.max(gap, start) : start), "›");
+  const current = lines.findLastIndex((line) => /^\s*[›>] \d+\. /.test(line));
+  if (current === -1) return undefined;
+  // A dialog has no border. It begins below the conversation's last entry, whose first line is not indented.
+  const entry = lines.findLastIndex((line, row) => row < current && /^\S/.test(line));
+  const start = entry === -1 ? 0 : Math.max(entry + 1, lines.slice(0, current).indexOf("", entry));
+  return readMenu(lines.slice(start), lines[current]?.trimStart()[0] ?? "");
 }
 
 function hasDialogHint(lines: string[]): boolean {
   return DIALOG_HINT.test(lines.filter(Boolean).slice(-2).join(" ").replace(/\s+/g, " "));
-}
-
-function jobsIn(lines: string[]): Pick<ScreenReading, "hasBackgroundJob"> {
-  return { hasBackgroundJob: lines.some((line) => /^\s*\d+ background terminals? running/.test(line)) };
 }

@@ -6,7 +6,7 @@ import type { TranscriptFormat, Turn } from "../agent";
 interface Digest {
   id?: string;
   parentId?: string;
-  /** The name that its parent gave to a subagent. */
+  /** The name that its parent gave to a subagent, or its kind. */
   name?: string;
   /** Codex runs it for itself, as to write memories. */
   isInternal?: boolean;
@@ -21,6 +21,7 @@ interface Digest {
   firstUserMessage?: string;
   updatedAt?: number;
   turn?: Turn;
+  isAutoReviewed?: boolean;
   tokens: number;
   /** Codex's own running total, which it may repeat, and which a fork carries over. */
   total?: number;
@@ -49,13 +50,14 @@ export const transcripts: TranscriptFormat<Digest> = {
     const payload = fieldsOf(record.payload ?? record);
     const at = timeOf(record.timestamp);
     if (record.type === "session_meta" || (record.type === undefined && record.id)) foldHeader(digest, payload);
-    else if (record.type === "turn_context") digest.model = stringOf(payload.model) ?? digest.model;
+    else if (record.type === "turn_context") foldSettings(digest, payload);
     else if (record.type === "event_msg") foldEvent(digest, payload, at);
     else foldItem(digest, payload, at);
   },
 
   summarize(digest) {
-    const { id, parentId, cwd, branch, model, updatedAt, turn } = digest;
+    const { id, parentId, cwd, branch, model, updatedAt, isAutoReviewed } = digest;
+    const turn = digest.turn && { ...digest.turn, isAutoReviewed };
     const title = digest.name ?? digest.firstPrompt ?? digest.firstUserMessage;
     const isEmpty = digest.isInternal || !(title || turn || digest.isFork);
     return id
@@ -80,11 +82,17 @@ function foldHeader(digest: Digest, header: Fields): void {
   const { subagent, internal } = fieldsOf(header.source);
   digest.id = stringOf(header.id);
   digest.parentId = stringOf(header.parent_thread_id ?? fieldsOf(fieldsOf(subagent).thread_spawn).parent_thread_id);
-  digest.name = digest.parentId && stringOf(header.agent_path)?.split("/").at(-1)?.replaceAll("_", " ");
+  const name = stringOf(header.agent_path)?.split("/").at(-1) ?? stringOf(fieldsOf(subagent).other ?? subagent);
+  digest.name = digest.parentId && name?.replaceAll("_", " ");
   digest.isInternal = !digest.parentId && Boolean(subagent ?? internal);
   digest.isFork = Boolean(header.forked_from_id);
   digest.cwd = stringOf(header.cwd);
   digest.branch = stringOf(fieldsOf(header.git).branch);
+}
+
+function foldSettings(digest: Digest, settings: Fields): void {
+  digest.model = stringOf(settings.model) ?? digest.model;
+  digest.isAutoReviewed = (settings.approvals_reviewer ?? "user") !== "user";
 }
 
 function foldEvent(digest: Digest, event: Fields, at: number | undefined): void {

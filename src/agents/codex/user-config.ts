@@ -15,6 +15,8 @@ export interface Table {
 
 const NOTE = '# Added by Handbell, and removed by "handbell disconnect codex".';
 
+export const configPathIn = (home: string) => join(home, "config.toml");
+
 /** The user's `config.toml`. Handbell adds and removes whole tables of its own, and leaves every other byte as it is. */
 export class UserConfig {
   readonly path: string;
@@ -23,7 +25,7 @@ export class UserConfig {
 
   /** Refuses a file that does not parse. */
   constructor(home: string) {
-    this.path = join(home, "config.toml");
+    this.path = configPathIn(home);
     try {
       this.text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytesOf(this.path));
       this.settings = parsed(this.text);
