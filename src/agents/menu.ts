@@ -46,7 +46,7 @@ function indentOf(row: string | undefined): number {
 /** A label that fills its row goes on in the next; a short one is followed by its description. */
 function labelAt(rows: string[], row: number): string {
   const [line = "", next = ""] = rows.slice(row, row + 2);
-  const label = line.replace(/^[\s↑↓]*(\d+\. )?/, "");
+  const label = line.replace(/^[\s↑↓]*(\d+\. +)?/, "");
   const width = Math.max(...rows.map(({ length }) => length));
   const nextWord = next.trim().split(" ")[0] ?? "";
   const wraps =

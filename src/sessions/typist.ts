@@ -39,7 +39,9 @@ export async function submitPrompt(terminal: KeptTerminal, text: string): Promis
   await delay(driver.submitDelayMs);
   for (let tries = 0; tries < ENTER_TRIES; tries++) {
     await terminal.look();
-    if (terminal.reading.state === "needs-input") break;
+    // A screen that is caught half drawn shows no box, which is not a box that has been emptied.
+    await shows(terminal, () => terminal.reading.state !== undefined, KEY_TIMEOUT_MS);
+    if (terminal.reading.state === "needs-input" || (tries === 0 && terminal.reading.draft === undefined)) break;
     if (terminal.reading.draft) await press(terminal, ENTER, keystrokes);
     if (await shows(terminal, () => !terminal.reading.draft || Boolean(terminal.end), KEY_TIMEOUT_MS)) return;
   }

@@ -1,0 +1,66 @@
+import { randomUUID } from "node:crypto";
+import type { Screen } from "../../keeper/messages";
+import type { ScreenReading, TerminalDriver } from "../agent";
+import { readMenu } from "../menu";
+
+/** Its sign is `*` when all tools are approved, `!` in shell mode and `(r:)` in a search. */
+const PROMPT = /^ (?:🎤 +)?(?:[>*]|(!|\(r:\)))(?: |$)/u;
+const PLACEHOLDER = /^ {2}(Type your (message|shell command)|Press 'Esc' for NORMAL mode|Press 'i' for INSERT mode)/;
+const CONTINUATION = /^( {3}|$)/;
+/** The last also stands for a command that has been silent for a while, so only a dialog means that input is needed. */
+const BUSY_TITLE = /^[✦⏲✋]/u;
+const STATUS_ROWS = 7;
+
+export const terminal: TerminalDriver = {
+  open(opening) {
+    // With `=`, an id or a path cannot pass for a flag.
+    if (opening.kind === "resume") return { args: [`--resume=${opening.id}`], sessionId: opening.id };
+    // Gemini chooses a fork's id itself.
+    if (opening.kind === "fork") return { args: [`--session-file=${opening.transcript}`] };
+    const sessionId = randomUUID();
+    return { args: [`--session-id=${sessionId}`], sessionId };
+  },
+  read: (screen) => readPromptBox(screen) ?? readDialog(screen) ?? {},
+  asPlainPrompt: (text) => (/^[!?]/.test(text) ? ` ${text}` : text),
+  submitDelayMs: 400,
+  keys: { interrupt: "\x1b", clearDraft: "\x03" },
+};
+
+/** Earlier prompts look just like the box, which is told from them by holding the cursor. */
+function readPromptBox({ lines, cursor, title }: Screen): ScreenReading | undefined {
+  const top = lines.findLastIndex((line, row) => row <= cursor.row && !CONTINUATION.test(line));
+  const [sign, mode = ""] = PROMPT.exec(lines[top] ?? "") ?? [];
+  if (sign === undefined || cursor.column === 0) return undefined;
+  const bottom = lines.findIndex((line, row) => row > cursor.row && !CONTINUATION.test(line));
+  const typed = lines
+    .slice(top, bottom === -1 ? undefined : bottom)
+    .join("\n")
+    .slice(sign.length);
+  const status = lines.slice(Math.max(0, top - STATUS_ROWS), top).join("\n");
+  // The user may have turned the title off.
+  const isBusy = BUSY_TITLE.test(title) || (!title.startsWith("◇") && /\(esc to cancel, \d/.test(status));
+  return {
+    state: isBusy ? "working" : "ready",
+    // In shell mode a prompt would be run as a command, so even an empty box counts as taken.
+    draft: mode + (PLACEHOLDER.test(typed) ? "" : typed.trim()),
+    hasBackgroundJob: /\d+ Background process/.test(status),
+  };
+}
+
+/** A dialog is a frame that takes the place of the prompt box. Its top may have scrolled away. */
+function readDialog({ lines, title }: Screen): ScreenReading | undefined {
+  const bottom = lines.findLastIndex((line) => /^ ?╰─/.test(line));
+  if (bottom === -1 || lines.slice(bottom).some((line) => PROMPT.test(line))) return undefined;
+  const top = lines.findLastIndex((line, row) => row < bottom && !/^ ?│/.test(line));
+  const inside = lines.slice(top + 1, bottom).map(withoutFrames);
+  const menu = readMenu([lines[bottom] ?? "", ...inside], "●");
+  const dialog = menu && menu.options.length > 1 ? menu : undefined;
+  const asks = dialog || title.startsWith("✋") || /\bEsc to (cancel|close)/.test(inside.join("\n"));
+  return asks ? { state: "needs-input", dialog } : undefined;
+}
+
+function withoutFrames(line: string): string {
+  return /^[ │]*[╭╰]─/.test(line)
+    ? ""
+    : line.replace(/^[ │]+/, (edge) => " ".repeat(edge.length)).replace(/[ │]+$/, "");
+}

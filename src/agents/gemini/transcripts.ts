@@ -1,0 +1,150 @@
+import { basename, dirname, join } from "node:path";
+import { type Fields, fieldsOf, listOf, numberOf, parseRecord, stringOf, timeOf } from "../../platform/json";
+import { oneLine } from "../../platform/text";
+import type { TranscriptFormat, Turn } from "../agent";
+import { projectOf } from "./projects";
+
+interface Digest {
+  id?: string;
+  projectHash?: string;
+  isSubagent?: boolean;
+  /** A fork begins with copies of older messages, whose tokens and turns are not its own. */
+  startedAt?: number;
+  forkOf?: string;
+  isReopened?: boolean;
+  summary?: string;
+  firstPrompt?: string;
+  model?: string;
+  updatedAt?: number;
+  turn?: Turn;
+  tokens: number;
+  /** A response is written again, under its id and time, whenever one of its tool calls moves on. */
+  lastResponse?: { id: unknown; at?: number; tokens: number };
+}
+
+const CHATS = "chats";
+const FORK_NOTICE = "Imported session from ";
+const NOT_A_PROMPT =
+  /^(<(session_context|state_snapshot)>|This is the Gemini CLI\. We are setting up|Here is (the user's editor context|a summary of changes)|I ran the following shell command:)/;
+/** Records that follow nearly every message, or repeat earlier ones. */
+const BULK = /^\{"\$patch"|^\{"\$set":\{"lastUpdated":"[^"]*"\}\}/;
+
+/** A log to replay in `.jsonl`; before that, one object in `.json` with the header's fields and all the messages. */
+export const transcripts: TranscriptFormat<Digest> = {
+  version: 1,
+  roots: (home) => [join(home, "tmp")],
+  mayHoldTranscripts: (folder) => folder.length <= 1 || (folder[1] === CHATS && folder.length <= 3),
+  isTranscript: ([, chats, ...rest]) =>
+    chats === CHATS && /^(session-[^/]+|[^/]+\/[^/]+)\.jsonl?$/.test(rest.join("/")),
+  isDocument: (path) => path.endsWith(".json"),
+  begin: () => ({ tokens: 0 }),
+  mayMatter: (line) => !BULK.test(line.toString("latin1", 0, 80)),
+
+  fold(digest, record) {
+    if (record.type) return foldMessage(digest, record);
+    const facts = fieldsOf(record.$set ?? record);
+    digest.id = stringOf(facts.sessionId) ?? digest.id;
+    digest.projectHash ??= stringOf(facts.projectHash);
+    digest.startedAt ??= timeOf(facts.startTime);
+    digest.isSubagent ||= facts.kind === "subagent";
+    digest.summary = oneLine(stringOf(facts.summary) ?? "") || digest.summary;
+    for (const message of listOf(facts.messages)) foldMessage(digest, message);
+    if (record.$set && facts.sessionId) digest.isReopened = true;
+  },
+
+  summarize(digest, path) {
+    const { id, model, updatedAt, turn, isReopened, startedAt = 0 } = digest;
+    // Resuming makes a second, empty file under the session's id, which must never stand for it.
+    if (!id || !(digest.firstPrompt || updatedAt)) return undefined;
+    const isNested = basename(dirname(path)) !== CHATS;
+    if (digest.isSubagent && !isNested) return undefined;
+    return {
+      id,
+      model,
+      updatedAt,
+      turn,
+      isReopened,
+      parentId: isNested ? basename(dirname(path)) : undefined,
+      cwd: projectOf(join(path, isNested ? "../../.." : "../.."), digest.projectHash),
+      // A subagent's summary is its answer.
+      title: isNested ? digest.firstPrompt : (digest.summary ?? digest.firstPrompt),
+      tokens: digest.tokens || undefined,
+      fork: digest.forkOf ? { of: digest.forkOf, at: startedAt } : undefined,
+    };
+  },
+};
+
+function foldMessage(digest: Digest, message: Fields): void {
+  const at = timeOf(message.timestamp);
+  const text = textOf(message.displayContent) || textOf(message.content);
+  if (message.type === "gemini") {
+    foldResponse(digest, message, text);
+  } else if (message.type === "user") {
+    const prompt = text.replace(/^<hook_context>.*?<\/hook_context>\s*/s, "");
+    if (prompt === "" || NOT_A_PROMPT.test(prompt)) return;
+    digest.firstPrompt ??= oneLine(prompt.split("\n--- Content from referenced files ---", 1)[0] ?? "");
+    noteActivity(digest, at);
+    // Elsewhere, a user's message may start no turn: Gemini writes its own notes as such, and history again after compression.
+    if (digest.isSubagent) noteTurn(digest, { state: "working" }, at);
+  } else if (message.type === "error" && text.startsWith("[API Error")) {
+    noteTurn(digest, { state: "ready", finished: true, detail: `API error: ${apiMessageIn(text)}` }, at);
+  } else if (/^(Request cancelled|User cancelled the request|Agent execution stopped)/.test(text)) {
+    noteTurn(digest, { state: "ready" }, at);
+  } else if (text.startsWith(FORK_NOTICE)) {
+    digest.forkOf ??= text.slice(FORK_NOTICE.length);
+    noteActivity(digest, at);
+  }
+}
+
+function foldResponse(digest: Digest, message: Fields, text: string): void {
+  const calls = listOf(message.toolCalls);
+  // Without these it is a filler that Gemini put in the model's mouth.
+  if (!message.model && !message.tokens && calls.length === 0) return;
+  const at = timeOf(message.timestamp);
+  digest.model = stringOf(message.model) ?? digest.model;
+  countTokens(digest, message, at);
+
+  const changedAt = Math.max(at ?? 0, ...calls.map((call) => timeOf(call.timestamp) ?? 0)) || undefined;
+  const isAnswer =
+    calls.length === 0
+      ? text !== ""
+      : calls.some(({ name, status }) => name === "complete_task" && status === "success");
+  const isCutShort = calls.some(({ status }) => status === "cancelled");
+  noteActivity(digest, changedAt);
+  noteTurn(digest, { state: isAnswer || isCutShort ? "ready" : "working", finished: isAnswer }, changedAt);
+}
+
+function countTokens(digest: Digest, message: Fields, at: number | undefined): void {
+  const { lastResponse } = digest;
+  const isRepeat = lastResponse !== undefined && lastResponse.id === message.id;
+  if (!isRepeat && at !== undefined && at < (lastResponse?.at ?? digest.startedAt ?? 0)) return;
+  const usage = fieldsOf(message.tokens);
+  // Cached tokens are part of the input.
+  const parts = [usage.input, usage.output, usage.thoughts, usage.tool];
+  const tokens = numberOf(usage.total) || parts.reduce((sum: number, part) => sum + (numberOf(part) ?? 0), 0);
+  digest.tokens += tokens - (isRepeat ? lastResponse.tokens : 0);
+  digest.lastResponse = { id: message.id, at, tokens };
+}
+
+function noteActivity(digest: Digest, at: number | undefined): void {
+  digest.isReopened = undefined;
+  if (at !== undefined) digest.updatedAt = Math.max(at, digest.updatedAt ?? 0);
+}
+
+function noteTurn(digest: Digest, turn: Omit<Turn, "at">, at: number | undefined): void {
+  if (at !== undefined && at >= (digest.turn?.at ?? digest.startedAt ?? 0)) digest.turn = { ...turn, at };
+}
+
+function textOf(content: unknown): string {
+  if (typeof content === "string") return content.trim();
+  const parts = Array.isArray(content) ? content : [content];
+  const texts = parts.map((part) => (typeof part === "string" ? part : stringOf(fieldsOf(part).text)));
+  return texts.join("").trim();
+}
+
+/** Gemini quotes the provider's whole JSON answer. */
+export function apiMessageIn(text: string): string {
+  const inner = text.replace(/^\[API Error: (.*)\][^\]]*$/s, "$1");
+  const quoted = fieldsOf(parseRecord(inner.slice(inner.indexOf("{"), inner.lastIndexOf("}") + 1))?.error);
+  return oneLine(stringOf(quoted.message) ?? inner, 400);
+}

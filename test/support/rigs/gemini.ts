@@ -1,0 +1,110 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { sendEvents, sendJson, type Wire } from "../scripted-model";
+import type { Rig } from "./rig";
+
+const ERROR_STATUSES = {
+  400: "INVALID_ARGUMENT",
+  401: "UNAUTHENTICATED",
+  404: "NOT_FOUND",
+  429: "RESOURCE_EXHAUSTED",
+  503: "UNAVAILABLE",
+};
+
+const wire: Wire = {
+  read(url, raw) {
+    const [, model, method] = /\/models\/([^:]+):(\w+)/.exec(url) ?? [];
+    // Titles and summaries are the only answers that Gemini does not stream.
+    if (method === "generateContent") return { aside: { text: /^User: (.*)/m.exec(textIn(raw))?.[1] ?? "A summary." } };
+    if (method !== "streamGenerateContent") return undefined;
+    const body = JSON.parse(raw);
+    const prompts = [];
+    let results = [];
+    for (const part of body.contents.filter(({ role }) => role === "user").flatMap(({ parts }) => parts)) {
+      if (part.functionResponse) results.push(Object.values(part.functionResponse.response).join("\n"));
+      else if (part.text && !part.text.startsWith("<session_context>")) {
+        prompts.push(part.text);
+        results = [];
+      }
+    }
+    const tools = (body.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []).map(({ name }) => name);
+    return { model, raw, prompts, results, tools };
+  },
+
+  write(response, reply, raw, url) {
+    if ("status" in reply) {
+      const error = { code: reply.status, message: reply.message, status: ERROR_STATUSES[reply.status] ?? "INTERNAL" };
+      return sendJson(response, reply.status, { error });
+    }
+    // A subagent answers through a tool, and is asked again if it only speaks.
+    const finish = JSON.parse(raw).tools?.[0]?.functionDeclarations?.find(({ name }) => name === "complete_task");
+    const calls =
+      "calls" in reply ? reply.calls : finish && [{ name: finish.name, input: { result: { response: reply.text } } }];
+    const parts = calls?.map(({ name, input }) => ({ functionCall: { name, args: input } })) ?? [reply];
+    const answer = {
+      candidates: [{ index: 0, content: { role: "model", parts }, finishReason: "STOP" }],
+      usageMetadata: { promptTokenCount: 100, candidatesTokenCount: 20, totalTokenCount: 120 },
+    };
+    if (url.includes(":generateContent")) sendJson(response, 200, answer);
+    else sendEvents(response, [answer as object]);
+  },
+};
+
+function textIn(raw: string): string {
+  return JSON.parse(raw)
+    .contents.flatMap(({ parts }) => parts.map(({ text }) => text))
+    .join("\n");
+}
+
+export const geminiSettings = {
+  security: { auth: { selectedType: "gemini-api-key" } },
+  model: { name: "gemini-2.5-pro" },
+  general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+  privacy: { usageStatisticsEnabled: false },
+  telemetry: { enabled: false },
+};
+
+const SLEEP_IS_ALLOWED = `[[rule]]
+toolName = "run_shell_command"
+commandPrefix = "node -e"
+decision = "allow"
+priority = 100
+`;
+
+const shell = (command) => ({ name: "run_shell_command", input: { command, description: "Run a command" } });
+
+export const geminiRig: Rig = {
+  agent: "gemini",
+  wire,
+  model: geminiSettings.model.name,
+  homeFolder: ".gemini",
+  homeVariables: (parent) => ({ GEMINI_CLI_HOME: parent }),
+  keepsOwnRecords: false,
+  needsConnection: true,
+  unprivilegedPackage: "@google/gemini-cli",
+  configure({ home, trusted, modelUrl }) {
+    const trust = Object.fromEntries(trusted.map((folder) => [folder, "TRUST_FOLDER"]));
+    mkdirSync(join(home, ".gemini", "policies"), { recursive: true });
+    writeFileSync(join(home, ".gemini", "settings.json"), JSON.stringify(geminiSettings));
+    writeFileSync(join(home, ".gemini", "trustedFolders.json"), JSON.stringify(trust));
+    writeFileSync(join(home, ".gemini", "policies", "sleep.toml"), SLEEP_IS_ALLOWED);
+    return { GEMINI_API_KEY: "dummy-key-for-the-scripted-model", GOOGLE_GEMINI_BASE_URL: modelUrl };
+  },
+  outsideArguments: [],
+  headlessArguments: [],
+  readyText: /Type your message/,
+  keys: { newConversation: "/clear", quit: "/quit", allow: "\r", deny: "\x1b" },
+  tools: {
+    sleep: (seconds) => shell(`node -e "setTimeout(Object, ${seconds * 1000})"`),
+    askToCreate: (path, seconds = 0) => shell(`touch '${path}' && sleep ${seconds}`),
+    shell,
+    read: (file_path) => ({ name: "read_file", input: { file_path } }),
+    write: (file_path, content) => ({ name: "write_file", input: { file_path, content } }),
+    edit: (file_path, old_string, new_string) => ({
+      name: "replace",
+      input: { file_path, old_string, new_string, instruction: "Change the text." },
+    }),
+    subagent: (prompt) => ({ name: "invoke_agent", input: { agent_name: "generalist", prompt } }),
+  },
+  dialog: { text: /Allow execution of/, allow: "Allow once", deny: "No, suggest changes (esc)" },
+};
