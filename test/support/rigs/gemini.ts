@@ -15,7 +15,8 @@ const wire: Wire = {
   read(url, raw) {
     const [, model, method] = /\/models\/([^:]+):(\w+)/.exec(url) ?? [];
     // Titles and summaries are the only answers that Gemini does not stream.
-    if (method === "generateContent") return { aside: { text: /^User: (.*)/m.exec(textIn(raw))?.[1] ?? "A summary." } };
+    if (method === "generateContent")
+      return { aside: { text: /^User: (?!<session_context>)(.*)/m.exec(textIn(raw))?.[1] ?? "A summary." } };
     if (method !== "streamGenerateContent") return undefined;
     const body = JSON.parse(raw);
     const prompts = [];
