@@ -53,6 +53,8 @@ export interface TranscriptFormat<Digest = unknown> {
   isTranscript(file: string[]): boolean;
   /** A transcript that is one JSON object, rewritten whole, and not a record on each line. */
   isDocument?(path: string): boolean;
+  /** How far into a file its folder and first prompt may lie, if that is far. */
+  headBytes?: number;
   begin(): Digest;
   /** A cheap look at the bytes, to save parsing a line that cannot change the digest. */
   mayMatter?(line: Buffer, digest: Digest): boolean;
@@ -80,6 +82,10 @@ export interface TranscriptSummary {
   turn?: Turn;
   /** Nothing has been said in it: it is listed only while it is live. */
   isEmpty?: boolean;
+  /** The transcript that it was copied from, and when, if the agent does not let Handbell choose a fork's id. */
+  fork?: { of: string; at: number };
+  /** It was opened again and nothing has been said since, by an agent that can switch to it without a hook. */
+  isReopened?: boolean;
 }
 
 export interface Turn {
@@ -88,6 +94,8 @@ export interface Turn {
   /** With `ready`: the turn ran to an answer or an error, and was not cut short by the user. */
   finished?: boolean;
   detail?: string;
+  /** A model reviews its requests for approval, so those are no questions for the user. */
+  isAutoReviewed?: boolean;
 }
 
 export interface OwnershipRecords {
@@ -106,6 +114,8 @@ export interface OwnerRecord {
   title?: string;
   /** When the process took the session. Of several that one process holds, the latest is taken to be on its screen. */
   since?: number;
+  /** It may be one that the agent runs for itself. Beside an older one of its process, it counts only once it has a transcript. */
+  mayBeInternal?: boolean;
   /** Only where the record follows every change of state; it then outranks hooks and the transcript. */
   state?: LiveState;
   detail?: string;

@@ -76,6 +76,8 @@ export interface HeadlessCommand {
   /** Where it can be fixed beforehand. */
   sessionId?: string;
   transcript?: string;
+  /** The model that it will use, for an agent whose output does not say. */
+  model?: string;
 }
 
 export interface RunReader {

@@ -1,8 +1,11 @@
 import { HandbellError } from "../platform/errors";
 import type { Agent } from "./agent";
 import { claude } from "./claude";
+import { codex } from "./codex";
+import { gemini } from "./gemini";
+import { pi } from "./pi";
 
-export const AGENTS: readonly Agent[] = [claude];
+export const AGENTS: readonly Agent[] = [claude, pi, codex, gemini];
 
 export function findAgent(id: string): Agent | undefined {
   return AGENTS.find((agent) => agent.id === id);

@@ -1,7 +1,7 @@
 // Agents wait for this program, so it loads next to nothing, never starts a hub, and says nothing when it has no answer.
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { connect } from "node:net";
 import { ownEnvironment } from "../platform/environment";
+import { askHub } from "../platform/hook-call";
 import { presenceFileName } from "../platform/presence";
 import { StateFolder } from "../platform/state-folder";
 
@@ -20,18 +20,8 @@ export function runHook(agent = "", mode = ""): void {
     const pid = Number(process.env.HANDBELL_HOOK_PARENT) || process.ppid;
     keepPresence(state, presenceFileName(agent, pid), mode, payload);
 
-    const params = { agent, payload, pid, at: performance.timeOrigin };
-    const request = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "hook", params });
-    const socket = connect(state.socket("hub"));
-    socket.write(`Content-Length: ${Buffer.byteLength(request)}\r\n\r\n${request}`);
-    let received = Buffer.alloc(0);
-    socket.on("close", leave).on("data", (chunk) => {
-      received = Buffer.concat([received, chunk]);
-      const [header = "", length] = /^Content-Length: (\d+)\r\n\r\n/.exec(received.toString("latin1", 0, 40)) ?? [];
-      if (received.length === header.length + Number(length)) {
-        process.stdout.write(JSON.parse(received.toString("utf8", header.length)).result?.output ?? "", leave);
-      }
-    });
+    const call = { agent, payload, pid, at: performance.timeOrigin };
+    void askHub(state, call, DEADLINE_MS).then((output) => process.stdout.write(output, leave));
   });
 }
 

@@ -46,7 +46,7 @@ export class Adoption {
     const opening = { kind: options.fork ? "fork" : "resume", id, transcript: transcript.path } as const;
     const launch = { ...options, cwd, ...(await this.prepare(agent, opening, options.env, transcript.home)) };
     return options.fork
-      ? this.open(agent, launch)
+      ? this.open(agent, { ...launch, forkOf: transcript.path })
       : this.whileUnowned(name, () => this.open(agent, launch), options.force);
   }
 

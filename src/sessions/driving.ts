@@ -96,9 +96,15 @@ export class Driving {
 
   interrupt(name: SessionName): Promise<void> {
     const terminal = this.terminalOf(name);
-    const isOver = () => this.stateOf(terminal) === "ready" || Boolean(terminal.end);
+    const onlySubagentsWork = () => this.tracker.live.get(keyOf(name))?.onlySubagentsWork;
+    const isOver = () => this.stateOf(terminal) === "ready" || Boolean(terminal.end || onlySubagentsWork());
     return this.inTurn(terminal, async () => {
       const { keystrokes } = await terminal.look();
+      if (onlySubagentsWork())
+        throw new HandbellError(
+          "refused",
+          "Only its subagents are working, and no key ends their turns. Stop it instead.",
+        );
       if (!isOver() && !terminal.hasDraft) terminal.interruptedAt = keystrokes;
       for (let tries = 0; tries < INTERRUPT_TRIES && !isOver(); tries++) {
         await terminal.keeper.request("type", { data: terminal.agent.terminal.keys.interrupt });

@@ -19,6 +19,8 @@ export interface Claim {
   createdAt: number;
   /** Absent until an agent that chooses its own ids has told it. */
   sessionId?: string;
+  /** The transcript that the session is a fork of. */
+  forkOf?: string;
   /** The agent's own records have agreed. */
   isConfirmed?: boolean;
   /** It only shows a session that another process owns. */

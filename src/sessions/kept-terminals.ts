@@ -19,6 +19,7 @@ export interface TerminalLaunch {
   args: string[];
   env?: Environment;
   sessionId?: string;
+  forkOf?: string;
   isViewer?: boolean;
   prompt?: string;
   size?: { columns: number; rows: number };
@@ -68,6 +69,7 @@ export class KeptTerminals {
       cwd,
       createdAt: Date.now(),
       sessionId,
+      forkOf: launch.forkOf,
       isViewer,
     };
     writeJson(claimPath(this.state, id), claim);

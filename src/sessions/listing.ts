@@ -7,6 +7,7 @@ import type { Marks } from "./marks";
 import { rememberedRealPaths, workspaceOf } from "./scope";
 import { doubtAbout } from "./suspects";
 import type { Tracker } from "./tracker";
+import type { Transcript } from "./transcript-index";
 
 const URGENCY: Record<SessionState, number> = { "needs-input": 0, working: 1, ready: 1, unknown: 2, idle: 2 };
 const MIN_PREFIX_LENGTH = 4;
@@ -130,7 +131,17 @@ export class Listing {
     if (session) return { state: session.state, detail: session.detail };
     const doubt =
       survey.holdings.get(keyOf(name))?.record?.doubt ??
-      (transcript && doubtAbout(transcript, survey.suspects, this.realFolder));
+      (transcript && (doubtAbout(transcript, survey.suspects, this.realFolder) ?? this.silentSwitchTo(transcript)));
     return doubt ? { state: "unknown", detail: doubt } : { state: "idle" };
+  }
+
+  /** A process in the same folder that has said nothing since the session was reopened may be the one that did it. */
+  private silentSwitchTo({ agent, cwd, isReopened, modifiedAt }: Transcript): string | undefined {
+    if (!isReopened || !cwd) return undefined;
+    const holder = this.tracker.live.values().find((live) => {
+      if (live.agent !== agent || live.task || this.realFolder(live.cwd ?? cwd) !== this.realFolder(cwd)) return false;
+      return Math.max(live.startedAt, this.placeOf(live).updatedAt) < modifiedAt;
+    });
+    return holder && `It was reopened, perhaps in ${holder.owner.description}`;
   }
 }

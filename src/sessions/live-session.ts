@@ -13,6 +13,8 @@ export interface LiveSession extends Holding, Verdict {
   owner: Owner;
   cwd?: string;
   startedAt: number;
+  /** Its own turn is over. */
+  onlySubagentsWork?: boolean;
 }
 
 interface Observations {

@@ -3,6 +3,7 @@ import type { Agent, OwnerRecord } from "../agents/agent";
 import { realPath } from "../platform/files";
 import { lineageOf, type ProcessInfo, processes } from "../platform/processes";
 import { sessionKey } from "../protocol/session";
+import type { Catalog } from "./catalog";
 import type { Homes } from "./homes";
 import type { KeptTerminal } from "./kept-terminal";
 import type { Report, Reports } from "./reports";
@@ -42,7 +43,7 @@ export interface Sources {
   reports: Reports;
   terminals: KeptTerminal[];
   tasks: TaskClaim[];
-  isSubagent(agent: Agent, id: string): boolean;
+  catalog: Catalog;
 }
 
 /** Looks at every agent's records, hooks and processes to learn who owns what. */
@@ -62,30 +63,40 @@ export async function surveyOwners(sources: Sources, fresh: boolean): Promise<Su
     const certain = recorded.filter(({ record }) => !record?.doubt);
     // Where two processes have one session, the later in this list is shown.
     for (const holding of [...doubtful, ...certain, ...ours] as Holding[]) {
-      holding.ranCommandSinceAsking = ranCommandSince(sources.reports.get(agent, holding.id), running);
+      const report = sources.reports.get(agent, holding.id);
+      const isShared = recorded.some(
+        ({ id, record }) => id !== holding.id && record?.process?.pid === report?.process.pid,
+      );
+      holding.ranCommandSinceAsking = await ranCommandSince(report, running, isShared);
       holdings.set(sessionKey({ agent: agent.id, id: holding.id }), holding);
     }
-    const owners = certain.flatMap(({ record }) => record?.process ?? []);
+    const owners = [...certain.flatMap(({ record }) => record?.process ?? []), ...sources.reports.subagentProcesses];
     suspects.push(...(await suspectsAmong(running, agent, { owners, terminals: sources.terminals, tasks })));
   }
   return { holdings, suspects };
 }
 
-async function recordedHoldings(agent: Agent, { homes, reports }: Sources): Promise<Holding[]> {
+async function recordedHoldings(agent: Agent, { homes, reports, catalog }: Sources): Promise<Holding[]> {
   const { ownership } = agent;
   const found = ownership
     ? await Promise.all(
         homes.of(agent).map(async (home) => (await ownership.owners(home)).map((record) => ({ home, record }))),
       )
     : [reports.current(agent).map((report) => ({ home: undefined, record: recordFrom(report) }))];
+  const all = found.flat();
+  const isUnexplained = ({ mayBeInternal, sessionId, process, since = 0 }: OwnerRecord) =>
+    mayBeInternal &&
+    !catalog.get(agent, sessionId) &&
+    all.some(({ record }) => record.process?.pid === process?.pid && (record.since ?? 0) < since);
   return Promise.all(
-    found.flat().map(async ({ home, record }) => ({
-      agent,
-      home,
-      record,
-      id: record.sessionId,
-      lineage: record.process ? await lineageOf(record.process.pid) : [],
-    })),
+    all
+      .filter(({ record }) => !isUnexplained(record))
+      .map(async ({ home, record: told }) => {
+        // Windows does not say who holds a lock, but the session's hooks do.
+        const process = told.process ?? (told.doubt ? undefined : reports.get(agent, told.sessionId)?.process);
+        const lineage = process ? await lineageOf(process.pid) : [];
+        return { agent, home, record: { ...told, process }, id: told.sessionId, lineage };
+      }),
   );
 }
 
@@ -94,7 +105,7 @@ function recordFrom({ sessionId, process, cwd, headless }: Report): OwnerRecord 
 }
 
 /** The terminal's agent may sit below a wrapper, and may have started others of its kind: the nearest record is its own. */
-function holdingOfTerminal(terminal: KeptTerminal, recorded: Holding[], { reports, isSubagent }: Sources): Holding {
+function holdingOfTerminal(terminal: KeptTerminal, recorded: Holding[], { reports, catalog }: Sources): Holding {
   const { agent } = terminal;
   const depthOf = ({ lineage }: Holding) => lineage.findIndex(({ pid }) => pid === terminal.record?.agent?.pid);
   const activeAt = ({ id, record }: Holding) => {
@@ -103,7 +114,8 @@ function holdingOfTerminal(terminal: KeptTerminal, recorded: Holding[], { report
   };
   const [nearest] = recorded
     .filter(
-      (holding) => depthOf(holding) !== -1 && holding.record?.kind === "terminal" && !isSubagent(agent, holding.id),
+      (holding) =>
+        depthOf(holding) !== -1 && holding.record?.kind === "terminal" && !catalog.get(agent, holding.id)?.parentId,
     )
     .sort((a, b) => depthOf(a) - depthOf(b) || activeAt(b) - activeAt(a));
   if (nearest) terminal.bind(nearest.id);
@@ -111,11 +123,21 @@ function holdingOfTerminal(terminal: KeptTerminal, recorded: Holding[], { report
   return { ...own, agent, id: terminal.sessionId, home: terminal.claim.home, terminal };
 }
 
-/** No hook tells that a prompt was approved until the tool has finished, but the tool's process does. */
-function ranCommandSince(report: Report | undefined, running: ProcessInfo[]): boolean {
+/**
+ * No hook tells that a prompt was approved until the tool has finished, but the tool's process does.
+ * Where one process runs several sessions, only a command whose environment names this one counts.
+ */
+async function ranCommandSince(
+  report: Report | undefined,
+  running: ProcessInfo[],
+  isShared: boolean,
+): Promise<boolean> {
   if (report?.turn.state !== "needs-input") return false;
-  return running.some(
+  const commands = running.filter(
     ({ parentPid, startedAt }) =>
       parentPid === report.process.pid && startedAt > report.turn.at && Date.now() - startedAt > COMMAND_AGE_MS,
   );
+  if (!isShared) return commands.length > 0;
+  const environments = await Promise.all(commands.map(({ pid }) => processes.environmentOf(pid)));
+  return environments.some((env) => Object.values(env ?? {}).includes(report.sessionId));
 }

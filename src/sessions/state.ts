@@ -36,7 +36,8 @@ export function judge(evidence: Evidence): Verdict {
   const shown = screen?.state === "needs-input" ? screen.state : (record?.state ?? screen?.state);
   if (evidence.isStarting && !screen?.state) return { state: "working", detail: "Starting", quiet: true };
 
-  const told = latest?.state === "needs-input" && evidence.ranCommandSinceAsking ? "working" : latest?.state;
+  const isAnswered = evidence.ranCommandSinceAsking || (latest === reported && transcribed?.isAutoReviewed);
+  const told = latest?.state === "needs-input" && isAnswered ? "working" : latest?.state;
   const state = shown ?? told ?? "ready";
   const turns = [transcribed, reported].filter((turn) => turn !== undefined);
   const finishedAt = turns.filter((turn) => turn.finished).map((turn) => turn.at);

@@ -11,6 +11,7 @@ import { KeptTerminals } from "./kept-terminals";
 import { type LiveSession, liveSessionOf } from "./live-session";
 import { type Survey, surveyOwners, type TaskClaim } from "./ownership";
 import { Reports } from "./reports";
+import { passStatesToParents } from "./subagent-states";
 import { TranscriptIndex } from "./transcript-index";
 
 /** A killed process leaves no trace for a watcher to see. */
@@ -90,14 +91,27 @@ export class Tracker {
       }
     }
     await this.reports.catchUp();
-    const isSubagent = (agent: Agent, id: string) => this.catalog.get(agent, id)?.parentId !== undefined;
-    const { homes, reports } = this;
+    this.bindForks();
+    const { homes, reports, catalog } = this;
     this.survey = await surveyOwners(
-      { homes, reports, isSubagent, terminals: this.terminals.all, tasks: this.taskClaims() },
+      { homes, reports, catalog, terminals: this.terminals.all, tasks: this.taskClaims() },
       fresh,
     );
     this.judge();
   });
+
+  /** With no hook to name it, a fork is known by the transcript that it began. */
+  private bindForks(): void {
+    const { all } = this.terminals;
+    for (const terminal of all.filter(({ claim }) => claim.forkOf && !claim.sessionId)) {
+      const { forkOf, createdAt } = terminal.claim;
+      const begun = this.catalog.topLevel.findLast(
+        ({ id, fork }) =>
+          fork && fork.of === forkOf && fork.at >= createdAt && !all.some((other) => other.sessionId === id),
+      );
+      if (begun) terminal.bind(begun.id);
+    }
+  }
 
   private judge(): void {
     const viewers = this.terminals.all.filter(({ claim }) => claim.isViewer);
@@ -115,6 +129,7 @@ export class Tracker {
         );
       this.live.set(key, liveSessionOf(holding, { report, transcript, viewer, blindSpot }));
     }
+    passStatesToParents(this.live, this.catalog);
 
     const appearance = JSON.stringify([
       [...this.live].map(([key, { state, detail, owner, record, finishedAt }]) => [

@@ -34,11 +34,12 @@ export function readFully(format: TranscriptFormat, path: string, earlier?: Prog
 /** Enough to list a session at once. Falls back to the whole file when its ends do not tell what it is. */
 export function readQuickly(format: TranscriptFormat, path: string): Promise<Reading> {
   return withFile(path, async (file, size) => {
-    if (size > HEAD_BYTES + TAIL_BYTES && !format.isDocument?.(path)) {
+    const headBytes = format.headBytes ?? HEAD_BYTES;
+    if (size > headBytes + TAIL_BYTES && !format.isDocument?.(path)) {
       const digest = format.begin();
       // The tail begins in the middle of a line, which does not parse and is passed over like any bad line.
       for (const range of [
-        { start: 0, end: HEAD_BYTES },
+        { start: 0, end: headBytes },
         { start: size - TAIL_BYTES, end: size },
       ]) {
         await readLines(file, range, (line) => foldLine(format, digest, line));

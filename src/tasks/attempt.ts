@@ -13,7 +13,7 @@ import type { StateFolder } from "../platform/state-folder";
 import { readConfig } from "../protocol/config";
 import type { ToolCall } from "../protocol/policy";
 import type { Attempt } from "../protocol/task";
-import { type GateFile, wasApproved } from "./gate";
+import { type GateFile, gatePathIn, wasApproved } from "./gate";
 import { decide, permissionsOf } from "./policy";
 import { Progress } from "./progress";
 import type { Ending, TaskRecord } from "./records";
@@ -43,7 +43,7 @@ export interface Workbench {
 
 export const scratchOf = ({ folder }: Workbench) => join(folder, "run");
 export const runName = ({ record }: Workbench) => `attempt-${record.task.attempts.length}`;
-const gatePathOf = (bench: Workbench) => join(scratchOf(bench), "gate.json");
+const gatePathOf = (bench: Workbench) => gatePathIn(scratchOf(bench));
 
 /** Starts the agent for the task's last attempt. */
 export async function startAttempt(
@@ -77,6 +77,7 @@ export async function startAttempt(
     permissions: permissionsOf(plan.policy),
     gate: gateCommand(state, gatePathOf(bench)),
   });
+  attempt.model ??= prepared.model;
   task.sessionId = prepared.sessionId ?? resume?.sessionId;
   record.transcript = prepared.transcript ?? resume?.transcript;
   bench.changed(true);

@@ -1,4 +1,5 @@
 import { appendFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { agentNamed } from "../agents";
 import { readText } from "../platform/files";
 import { parseRecord } from "../platform/json";
@@ -12,6 +13,9 @@ export interface GateFile {
   cwd: string;
   policy: Policy;
 }
+
+export const gatePathIn = (scratch: string) => join(scratch, "gate.json");
+export const deniedPathOf = (gatePath: string) => `${gatePath}.denied`;
 
 /** Judges the call in an agent's hook payload, and gives what to print. Whatever is thrown denies the call. */
 export async function judgeCall(
@@ -30,6 +34,8 @@ export async function judgeCall(
     if (verdict === "allow" || verdict === "inherit" || (verdict === "ask" && wasApproved(path, call))) continue;
     if (verdict === "deny" || !(await askPerson(taskId, call))) {
       const reason = `This task is not permitted to use ${describeToolCall(call)}. Do not look for a way round it: go on without, and say so in your answer.`;
+      // Some agents say nothing of a call that a hook has stopped.
+      appendFileSync(deniedPathOf(path), `${JSON.stringify(call)}\n`, { mode: 0o600 });
       return dialect.answer(payload, { decision: "deny", reason });
     }
     appendFileSync(`${path}.approved`, lineFor(call), { mode: 0o600 });

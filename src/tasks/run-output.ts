@@ -4,6 +4,8 @@ import type { RunEvent, RunReader } from "../agents/headless";
 import { statOf } from "../platform/files";
 import { parseRecord } from "../platform/json";
 import { readLines } from "../platform/lines";
+import type { ToolCall } from "../protocol/policy";
+import { deniedPathOf, gatePathIn } from "./gate";
 
 const STDERR_TAIL_CHARACTERS = 2000;
 
@@ -11,7 +13,7 @@ export function outputPaths(scratch: string): { stdoutPath: string; stderrPath: 
   return { stdoutPath: join(scratch, "stdout"), stderrPath: join(scratch, "stderr") };
 }
 
-/** Follows the two files that a run writes. */
+/** Follows the files that a run and its gate write. */
 export class RunOutput {
   stderrTail = "";
   private readonly offsets = new Map<string, number>();
@@ -29,6 +31,10 @@ export class RunOutput {
       const line = bytes.toString();
       this.stderrTail = `${this.stderrTail}\n${line}`.slice(-STDERR_TAIL_CHARACTERS);
       this.reader.stderr?.(line).forEach(this.onEvent);
+    });
+    await this.read(deniedPathOf(gatePathIn(this.scratch)), false, (line) => {
+      const call = parseRecord(line) as ToolCall | undefined;
+      if (call) this.onEvent({ type: "denied", id: "", call });
     });
     await this.read(stdoutPath, hasEnded, (line) => {
       const record = parseRecord(line);

@@ -179,8 +179,9 @@ export class World {
 
   /** The processes of this world: all have its home. */
   async processes(command = /./) {
-    const pids = new Set(await processes.startedWith(`HOME=${this.home}`));
-    return (await processes.list(true)).filter((info) => pids.has(info.pid) && command.test(info.command));
+    // One by one, since a listing leaves out those of another user.
+    const found = await Promise.all((await processes.startedWith(`HOME=${this.home}`)).map(processes.find));
+    return found.filter((info) => info && command.test(info.command));
   }
 
   /** What to look at when a test has failed. */

@@ -41,6 +41,7 @@ export const headless: Headless = {
         "-",
       ],
       stdin: run.prompt,
+      model: setup.model,
     };
   },
 };

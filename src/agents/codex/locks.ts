@@ -15,11 +15,11 @@ export const ownership: OwnershipRecords = {
     const folder = this.folder(home);
     const paths = entriesOf(folder).flatMap(({ name }) => (LOCK_FILE.test(name) ? join(folder, name) : []));
     const holders = paths.length > 0 ? await processes.lockHolders(paths, "codex") : [];
-    return Promise.all([...holders].map(([path, pid]) => ownerOf(path, pid)));
+    return Promise.all([...holders].map(([path, pid]) => ownerOf(home, path, pid)));
   },
 };
 
-async function ownerOf(lock: string, pid: number | undefined): Promise<OwnerRecord> {
+async function ownerOf(home: string, lock: string, pid: number | undefined): Promise<OwnerRecord> {
   const sessionId = basename(lock, ".lock");
   const process = pid === undefined ? undefined : await processes.find(pid);
   const kind = kindOf(process?.command ?? "");
@@ -28,6 +28,8 @@ async function ownerOf(lock: string, pid: number | undefined): Promise<OwnerReco
     process,
     kind,
     since: statOf(lock)?.mtimeMs,
+    // Subagents, and the reviewer of approvals, take their locks before they write anything. A terminal marks its own.
+    mayBeInternal: !statOf(join(home, "tui-thread-reference-capabilities", sessionId)),
     // A server's folder is that of whoever started it.
     cwd: process && kind !== "background" ? await processes.folderOf(process.pid) : undefined,
     attachArguments: DAEMON.test(process?.command ?? "") ? ["resume", sessionId] : undefined,
