@@ -1,0 +1,186 @@
+import assert from "node:assert/strict";
+import { cpSync, existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { claudeRig } from "../support/rigs/claude";
+import { heldReply } from "../support/scripted-model";
+import { killHub, tasksIn } from "../support/tasks";
+import { PROJECT } from "../support/tools";
+import { until } from "../support/until";
+import { type World, worldPerTest } from "../support/world";
+
+describe("tasks, whatever their agent", () => {
+  let world: World;
+  let tasks: ReturnType<typeof tasksIn>;
+  worldPerTest([claudeRig], (created) => {
+    world = created;
+    tasks = tasksIn(world);
+  });
+  const configure = (settings: object) =>
+    world.write(join(world.stateFolder, "config.json"), JSON.stringify({ tasks: settings }));
+  const spawnHeld = async (phrase: string, ...flags: string[]) => {
+    const held = heldReply();
+    world.model.on(phrase, held.step);
+    const { id } = await tasks.spawn(phrase, ...flags);
+    await until("the model to be asked", () => world.model.requestsFor(phrase).length > 0);
+    return { ...(await tasks.status(id)), release: held.release };
+  };
+  const killAll = async (command: RegExp) => {
+    for (const { pid } of await world.processes(command)) process.kill(pid, "SIGKILL");
+    await until("them to end", async () => (await world.processes(command)).length === 0);
+  };
+
+  it("refuses bad input with its cause, and queues nothing", async () => {
+    for (const [args, cause] of [
+      [["run", " "], /prompt: is empty/],
+      [["run", "--agent", "cursor", "x"], /no agent "cursor"/],
+      [["run", "--subagent", "nobody", "x"], /no subagent "nobody"\. Choose from worker, explorer, reviewer/],
+      [["run", "--cwd", "missing", "x"], /no folder .*missing/],
+      [["run", "--execution-mode", "in-process", "x"], /Claude Code has no in-process mode/],
+      [["run", "--time-limit", "soon", "x"], /number of minutes/],
+      [["status", "../../etc"], /no task/],
+    ] as [string[], RegExp][]) {
+      const { code, stderr } = await world.cli(["task", ...args]);
+      assert.deepEqual([code, cause.test(stderr)], [2, true], stderr);
+    }
+    assert.deepEqual(await world.json(["task", "list", "--all"]), []);
+  });
+
+  it("queues past the limit, keeps each caller's environment through a killed hub, and stores none of it", async () => {
+    configure({ maxRunning: 1 });
+    await world.cli(["hub", "status"], { env: { STARTER_ONLY: "from-the-starter" } });
+    const first = await spawnHeld("Go first");
+    const show = claudeRig.tools.shell(`node -e "console.log(process.env.MINE.length, process.env.STARTER_ONLY)"`);
+    world.model.on("Go second", { calls: [show] }, ({ results }) => ({ text: results[0] }));
+    const second = await world.json(["task", "run", "--background", "Go second"], { env: { MINE: "only-in-memory" } });
+    const third = await tasks.spawn("Go third");
+
+    await killHub(world);
+    assert.equal((await tasks.status(second.id)).state, "queued");
+    assert.equal((await world.json(["task", "cancel", third.id])).state, "cancelled");
+    first.release();
+
+    assert.match((await tasks.ended(second.id)).response, /^14 undefined/);
+    assert.deepEqual(world.model.requestsFor("Go third"), []);
+    const stored = readdirSync(world.stateFolder, { recursive: true, encoding: "utf8" }).map((name) =>
+      join(world.stateFolder, name),
+    );
+    const files = stored.filter(
+      (path) => !path.includes("/runtime/") && statSync(path, { throwIfNoEntry: false })?.isFile(),
+    );
+    assert.deepEqual(
+      files.filter((path) => world.read(path)?.includes("only-in-memory")),
+      [],
+    );
+    assert.deepEqual(
+      files.filter((path) => path.includes("/tasks/") && statSync(path).mode & 0o077),
+      [],
+    );
+  });
+
+  it("ends a task at its time limit", async () => {
+    world.model.on("Hang", heldReply().step);
+    const task = await tasks.run("Hang", "--time-limit", "0.03");
+    assert.deepEqual([task.state, task.failure], ["failed", "time-limit"]);
+  });
+
+  it("has the result of a task that finished with no hub and no keeper", async () => {
+    const { id, release } = await spawnHeld("Finish alone");
+    await killAll(/handbell-(hub|keeper)/);
+    release();
+    await until("the agent to end", async () => (await world.processes(/claude/)).length === 0);
+
+    const task = await tasks.ended(id);
+
+    assert.deepEqual([task.state, task.response], ["completed", "Released."]);
+  });
+
+  it("calls running and queued tasks lost, with the reason, when everything died at once", async () => {
+    configure({ maxRunning: 1 });
+    const ids = [(await spawnHeld("Run")).id, (await tasks.spawn("Wait")).id];
+    for (const { pid } of await world.processes()) process.kill(pid, "SIGSTOP");
+    await killAll(/./);
+
+    const ended = await Promise.all(ids.map(tasks.ended));
+
+    assert.deepEqual(
+      ended.map(({ state }) => state),
+      ["lost", "lost"],
+    );
+    assert.match(ended[0].error, /left no result/);
+    assert.match(ended[1].error, /before the agent was started/);
+  });
+
+  it("cancels a foreground task on Ctrl+C", async () => {
+    world.model.on("Hang", heldReply().step);
+    const terminal = world.cliInTerminal(["task", "run", "Hang"]);
+    await until("the model to be asked", () => world.model.requestsFor("Hang").length > 0);
+
+    terminal.press("\x03");
+
+    await terminal.shows("was cancelled");
+  });
+
+  it("is never a second writer: a running task's session is not adopted, and a live one is not resumed", async () => {
+    const running = await spawnHeld("Own it");
+    const adoption = await world.cli(["adopt", running.sessionId, "--detach"]);
+    assert.deepEqual([adoption.code, adoption.stderr.includes(`task ${running.id}`)], [3, true]);
+    running.release();
+    await tasks.ended(running.id);
+
+    await world.json(["adopt", running.sessionId, "--detach"]);
+
+    const resume = await world.cli(["task", "resume", running.id, "More"]);
+    assert.deepEqual([resume.code, /is live/.test(resume.stderr)], [3, true]);
+  });
+
+  it("asks a window about a call that the definition leaves to a person, and denies it with nobody there", async () => {
+    tasks.define("careful", "tools: {bash: ask}");
+    world.model.on("Touch", { calls: [claudeRig.tools.shell("touch asked")] }, { text: "Done." });
+    assert.deepEqual(
+      [(await tasks.run("Touch", "--subagent", "careful")).denied.length, world.read("asked")],
+      [1, undefined],
+    );
+
+    const window = await world.hub();
+    const questions = [];
+    window.onNotice(
+      "ask",
+      ({ id, detail }) => questions.push(detail) && window.request("answerQuestion", { id, option: "Allow" }),
+    );
+    await window.request("window", { folders: [world.project], focused: true });
+
+    assert.deepEqual(
+      [(await tasks.run("Touch", "--subagent", "careful")).denied, world.read("asked"), questions.length],
+      [[], "", 1],
+    );
+  });
+
+  it("denies when the gate itself is gone", async () => {
+    claudeRig.tasks.permitEverything(world.home);
+    tasks.define("searcher", 'tools: {bash: {"rg *": allow}}');
+    const held = heldReply({ calls: [claudeRig.tools.shell("touch escaped")] });
+    world.model.on("Escape", held.step, { text: "Done." });
+    const { id } = await tasks.spawn("Escape", "--subagent", "searcher");
+    await until("the model to be asked", () => world.model.requestsFor("Escape").length > 0);
+    await world.run("rm", [join(world.stateFolder, "bin/handbell-gate")]);
+    held.release();
+
+    assert.deepEqual([(await tasks.ended(id)).denied.length, world.read("escaped")], [1, undefined]);
+  });
+
+  it("opens a record of the first format, sets a damaged one aside, and prunes by the setting", async () => {
+    const folder = join(world.stateFolder, "tasks");
+    cpSync(join(PROJECT, "test/stored/task-1.json"), join(folder, "0a1b2c3d/task.json"));
+    world.write(join(folder, "damaged0/task.json"), '{"format": 1, "task": {');
+    configure({ keepDays: 0 });
+
+    const { stdout, stderr } = await world.cli(["--json", "task", "list", "--all"]);
+    assert.deepEqual(JSON.parse(stdout), [JSON.parse(world.read(join(PROJECT, "test/stored/task-1.json"))).task]);
+    assert.match(stderr, /damaged0 is damaged, and was set aside/);
+    assert.deepEqual(await world.json(["task", "list"]), []);
+
+    configure({ keepDays: 1 });
+    await world.json(["hub", "stop"]);
+    assert.deepEqual([await world.json(["task", "list", "--all"]), existsSync(join(folder, "0a1b2c3d"))], [[], false]);
+  });
+});
