@@ -34,6 +34,7 @@ await build({
     extension: "src/extension.ts",
     hook: "src/cli/hook-main.ts",
     gate: "src/cli/gate-main.ts",
+    mcp: "src/cli/mcp-main.ts",
     uninstall: "src/cli/uninstall-main.ts",
     "handbell-hub": "src/hub/main.ts",
     "handbell-keeper": "src/keeper/main.ts",

@@ -6,6 +6,7 @@ import type { StateFolder } from "../platform/state-folder";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
 import type { DefinitionSources, Headless } from "./headless";
+import type { Inbox } from "./inbox";
 import type { Program } from "./program";
 
 /** All that Handbell knows about one agent's CLI. A "home" is one of its config folders, such as `~/.claude`. */
@@ -24,6 +25,8 @@ export interface Agent {
   readonly hooks: HookDialect;
   readonly integration: Integration;
   readonly headless?: Headless;
+  /** Without one, its sessions cannot be woken with a message. */
+  readonly inbox?: Inbox;
   readonly definitions?: DefinitionSources;
 }
 

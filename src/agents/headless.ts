@@ -9,7 +9,10 @@ import type { LaunchSite } from "./launch";
 export interface Headless {
   /** Why the agent cannot hold a task to these permissions, as a clause. It may grant less than they do, and never more. */
   cannotEnforce(permissions: Permissions): string | undefined;
-  /** Handbell's hooks are added here too, where the agent has a way, so that rules reach a task. */
+  /**
+   * Handbell's hooks are added here too, where the agent has a way, so that rules reach a task.
+   * It gets Handbell's `TASK_TOOLS` if and only if `access.task` is usable; the hub judges each of those calls.
+   */
   prepare(run: HeadlessRun): Promise<HeadlessCommand>;
   /** One for each run. After a hub's restart a new one reads the run's output again from its start. */
   reader(permissions: Permissions): RunReader;
@@ -101,6 +104,8 @@ export type RunEvent =
   | { type: "usage"; tokens?: number; costUsd?: number; tokensAreCumulative?: boolean; costIsCumulative?: boolean }
   /** The agent is about to try the same model again. Handbell decides how long it may. */
   | { type: "retrying"; failure: ProviderFailure; message: string }
+  /** A retry got through, and the model is answering. */
+  | { type: "recovered" }
   | Outcome;
 
 /** The last one counts. */

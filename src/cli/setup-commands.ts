@@ -1,9 +1,11 @@
+import { createRequire } from "node:module";
 import type { Command } from "commander";
 import { greetHub, stopHub } from "../protocol/client";
 import { describeReports } from "../protocol/setup";
 import { runHook } from "./hook-client";
 import { clientOptions, withHub } from "./hub-access";
 import { EXIT_CODES, print, shortPath, tell } from "./output";
+import { serveRelay } from "./relay";
 
 export function addSetupCommands(program: Command): void {
   const descriptions = {
@@ -62,6 +64,15 @@ export function addSetupCommands(program: Command): void {
         stopped ? "Stopped." : "No hub was running.",
       );
     });
+
+  program
+    .command("mcp")
+    .description("serve the tools for delegating over MCP, on stdin and stdout")
+    .option("--task", "only the tools that a task may have")
+    // A bundle of its own, so that no other command loads the SDK.
+    .action(() => void createRequire(__filename)("./mcp.js"));
+
+  program.command("relay", { hidden: true }).description("what another machine runs here over SSH").action(serveRelay);
 
   program
     .command("hook")

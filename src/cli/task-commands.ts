@@ -24,6 +24,7 @@ export function addTaskCommands(program: Command): void {
     .option("--model <model>", "repeat it to name fallbacks", collect)
     .addOption(new Option("--execution-mode <mode>").choices(executionMode.options))
     .option("--cwd <folder>", "the folder to work in")
+    .option("--host <host>", "run it on this SSH host; --cwd is then a folder there")
     .option("--description <text>", "a few words to list it by")
     .option("--time-limit <minutes>", "end it after this long", minutes)
     .option(...background)
@@ -33,7 +34,8 @@ export function addTaskCommands(program: Command): void {
         background,
         prompt: await promptFrom(argument),
         models: model,
-        cwd: resolve(cwd ?? "."),
+        cwd: options.host && cwd ? cwd : resolve(cwd ?? "."),
+        madeIn: resolve("."),
         timeLimitMinutes: timeLimit,
       };
       await follow(command, (hub) => hub.request("runTask", request));
@@ -143,7 +145,8 @@ function describeTask(task: Task): string {
     Runs: [task.subagent, task.agent, task.model, task.executionMode, task.pid && `pid ${task.pid}`]
       .filter(Boolean)
       .join(" · "),
-    Folder: task.cwd,
+    Folder: task.host ? `${task.host}:${task.cwd}` : task.cwd,
+    Delivery: task.delivery,
     Session: task.sessionId,
     Tokens: task.tokens?.toLocaleString("en"),
     Attempts: attempts.length > 1 ? attempts.join(", ") : undefined,

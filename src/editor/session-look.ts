@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { age } from "../platform/text";
+import { age, count } from "../platform/text";
 import type { Session, SessionState } from "../protocol/session";
 
 export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; color?: string }> = {
@@ -18,6 +18,7 @@ export function captionOf(session: Session, withFolder: boolean): string {
     age(updatedAt),
     !parentId && agent,
     withFolder && basename(cwd),
+    session.queuedMessages && `${count(session.queuedMessages, "message")} queued`,
     muted && "muted",
   ];
   return words.filter(Boolean).join(" · ");

@@ -24,7 +24,9 @@ export function captionOfTask(task: Task): string {
     state === "completed" ? (denied.length > 0 ? "denied tools" : response) : error && `${state}: ${error}`;
   const now = oneLine((hasEnded(state) ? ending : activity) || state, 60);
   const facts = [
+    task.delivery === "queued" && "answer queued",
     now,
+    task.host && `on ${task.host}`,
     timeOf(task),
     usageOf({ tokens: task.tokens }),
     task.subagent,
@@ -43,7 +45,10 @@ export function factsOfTask(task: Task): Record<string, string | undefined> {
     State: [task.state, task.activity].filter(Boolean).join(" – "),
     Subagent: `${task.subagent} on ${[task.agent, task.model].filter(Boolean).join(", ")}`,
     Mode: [task.executionMode, task.pid && `pid ${task.pid}`].filter(Boolean).join(", "),
-    Folder: task.cwd,
+    Folder: task.host ? `${task.host}:${task.cwd}` : task.cwd,
+    "Reports back":
+      task.delivery &&
+      { pending: "when it ends", queued: "queued, and not yet received", delivered: "delivered" }[task.delivery],
     Time: timeOf(task),
     Used: usageOf(task),
     Attempts: attempts.length > 1 ? attempts.join(", then ") : undefined,

@@ -13,6 +13,7 @@ import { sessionHandlers } from "./session-handlers";
 import { setupHandlers } from "./setup-handlers";
 import { taskHandlers } from "./task-handlers";
 import { wireTasks } from "./task-wiring";
+import { messagesFor, toolHandlers } from "./tool-handlers";
 
 const IDLE_LIMIT_MS = 10 * 60_000;
 const IDLE_CHECK_MS = 5000;
@@ -71,11 +72,14 @@ export class Hub {
   }
 
   private get hasWork(): boolean {
-    return this.services.tracker.terminals.all.length > 0 || this.services.tasks.runs.size > 0;
+    const { tracker, tasks, outbox } = this.services;
+    const hasMailToDeliver = outbox.letters.bySession.keys().some((key) => tracker.live.has(key));
+    return tracker.terminals.all.length > 0 || tasks.runs.size > 0 || hasMailToDeliver;
   }
 
   private serve(caller: Caller): void {
     const { services } = this;
+    const context = contextHandlers(services);
     caller.peer.onClose(() => this.clients.delete(caller));
     caller.peer.serve(
       hubRequests,
@@ -91,7 +95,9 @@ export class Hub {
         ...setupHandlers(services, caller),
         ...sessionHandlers(services, caller),
         ...taskHandlers(services, caller),
-        ...contextHandlers(services),
+        ...toolHandlers(services, caller),
+        ...context,
+        hook: (call) => messagesFor(services, call) ?? context.hook(call),
       },
       this.log,
     );

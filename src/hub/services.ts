@@ -13,8 +13,12 @@ import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
 import { Tracker } from "../sessions/tracker";
 import { Authority, type Delegator } from "../tasks/authority";
+import { FollowUps } from "../tasks/follow-ups";
 import { Grants } from "../tasks/grants";
 import { Launcher } from "../tasks/launcher";
+import { Letters } from "../tasks/letters";
+import { Outbox } from "../tasks/outbox";
+import { Routes } from "../tasks/routes";
 import { Subagents } from "../tasks/subagents";
 import { Tasks } from "../tasks/tasks";
 import { Questions } from "./questions";
@@ -44,9 +48,11 @@ export function createServices(state: StateFolder, log: Log) {
   const grants = new Grants(state, (question) => questions.ask(question));
   const authority = new Authority(tasks, tracker, listing, grants);
   const launcher = new Launcher(state, { tasks, subagents, authority, tracker, adoption });
+  const outbox = new Outbox(new Letters(state, log), new Routes(state), tracker, log);
+  const followUps = new FollowUps(state, tasks, outbox, tracker, authority);
   return {
     ...{ state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows },
-    ...{ questions, tasks, subagents, grants, authority, launcher },
+    ...{ questions, tasks, subagents, grants, authority, launcher, outbox, followUps },
   };
 }
 

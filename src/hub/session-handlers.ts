@@ -4,10 +4,14 @@ import type { HubRequests } from "../protocol/messages";
 import type { Handlers } from "../protocol/peer";
 import type { KeptTerminal } from "../sessions/kept-terminal";
 import { keyOf, type SessionName } from "../sessions/listing";
-import { type Caller, configOrDefaults, type Services } from "./services";
+import { type Caller, configOrDefaults, delegatorOf, type Services } from "./services";
 
 export function sessionHandlers(services: Services, caller: Caller) {
-  const { state, tracker, listing, adoption, driving, marks, windows } = services;
+  const { state, tracker, listing, adoption, driving, marks, windows, authority, followUps } = services;
+  // An agent that runs Handbell's command gets no further than by its tools.
+  const permit = async (grant: "write" | "message") =>
+    authority.permitDriving(await delegatorOf(services, caller), grant);
+  const requirePerson = async (deed: string) => authority.requirePerson(await delegatorOf(services, caller), deed);
 
   const find = async (target: { id: string; agent?: string }): Promise<SessionName> => {
     await tracker.refresh();
@@ -15,6 +19,7 @@ export function sessionHandlers(services: Services, caller: Caller) {
   };
 
   const after = async (target: { id: string; agent?: string }, act: (name: SessionName) => Promise<void>) => {
+    await permit("message");
     const name = await find(target);
     await act(name);
     return listing.describe(name);
@@ -42,24 +47,35 @@ export function sessionHandlers(services: Services, caller: Caller) {
       const { agent, id } = listing.find(target);
       return tracker.catalog.subagentsOf(agent, id).map((subagent) => listing.describe(subagent));
     },
-    start: async ({ agent, cwd, prompt, size, waitUntilUp }) =>
-      launched(await adoption.start(agentNamed(agent), cwd, { prompt, size, env: caller.env }), waitUntilUp),
+    start: async ({ agent, cwd, prompt, size, waitUntilUp }) => {
+      await permit("write");
+      return launched(await adoption.start(agentNamed(agent), cwd, { prompt, size, env: caller.env }), waitUntilUp);
+    },
     adopt: async ({ wait, waitUntilUp, ...options }) => {
+      await (options.force ? requirePerson("adopt a session by force") : permit("write"));
       const name = await find(options);
       if (wait && options.fork) throw new HandbellError("usage", "A fork need not wait: ask for one or the other.");
       if (wait) await untilIdle(name);
       return launched(await adoption.adopt(name, { ...options, env: caller.env }), waitUntilUp);
     },
     attach: async ({ size, ...target }) => {
+      await requirePerson("type into a session");
       const name = await find(target);
       await adoption.view(name, { size, env: caller.env });
       return listing.describe(name);
     },
-    send: async ({ text, ...target }) => driving.send(await find(target), text),
+    send: async ({ text, ...target }) => {
+      const by = await delegatorOf(services, caller);
+      if (by.kind === "person") return driving.send(await find(target), text);
+      // Typed, an agent's words would pass for the user's.
+      await followUps.send(by, await find(target), text);
+      return { waiting: true };
+    },
     dialog: async (target) => driving.dialog(await find(target)),
-    answer: async ({ option, question, ...target }) => ({
-      option: await driving.answer(await find(target), option, question),
-    }),
+    answer: async ({ option, question, ...target }) => {
+      await requirePerson("answer a session's question");
+      return { option: await driving.answer(await find(target), option, question) };
+    },
     interrupt: (target) => after(target, (name) => driving.interrupt(name)),
     output: async (target) => ({ text: await driving.output(await find(target)) }),
     stop: (target) => after(target, (name) => driving.stop(name)),

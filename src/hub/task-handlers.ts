@@ -36,10 +36,11 @@ export function taskHandlers(services: Services, caller: Caller): Handlers<typeo
     },
     task: async ({ id, wait, timeoutMs }) => {
       const { task } = tasks.find(id);
-      if (wait && !hasEnded(task.state)) {
-        const waiter = (await delegator()).parent?.task.id;
-        await tasks.waitFor(task, { waiter, timeoutMs, isAbandoned: () => caller.peer.isClosed });
-      }
+      if (!wait && task.delivery !== "pending" && task.delivery !== "queued") return task;
+      const by = await delegator();
+      if (wait)
+        await tasks.waitFor(task, { waiter: by.parent?.task.id, timeoutMs, isAbandoned: () => caller.peer.isClosed });
+      if (!caller.peer.isClosed) services.followUps.collected(task, by);
       return task;
     },
     cancelTask: async ({ id }) => {
@@ -50,6 +51,7 @@ export function taskHandlers(services: Services, caller: Caller): Handlers<typeo
     },
     sessionOfTask: async ({ id }) => {
       const { task, plan, transcript } = tasks.find(id);
+      if (task.host) throw new HandbellError("usage", `This task's session is on ${task.host}. Adopt it there.`);
       const agent = agentNamed(task.agent);
       if (!task.sessionId) throw new HandbellError("usage", `Task ${task.id} saved no session.`);
       tracker.homes.add(agent, plan.home);
@@ -62,7 +64,7 @@ export function taskHandlers(services: Services, caller: Caller): Handlers<typeo
       const by = own ? await delegator() : undefined;
       const isHere = folders && workspaceOf(folders);
       const isListed = (task: Task) =>
-        by && by.kind !== "person" ? authority.isAncestor(by, task) : (isHere?.(task.cwd) ?? true);
+        by && by.kind !== "person" ? authority.isAncestor(by, task) : (isHere?.(task.madeIn ?? task.cwd) ?? true);
       const listed = [...tasks.records.all.values()].map(({ task }) => task).filter(isListed);
       listed.sort((a, b) => b.createdAt.localeCompare(a.createdAt));
       return {

@@ -5,11 +5,11 @@ import { configOrDefaults, type Services } from "./services";
 const PRUNE_EVERY_MS = 6 * 3_600_000;
 
 /** Tells sessions what tasks own, and windows what tasks do. */
-export function wireTasks({ state, tasks, tracker, listing, windows, log }: Services): void {
+export function wireTasks({ state, tasks, tracker, listing, windows, outbox, followUps, log }: Services): void {
   tracker.taskClaims = () =>
     [...tasks.runs.values()]
       .map(({ bench }) => bench.record.task)
-      .filter((task) => task.state !== "queued" && !hasEnded(task.state))
+      .filter((task) => !task.host && task.state !== "queued" && !hasEnded(task.state))
       .map(({ id, agent, sessionId, pid }) => ({ taskId: id, agent, sessionId, pid }));
 
   let sessionsOfTasks: Set<string> | undefined;
@@ -33,6 +33,16 @@ export function wireTasks({ state, tasks, tracker, listing, windows, log }: Serv
     windows.tellOfEnd(task);
     tracker.refresh().catch((error) => log("Could not look at sessions", error));
   });
+
+  let queued = outbox.letters.bySession;
+  listing.queuedMessagesOf = (key) => queued.get(key)?.length;
+  outbox.changes.on(() => {
+    queued = outbox.letters.bySession;
+    windows.announce("sessions");
+  });
+  outbox.warnings.on((message) => windows.warn(message));
+  outbox.start();
+  followUps.start();
 
   const prune = () => {
     const { config, problems } = configOrDefaults(state);

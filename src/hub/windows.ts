@@ -58,7 +58,7 @@ export class Windows {
 
   /** To the last used of the windows that hold the task's folder. A delegated task reports to whoever delegated it. */
   tellOfEnd(task: Task): void {
-    const [peer] = [...this.windows].findLast(([, { folders }]) => workspaceOf(folders)(task.cwd)) ?? [];
+    const [peer] = [...this.windows].findLast(([, { folders }]) => workspaceOf(folders)(task.madeIn ?? task.cwd)) ?? [];
     if (!task.parentId && !task.origin) void peer?.notify("taskEnded", { task, anyWindowFocused: this.anyIsFocused });
   }
 

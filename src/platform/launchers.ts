@@ -37,6 +37,12 @@ export function hookCommand(state: StateFolder, agent: string, mode?: HookMode) 
   };
 }
 
+/** How an agent runs Handbell's MCP server. A task's has only the tools for tasks. */
+export function mcpCommand(state: StateFolder, forTask = false): { program: string; args: string[] } {
+  const words = [launcherPath(state, "handbell"), "mcp", ...(forTask ? ["--task"] : [])];
+  return WINDOWS ? { program: "cmd.exe", args: ["/d", "/c", "call", ...words] } : { program: "/bin/sh", args: words };
+}
+
 /** How an agent has a task's tool call judged. Unlike a hook it fails closed, with the exit code by which agents block a call. */
 export function gateCommand(state: StateFolder, gateFile: string): { program: string; args: string[] } {
   const launcher = launcherPath(state, "handbell-gate");

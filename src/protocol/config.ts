@@ -11,8 +11,8 @@ const agentSettings = z.object({
   configFolders: z.array(z.string()).default([]),
 });
 
-/** What an agent needs a person's leave for: subagents that can write, other folders, and driving other sessions. */
-const grant = z.enum(["write", "folder", "message"]);
+/** What an agent needs a person's leave for: subagents that can write, other folders, other machines, and driving other sessions. */
+const grant = z.enum(["write", "folder", "host", "message"]);
 export type Grant = z.output<typeof grant>;
 
 const configSchema = z.object({
@@ -25,7 +25,13 @@ const configSchema = z.object({
       keepDays: z.number().min(0).default(30),
     })
     .prefault({}),
-  delegation: z.object({ grants: z.record(z.string(), z.array(grant)).default({}) }).prefault({}),
+  delegation: z
+    .object({
+      grants: z.record(z.string(), z.array(grant)).default({}),
+      hosts: z.array(z.string()).default([]),
+      waitSeconds: z.number().min(0).max(86_400).default(0),
+    })
+    .prefault({}),
 });
 
 export type AgentSettings = z.output<typeof agentSettings>;

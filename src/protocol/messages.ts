@@ -6,7 +6,7 @@ import { returning } from "./peer";
 import type { Dialog, Ring, Session } from "./session";
 import type { AgentReport, AgentSummary, ConnectionChange } from "./setup";
 import type { Question, Task } from "./task";
-import { taskRequests } from "./task-messages";
+import { taskRequests, toolRequests } from "./task-messages";
 
 /** A session by its id, or by a start of it that no other shares. */
 const target = z.object({ id: name, agent: name.optional() });
@@ -90,6 +90,7 @@ export const hubRequests = {
   markRead: returning().takes(target),
 
   ...taskRequests,
+  ...toolRequests,
 
   /** `folder` is the workspace folder that holds the file. */
   context: returning<{ context: ContextEntry[]; problems: Problem[] }>().takes(z.object({ path, folder: path })),
@@ -106,6 +107,8 @@ export interface HubNotices {
   changed: { topics: ("sessions" | "tasks" | "heldWrites")[] };
   warning: { message: string };
   ask: Question;
+  /** To a tool call that waits for a task. */
+  progress: { taskId: string; message: string };
   taskEnded: { task: Task; anyWindowFocused: boolean };
   ring: { rings: (Ring & { inWorkspace: boolean })[]; anyWindowFocused: boolean };
 }

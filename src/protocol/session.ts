@@ -24,6 +24,8 @@ export interface Session {
   /** It rang and the user has not looked since. */
   unread?: boolean;
   muted?: boolean;
+  /** Messages from tasks and other sessions that it has yet to receive. */
+  queuedMessages?: number;
 }
 
 export type OwnerKind = "handbell" | "task" | "terminal" | "background" | "headless";

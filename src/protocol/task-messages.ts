@@ -1,8 +1,9 @@
 import * as z from "zod";
+import { AGENT_TOOLS, type AgentTool, type ToolAnswer } from "./agent-tools";
 import type { Problem } from "./context";
 import { name, path, promptText } from "./fields";
 import { returning } from "./peer";
-import { TOOLS } from "./policy";
+import { DECISIONS, TOOLS } from "./policy";
 import type { Session } from "./session";
 import { executionMode, type SubagentSummary, type Task, type TaskPage } from "./task";
 
@@ -19,6 +20,14 @@ const taskRequest = z.object({
   models: z.array(name).max(MAX_MODELS).optional(),
   executionMode: executionMode.optional(),
   background: z.boolean().optional(),
+  host: name.optional(),
+  madeIn: path.optional(),
+  /** It gets no more than this policy gives. */
+  ceiling: z
+    .array(
+      z.array(z.object({ tool: z.enum([...TOOLS, "*"]), pattern: z.string().optional(), decision: z.enum(DECISIONS) })),
+    )
+    .optional(),
   timeLimitMinutes: z.number().min(0).max(MAX_MINUTES).optional(),
 });
 const resumeRequest = z.object({
@@ -72,4 +81,17 @@ export const taskRequests = {
   approveSubagent: returning().takes(z.object({ name, cwd: path, digest: name.optional() })),
   /** Replaces those that this client registered before. They last until it disconnects. */
   registerSubagents: returning().takes(z.object({ definitions: z.array(z.looseObject({ name, prompt: z.string() })) })),
+};
+
+export const toolRequests = {
+  /** An agent's tool call. Who the caller is, the hub finds out for itself. */
+  tool: returning<ToolAnswer>().takes(
+    z.object({
+      tool: z.enum(Object.keys(AGENT_TOOLS) as AgentTool[]),
+      input: z.unknown(),
+      cwd: path,
+      hints: z.array(z.string()).optional(),
+      client: name.optional(),
+    }),
+  ),
 };

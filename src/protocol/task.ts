@@ -50,6 +50,12 @@ export interface Task {
   /** The session that delegated this one, or its topmost ancestor. */
   origin?: { agent: string; id: string };
   resumedFrom?: string;
+  /** For a task that reports back: `pending` until it ends, then `queued` until whoever delegated it is seen to have the result. */
+  delivery?: "pending" | "queued" | "delivered";
+  /** The SSH host that runs it. `cwd` and `pid` are then that machine's. */
+  host?: string;
+  /** The folder here from which a task on another machine was spawned. */
+  madeIn?: string;
   createdAt: string;
   startedAt?: string;
   endedAt?: string;

@@ -30,6 +30,7 @@ export const keyOf = ({ agent, id }: SessionName) => sessionKey({ agent: agent.i
 export class Listing {
   /** A task's session is shown as the task, unless it has been opened in a terminal since. */
   belongsToTask: (key: string) => boolean = () => false;
+  queuedMessagesOf: (key: string) => number | undefined = () => undefined;
   private readonly realFolder = rememberedRealPaths();
 
   constructor(
@@ -84,6 +85,7 @@ export class Listing {
       subagents: catalog.subagentsOf(agent, id).length || undefined,
       owner: live?.owner,
       unread: this.marks.unread.has(key) || undefined,
+      queuedMessages: this.queuedMessagesOf(key),
       muted: this.marks.isMuted(key) || undefined,
     };
   }

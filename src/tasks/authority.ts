@@ -23,7 +23,21 @@ export interface Delegator extends Partial<Grantee> {
   agent?: string;
   model?: string;
   session?: Task["origin"];
+  live?: LiveSession;
   parent?: TaskRecord;
+  /** Where it works. */
+  cwd?: string;
+  /** Its tasks' results are to be delivered to it. */
+  wantsReport?: boolean;
+}
+
+export interface Claimant {
+  pid: number;
+  env: Environment;
+  /** Session ids that it mentions. */
+  hints?: string[];
+  /** Set for a tool call, which is never a person's. */
+  host?: { cwd: string; client?: string };
 }
 
 interface Wish {
@@ -42,33 +56,45 @@ export class Authority {
   ) {}
 
   /** Goes by the caller's ancestors, nearest first, and then by the launch token in its environment. */
-  async identify({ pid, env }: { pid: number; env: Environment }): Promise<Delegator> {
+  async identify({ pid, env, hints = [], host }: Claimant): Promise<Delegator> {
     await this.tracker.refresh();
-    const runs = [...this.tasks.runs.values()].map(({ bench }) => bench);
-    const sessions = [...this.tracker.live.values()].filter(({ task }) => !task);
-    const marks = [...(await lineageOf(pid)).slice(1).map((ancestor) => ancestor.pid), env[LAUNCH_VARIABLE] ?? ""];
+    const runs = [...this.tasks.runs.values()].map(({ bench }) => bench).filter(({ record }) => !record.task.host);
+    const sessions = [...this.tracker.live.values()].filter(
+      ({ agent, id, task }) => !task && !this.tracker.catalog.get(agent, id)?.parentId,
+    );
+    const token = env[LAUNCH_VARIABLE] ?? "";
+    const pids = (await lineageOf(pid)).map((ancestor) => ancestor.pid);
+    // A task's token counts first, or a task could shed its policy by starting an agent of its own.
+    const marks = runs.some(({ record }) => record.keeper === token) ? [token] : [...pids, token];
     for (const mark of marks) {
       const run = runs.find(({ record }) => record.task.pid === mark || record.keeper === mark);
       if (run) {
-        const { agent, model } = run.record.task;
-        return { kind: "task", env: run.keeper.env ?? env, agent, model, parent: run.record };
+        const { agent, model, cwd } = run.record.task;
+        return { kind: "task", env: run.keeper.env ?? env, agent, model, cwd, parent: run.record };
       }
-      const session = sessions.find(({ owner }) => owner.pid === mark || owner.keeper === mark);
+      // One process may hold several sessions.
+      const held = sessions.filter(({ owner }) => owner.pid === mark || owner.keeper === mark);
+      const mentioned = [...hints, ...Object.values(env)];
+      const session =
+        held.find(({ id }) => mentioned.includes(id)) ?? held.find(({ state }) => state === "working") ?? held[0];
       if (session) return this.ofSession(session, env);
       const suspect = this.tracker.survey.suspects.find(({ process }) => process.pid === mark);
       if (suspect) {
-        const { agent } = suspect;
+        const { agent, process, folder } = suspect;
         return {
-          kind: "agent",
-          env,
+          ...stranger(
+            env,
+            `${mark}-${process.start}`,
+            `${agent.label} (pid ${mark})`,
+            folder ?? host?.cwd ?? env.PWD ?? "",
+          ),
           agent: agent.id,
-          key: `pid:${mark}`,
-          name: `${agent.label} (pid ${mark})`,
-          workspace: rootOf(suspect.folder ?? env.PWD ?? ""),
         };
       }
     }
-    return { kind: "person", env };
+    return host
+      ? stranger(env, host.client ?? String(pid), `An MCP client (pid ${pids[1] ?? pid})`, host.cwd)
+      : { kind: "person", env };
   }
 
   async permitSpawn(by: Delegator, { subagent, cwd, policy }: Wish): Promise<void> {
@@ -97,6 +123,29 @@ export class Authority {
     await this.permitSpawn(by, wish);
   }
 
+  async permitHost(by: Delegator, host: string, wish: { subagent: string; isReadOnly: boolean }): Promise<void> {
+    if (by.kind === "person") return;
+    if (by.parent) throw new HandbellError("refused", "A task cannot delegate to another machine.");
+    if (!this.grants.listsHost(host))
+      throw new HandbellError(
+        "refused",
+        `An agent may name only the hosts in the setting handbell.delegation.hosts, and "${host}" is not one.`,
+      );
+    await this.grants.require(by as Grantee, "host", `run a task on ${host}`);
+    if (!wish.isReadOnly)
+      await this.grants.require(by as Grantee, "write", `run the subagent "${wish.subagent}", which may change files`);
+  }
+
+  /** For what reaches into sessions: `write` starts one, and `message` sends to one or ends its work. */
+  async permitDriving(by: Delegator, grant: "write" | "message"): Promise<void> {
+    if (by.parent) throw new HandbellError("refused", "A task cannot reach other sessions.");
+    const deed =
+      grant === "write"
+        ? "start a session, which can change files"
+        : "send messages to other sessions, and interrupt them";
+    if (by.kind === "agent") await this.grants.require(by as Grantee, grant, deed);
+  }
+
   requirePerson(by: Delegator, deed: string): void {
     if (by.kind !== "person")
       throw new HandbellError("refused", `Only a person may ${deed}, and this was asked from inside an agent.`);
@@ -118,11 +167,16 @@ export class Authority {
   private ofSession(live: LiveSession, env: Environment): Delegator {
     const { agent, id, model, title, cwd } = this.listing.describe(live);
     return {
-      ...{ kind: "agent", agent, model, session: { agent, id } },
+      ...{ kind: "agent", agent, model, live, cwd, session: { agent, id } },
       env: live.terminal?.env ?? env,
       key: `${agent}:${id}`,
       name: `${live.agent.label} (${title})`,
       workspace: rootOf(cwd),
     };
   }
+}
+
+/** An agent or MCP host whose session is not known. Its tasks are its own for as long as its process lives. */
+function stranger(env: Environment, id: string, name: string, cwd: string): Delegator {
+  return { kind: "agent", env, name, key: id, session: { agent: "other", id }, workspace: rootOf(cwd) };
 }

@@ -64,6 +64,10 @@ export class Grants {
     });
   }
 
+  listsHost(host: string): boolean {
+    return readConfig(this.state).delegation.hosts.includes(host);
+  }
+
   private holdsIn(workspace: string, grant: Grant): boolean {
     const given = [...Object.entries(readConfig(this.state).delegation.grants), ...Object.entries(this.remembered())];
     const covers = (folder: string) =>

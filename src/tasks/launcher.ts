@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { AGENTS, agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
@@ -18,14 +17,12 @@ import type { Adoption } from "../sessions/adoption";
 import type { Tracker } from "../sessions/tracker";
 import type { Authority, Delegator } from "./authority";
 import type { Definition } from "./definition";
-import { anchoredAt, permissionsOf } from "./policy";
+import { anchoredAt, permissionsOf, withoutInheritance } from "./policy";
 import { usedAfter } from "./progress";
 import type { Plan, TaskRecord } from "./records";
+import { RemoteLauncher } from "./remote-launcher";
 import { awaitsApproval, policyOf, type Subagents } from "./subagents";
 import { headlessOf, type Tasks } from "./tasks";
-
-/** Each holds a keeper, and with it some memory, while it waits. */
-const MAX_UNFINISHED_TASKS = 200;
 
 type Draft = Pick<Task, "subagent" | "prompt" | "cwd" | "background" | "notes" | "sessionId" | "resumedFrom"> &
   Partial<Pick<TaskRecord, "transcript" | "usedBefore">> & {
@@ -38,6 +35,8 @@ type Draft = Pick<Task, "subagent" | "prompt" | "cwd" | "background" | "notes" |
 
 /** The one way in which a task comes to be, whoever asks. All that can be refused is refused here, before it is queued. */
 export class Launcher {
+  private readonly remote: RemoteLauncher;
+
   constructor(
     private readonly state: StateFolder,
     private readonly services: {
@@ -47,9 +46,12 @@ export class Launcher {
       tracker: Tracker;
       adoption: Adoption;
     },
-  ) {}
+  ) {
+    this.remote = new RemoteLauncher(state, services);
+  }
 
   async spawn(request: TaskRequest, by: Delegator): Promise<Task> {
+    if (request.host) return this.remote.spawn(request.host, request, by);
     const { subagents, authority } = this.services;
     const { cwd, prompt, description } = request;
     if (!isFolder(cwd)) throw new HandbellError("usage", `There is no folder ${cwd}.`);
@@ -69,7 +71,12 @@ export class Launcher {
     const maxDepthOf = ({ maxDepth = parent?.maxDepth ?? 1 }: Definition) =>
       Math.min(maxDepth, parent?.maxDepth ?? maxDepth);
     const own = policyOf(subagent, (definition) => maxDepthOf(definition) > depth);
-    const policy = by.parent ? [...own, ...anchoredAt(by.parent.plan.policy, by.parent.task.cwd)] : own;
+    const parents = by.parent ? anchoredAt(by.parent.plan.policy, by.parent.task.cwd) : [];
+    const policy = [
+      ...own,
+      ...(by.agent === agent.id ? parents : withoutInheritance(parents)),
+      ...(request.ceiling ?? []),
+    ];
     await authority.permitSpawn(by, { subagent: subagent.name, cwd, policy });
 
     const isForThisAgent = (subagent.agent ?? agent.id) === agent.id;
@@ -98,14 +105,18 @@ export class Launcher {
   /** The same job again, by the definition as it is now. */
   retry({ task, plan }: TaskRecord, by: Delegator): Promise<Task> {
     if (!hasEnded(task.state)) throw new HandbellError("refused", `Task ${task.id} is ${task.state}. Cancel it first.`);
-    const { prompt, description, agent, subagent, cwd } = task;
+    const { prompt, description, agent, subagent, cwd, host, madeIn } = task;
     if (task.resumedFrom)
       return this.resume(this.services.tasks.find(task.resumedFrom), { prompt, background: true }, by);
-    return this.spawn({ prompt, description, agent, subagent, cwd, models: plan.models, background: true }, by);
+    return this.spawn(
+      { prompt, description, agent, subagent, cwd, host, madeIn, models: plan.models, background: true },
+      by,
+    );
   }
 
   /** A new task in the session of an earlier one, with its agent, model and policy. */
   async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator): Promise<Task> {
+    if (earlier.task.host) return this.remote.resume(earlier, request, by);
     const { tasks, tracker, adoption, authority } = this.services;
     const { id, sessionId, model, subagent, executionMode } = earlier.task;
     const agent = agentNamed(earlier.task.agent);
@@ -145,11 +156,7 @@ export class Launcher {
 
   private async queue(by: Delegator, { agent, plan, mode, transcript, usedBefore, ...draft }: Draft): Promise<Task> {
     const { tasks, tracker } = this.services;
-    if (tasks.runs.size >= MAX_UNFINISHED_TASKS)
-      throw new HandbellError(
-        "refused",
-        `${MAX_UNFINISHED_TASKS} tasks are queued or running already. Wait for some to end.`,
-      );
+    tasks.requireRoom();
     const obstacle = headlessOf(agent).cannotEnforce(permissionsOf(plan.policy));
     if (obstacle)
       throw new HandbellError(
@@ -160,37 +167,28 @@ export class Launcher {
     const keeper = newKeeperId();
     const { client, executionMode } = await this.startKeeper(keeper, agent, site, mode, draft.notes);
 
-    const id = randomBytes(4).toString("hex");
+    const description = oneLine(draft.description ?? draft.prompt, 80);
     const task: Task = {
-      ...{ id, state: "queued", agent: agent.id, executionMode, model: plan.models[0] },
+      ...tasks.blank(by),
       ...draft,
-      description: oneLine(draft.description ?? draft.prompt, 80),
-      parentId: by.parent?.task.id,
-      origin: by.session ?? by.parent?.task.origin,
-      createdAt: new Date().toISOString(),
-      attempts: [],
-      denied: [],
-      log: tasks.records.file(id, "log.jsonl"),
+      description,
+      agent: agent.id,
+      executionMode,
+      model: plan.models[0],
     };
-    const record: TaskRecord = {
-      format: 1,
-      task,
-      plan: { ...plan, home: site.home },
-      keeper,
-      transcript,
-      usedBefore: usedBefore ?? { tokens: 0, costUsd: 0 },
-      logOffset: 0,
-    };
-    try {
-      if (by.parent?.stopping) throw new HandbellError("refused", "This task is being stopped.");
-      tasks.records.save(record);
-    } catch (error) {
-      await client.request("release", {}).finally(() => client.close());
-      throw error;
-    }
     tracker.homes.add(agent, site.home, site.env);
-    await tasks.add(record, client);
-    return task;
+    return tasks.enqueue(
+      {
+        format: 1,
+        task,
+        plan: { ...plan, home: site.home },
+        keeper,
+        transcript,
+        usedBefore: usedBefore ?? { tokens: 0, costUsd: 0 },
+        logOffset: 0,
+      },
+      client,
+    );
   }
 
   private async startKeeper(

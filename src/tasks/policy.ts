@@ -64,6 +64,15 @@ export function anchoredAt(policy: Policy, cwd: string): Policy {
   return policy.map((layer) => layer.map(anchor));
 }
 
+/** What the user's settings leave open on one agent, they may not on another, so nothing but reading carries over. */
+export function withoutInheritance(policy: Policy): Policy {
+  const closed = (rule: ToolRule): ToolRule[] =>
+    rule.decision !== "inherit" || READING_TOOLS.includes(rule.tool as Tool)
+      ? [rule]
+      : [{ ...rule, decision: "deny" }, ...(rule.tool === "*" ? READING_TOOLS.map((tool) => ({ ...rule, tool })) : [])];
+  return policy.map((layer) => layer.flatMap(closed));
+}
+
 function accessTo(policy: Policy, tool: Tool): ToolAccess {
   const layers = policy.map((layer) => rulesFor(layer, tool));
   const decisionBy = (patterns: (string | undefined)[]) =>

@@ -36,6 +36,9 @@ export class Progress {
       case "said":
         this.advance(event.text);
         break;
+      case "recovered":
+        this.advance("Thinking");
+        break;
       case "call":
         this.hasActed = true;
         this.calls.set(event.id, event.call);

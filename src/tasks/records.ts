@@ -32,6 +32,10 @@ export interface TaskRecord {
   task: Task;
   plan: Plan;
   keeper: string;
+  /** Its id on `task.host`. */
+  remoteId?: string;
+  /** What its children have reported, which is the prompt of its current attempt, and which children it has heard from. */
+  reports?: { prompt: string; from: string[] };
   /** The session's file, for an agent that must be told. */
   transcript?: string;
   /** What the session had used before the current attempt. */

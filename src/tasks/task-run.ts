@@ -4,17 +4,22 @@ import { duration } from "../platform/text";
 import { type Attempt, isProviderFailure } from "../protocol/task";
 import { followAttempt, runName, scratchOf, startAttempt, type Workbench } from "./attempt";
 import { usedAfter } from "./progress";
-import type { Ending } from "./records";
+import type { Ending, TaskRecord } from "./records";
 
 const CONTINUATION =
   "The model that worked on this task became unavailable part of the way through, and you are taking over. " +
   "Check what has been done already, do not do it again, and finish the task.";
+
+const READING_MS = 1000;
 
 export interface Admission {
   /** Resolves when the task may start, or is being stopped. */
   turn(): Promise<void>;
   /** Runs `start` only while no other process owns the task's session. */
   claimSession(start: () => Promise<void>): Promise<void>;
+  childReports(): Promise<TaskRecord["reports"]>;
+  /** Nobody would get their results. */
+  endChildren(): Promise<void>;
 }
 
 /** One task from its queueing to its end. A new hub makes a new one from the record, which goes on where the last one was. */
@@ -37,7 +42,7 @@ export class TaskRun {
     const { state, failure, error } = await this.attemptAll().catch(
       (thrown): Ending => ({ state: "failed", failure: "other", error: messageOf(thrown) }),
     );
-    await bench.keeper.stopRun().catch(() => {});
+    await Promise.allSettled([bench.keeper.stopRun(), this.admission.endChildren()]);
     const endedAt = new Date().toISOString();
     const last = task.attempts.at(-1);
     if (last && !last.endedAt) Object.assign(last, { state, failure, error, endedAt });
@@ -69,10 +74,14 @@ export class TaskRun {
           attempt = await this.begin(next.continued, keeper.env);
         }
         const hasFallback = () =>
-          task.attempts.length < plan.models.length && task.denied.length === 0 && keeper.env !== undefined;
+          this.failures + 1 < plan.models.length && task.denied.length === 0 && keeper.env !== undefined;
         const { hasActed, ...ending } = await followAttempt(bench, attempt, hasFallback);
-        const continued = hasActed || attempt.continued;
-        if (!isProviderFailure(ending.failure) || !hasFallback() || (continued && !task.sessionId)) return ending;
+        const reports = ending.state === "completed" ? await this.admission.childReports() : undefined;
+        if (reports && record.stopping) return record.stopping;
+        const continued = hasActed || attempt.continued || reports !== undefined;
+        const goesOn = reports || (isProviderFailure(ending.failure) && hasFallback());
+        if (!goesOn || (continued && !task.sessionId)) return ending;
+        record.reports = reports ?? record.reports;
         // It is saved together with the next attempt, so a new hub always finds one that is open.
         Object.assign(attempt, ending, { sessionId: task.sessionId, endedAt: new Date().toISOString() });
         record.usedBefore = continued ? usedAfter(record, attempt) : { tokens: 0, costUsd: 0 };
@@ -83,17 +92,23 @@ export class TaskRun {
     }
   }
 
+  /** Each has used up one of its models. */
+  private get failures(): number {
+    return this.bench.record.task.attempts.filter(({ state }) => state === "failed").length;
+  }
+
   private async begin(continued: boolean | undefined, env: Record<string, string>): Promise<Attempt> {
     const { bench } = this;
     const { record } = bench;
     const { task, plan } = record;
-    const isFallback = task.attempts.length > 0;
+    const isFallback = task.attempts.at(-1)?.state === "failed";
     const attempt: Attempt = {
-      model: plan.models[task.attempts.length],
+      model: plan.models[this.failures] ?? task.model,
       startedAt: new Date().toISOString(),
       continued: continued || undefined,
     };
-    const prompt = isFallback && continued ? `${CONTINUATION}\n\nThe task was:\n${task.prompt}` : task.prompt;
+    const asked = record.reports?.prompt ?? task.prompt;
+    const prompt = isFallback && continued ? `${CONTINUATION}\n\nThe last prompt was:\n${asked}` : asked;
     const start = () => {
       bench.log.add({ type: "attempt", model: attempt.model, after: task.attempts.at(-1)?.error, prompt });
       record.logOffset = bench.log.size;
@@ -114,9 +129,10 @@ export class TaskRun {
     const { task, plan, stopping } = this.bench.record;
     if (stopping) return undefined;
     task.startedAt ??= new Date().toISOString();
-    if (!plan.timeLimitMs || this.bench.keeper.record?.exit) return undefined;
+    if (!plan.timeLimitMs) return undefined;
     const error = `It reached its time limit of ${duration(plan.timeLimitMs)}.`;
     const left = Date.parse(task.startedAt) + plan.timeLimitMs - Date.now();
-    return setTimeout(() => this.stop({ state: "failed", failure: "time-limit", error }), Math.max(0, left));
+    // A run that ended in time, while there was no hub, gets a moment to be read.
+    return setTimeout(() => this.stop({ state: "failed", failure: "time-limit", error }), Math.max(READING_MS, left));
   }
 }

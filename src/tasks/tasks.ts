@@ -1,20 +1,28 @@
+import { randomBytes } from "node:crypto";
 import { agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
 import type { Headless } from "../agents/headless";
 import type { KeeperClient } from "../keeper/client";
 import { HandbellError } from "../platform/errors";
 import { Emitter } from "../platform/events";
+import { writeIfChanged } from "../platform/files";
 import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import type { Config } from "../protocol/config";
 import { hasEnded, type Task } from "../protocol/task";
 import type { Adoption } from "../sessions/adoption";
+import type { Delegator } from "./authority";
 import { type TaskRecord, TaskRecords } from "./records";
+import { RemoteRun } from "./remote-run";
+import { enveloped, MAX_DELIVERED_CHARACTERS, reportOn } from "./reports";
 import { TaskKeeper } from "./task-keeper";
 import { TaskLog } from "./task-log";
 import { TaskRun } from "./task-run";
 
 const MIN_PREFIX_LENGTH = 4;
+/** Each holds a keeper, and with it some memory, while it waits. */
+const MAX_UNFINISHED_TASKS = 200;
+const REMOTE_CANCEL_MS = 20_000;
 
 export function headlessOf(agent: Agent): Headless {
   if (!agent.headless) throw new HandbellError("usage", `${agent.label} cannot run tasks.`);
@@ -27,7 +35,7 @@ export class Tasks {
   readonly changes = new Emitter();
   readonly endings = new Emitter<Task>();
   /** In the order of queueing. */
-  readonly runs = new Map<string, TaskRun>();
+  readonly runs = new Map<string, TaskRun | RemoteRun>();
   private readonly admitted = new Set<string>();
   /** How many of its children each task is waiting for. */
   private readonly waits = new Map<string, number>();
@@ -45,37 +53,56 @@ export class Tasks {
   async reconcile(): Promise<void> {
     const unfinished = [...this.records.all.values()].filter(({ task }) => !hasEnded(task.state));
     unfinished.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));
-    for (const { task } of unfinished) if (task.state !== "queued") this.admitted.add(task.id);
+    for (const { task } of unfinished) if (task.state !== "queued" && !task.host) this.admitted.add(task.id);
     for (const record of unfinished)
       await this.add(record).catch((error) => this.log(`Could not pick up task ${record.task.id}`, error));
   }
 
-  async add(record: TaskRecord, client?: KeeperClient): Promise<void> {
+  requireRoom(): void {
+    if (this.runs.size >= MAX_UNFINISHED_TASKS)
+      throw new HandbellError(
+        "refused",
+        `${MAX_UNFINISHED_TASKS} tasks are queued or running already. Wait for some to end.`,
+      );
+  }
+
+  /** What every new task starts with. */
+  blank({ parent, session, wantsReport }: Delegator) {
+    const id = randomBytes(4).toString("hex");
+    return {
+      ...{ id, state: "queued", createdAt: new Date().toISOString(), attempts: [], denied: [] },
+      parentId: parent?.task.id,
+      origin: session ?? parent?.task.origin,
+      // A task hears of all its children before it ends, however it spawned them.
+      delivery: wantsReport || parent ? "pending" : undefined,
+      log: this.records.file(id, "log.jsonl"),
+    } satisfies Partial<Task>;
+  }
+
+  async enqueue(record: TaskRecord, keeper: KeeperClient): Promise<Task> {
+    try {
+      const { parentId } = record.task;
+      if (parentId && (this.find(parentId).stopping || !this.runs.has(parentId)))
+        throw new HandbellError("refused", "This task is being stopped.");
+      this.records.save(record);
+    } catch (error) {
+      await keeper.request("release", {}).finally(() => keeper.close());
+      throw error;
+    }
+    await this.add(record, keeper);
+    return record.task;
+  }
+
+  private async add(record: TaskRecord, client?: KeeperClient): Promise<void> {
     const { task } = record;
-    const agent = agentNamed(task.agent);
     const keeper = await TaskKeeper.reach(this.state, record.keeper, client);
     const log = new TaskLog(task.log, (error) => this.log(`Could not write the log of task ${task.id}`, error));
     const changed = (lasting: boolean) => {
       if (lasting) this.save(record);
       this.changes.fire();
     };
-    const run = new TaskRun(
-      {
-        state: this.state,
-        agent,
-        headless: headlessOf(agent),
-        record,
-        keeper,
-        log,
-        changed,
-        folder: this.records.file(task.id),
-      },
-      {
-        turn: async () =>
-          void (await this.changes.until(() => Boolean(this.admitted.has(task.id) || record.stopping || !keeper.env))),
-        claimSession: (start) => this.adoption.whileUnowned({ agent, id: task.sessionId ?? "" }, start),
-      },
-    );
+    const bench = { record, keeper, log, changed };
+    const run = task.host ? new RemoteRun(bench) : this.localRun(bench);
     keeper.changes.on(() => this.changes.fire());
     this.runs.set(task.id, run);
     this.admit();
@@ -85,6 +112,57 @@ export class Tasks {
       this.admit();
       this.endings.fire(task);
     });
+  }
+
+  private localRun(bench: RemoteRun["bench"]): TaskRun {
+    const { record, keeper } = bench;
+    const { task } = record;
+    const agent = agentNamed(task.agent);
+    const mayGoOn = () => Boolean(this.admitted.has(task.id) || record.stopping || !keeper.env);
+    return new TaskRun(
+      { ...bench, state: this.state, agent, headless: headlessOf(agent), folder: this.records.file(task.id) },
+      {
+        turn: async () => void (await this.changes.until(mayGoOn)),
+        claimSession: (start) => this.adoption.whileUnowned({ agent, id: task.sessionId ?? "" }, start),
+        childReports: () => this.childReports(record),
+        endChildren: () => this.cancelChildren(task),
+      },
+    );
+  }
+
+  /** Waits for the children whose results the task has yet to get. Nothing if there are none. */
+  private async childReports(record: TaskRecord): Promise<TaskRecord["reports"]> {
+    const heard = record.reports?.from ?? [];
+    for (const id of heard) this.setDelivery(id, "delivered");
+    const owing = this.childrenOf(record.task).filter(({ delivery }) => delivery === "pending");
+    if (owing.length === 0) return undefined;
+    record.task.activity = "Waiting for the tasks that it delegated";
+    const patience = { waiter: record.task.id, isAbandoned: () => record.stopping !== undefined };
+    await Promise.all(owing.map((child) => this.waitFor(child, patience)));
+    const reports = owing.map((child) => enveloped(child.id, "a task that you delegated", this.reportOn(child)));
+    const prompt = [
+      ...reports,
+      "Finish your task with these results. Only your next answer is passed on, so make it complete.",
+    ].join("\n\n");
+    return { prompt, from: [...heard, ...owing.map(({ id }) => id)] };
+  }
+
+  setDelivery(id: string, delivery: Task["delivery"]): void {
+    const record = this.records.all.get(id);
+    if (!record || record.task.delivery === delivery) return;
+    record.task.delivery = delivery;
+    this.save(record);
+    this.changes.fire();
+  }
+
+  answerPath({ id }: Task): string {
+    return this.records.file(id, "answer.md");
+  }
+
+  /** For an agent. An answer that has to be cut is written where the agent can read it whole. */
+  reportOn(task: Task, limit = MAX_DELIVERED_CHARACTERS): string {
+    if (task.response && task.response.length > limit) writeIfChanged(this.answerPath(task), task.response);
+    return reportOn(task, this.answerPath(task), limit);
   }
 
   /** By its id, or by a start of it that no other shares. */
@@ -117,17 +195,24 @@ export class Tasks {
   /** Resolves once it and all that it delegated have ended. A task that has ended stays as it is. */
   async cancel(task: Task): Promise<void> {
     this.runs.get(task.id)?.stop({ state: "cancelled" });
-    const children = [...this.records.all.values()].filter((child) => child.task.parentId === task.id);
-    await Promise.all([
-      ...children.map((child) => this.cancel(child.task)),
-      this.runs.has(task.id) && this.waitFor(task),
-    ]);
+    const timeoutMs = task.host ? REMOTE_CANCEL_MS : undefined;
+    await Promise.all([this.cancelChildren(task), this.runs.has(task.id) && this.waitFor(task, { timeoutMs })]);
+    if (!hasEnded(task.state))
+      throw new HandbellError("failed", `${task.host} does not answer. The task is cancelled as soon as it does.`);
+  }
+
+  private async cancelChildren(parent: Task): Promise<void> {
+    await Promise.all(this.childrenOf(parent).map((child) => this.cancel(child)));
+  }
+
+  private childrenOf({ id }: Task): Task[] {
+    return [...this.records.all.values()].map(({ task }) => task).filter(({ parentId }) => parentId === id);
   }
 
   /** Lets queued tasks start, as far as there are places. */
   admit(): void {
     let places = this.config().tasks.maxRunning - [...this.admitted].filter((id) => !this.waits.has(id)).length;
-    const queued = [...this.runs].filter(([id]) => !this.admitted.has(id));
+    const queued = [...this.runs].filter(([id, run]) => !this.admitted.has(id) && run instanceof TaskRun);
     // A child goes first, since its parent is under way.
     queued.sort(([, a], [, b]) => b.bench.record.plan.depth - a.bench.record.plan.depth);
     for (const [id] of queued) if (places-- > 0) this.admitted.add(id);

@@ -4,9 +4,9 @@ import { writeIfChanged, writeJson } from "../../platform/files";
 import { stringOf } from "../../platform/json";
 import { TOOLS, type Tool } from "../../protocol/policy";
 import { type GateDialect, type Headless, type HeadlessRun, isUsable, type Permissions } from "../headless";
-import { integration } from "./integration";
+import { pluginArguments } from "./integration";
 import { readRun } from "./run-events";
-import { callOf, TOOL_NAMES } from "./tools";
+import { callOf, OWN_SERVER, TOOL_NAMES } from "./tools";
 
 /** A hook that times out lets the call through, so the gate's must never. */
 const GATE_TIMEOUT_SECONDS = 14 * 86_400;
@@ -15,7 +15,7 @@ const gate: GateDialect = {
   read(payload) {
     const name = stringOf(payload.tool_name);
     if (!name) throw new Error("The hook names no tool.");
-    return [callOf(name, payload.tool_input)];
+    return name.startsWith(`${OWN_SERVER}__`) ? [] : [callOf(name, payload.tool_input)];
   },
 
   // Allowing only once Claude would have asked keeps the user's own deny rules in force.
@@ -46,7 +46,7 @@ export const headless: Headless = {
         ...(run.model ? [`--model=${run.model}`] : []),
         ...(run.instructions ? ["--append-system-prompt-file", instructions] : []),
         ...["--permission-mode", "manual", "--permission-prompts", "none", "--settings", settings],
-        ...((await integration.launchArguments?.(run.site)) ?? []),
+        ...pluginArguments(run.site.state, isUsable(run.permissions.access.task) ? "delegating-task" : "task"),
         ...toolArguments(run.permissions),
       ],
       stdin: run.prompt.trimStart().startsWith("/") ? `Task:\n${run.prompt}` : run.prompt,
@@ -63,13 +63,15 @@ function toolArguments({ access }: Permissions): string[] {
   const usable = TOOLS.filter((tool) => isUsable(access[tool]));
   const removed = [
     ...namesOf(TOOLS.filter((tool) => !usable.includes(tool))),
-    ...(isUsable(access.mcp) ? [] : ["mcp__*"]),
+    ...(usable.includes("mcp") || usable.includes("task") ? [] : ["mcp__*"]),
   ];
   const othersByName = access.other.patterns.flatMap(({ pattern, decision }) =>
     decision === "deny" ? [] : (pattern ?? []),
   );
   return [
     ...(access.other.usual === "deny" ? [`--tools=${[...namesOf(usable), ...othersByName].join(",")}`] : []),
+    // The hub judges these calls.
+    ...(usable.includes("task") ? [`--allowedTools=${OWN_SERVER}`] : []),
     ...(removed.length > 0 ? [`--disallowedTools=${removed.join(",")}`] : []),
   ];
 }
@@ -83,7 +85,8 @@ function gateSettings({ permissions: { access }, gate: { program, args } }: Head
   };
   const mayGet = (...decisions: string[]) =>
     TOOLS.filter((tool) => isUsable(access[tool]) && access[tool].possible.some((one) => decisions.includes(one)));
-  const gated = mayGet("deny", "ask");
+  // With delegation on, other servers' tools cannot be taken away by name.
+  const gated = [...mayGet("deny", "ask"), ...(isUsable(access.task) && !isUsable(access.mcp) ? ["mcp" as const] : [])];
   return {
     disableAllHooks: false,
     // Whatever the user has allowed, these then run only if the gate says so.

@@ -3,6 +3,7 @@ import { expandHome, userHome, withoutVariables } from "../../platform/environme
 import type { Agent } from "../agent";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
+import { inbox } from "./inbox";
 import { integration } from "./integration";
 import { program } from "./program";
 import { ownership } from "./registry";
@@ -26,6 +27,7 @@ export const claude: Agent = {
   hooks,
   integration,
   headless,
+  inbox,
   definitions: {
     userFolders: (env) => [join(claude.homeIn(env), "agents")],
     projectFolders: [".claude/agents"],

@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { peekJson } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
-import { type HookMode, hookCommand } from "../../platform/launchers";
+import { type HookMode, hookCommand, mcpCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
 import { WRITE_TOOLS } from "./hooks";
+import { inboxHooks } from "./inbox";
 
 const HOOK_TIMEOUT_SECONDS = 5;
 
@@ -13,13 +14,9 @@ const HOOK_TIMEOUT_SECONDS = 5;
 const connectedPlugin = (home: string) => new DropIn(join(home, "skills", "handbell"));
 
 export const integration: Integration = {
-  async launchArguments({ state }) {
-    const plugin = new DropIn(state.file("integrations", "claude"));
-    plugin.install(pluginFiles(state));
-    return ["--plugin-dir", plugin.folder];
-  },
+  launchArguments: async ({ state }) => pluginArguments(state, "session"),
   isConnected: ({ home }) => connectedPlugin(home).isInstalled,
-  connect: async ({ home, state }) => connectedPlugin(home).install(pluginFiles(state)),
+  connect: async ({ home, state }) => connectedPlugin(home).install(pluginFiles(state, "session")),
   disconnect: async ({ home }) => connectedPlugin(home).remove(),
   blindSpot: () => undefined,
 
@@ -31,14 +28,23 @@ export const integration: Integration = {
   },
 };
 
-function pluginFiles(state: StateFolder): Record<string, string> {
+/** A task gets Handbell's tools only if it may delegate, and is never woken. */
+type Role = "session" | "task" | "delegating-task";
+
+export function pluginArguments(state: StateFolder, role: Role): string[] {
+  const plugin = new DropIn(state.file("integrations", `claude-${role}`));
+  plugin.install(pluginFiles(state, role));
+  return ["--plugin-dir", plugin.folder];
+}
+
+function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
   const hook = (options: { matcher?: string; async?: true; mode?: HookMode } = {}) => {
     const { program, args } = hookCommand(state, "claude", options.mode);
     const handler = { type: "command", command: program, args, timeout: HOOK_TIMEOUT_SECONDS, async: options.async };
     return [{ matcher: options.matcher, hooks: [handler] }];
   };
   // Claude waits only for the hooks that decide whether a write is held.
-  const hooks = {
+  const hooks: Record<string, object[]> = {
     SessionStart: [...hook({ matcher: "compact|clear" }), ...hook({ matcher: "startup|resume", async: true })],
     UserPromptSubmit: hook({ mode: "if-held" }),
     PreToolUse: hook({ matcher: WRITE_TOOLS.join("|") }),
@@ -48,6 +54,10 @@ function pluginFiles(state: StateFolder): Record<string, string> {
     StopFailure: hook({ async: true }),
     SessionEnd: hook(),
   };
+  for (const [event, groups] of Object.entries(role === "session" ? inboxHooks(state) : {})) {
+    hooks[event] = [...(hooks[event] ?? []), ...groups];
+  }
+  const { program: command, args } = mcpCommand(state, role !== "session");
   const manifest = {
     name: "handbell",
     description: "Tells Handbell what this session does, and delivers the project's rules.",
@@ -55,5 +65,8 @@ function pluginFiles(state: StateFolder): Record<string, string> {
   return {
     ".claude-plugin/plugin.json": `${JSON.stringify(manifest, null, 2)}\n`,
     "hooks/hooks.json": `${JSON.stringify({ hooks }, null, 2)}\n`,
+    ...(role !== "task" && {
+      ".mcp.json": `${JSON.stringify({ mcpServers: { handbell: { command, args } } }, null, 2)}\n`,
+    }),
   };
 }

@@ -12,6 +12,8 @@ export const TOOL_NAMES: Partial<Record<Tool, string[]>> = {
   web: ["WebFetch", "WebSearch"],
 };
 
+export const OWN_SERVER = "mcp__plugin_handbell_handbell";
+
 function toolOf(name: string): Tool {
   const known = Object.entries(TOOL_NAMES).find(([, names]) => names.includes(name))?.[0] as Tool | undefined;
   return known ?? (name.startsWith("mcp__") ? "mcp" : "other");
@@ -20,6 +22,7 @@ function toolOf(name: string): Tool {
 export function callOf(name: string, toolInput: unknown): ToolCall {
   const tool = toolOf(name);
   const input = fieldsOf(toolInput);
+  if (name.startsWith(`${OWN_SERVER}__`)) return { tool: "task", subject: stringOf(input.subagent) ?? "explorer" };
   if (tool === "mcp" || tool === "other") return { tool, subject: name };
   if (tool === "grep" || tool === "find") return { tool, subject: stringOf(input.path) ?? "." };
   return {

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sendEvents, sendJson, type Wire } from "../scripted-model";
 import type { Rig } from "./rig";
 
 const KEY = "sk-ant-dummy-key-for-the-scripted-model";
+const OWN_SERVER = "mcp__plugin_handbell_handbell";
 const ERROR_TYPES = {
   401: "authentication_error",
   404: "not_found_error",
@@ -27,7 +28,10 @@ const wire: Wire = {
     for (const message of body.messages.filter(({ role }) => role === "user")) {
       for (const block of blocksOf(message.content)) {
         if (block.type === "tool_result") results.push(textOf(block.content));
-        else if (block.type === "text" && !/^(<system-reminder>|\[Request interrupted)/.test(block.text)) {
+        else if (
+          block.type === "text" &&
+          (block.text.includes("<handbell-message") || !/^(<system-reminder>|\[Request interrupted)/.test(block.text))
+        ) {
           prompts.push(block.text);
           results = [];
         }
@@ -124,6 +128,17 @@ export const claudeRig: Rig = {
       name: "Agent",
       input: { description: "Look into it", prompt, subagent_type: "general-purpose" },
     }),
+  },
+  delegation: {
+    call: (tool, input) => ({ name: `${OWN_SERVER}__${tool}`, input }),
+    offers: ({ raw }, tool) => raw.includes(`${OWN_SERVER}__${tool}`),
+    permit(home) {
+      const path = join(home, ".claude", "settings.json");
+      const settings = JSON.parse(readFileSync(path, "utf8"));
+      settings.permissions.allow.push(OWN_SERVER);
+      writeFileSync(path, JSON.stringify(settings));
+    },
+    isReplyable: true,
   },
   tasks: {
     otherModel: "claude-opus-5-5",

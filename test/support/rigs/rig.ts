@@ -1,4 +1,4 @@
-import type { ToolCall, Wire } from "../scripted-model";
+import type { ModelRequest, ToolCall, Wire } from "../scripted-model";
 
 /** What the tests need to know to run one real agent CLI against the scripted model. */
 export interface Rig {
@@ -38,6 +38,17 @@ export interface Rig {
     edit(path: string, before: string, after: string): ToolCall;
     /** Starts one of the agent's own subagents. */
     subagent?(prompt: string): ToolCall;
+  };
+  /** For an agent whose sessions get Handbell's tools. */
+  delegation?: {
+    /** A call of one of those tools, as this agent's model makes it. */
+    call(tool: string, input: object): ToolCall;
+    /** Whether a request offers the model that tool. */
+    offers(request: ModelRequest, tool: string): boolean;
+    /** Changes the user's settings so that the agent does not ask before such a call. */
+    permit(home: string): void;
+    /** Its sessions can be woken with a message. */
+    isReplyable: boolean;
   };
   tasks: {
     /** A second model, as it is given to `--model`. Its name ends in the one that requests carry. */
