@@ -34,7 +34,8 @@ export function handbellHooks(state: StateFolder): HookSet {
     PreToolUse: [hookGroup(line(), { matcher: "apply_patch", wholeContext: true })],
     PreModelRequest: [hookGroup(line("if-held"))],
     PostCompact: always,
-    PermissionRequest: always,
+    // The transcript does not tell of it, so a hub that starts later must find it written down.
+    PermissionRequest: [hookGroup(line("remember"))],
     Stop: always,
     Interrupt: always,
     SessionEnd: always,

@@ -60,7 +60,7 @@ export const integration: Integration = {
     return [...removed, ...config.save(config.textWith([], isOurs))];
   },
 
-  blindSpot: (connected) => (connected ? undefined : "Until Codex is connected, waiting for approval shows as working"),
+  blindSpot: (connected) => (connected ? undefined : "Without Handbell's hooks, waiting for approval shows as working"),
 
   async check(site) {
     try {

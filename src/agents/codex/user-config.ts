@@ -22,6 +22,8 @@ export class UserConfig {
   readonly path: string;
   readonly settings: Fields;
   private readonly text: string;
+  /** There was no file before Handbell added to it. */
+  private readonly isNew: boolean;
 
   /** Refuses a file that does not parse. */
   constructor(home: string) {
@@ -29,6 +31,7 @@ export class UserConfig {
     try {
       this.text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytesOf(this.path));
       this.settings = parsed(this.text);
+      this.isNew = !statOf(this.path) || this.text.startsWith(NOTE);
     } catch (error) {
       const line = error instanceof Error && "line" in error ? ` at line ${error.line}` : "";
       const [reason] = messageOf(error).split("\n");
@@ -41,7 +44,9 @@ export class UserConfig {
     const others = leavesOf(this.settings).filter(([path]) => !isOurs(path));
     const wanted = [...others, ...tables.flatMap(({ path, values }) => leavesOf(values, path))];
     if (holdsExactly(this.text, wanted)) return this.text;
-    const text = withTables(withoutTables(this.text, isOurs), tables);
+    const rest = withoutTables(this.text, isOurs);
+    const parts = [...(rest === "" && this.isNew ? [] : [rest]), ...linesOf(tables)];
+    const text = parts.join(lineEndOf(this.text));
     if (holdsExactly(text, wanted)) return text;
     throw new HandbellError(
       "refused",
@@ -55,7 +60,7 @@ export class UserConfig {
     const isLink = lstatSync(this.path, { throwIfNoEntry: false })?.isSymbolicLink();
     if (isLink && !statOf(this.path))
       throw new HandbellError("refused", `${this.path} is a link to a file that does not exist. Mend or remove it.`);
-    if (text === "" && !isLink) rmSync(this.path, { force: true });
+    if (text === "" && this.isNew && !isLink) rmSync(this.path, { force: true });
     else writeIfChanged(this.path, text, statOf(this.path)?.mode);
     return [this.path];
   }
@@ -108,13 +113,12 @@ function withoutTables(text: string, isOurs: (path: string[]) => boolean): strin
   return kept.join("");
 }
 
-function withTables(text: string, tables: Table[]): string {
-  if (tables.length === 0) return text;
+function linesOf(tables: Table[]): string[] {
   const lines = tables.flatMap(({ path, values }) => [
     `[${path.map(tomlKey).join(".")}]`,
     ...Object.entries(values).map(([key, value]) => `${tomlKey(key)} = ${inlineToml(value)}`),
   ]);
-  return [...(text === "" ? [] : [text]), NOTE, ...lines, ""].join(lineEndOf(text));
+  return lines.length === 0 ? [] : [NOTE, ...lines, ""];
 }
 
 function lineEndOf(text: string): string {
