@@ -88,7 +88,7 @@ describe("codex: the user's config.toml", () => {
     await terminal.shows("1 hook is new or changed");
     await terminal.tap("\x1b[B");
     await terminal.tap("\r");
-    await terminal.shows(/GPT.* · /);
+    await terminal.shows(rig.readyText);
     terminal.close();
     assert.deepEqual((await world.json(["connect", "codex"]))[0].changed, []);
 

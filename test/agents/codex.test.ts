@@ -27,7 +27,7 @@ describe("codex: sessions", () => {
     world.model.on("Run long", { calls: [rig.tools.sleep(600)] });
     const open = async (prompt: string) => {
       const terminal = world.terminal("codex", []);
-      await terminal.shows(/GPT.* · /);
+      await terminal.shows(rig.readyText);
       await terminal.submit(prompt);
       return terminal;
     };
@@ -111,7 +111,6 @@ describe("codex: sessions", () => {
     const questions = [{ id: "colour", header: "Colour", question: "Which colour?", options }];
     world.model.on("Plan it", { calls: [{ name: "request_user_input", input: { questions } }] }, heldReply().step);
     const terminal = await world.openOutside();
-    await terminal.shows(/GPT.* · /);
     await terminal.submit("/plan");
     await terminal.shows("Plan mode");
     await terminal.submit("Plan it");

@@ -33,8 +33,8 @@ export function resumableId(id: string): string {
 }
 
 function read(screen: Screen): ScreenReading {
-  const { lines, programStatus } = screen;
-  const status = /\bstate=(\w+)/.exec(programStatus)?.[1];
+  const { lines, cursor, programStatus } = screen;
+  const status = /\bstate=(?!clear)(\w+)/.exec(programStatus)?.[1];
   const draft = draftIn(screen);
   const dialog = draft === undefined ? dialogIn(lines) : undefined;
   const shows = (pattern: RegExp) => pattern.test(lines.join("\n"));
@@ -43,8 +43,9 @@ function read(screen: Screen): ScreenReading {
   if (status === "blocked" || (dialog && !wasOpenedByUser)) return { state: "needs-input", dialog };
   if (draft === undefined && shows(/^\s*\S+\s+This conversation is open in another app/m))
     return { state: "needs-input" };
-  // The box is drawn before it takes a prompt.
-  if (shows(/OpenAI Codex \(v.*[\s│]+(model: +)?loading\b/) || (!status && draft === undefined)) return {};
+  // Codex draws a box before its first dialogs. Only once the session is up has it a status, or a full footer.
+  const hasFullFooter = / · |context left/.test(lines.slice(cursor.row + 1).join("\n"));
+  if (!status && (draft === undefined || !hasFullFooter)) return {};
 
   const isWorking = status ? status === "working" : shows(/esc to interrupt\)/);
   const hasBackgroundJob = shows(/^\s*\d+ background terminals? running/m);

@@ -102,7 +102,8 @@ export const codexRig: Rig = {
   },
   outsideArguments: ["--no-daemon"],
   headlessArguments: ["exec", "--skip-git-repo-check", "-"],
-  readyText: /›/,
+  // The box itself is drawn before the session is up.
+  readyText: /GPT.* · /,
   keys: { newConversation: "/new", quit: "/quit", allow: "\r", deny: "\x1b" },
   tools: {
     sleep: (seconds) => shellToItsEnd({ cmd: `node -e "setTimeout(Object, ${seconds * 1000})"` }),
