@@ -1,11 +1,9 @@
 import { resolve } from "node:path";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
 import type { HookDialect, HookEvent } from "../agent";
+import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
 type Meaning = Omit<HookEvent, "sessionId">;
-
-export const WRITE_TOOLS = ["write_file", "replace"];
-export const SUBAGENT_TOOL = "invoke_agent";
 
 const MEANINGS: Record<string, (payload: Fields) => Meaning | undefined> = {
   SessionStart: () => ({ lifecycle: "start" }),

@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { expandHome } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import type { Agent } from "../agent";
+import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
 import { program } from "./program";
@@ -24,4 +25,5 @@ export const gemini: Agent = {
   terminal,
   hooks,
   integration,
+  headless,
 };

@@ -3,8 +3,8 @@ import { type HookMode, hookCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
-import { SUBAGENT_TOOL, WRITE_TOOLS } from "./hooks";
 import { obstaclesTo } from "./obstacles";
+import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
 const NAME = "handbell";
 const HOOK_TIMEOUT_MS = 5000;

@@ -1,7 +1,8 @@
 import { basename, dirname, join } from "node:path";
-import { type Fields, fieldsOf, listOf, numberOf, parseRecord, stringOf, timeOf } from "../../platform/json";
+import { type Fields, fieldsOf, listOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { TranscriptFormat, Turn } from "../agent";
+import { apiMessageIn } from "./api-errors";
 import { projectOf } from "./projects";
 
 interface Digest {
@@ -140,11 +141,4 @@ function textOf(content: unknown): string {
   const parts = Array.isArray(content) ? content : [content];
   const texts = parts.map((part) => (typeof part === "string" ? part : stringOf(fieldsOf(part).text)));
   return texts.join("").trim();
-}
-
-/** Gemini quotes the provider's whole JSON answer. */
-export function apiMessageIn(text: string): string {
-  const inner = text.replace(/^\[API Error: (.*)\][^\]]*$/s, "$1");
-  const quoted = fieldsOf(parseRecord(inner.slice(inner.indexOf("{"), inner.lastIndexOf("}") + 1))?.error);
-  return oneLine(stringOf(quoted.message) ?? inner, 400);
 }

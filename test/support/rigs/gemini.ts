@@ -72,6 +72,14 @@ decision = "allow"
 priority = 100
 `;
 
+const ALL_IS_ALLOWED = `[[rule]]
+toolName = "*"
+decision = "allow"
+priority = 999
+allowRedirection = true
+allowCommandSubstitution = true
+`;
+
 const shell = (command) => ({ name: "run_shell_command", input: { command, description: "Run a command" } });
 
 export const geminiRig: Rig = {
@@ -106,6 +114,24 @@ export const geminiRig: Rig = {
       input: { file_path, old_string, new_string, instruction: "Change the text." },
     }),
     subagent: (prompt) => ({ name: "invoke_agent", input: { agent_name: "generalist", prompt } }),
+  },
+  tasks: {
+    otherModel: "gemini-2.5-flash-lite",
+    permitEverything(home) {
+      const settings = {
+        ...geminiSettings,
+        general: { ...geminiSettings.general, defaultApprovalMode: "auto_edit" },
+        tools: { allowed: ["run_shell_command", "write_file", "replace"] },
+        context: { includeDirectories: [home] },
+        adminPolicyPaths: ["~/.gemini/policies/all.toml"],
+        hooksConfig: { enabled: false },
+      };
+      writeFileSync(join(home, ".gemini", "settings.json"), JSON.stringify(settings));
+      writeFileSync(join(home, ".gemini", "policies", "all.toml"), ALL_IS_ALLOWED);
+    },
+    modes: ["process"],
+    enforcesShellPatterns: true,
+    asksBeforeShell: true,
   },
   dialog: { text: /Allow execution of/, allow: "Allow once", deny: "No, suggest changes (esc)" },
 };

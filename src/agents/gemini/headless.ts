@@ -1,0 +1,52 @@
+import { randomUUID } from "node:crypto";
+import { HandbellError } from "../../platform/errors";
+import { WRITING_TOOLS } from "../../protocol/policy";
+import type { Headless, HeadlessRun } from "../headless";
+import { overridingPolicy, policyArguments } from "./policy-files";
+import { inexpressible, isOpen, PATH_ADVICE } from "./policy-rules";
+import { readRun } from "./run-events";
+
+/** Gemini cuts off what is longer. */
+const MAX_INPUT_BYTES = 8 * 1024 * 1024;
+
+/** Gemini takes no hook for one launch, so there is no gate: its own policy engine holds the task. */
+export const headless: Headless = {
+  cannotEnforce(permissions) {
+    const overriding = overridingPolicy();
+    return overriding ? `what ${overriding} allows outranks it` : inexpressible(permissions);
+  },
+  reader: readRun,
+  setupNames: [".gemini"],
+
+  async prepare(run) {
+    const sessionId = run.resume?.sessionId ?? randomUUID();
+    return {
+      args: [
+        "--output-format=stream-json",
+        "--approval-mode=default",
+        run.resume ? `--resume=${sessionId}` : `--session-id=${sessionId}`,
+        ...(run.model ? [`--model=${run.model}`] : []),
+        ...policyArguments(run, [".git", ".handbell", ".vscode", ...this.setupNames]),
+      ],
+      // Without its wrapper, the pid is that of the process which does the work.
+      env: { GEMINI_CLI_NO_RELAUNCH: "true" },
+      stdin: inputOf(run),
+      sessionId,
+    };
+  },
+};
+
+/** The instructions go with the prompt, since Gemini can only replace its system prompt and not add to it. */
+function inputOf({ instructions, prompt, permissions: { access } }: HeadlessRun): string {
+  const isConfined = WRITING_TOOLS.some((tool) => isOpen(access[tool].usual) && !isOpen(access[tool].outside));
+  const preamble = [
+    instructions.trim(),
+    isConfined && PATH_ADVICE,
+    // Only a backslash keeps Gemini from including a file of that name, and it is passed on to the model.
+    `${instructions}${prompt}`.includes("@") &&
+      "A backslash has been put before every at sign in this message. Disregard it.",
+  ].filter(Boolean);
+  const input = [...preamble, `Task:\n${prompt}`].join("\n\n").replace(/^\//, " /").replaceAll("@", "\\@");
+  if (Buffer.byteLength(input) <= MAX_INPUT_BYTES) return input;
+  throw new HandbellError("usage", "Gemini CLI takes a prompt of at most 8 MB.");
+}
