@@ -1,5 +1,15 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 
@@ -36,9 +46,12 @@ function stage(name: string): Tools {
   for (const [, library] of execFileSync("ldd", [process.execPath], { encoding: "utf8" }).matchAll(/=> (\S+)/g)) {
     if (library.startsWith(prefix)) copy(library, "lib", basename(library));
   }
-  copy(join(AGENT_PACKAGES, name), "node_modules", name);
+  const { bin, optionalDependencies } = JSON.parse(readFileSync(join(AGENT_PACKAGES, name, "package.json"), "utf8"));
+  // The agent is bundled but for its native modules, without which it would run commands with no terminal.
+  for (const needed of [name, ...Object.keys(optionalDependencies ?? {})]) {
+    if (existsSync(join(AGENT_PACKAGES, needed))) copy(join(AGENT_PACKAGES, needed), "node_modules", needed);
+  }
   mkdirSync(join(root, "agents"));
-  const { bin } = JSON.parse(readFileSync(join(AGENT_PACKAGES, name, "package.json"), "utf8"));
   for (const [command, script] of Object.entries<string>(bin)) {
     symlinkSync(join(root, "node_modules", name, script), join(root, "agents", command));
   }
