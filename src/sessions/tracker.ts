@@ -125,7 +125,10 @@ export class Tracker {
       const viewer = viewers.find((candidate) => candidate.agent === agent && candidate.sessionId === id);
       const blindSpot = () =>
         agent.integration.blindSpot(
-          report !== undefined || agent.integration.isConnected({ state: this.state, home, env: {} }),
+          // A turn that no hook has told of is one of a session that began before its agent was connected.
+          report !== undefined ||
+            (transcript?.turn?.state !== "working" &&
+              agent.integration.isConnected({ state: this.state, home, env: {} })),
         );
       this.live.set(key, liveSessionOf(holding, { report, transcript, viewer, blindSpot }));
     }

@@ -46,7 +46,7 @@ export function readRun(): RunReader {
       const { role, stopReason } = fieldsOf(message);
       if (!isRetrying || role !== "assistant" || stopReason === "error") return [];
       isRetrying = false;
-      return [{ type: "said", text: "…" }];
+      return [{ type: "recovered" }];
     },
     message_end(record) {
       const message = fieldsOf(record.message);
