@@ -83,9 +83,15 @@ export function findChromium() {
   return process.env.HANDBELL_CHROMIUM ?? found ?? (existsSync(onMac) ? onMac : undefined);
 }
 
-/** The tests drive a browser, and agents under test run ripgrep. Only root can install them unasked. */
+/** The tests drive a browser and start an sshd, and agents under test run ripgrep. Only root can install them unasked. */
 export function installSystemPrograms() {
-  const missing = [!findChromium() && "chromium", !onPath("rg") && "ripgrep", !onPath("git") && "git"].filter(Boolean);
+  const found = {
+    chromium: findChromium(),
+    ripgrep: onPath("rg"),
+    git: onPath("git"),
+    "openssh-server": existsSync("/usr/sbin/sshd"),
+  };
+  const missing = Object.keys(found).filter((name) => !found[name]);
   if (missing.length === 0) return;
   if (process.getuid?.() !== 0 || !onPath("apt-get"))
     fail(`The tests need ${missing.join(" and ")}. Install that, and run them again.`);
