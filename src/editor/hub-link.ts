@@ -131,7 +131,8 @@ export class HubLink {
     const { hub, status } = await connectToHub({
       state,
       distFolder,
-      env: withoutVariables(ownEnvironment(), HOST_VARIABLES),
+      // As VS Code tells the programs in its own terminals.
+      env: { ...withoutVariables(ownEnvironment(), HOST_VARIABLES), COLORTERM: "truecolor" },
     });
     for (const name of NOTICES) hub.onNotice(name, (notice) => this.notices.fire({ name, notice }));
     await hub.request("window", this.window);

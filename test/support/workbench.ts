@@ -84,6 +84,21 @@ export class Workbench {
     await this.page.locator('.activitybar .action-label[aria-label^="Handbell"]').click();
   }
 
+  async widenSidebar(width: number) {
+    const { x, y, width: present } = await this.page.locator(".part.sidebar").boundingBox();
+    await this.page.mouse.move(x + present, y + 300);
+    await this.page.mouse.down();
+    await this.page.mouse.move(x + width, y + 300);
+    await this.page.mouse.up();
+  }
+
+  async openFile(name: string) {
+    await this.page.locator(".command-center-center").first().click();
+    await this.page.locator(".quick-input-widget input").fill(name);
+    await this.pick(name);
+    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+  }
+
   async command(title: string) {
     await this.page.locator(".command-center-center").first().click();
     await this.page.locator(".quick-input-widget input").fill(`>${title}`);

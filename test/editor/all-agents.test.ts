@@ -1,0 +1,123 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { RIGS } from "../support/rigs";
+import { furnishSample } from "../support/sample";
+import { until } from "../support/until";
+import { Workbench } from "../support/workbench";
+import { World } from "../support/world";
+
+describe("the installed VSIX, with all four agents", function () {
+  // Each step builds on the one before.
+  this.bail(true);
+  let world: World;
+  let editor: Workbench;
+
+  before(async () => {
+    world = await World.create(...RIGS);
+    await furnishSample(world);
+    editor = await Workbench.start(world, {
+      trusted: false,
+      settings: { "security.workspace.trust.startupPrompt": "always" },
+    });
+    await editor.open();
+  });
+  afterEach(async function () {
+    await editor.screenshot(`all agents ${this.currentTest.title}`);
+    if (this.currentTest.state === "failed") console.log(editor.extensionLog(), world.logs());
+  });
+  after(() => world.dispose());
+
+  it("starts nothing until the workspace is trusted", async () => {
+    const trust = editor.dialog("Do you trust").getByRole("button", { name: /^Yes, I trust/ });
+    await trust.waitFor();
+    assert.deepEqual(await world.processes(/handbell-hub/), []);
+
+    await trust.click();
+
+    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+  });
+
+  it("lists a session of each, with its facts in the tooltip", async () => {
+    await editor.openHandbell();
+    await editor.widenSidebar(470);
+    for (const { agent } of RIGS) await editor.row(`· ${agent}`).waitFor();
+
+    await editor.row("Explain the checkout").hover();
+
+    await editor.page
+      .locator(".monaco-hover", { hasText: /Folder: .*project.*Branch: main.*Model: claude-/s })
+      .waitFor();
+  });
+
+  it("asks once before adopting on an agent that needs the connection, and takes a paste and a resize", async () => {
+    await editor.rowAction("Draft the release", "Adopt Session");
+    await editor.dialog("Connect Gemini CLI").getByRole("button", { name: "Connect" }).click();
+    await editor.terminalShows("Type your message");
+    await editor.row("Draft the release").filter({ hasText: "ready" }).waitFor();
+    const { id } = await world.session({ agent: "gemini", state: "ready" });
+    const height = async () =>
+      (await world.run("stty", ["-F", `/proc/${(await world.session({ id })).owner.pid}/fd/0`, "size"])).stdout;
+    const before = await height();
+
+    await editor.page.evaluate(`navigator.clipboard.writeText("first line\\nsecond line")`);
+    await editor.command("Terminal: Paste into Active Terminal");
+    await editor.command("View: Toggle Maximized Panel");
+
+    await editor.terminalShows(/first line.*second line/s);
+    await until(
+      "the agent's terminal to grow",
+      async () => Number.parseInt(await height(), 10) > Number.parseInt(before, 10),
+    );
+    assert.equal((await world.session({ id })).state, "ready");
+    assert.ok(
+      (await editor.terminal.locator('span[style*="color"], span[class*="xterm-fg-"]').count()) > 0,
+      "nothing has a colour",
+    );
+    await editor.command("View: Toggle Maximized Panel");
+  });
+
+  it("shows them side by side, the one that needs the user first", async () => {
+    const idOf = async (agent: string) => (await world.session({ agent })).id;
+    await world.json(["task", "run", "--agent", "codex", "--subagent", "explorer", "Where is the total computed?"]);
+    await world.json(["adopt", await idOf("claude"), "--detach", "--prompt", "Add a discount"]);
+    await world.json(["adopt", await idOf("pi"), "--detach", "--prompt", "Run the tests"]);
+    await world.json(["task", "run", "--agent", "claude", "--background", "Run the tests"]);
+
+    await editor.status.filter({ hasText: "1 working · 1 needs you" }).click();
+
+    await editor.terminalShows("Do you want to create");
+    const rows = await editor.page.locator(".sidebar .pane").first().locator(".monaco-list-row").allInnerTexts();
+    assert.deepEqual(
+      rows.map((row) => /needs you|working|ready|$/.exec(row)[0]),
+      ["needs you", "working", "ready", ""],
+    );
+    await editor.command("Notifications: Clear All Notifications");
+    await editor.openFile("AGENTS.yaml");
+    await editor.page.mouse.move(900, 300);
+  });
+
+  it("pages a long list, and shows other projects by the toggle", async () => {
+    for (let index = 0; index < 60; index++) {
+      const record = {
+        type: "user",
+        cwd: "/elsewhere",
+        timestamp: new Date(index * 1000).toISOString(),
+        message: { content: `Old job ${index}.` },
+      };
+      world.write(join(world.home, `.claude/projects/-elsewhere/old-${index}.jsonl`), `${JSON.stringify(record)}\n`);
+    }
+    await world.session({ id: "old-0" });
+    assert.equal(await editor.row("Old job").count(), 0);
+
+    await editor.command("Handbell: Show Sessions of All Projects");
+    await editor.row("Old job 59.").waitFor();
+    await editor.command("Handbell: Focus on Sessions View");
+    await editor.page.keyboard.press("End");
+    await editor.row("Show more").filter({ hasText: "14 older" }).click();
+
+    await until("the oldest session", async () => {
+      await editor.page.keyboard.press("End");
+      return editor.row("Old job 0.").isVisible();
+    });
+  });
+});
