@@ -37,7 +37,7 @@ const jobs = {
   package: pack,
 
   lint() {
-    runTool("@biomejs/biome", "biome", ["ci", "--error-on-warnings", "."], { node: process.execPath });
+    runTool("@biomejs/biome", "biome", ["ci", "--error-on-warnings", "--colors=off", "."], { node: process.execPath });
     runTool("typescript", "tsc", [], { node: process.execPath });
   },
 
