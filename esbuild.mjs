@@ -2,7 +2,9 @@ import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, write
 import { join } from "node:path";
 import { build } from "esbuild";
 
-const dist = process.argv[2] ?? "dist";
+const dist = "dist";
+/** The platforms whose native files are included: this one, the one named, or `all`. */
+const target = process.argv[2] ?? `${process.platform}-${process.arch}`;
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** `src/agents/AGENT/NAME-main.ts` runs inside that agent, and becomes `AGENT-NAME.js`. */
@@ -44,7 +46,7 @@ await build({
 chmodSync(join(dist, "cli.js"), 0o755);
 
 // node-pty finds its native files by path, so it is copied and not bundled.
-const prebuilds = `prebuilds/${process.platform}-${process.arch}`;
+const prebuilds = target === "all" ? "prebuilds" : `prebuilds/${target}`;
 const natives = existsSync(join("node_modules/node-pty", prebuilds)) ? prebuilds : "build/Release";
 for (const part of ["package.json", "LICENSE", "lib", natives]) {
   const filter = (path) => !/\.(pdb|map|test\.js)$/.test(path);

@@ -1,6 +1,7 @@
 import type { Command } from "../keeper/messages";
 import { type Environment, LAUNCH_VARIABLE, withoutVariables } from "../platform/environment";
 import { realPath } from "../platform/files";
+import { withLastingSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { type Config, settingsFor } from "../protocol/config";
 import type { Agent, IntegrationSite } from "./agent";
@@ -40,6 +41,12 @@ export function commandFor(
     program: site.program.executable,
     args: [...site.program.leadingArguments, ...run.args],
     cwd: run.cwd,
-    env: { ...site.env, ...run.env, PWD: run.cwd, HANDBELL_HOME: site.state.path, [LAUNCH_VARIABLE]: run.keeperId },
+    env: {
+      ...withLastingSshAgent(site.env, site.state, run.keeperId),
+      ...run.env,
+      PWD: run.cwd,
+      HANDBELL_HOME: site.state.path,
+      [LAUNCH_VARIABLE]: run.keeperId,
+    },
   };
 }

@@ -2,6 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { writeIfChanged } from "../platform/files";
 import type { Log } from "../platform/log";
 import { type Build, pruneRuntimes } from "../platform/runtime";
+import { reviveSshAgents } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { hubRequests } from "../protocol/messages";
 import { Peer } from "../protocol/peer";
@@ -88,6 +89,7 @@ export class Hub {
           this.clients.add(Object.assign(caller, { env, pid }));
           this.lastNeededAt = Date.now();
           services.tracker.homes.addCallers(env, configOrDefaults(this.state).config);
+          reviveSshAgents(this.state, env).catch((error) => this.log("Could not repoint SSH_AUTH_SOCK", error));
           return { pid: process.pid, ...this.build };
         },
         stopHub: () => this.stop(),

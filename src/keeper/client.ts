@@ -5,6 +5,7 @@ import { withoutVariables } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { peekJson } from "../platform/files";
 import { Turns } from "../platform/scheduling";
+import { forgetSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { Peer } from "../protocol/peer";
 import type {
@@ -36,6 +37,7 @@ export function readKeeperRecord(state: StateFolder, id: string): KeeperRecord |
 
 export function removeKeeperFiles(state: StateFolder, id: string): void {
   rmSync(keeperRecordPath(state, id), { force: true });
+  forgetSshAgent(state, id);
   if (process.platform !== "win32") rmSync(state.socket(id), { force: true });
 }
 

@@ -133,6 +133,10 @@ export class World {
   /** A connection such as a window has. */
   async hub() {
     await this.json(["hub", "status"]);
+    return this.connectToHub();
+  }
+
+  async connectToHub() {
     const address = this.tools.user
       ? join(this.stateFolder, "run/hub.sock")
       : new StateFolder(this.stateFolder).socket("hub");
