@@ -37,8 +37,8 @@ export interface Workbench {
   log: TaskLog;
   /** The task's folder. */
   folder: string;
-  /** Saves the record if `lasting`, and tells whoever watches. */
-  changed(lasting: boolean): void;
+  /** Saves the record if `lasting`, and tells whoever watches. False if it could not be saved. */
+  changed(lasting: boolean): boolean;
 }
 
 export const scratchOf = ({ folder }: Workbench) => join(folder, "run");

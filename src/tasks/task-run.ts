@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../platform/errors";
 import { duration } from "../platform/text";
 import { type Attempt, isProviderFailure } from "../protocol/task";
@@ -11,6 +12,7 @@ const CONTINUATION =
   "Check what has been done already, do not do it again, and finish the task.";
 
 const READING_MS = 1000;
+const SAVE_AGAIN_MS = 5000;
 
 export interface Admission {
   /** Resolves when the task may start, or is being stopped. */
@@ -48,7 +50,8 @@ export class TaskRun {
     if (last && !last.endedAt) Object.assign(last, { state, failure, error, endedAt });
     bench.log.add({ type: "ended", state, failure, error });
     Object.assign(task, { state, failure, error, endedAt, activity: undefined });
-    bench.changed(true);
+    // Until the end is on disk, as when that is full, the keeper's record and the output stay for the next hub to read.
+    while (!bench.changed(true)) await delay(SAVE_AGAIN_MS);
     await bench.keeper.release().catch(() => {});
     rmSync(scratchOf(bench), { recursive: true, force: true });
   }

@@ -98,8 +98,9 @@ export class Tasks {
     const keeper = await TaskKeeper.reach(this.state, record.keeper, client);
     const log = new TaskLog(task.log, (error) => this.log(`Could not write the log of task ${task.id}`, error));
     const changed = (lasting: boolean) => {
-      if (lasting) this.save(record);
+      const isSaved = !lasting || this.save(record);
       this.changes.fire();
+      return isSaved;
     };
     const bench = { record, keeper, log, changed };
     const run = task.host ? new RemoteRun(bench) : this.localRun(bench);
@@ -219,12 +220,14 @@ export class Tasks {
     this.changes.fire();
   }
 
-  private save(record: TaskRecord): void {
+  private save(record: TaskRecord): boolean {
     try {
       this.records.save(record);
+      return true;
     } catch (error) {
       // A full disk must not end a running agent. Its state stays true for as long as this hub lives.
       this.log(`Could not save task ${record.task.id}`, error);
+      return false;
     }
   }
 }

@@ -125,6 +125,17 @@ describe("the installed VSIX, as a new user meets it", function () {
     assert.equal(await editor.toast("Connect your agents").count(), 0);
   });
 
+  it("brings it back after the extension host is killed too", async () => {
+    const hosts = await world.processes(/--type=extensionHost/);
+    for (const { pid } of hosts) process.kill(pid, "SIGKILL");
+    await world.json(["send", session.id, "Where is the total now?"]);
+
+    await editor.page.reload();
+
+    await editor.terminalShows("at src/cart.ts:7");
+    assert.ok(hosts.length > 0);
+  });
+
   it("keeps a working agent when its tab is closed, and ends a ready one", async () => {
     await submit("Run the tests");
     await editor.status.filter({ hasText: "1 working" }).waitFor();

@@ -162,15 +162,36 @@ describe("the hub under faults", () => {
     );
   });
 
-  it("refuses a task when nothing can be stored, leaves no keeper behind, and still lists sessions", async () => {
+  /** Starts the hub in namespaces of its own, in which `setUp` has taken something away. */
+  const startHubAfter = async (setUp: string) => {
+    const cli = [world.tools.node, join(world.tools.dist, "cli.js"), "--json", "hub", "status"];
+    const namespaces = ["--user", "--map-root-user", "--mount"];
+    const { code, stdout, stderr } = await world.run("unshare", [...namespaces, "sh", "-c", `${setUp} && exec "$@"`, "sh", ...cli]);
+    assert.equal(code, 0, stderr);
+    return JSON.parse(stdout).pid;
+  };
+
+  it("with a full disk, refuses a task and leaves no keeper behind, and recovers when there is room", async () => {
     transcript("one", prompt("Still listed"));
-    await world.json(["hub", "status"]);
-    world.write(join(world.stateFolder, "tasks"), "a file where the folder should be");
+    const folder = join(world.stateFolder, "tasks");
+    const pid = await startHubAfter(`mkdir -p ${folder} && mount -t tmpfs -o size=1m tmpfs ${folder} && head -c 1m /dev/zero >${folder}/filler`);
 
     const { code, stderr } = await world.cli(["task", "run", "x"]);
 
-    assert.deepEqual([code, stderr.includes(join(world.stateFolder, "tasks")), world.model.requests], [1, true, []]);
+    assert.deepEqual([code, /no space left/.test(stderr), world.model.requests], [1, true, []], stderr);
     await until("its keeper to end", async () => (await world.processes(/handbell-keeper/)).length === 0);
     await world.session({ id: "one" });
+    rmSync(`/proc/${pid}/root${folder}/filler`);
+    assert.equal((await tasksIn(world).run("x")).state, "completed");
+  });
+
+  it("notices new sessions with no file watchers left", async () => {
+    transcript("one", prompt("Before"));
+    await startHubAfter("echo 0 > /proc/sys/user/max_inotify_watches");
+    await world.session({ id: "one" });
+
+    transcript("two", prompt("After"));
+
+    await world.session({ id: "two", title: "After" });
   });
 });
