@@ -37,13 +37,15 @@ export async function submitPrompt(terminal: KeptTerminal, text: string): Promis
     throw new HandbellError("failed", `${terminal.agent.label} did not take the message. Look at its terminal.`);
   }
   await delay(driver.submitDelayMs);
+  // A box that is half drawn, or hidden for a moment, may come back with the prompt still in it.
+  const isLegible = () => terminal.reading.state !== undefined;
   for (let tries = 0; tries < ENTER_TRIES; tries++) {
     await terminal.look();
-    // A screen that is caught half drawn shows no box, which is not a box that has been emptied.
-    await shows(terminal, () => terminal.reading.state !== undefined, KEY_TIMEOUT_MS);
+    await shows(terminal, isLegible, KEY_TIMEOUT_MS);
     if (terminal.reading.state === "needs-input" || (tries === 0 && terminal.reading.draft === undefined)) break;
     if (terminal.reading.draft) await press(terminal, ENTER, keystrokes);
-    if (await shows(terminal, () => !terminal.reading.draft || Boolean(terminal.end), KEY_TIMEOUT_MS)) return;
+    await shows(terminal, () => isLegible() && !terminal.reading.draft, KEY_TIMEOUT_MS);
+    if (!terminal.reading.draft || terminal.end) return;
   }
   throw new HandbellError(
     "failed",
