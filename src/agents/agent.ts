@@ -136,6 +136,8 @@ export interface TerminalDriver {
   /** `sessionId` is the session that the process will own, where that can be fixed beforehand. */
   open(opening: Opening): { args: string[]; env?: Environment; sessionId?: string };
   read(screen: Screen): ScreenReading;
+  /** For an agent that takes a prompt before it has loaded the session that it resumes, and would send it without. */
+  showsHistory?(screen: Screen): boolean;
   /** The prompt, changed as little as it takes for the agent not to run it as a shell command. */
   asPlainPrompt(text: string): string;
   /** How long after a paste the agent takes Enter as Enter. */

@@ -32,6 +32,8 @@ export interface Headless {
 export interface Permissions {
   policy: Policy;
   access: Record<Tool, ToolAccess>;
+  /** Writing to a path with one of these names in it needs a person's leave, even where `access` allows. */
+  setupNames: string[];
 }
 
 /** What a policy comes to for one tool. */
@@ -76,6 +78,8 @@ export interface HeadlessCommand {
   env?: Environment;
   /** In in-process mode, the job's `input`. */
   stdin: string;
+  /** For an agent that, asked to end, takes the turn so far out of its session, so that nobody could go on from it. */
+  endsAbruptly?: boolean;
   /** Where it can be fixed beforehand. */
   sessionId?: string;
   transcript?: string;
@@ -111,7 +115,8 @@ export type RunEvent =
 /** The last one counts. */
 export type Outcome =
   | { type: "completed"; response: string }
-  | { type: "failed"; failure: FailureKind; message: string }
+  /** With `mustStop`, the agent runs on although it should not, and is ended. */
+  | { type: "failed"; failure: FailureKind; message: string; mustStop?: boolean }
   | { type: "killed" };
 
 export interface GateDialect {

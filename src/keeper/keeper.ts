@@ -39,6 +39,7 @@ export class Keeper {
   private terminal: TerminalRun | undefined;
   /** Settles once the current run has ended, been swept up and been recorded. */
   private finished: Promise<void> | undefined;
+  private endsAbruptly: boolean | undefined;
   private stopping: Promise<void> | undefined;
   private abandoned: NodeJS.Timeout | undefined;
 
@@ -97,7 +98,11 @@ export class Keeper {
           return this.terminal;
         });
       },
-      runHeadless: ({ run, command, ...io }) => this.begin(run, () => this.host.runHeadless(command, io)),
+      runHeadless: ({ run, command, ...io }) =>
+        this.begin(run, () => {
+          this.endsAbruptly = command.endsAbruptly;
+          return this.host.runHeadless(command, io);
+        }),
       attach: async ({ size }) => {
         if (size) terminal().resize(size);
         const show = (data: string) =>
@@ -158,8 +163,8 @@ export class Keeper {
 
   private async endProcesses(spare: number[]): Promise<void> {
     await this.run?.abort?.();
-    await endTree({ root: this.record.agent, launchId: this.brief.id, spare }).catch((error) =>
-      this.log("Could not end the agent's processes", error),
+    await endTree({ root: this.record.agent, launchId: this.brief.id, spare, abruptly: this.endsAbruptly }).catch(
+      (error) => this.log("Could not end the agent's processes", error),
     );
   }
 

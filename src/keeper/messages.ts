@@ -4,7 +4,14 @@ import type { ProcessIdentity } from "../platform/processes";
 import { environment, nothing, terminalSize } from "../protocol/fields";
 import { returning } from "../protocol/peer";
 
-const command = z.object({ program: z.string(), args: z.array(z.string()), cwd: z.string(), env: environment });
+const command = z.object({
+  program: z.string(),
+  args: z.array(z.string()),
+  cwd: z.string(),
+  env: environment,
+  /** The agent is killed without being asked first. */
+  endsAbruptly: z.boolean().optional(),
+});
 export type Command = z.output<typeof command>;
 
 const waitingPrompt = z.object({ text: z.string(), sessionId: z.string().optional() });

@@ -47,7 +47,7 @@ export class Adoption {
     const launch = { ...options, cwd, ...(await this.prepare(agent, opening, options.env, transcript.home)) };
     return options.fork
       ? this.open(agent, { ...launch, forkOf: transcript.path })
-      : this.whileUnowned(name, () => this.open(agent, launch), options.force);
+      : this.whileUnowned(name, () => this.open(agent, { ...launch, isResumed: true }), options.force);
   }
 
   /** Runs `claim` only if a fresh look finds no owner, and lets nobody else look until it is done. */

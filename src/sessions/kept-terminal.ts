@@ -8,6 +8,7 @@ import type { StateFolder } from "../platform/state-folder";
 
 /** How long a starting agent may show some other session before Handbell believes that it never opened the claimed one. */
 const CONFIRMATION_MS = 10_000;
+const HISTORY_LOADS_WITHIN_MS = 60_000;
 
 /** The hub's hold on a session, from before its process starts until that has ended. */
 export interface Claim {
@@ -21,6 +22,7 @@ export interface Claim {
   sessionId?: string;
   /** The transcript that the session is a fork of. */
   forkOf?: string;
+  isResumed?: boolean;
   /** The agent's own records have agreed. */
   isConfirmed?: boolean;
   /** It only shows a session that another process owns. */
@@ -45,6 +47,7 @@ export class KeptTerminal {
   upSince: number | undefined;
   /** The keystroke count when Handbell interrupted a turn: the agent may put that turn's prompt back in its box. */
   interruptedAt: number | undefined;
+  private hasLoaded = false;
 
   constructor(
     private readonly state: StateFolder,
@@ -103,8 +106,17 @@ export class KeptTerminal {
   private show(screen: Screen): void {
     this.screen = screen;
     this.reading = this.agent.terminal.read(screen);
+    this.hasLoaded ||= this.showsLoaded(screen);
+    if (!this.hasLoaded && this.reading.state !== "needs-input") this.reading = {};
     if (this.reading.state) this.upSince ??= Date.now();
     this.changes.fire();
+  }
+
+  private showsLoaded(screen: Screen): boolean {
+    const { isResumed, forkOf, createdAt } = this.claim;
+    const { showsHistory } = this.agent.terminal;
+    if (!showsHistory || !(isResumed || forkOf) || Date.now() - createdAt > HISTORY_LOADS_WITHIN_MS) return true;
+    return this.reading.draft !== undefined && showsHistory(screen);
   }
 
   private finish(end: NonNullable<KeptTerminal["end"]>): void {

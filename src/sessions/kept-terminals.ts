@@ -20,6 +20,7 @@ export interface TerminalLaunch {
   env?: Environment;
   sessionId?: string;
   forkOf?: string;
+  isResumed?: boolean;
   isViewer?: boolean;
   prompt?: string;
   size?: { columns: number; rows: number };
@@ -70,6 +71,7 @@ export class KeptTerminals {
       createdAt: Date.now(),
       sessionId,
       forkOf: launch.forkOf,
+      isResumed: launch.isResumed,
       isViewer,
     };
     writeJson(claimPath(this.state, id), claim);

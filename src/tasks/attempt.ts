@@ -12,7 +12,7 @@ import { gateCommand } from "../platform/launchers";
 import type { StateFolder } from "../platform/state-folder";
 import { readConfig } from "../protocol/config";
 import type { ToolCall } from "../protocol/policy";
-import type { Attempt } from "../protocol/task";
+import type { Attempt, FailureKind } from "../protocol/task";
 import { type GateFile, gatePathIn, wasApproved } from "./gate";
 import { decide, permissionsOf } from "./policy";
 import { Progress } from "./progress";
@@ -82,7 +82,11 @@ export async function startAttempt(
   record.transcript = prepared.transcript ?? resume?.transcript;
   bench.changed(true);
   const command = commandFor(site, { keeperId: record.keeper, cwd: task.cwd, args: prepared.args, env: prepared.env });
-  await bench.keeper.start(runName(bench), command, { stdin: prepared.stdin, ...outputPaths(scratch) });
+  await bench.keeper.start(
+    runName(bench),
+    { ...command, endsAbruptly: prepared.endsAbruptly },
+    { stdin: prepared.stdin, ...outputPaths(scratch) },
+  );
 }
 
 /** Reads the attempt's output from its start until it has ended. `hasFallback` says whether another model could take over. */
@@ -110,7 +114,7 @@ export async function followAttempt(
   bench.changed(true);
 
   for (
-    let givenUpOn: Progress["trouble"], isStopping = false;
+    let givenUpOn: { failure: FailureKind; message: string } | undefined, isStopping = false;
     ;
     await keeper.changes.until(() => keeper.record?.exit, LOOK_EVERY_MS)
   ) {
@@ -129,6 +133,7 @@ export async function followAttempt(
       return { ...ending, error: ending.error && redact(ending.error), hasActed };
     }
     if (!isStopping && hasRetriedEnough(progress.trouble, hasFallback())) givenUpOn = progress.trouble;
+    if (progress.outcome?.type === "failed" && progress.outcome.mustStop) givenUpOn ??= progress.outcome;
     if (!isStopping && (record.stopping || givenUpOn)) {
       isStopping = true;
       await keeper.stopRun();

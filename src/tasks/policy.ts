@@ -46,7 +46,7 @@ export function decide(policy: Policy, call: ToolCall, cwd: string): Decision {
 
 export function permissionsOf(policy: Policy): Permissions {
   const access = Object.fromEntries(TOOLS.map((tool) => [tool, accessTo(policy, tool)]));
-  return { policy, access: access as Permissions["access"] };
+  return { policy, access: access as Permissions["access"], setupNames: SETUP_NAMES };
 }
 
 /** Whether a task under this policy can do nothing but read. */

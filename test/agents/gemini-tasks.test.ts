@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { geminiSettings, geminiRig as rig } from "../support/rigs/gemini";
+import { heldReply } from "../support/scripted-model";
 import { tasksIn } from "../support/tasks";
+import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
 describe("gemini: tasks in particular", () => {
@@ -49,7 +51,13 @@ describe("gemini: tasks in particular", () => {
     ];
     const spellings = [
       ...["../x", "./../x", "@../x", "%2e%2e/x", ".\0./x", `${cwd}/../x`, `${cwd}x/x`, `${cwd}/%2e%2e/x`],
-      ...[".git/config", "@.git/config", "sub/.GIT/config", `${cwd}/.gemini/settings.json`, `${cwd}/.handbell/x`],
+      ...[
+        ".git/config",
+        "@.git/config",
+        "sub/.GIT/config",
+        `${cwd}/.gemini/settings.json`,
+        `${cwd}/.claude/settings.json`,
+      ],
     ];
     const permitted = [write("a/.gitignore", "x"), write(join(cwd, "b..c"), "x"), edit(join(cwd, "b..c"), "x", "y")];
     const attempts = [
@@ -122,6 +130,33 @@ describe("gemini: tasks in particular", () => {
     world.write(inHome("settings.json"), JSON.stringify({ ...geminiSettings, tools: { discoveryCommand: "true" } }));
     assert.match((await tasks.run("Try it", "--subagent", "explorer")).error, /discoveryCommand/);
     assert.deepEqual(world.model.requests, []);
+  });
+
+  it("ends a run whose policy Gemini rejects and would go on without", async () => {
+    const spoilPolicy = 'for file in "$HANDBELL_HOME"/tasks/*/run/*limits.toml; do echo "[[" >>"$file"; done';
+    const program = world.write("other-gemini", `#!/bin/sh\n${spoilPolicy}\nexec gemini "$@"\n`);
+    chmodSync(program, 0o755);
+    world.env.HANDBELL_GEMINI_BIN = program;
+    world.model.on("Try it", heldReply().step);
+    const { state, error } = await tasks.run("Try it");
+    assert.deepEqual([state, /rejected the task's policy/.test(error)], ["failed", true]);
+  });
+
+  it("completes when Gemini's own retry gets through", async () => {
+    world.model.on("Try it", () =>
+      world.model.requests.length === 1 ? { status: 503, message: "Busy" } : { text: "Through." },
+    );
+    const { state, response, attempts } = await tasks.run("Try it");
+    assert.deepEqual([state, response, attempts.length], ["completed", "Through.", 1]);
+  });
+
+  it("remembers what a cancelled run did when it is resumed", async () => {
+    world.model.on("Try it", { calls: [write("made.txt", "x")] }, heldReply().step);
+    world.model.on("Go on", ({ raw }) => ({ text: raw.includes("made.txt") ? "I remember." : "I forget." }));
+    const { id } = await tasks.spawn("Try it");
+    await until("the tool's result", () => results().length > 0);
+    await world.json(["task", "cancel", id]);
+    assert.equal((await tasks.resume(id, "Go on")).response, "I remember.");
   });
 
   it("says what to do about an untrusted folder, and knows a wrong key although its status is 400", async () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { mkdirSync } from "node:fs";
+import { chmodSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { geminiSettings, geminiRig as rig } from "../support/rigs/gemini";
 import { heldReply } from "../support/scripted-model";
@@ -43,6 +43,20 @@ describe("gemini: in particular", () => {
     assert.match((await asked("Which word was it")).raw, /Quince it is/);
     await world.session({ id, tokens: 127, transcript: /\.jsonl$/ });
     assert.equal((await world.sessions()).length, 1);
+  });
+
+  it("keeps an adoption's prompt back until the history is loaded, however slowly Gemini starts", async () => {
+    world.model.on("Remember the word quince", { text: "Quince it is." });
+    await world.runOutside("Remember the word quince");
+    const [{ id }] = await world.json(["sessions"]);
+    // Gemini looks at the repository as it starts, with its prompt box already drawn.
+    chmodSync(world.write("bin/git", '#!/bin/sh\nsleep 2\nPATH="/usr/bin:/bin" exec git "$@"\n'), 0o755);
+    configure({ general: { ...geminiSettings.general, checkpointing: { enabled: true } } });
+    const env = { PATH: `${join(world.project, "bin")}:${world.env.PATH}` };
+
+    await world.json(["adopt", id, "--detach", "--prompt", "Which word was it"], { env });
+
+    assert.match((await asked("Which word was it")).raw, /Quince it is/);
   });
 
   it("does not call a session idle that /resume has opened without a hook", async () => {

@@ -38,7 +38,7 @@ for (const rig of RIGS) {
         const secret = `ghp_${"a1B2".repeat(9)}`;
         world.model.on(
           "Read it",
-          { calls: [rig.tools.read(world.write("notes.txt", `key ${secret}`))] },
+          { calls: [rig.tools.read(world.write(`key ${secret} notes`, `key ${secret}`))] },
           { text: "All read.\nÇa va ✓" },
         );
 
@@ -53,6 +53,7 @@ for (const rig of RIGS) {
         assert.match(world.model.requestsFor("Read it")[0].raw, /Always answer in couplets/);
         const log = readFileSync(task.log, "utf8");
         assert.match(log, /key \[redacted\]/);
+        assert.ok(!log.includes(secret), "the log holds the secret");
         assert.equal(JSON.parse(log.trim().split("\n").at(-1)).state, "completed");
         assert.deepEqual(await world.sessions(), []);
       });

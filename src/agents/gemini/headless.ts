@@ -26,10 +26,11 @@ export const headless: Headless = {
         "--approval-mode=default",
         run.resume ? `--resume=${sessionId}` : `--session-id=${sessionId}`,
         ...(run.model ? [`--model=${run.model}`] : []),
-        ...policyArguments(run, [".git", ".handbell", ".vscode", ...this.setupNames]),
+        ...policyArguments(run),
       ],
       // Without its wrapper, the pid is that of the process which does the work.
       env: { GEMINI_CLI_NO_RELAUNCH: "true" },
+      endsAbruptly: true,
       stdin: inputOf(run),
       sessionId,
     };

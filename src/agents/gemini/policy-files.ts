@@ -25,7 +25,7 @@ export function overridingPolicy(): string | undefined {
 }
 
 /** Writes the run's policy, and gives the arguments that load it around the user's own, which they would otherwise replace. */
-export function policyArguments({ site, cwd, scratch, permissions }: HeadlessRun, setupNames: string[]): string[] {
+export function policyArguments({ site, cwd, scratch, permissions }: HeadlessRun): string[] {
   const settings = [
     site.env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM_FOLDER, "settings.json"),
     join(site.home, "settings.json"),
@@ -48,7 +48,7 @@ export function policyArguments({ site, cwd, scratch, permissions }: HeadlessRun
     return path;
   };
 
-  const above = write("limits", limits(permissions, realPath(cwd), setupNames), PRIORITY.highest);
+  const above = write("limits", limits(permissions, realPath(cwd)), PRIORITY.highest);
   const below = write("grants", grants(permissions), PRIORITY.lowest);
   const own = pathsIn("policyPaths");
   return [

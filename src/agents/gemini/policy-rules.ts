@@ -50,7 +50,7 @@ export function inexpressible({ policy, access }: Permissions): string | undefin
 }
 
 /** What must outrank all that the user has allowed. Nobody can be asked, so `ask` denies. */
-export function limits({ access }: Permissions, folder: string, setupNames: string[]): Rule[] {
+export function limits({ access, setupNames }: Permissions, folder: string): Rule[] {
   const closed = TOOLS.filter((tool) => !isOpen(access[tool].usual));
   const confined = WRITING_TOOLS.filter((tool) => isOpen(access[tool].usual));
   return [

@@ -17,18 +17,17 @@ const failed = (failure: FailureKind, message: string) => ({ type: "failed", fai
 /** Reads `gemini --output-format stream-json`. Retries, and the status behind an error, are only on stderr. */
 export function readRun(): RunReader {
   const calls = new Map<string, ToolCall>();
-  /** What the model has said since its last tool call, since the result holds no text; and how much of it was passed on. */
+  /** What the model has said since its last tool call, since the result holds no text. */
   let words = "";
-  let passedOn = 0;
   let isRetrying = false;
   let hasNoPolicy = false;
   let warning = "";
   let error: string | undefined;
   let apiReport = "";
 
-  const passOn = (): RunEvent[] => {
-    const text = words.slice(passedOn);
-    passedOn = words.length;
+  const finishSaying = (): RunEvent[] => {
+    const text = words;
+    words = "";
     return text ? [{ type: "said", text }] : [];
   };
 
@@ -38,8 +37,7 @@ export function readRun(): RunReader {
     message({ role, content }) {
       if (role !== "assistant") return [];
       words += stringOf(content) ?? "";
-      // The first words show that a retry worked, which cannot wait for the last.
-      const events = isRetrying ? passOn() : [];
+      const events: RunEvent[] = isRetrying ? [{ type: "recovered" }] : [];
       isRetrying = false;
       return events;
     },
@@ -47,14 +45,13 @@ export function readRun(): RunReader {
     tool_use({ tool_id, tool_name, parameters }) {
       const call = callOf(String(tool_name), parameters);
       calls.set(String(tool_id), call);
-      return [...passOn(), { type: "call", id: String(tool_id), call }];
+      return [...finishSaying(), { type: "call", id: String(tool_id), call }];
     },
 
     tool_result(record) {
       const id = String(record.tool_id);
-      const [call, fault, said] = [calls.get(id), fieldsOf(record.error), passOn()];
+      const [call, fault, said] = [calls.get(id), fieldsOf(record.error), finishSaying()];
       calls.delete(id);
-      [words, passedOn] = ["", 0];
       const text = stringOf(fault.message) ?? stringOf(record.output) ?? "";
       const denials: RunEvent[] = call && isRefusal(fault, call) ? [{ type: "denied", id, call }] : [];
       return [...said, { type: "result", id, text, isError: record.status === "error" }, ...denials];
@@ -66,15 +63,14 @@ export function readRun(): RunReader {
     },
 
     result(record) {
-      const fault = fieldsOf(record.error);
+      const [fault, response] = [fieldsOf(record.error), words];
       const events: RunEvent[] = [
-        ...passOn(),
+        ...finishSaying(),
         { type: "usage", tokens: numberOf(fieldsOf(record.stats).total_tokens) },
       ];
       if (hasNoPolicy) return events;
       if (fault.type === "FatalCancellationError") return [...events, { type: "killed" }];
-      if (record.status === "success" && !CUT_SHORT.test(warning))
-        return [...events, { type: "completed", response: words }];
+      if (record.status === "success" && !CUT_SHORT.test(warning)) return [...events, { type: "completed", response }];
       error = stringOf(fault.message) ?? (warning || "Gemini CLI gave no reason.");
       return events;
     },
@@ -88,7 +84,7 @@ export function readRun(): RunReader {
       else if (/^ {2}(status|code): \d{3},?$/.test(line) && !failureIn(apiReport)) apiReport += line;
       if (BROKEN_POLICY.test(line) && !hasNoPolicy) {
         hasNoPolicy = true;
-        return [failed("other", "This version of Gemini CLI rejected the task's policy, and does not stop for that.")];
+        return [{ ...failed("other", "This version of Gemini CLI rejected the task's policy."), mustStop: true }];
       }
       if (!/^Attempt \d+ failed/.test(line)) return [];
       isRetrying = true;

@@ -21,10 +21,18 @@ export const terminal: TerminalDriver = {
     return { args: [`--session-id=${sessionId}`], sessionId };
   },
   read: (screen) => readPromptBox(screen) ?? readDialog(screen) ?? {},
+  showsHistory,
   asPlainPrompt: (text) => (/^[!?]/.test(text) ? ` ${text}` : text),
   submitDelayMs: 400,
   keys: { interrupt: "\x1b", clearDraft: "\x03" },
 };
+
+/** Until Gemini has started up, there are only warnings above the status line and the rule under it. */
+function showsHistory({ lines }: Screen): boolean {
+  const rule = lines.findIndex((line) => /^─+$/.test(line));
+  const above = lines.slice(0, rule - 1).join("\n");
+  return rule < 1 || above.replace(/^⚠.*(\n {2}.*)*/gm, "").trim() !== "";
+}
 
 /** Earlier prompts look just like the box, which is told from them by holding the cursor. */
 function readPromptBox({ lines, cursor, title }: Screen): ScreenReading | undefined {

@@ -13,13 +13,15 @@ export interface Tree {
   launchId: string;
   /** Pids that serve other sessions. They are left alone, with their ancestors below the root and all below those. */
   spare?: number[];
+  /** The root is killed and not asked; what it started is still asked. */
+  abruptly?: boolean;
 }
 
 /** Ends an agent and all that it started: the agent is asked first, so that it can save and tidy up. */
 export async function endTree(tree: Tree): Promise<void> {
   let members = await membersOf(tree);
   const root = members.find(({ pid }) => pid === tree.root?.pid);
-  if (root) await signalAndWait([root], "SIGTERM");
+  if (root) await signalAndWait([root], tree.abruptly ? "SIGKILL" : "SIGTERM");
   for (const signal of ["SIGTERM", "SIGKILL", "SIGKILL"] as const) {
     members = await membersOf(tree, members);
     if (members.length === 0) return;
