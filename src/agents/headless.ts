@@ -8,7 +8,7 @@ import type { LaunchSite } from "./launch";
 /** How an agent runs a task with nobody at its keyboard. */
 export interface Headless {
   /** Why the agent cannot hold a task to these permissions, as a clause. It may grant less than they do, and never more. */
-  cannotEnforce(permissions: Permissions): string | undefined;
+  cannotEnforce(permissions: Permissions, site: LaunchSite): string | undefined;
   /**
    * Handbell's hooks are added here too, where the agent has a way, so that rules reach a task.
    * It gets Handbell's `TASK_TOOLS` if and only if `access.task` is usable; the hub judges each of those calls.

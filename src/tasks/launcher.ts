@@ -157,13 +157,13 @@ export class Launcher {
   private async queue(by: Delegator, { agent, plan, mode, transcript, usedBefore, ...draft }: Draft): Promise<Task> {
     const { tasks, tracker } = this.services;
     tasks.requireRoom();
-    const obstacle = headlessOf(agent).cannotEnforce(permissionsOf(plan.policy));
+    const site = launchSite(agent, { state: this.state, config: readConfig(this.state), env: by.env, home: plan.home });
+    const obstacle = headlessOf(agent).cannotEnforce(permissionsOf(plan.policy), site);
     if (obstacle)
       throw new HandbellError(
         "refused",
         `${agent.label} cannot enforce the policy of "${draft.subagent}": ${obstacle}.`,
       );
-    const site = launchSite(agent, { state: this.state, config: readConfig(this.state), env: by.env, home: plan.home });
     const keeper = newKeeperId();
     const { client, executionMode } = await this.startKeeper(keeper, agent, site, mode, draft.notes);
 
