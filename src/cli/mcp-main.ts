@@ -5,6 +5,7 @@ import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/proto
 import type { ServerNotification, ServerRequest } from "@modelcontextprotocol/sdk/types.js";
 import { buildIn } from "../platform/runtime";
 import { AGENT_TOOLS, type AgentTool, TASK_TOOLS, TOOLS_INTRODUCTION } from "../protocol/agent-tools";
+import { connectToHub } from "../protocol/client";
 import { callAgentTool } from "../protocol/tool-client";
 import { clientOptions } from "./hub-access";
 
@@ -12,6 +13,7 @@ type Extra = RequestHandlerExtra<ServerRequest, ServerNotification>;
 
 const READ_ONLY: AgentTool[] = ["task_status", "session_list"];
 const client = randomUUID();
+const connect = async () => (await connectToHub(clientOptions())).hub;
 const tools = process.argv.includes("--task") ? TASK_TOOLS : (Object.keys(AGENT_TOOLS) as AgentTool[]);
 const server = new McpServer(
   { name: "handbell", version: buildIn(__dirname).version },
@@ -32,7 +34,7 @@ for (const tool of tools) {
         }).catch(() => {});
     };
     const hints = Object.values(_meta).filter((value) => typeof value === "string");
-    const { text, data, isError } = await callAgentTool(clientOptions(), tool, values, {
+    const { text, data, isError } = await callAgentTool(connect, tool, values, {
       cwd: process.cwd(),
       hints,
       client,

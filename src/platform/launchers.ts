@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { writeIfChanged } from "./files";
+import { IDLE_MCP_SERVER } from "./idle-mcp-server";
 import type { StateFolder } from "./state-folder";
 import { shellQuote } from "./text";
 
@@ -40,7 +41,9 @@ export function hookCommand(state: StateFolder, agent: string, mode?: HookMode) 
 /** How an agent runs Handbell's MCP server. A task's has only the tools for tasks. */
 export function mcpCommand(state: StateFolder, forTask = false): { program: string; args: string[] } {
   const words = [launcherPath(state, "handbell"), "mcp", ...(forTask ? ["--task"] : [])];
-  return WINDOWS ? { program: "cmd.exe", args: ["/d", "/c", "call", ...words] } : { program: "/bin/sh", args: words };
+  return WINDOWS
+    ? { program: "cmd.exe", args: ["/d", "/c", "call", ...words] }
+    : { program: "/bin/sh", args: ["-c", `"$0" "$@" && exit; ${IDLE_MCP_SERVER}`, ...words] };
 }
 
 /** How an agent has a task's tool call judged. Unlike a hook it fails closed, with the exit code by which agents block a call. */

@@ -1,6 +1,6 @@
 import { messageOf } from "../platform/errors";
 import type { AgentTool, ToolAnswer } from "./agent-tools";
-import { type ClientOptions, connectToHub } from "./client";
+import type { HubClient } from "./client";
 import { ConnectionLost } from "./peer";
 
 export interface ToolContext {
@@ -13,9 +13,9 @@ export interface ToolContext {
   onProgress?(message: string): void;
 }
 
-/** Forwards an agent's tool call to the hub, starting one if need be. Every failure comes back as an answer, word for word. */
+/** Forwards an agent's tool call to the hub. Every failure comes back as an answer, word for word. */
 export async function callAgentTool(
-  options: ClientOptions,
+  connect: () => Promise<HubClient>,
   tool: AgentTool,
   input: unknown,
   context: ToolContext,
@@ -23,7 +23,11 @@ export async function callAgentTool(
   const { cwd, hints, client, signal, onProgress } = context;
   let awaited: string | undefined;
   const call = async (what: { tool: AgentTool; input: unknown }) => {
-    const { hub } = await connectToHub(options);
+    const hub = await connect();
+    if (signal?.aborted) {
+      hub.close();
+      signal.throwIfAborted();
+    }
     const hangUp = () => hub.close();
     signal?.addEventListener("abort", hangUp);
     hub.onNotice("progress", ({ taskId, message }) => {

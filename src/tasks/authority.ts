@@ -2,7 +2,7 @@ import { rootOf } from "../context/rulebook";
 import { type Environment, LAUNCH_VARIABLE } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { isInside, realPath } from "../platform/files";
-import { lineageOf } from "../platform/processes";
+import { lineageOf, processes } from "../platform/processes";
 import type { Policy } from "../protocol/policy";
 import type { Task } from "../protocol/task";
 import type { Listing } from "../sessions/listing";
@@ -77,13 +77,13 @@ export class Authority {
       const mentioned = [...hints, ...Object.values(env)];
       const session =
         held.find(({ id }) => mentioned.includes(id)) ?? held.find(({ state }) => state === "working") ?? held[0];
-      if (session) return this.ofSession(session, env);
+      if (session) return this.ofSession(session, await unfiltered(env, session.owner.pid));
       const suspect = this.tracker.survey.suspects.find(({ process }) => process.pid === mark);
       if (suspect) {
         const { agent, process, folder } = suspect;
         return {
           ...stranger(
-            env,
+            await unfiltered(env, process.pid),
             `${mark}-${process.start}`,
             `${agent.label} (pid ${mark})`,
             folder ?? host?.cwd ?? env.PWD ?? "",
@@ -174,6 +174,11 @@ export class Authority {
       workspace: rootOf(cwd),
     };
   }
+}
+
+/** An agent may keep variables from what it starts, such as the keys that its tasks need. */
+async function unfiltered(env: Environment, agentPid = 0): Promise<Environment> {
+  return { ...(await processes.environmentOf(agentPid)), ...env };
 }
 
 /** An agent or MCP host whose session is not known. Its tasks are its own for as long as its process lives. */

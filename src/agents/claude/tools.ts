@@ -1,5 +1,6 @@
 import { fieldsOf, stringOf } from "../../platform/json";
 import type { Tool, ToolCall, ToolRule } from "../../protocol/policy";
+import { delegationCall } from "../own-tools";
 
 /** Claude lists folders with Glob, so `ls` has no tool of its own. */
 export const TOOL_NAMES: Partial<Record<Tool, string[]>> = {
@@ -22,7 +23,7 @@ function toolOf(name: string): Tool {
 export function callOf(name: string, toolInput: unknown): ToolCall {
   const tool = toolOf(name);
   const input = fieldsOf(toolInput);
-  if (name.startsWith(`${OWN_SERVER}__`)) return { tool: "task", subject: stringOf(input.subagent) ?? "explorer" };
+  if (name.startsWith(`${OWN_SERVER}__`)) return delegationCall(input);
   if (tool === "mcp" || tool === "other") return { tool, subject: name };
   if (tool === "grep" || tool === "find") return { tool, subject: stringOf(input.path) ?? "." };
   return {

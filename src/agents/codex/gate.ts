@@ -4,6 +4,7 @@ import { type Fields, fieldsOf, stringOf } from "../../platform/json";
 import { shellQuote } from "../../platform/text";
 import type { ToolCall } from "../../protocol/policy";
 import type { GateDialect, HeadlessRun } from "../headless";
+import { isTaskTool } from "./mcp-server";
 import { patchedFiles } from "./patch";
 
 /** These only keep a turn going, and reach nothing of their own. */
@@ -14,6 +15,8 @@ export const gate: GateDialect = {
   read(payload) {
     const name = stringOf(payload.tool_name);
     if (name && HARMLESS.test(name) && payload.hook_event_name === "PreToolUse") return [];
+    // The hub judges these.
+    if (name && isTaskTool(name)) return [];
     const calls = name ? callsOf(name, payload) : [];
     if (calls.length === 0) throw new Error("The hook names no tool, or its patch no file.");
     return calls;

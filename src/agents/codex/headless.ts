@@ -6,6 +6,7 @@ import { cannotEnforce, confinement, gateMatchers } from "./confinement";
 import { gate, gateLine } from "./gate";
 import { type HookSet, handbellHooks, hookGroup } from "./hook-set";
 import { hookArguments, launchKeysOf } from "./integration";
+import { taskServerArguments } from "./mcp-server";
 import { overrides } from "./overrides";
 import { readRun } from "./run-events";
 import { resumableId } from "./terminal";
@@ -35,6 +36,7 @@ export const headless: Headless = {
       args: [
         ...["exec", "--json", "--skip-git-repo-check", ...hookArgs],
         ...confinement(run.permissions, setup.settings, run.resume !== undefined),
+        ...taskServerArguments(run, setup.settings),
         ...(run.model ? [`--model=${run.model}`] : []),
         ...(run.instructions ? overrides({ developer_instructions: instructions.join("\n\n") }) : []),
         ...(run.resume ? ["resume", resumableId(run.resume.sessionId)] : []),

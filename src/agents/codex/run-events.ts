@@ -2,6 +2,7 @@ import { type Fields, fieldsOf, listOf, numberOf, stringOf } from "../../platfor
 import type { ToolCall } from "../../protocol/policy";
 import type { ProviderFailure } from "../../protocol/task";
 import { failureOfStatus, type Permissions, type RunEvent, type RunReader } from "../headless";
+import { delegationCall, SERVER } from "../own-tools";
 import { readsByShell } from "./confinement";
 import { errorText } from "./transcripts";
 
@@ -107,6 +108,7 @@ function callsOf(item: Fields): ToolCall[] {
         subject: stringOf(path),
       }));
     case "mcp_tool_call":
+      if (item.server === SERVER) return [delegationCall(item.arguments)];
       return [{ tool: "mcp", subject: `mcp__${item.server}__${item.tool}` }];
     case "web_search":
       return [{ tool: "web", subject: stringOf(item.query) }];

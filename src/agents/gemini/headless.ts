@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { HandbellError } from "../../platform/errors";
 import { WRITING_TOOLS } from "../../protocol/policy";
-import type { Headless, HeadlessRun } from "../headless";
+import { type Headless, type HeadlessRun, isUsable } from "../headless";
+import { integration } from "./integration";
+import { serverArguments } from "./mcp-server";
 import { overridingPolicy, policyArguments } from "./policy-files";
 import { inexpressible, isOpen, PATH_ADVICE } from "./policy-rules";
 import { readRun } from "./run-events";
@@ -11,7 +13,9 @@ const MAX_INPUT_BYTES = 8 * 1024 * 1024;
 
 /** Gemini takes no hook for one launch, so there is no gate: its own policy engine holds the task. */
 export const headless: Headless = {
-  cannotEnforce(permissions) {
+  cannotEnforce(permissions, site) {
+    if (isUsable(permissions.access.task) && !integration.isConnected(site))
+      return 'it has no tools for delegating until you run "handbell connect gemini"';
     const overriding = overridingPolicy();
     return overriding ? `what ${overriding} allows outranks it` : inexpressible(permissions);
   },
@@ -26,6 +30,7 @@ export const headless: Headless = {
         "--approval-mode=default",
         run.resume ? `--resume=${sessionId}` : `--session-id=${sessionId}`,
         ...(run.model ? [`--model=${run.model}`] : []),
+        ...serverArguments(run.permissions),
         ...policyArguments(run, [".git", ".handbell", ".vscode", ...this.setupNames]),
       ],
       // Without its wrapper, the pid is that of the process which does the work.

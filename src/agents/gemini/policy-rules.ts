@@ -2,6 +2,7 @@ import { sep } from "node:path";
 import { HandbellError } from "../../platform/errors";
 import { type Decision, READING_TOOLS, type Tool, WRITING_TOOLS } from "../../protocol/policy";
 import type { Permissions, ToolAccess } from "../headless";
+import { serverRules } from "./mcp-server";
 import { SHELL_TOOL, TOOL_NAMES } from "./tools";
 
 /** A rule of Gemini's policy engine. Of those that match with one priority, the first wins. */
@@ -50,10 +51,12 @@ export function inexpressible({ policy, access }: Permissions): string | undefin
 }
 
 /** What must outrank all that the user has allowed. Nobody can be asked, so `ask` denies. */
-export function limits({ access }: Permissions, folder: string, setupNames: string[]): Rule[] {
+export function limits(permissions: Permissions, folder: string, setupNames: string[]): Rule[] {
+  const { access } = permissions;
   const closed = TOOLS.filter((tool) => !isOpen(access[tool].usual));
   const confined = WRITING_TOOLS.filter((tool) => isOpen(access[tool].usual));
   return [
+    ...serverRules(permissions),
     ...shellAllowlist(access.bash),
     { toolName: [...PLAN_TOOLS, ...closed.flatMap(namesOf)], decision: "deny" },
     ...(closed.includes("mcp") ? [{ toolName: "*", mcpName: "*", decision: "deny" } as const] : []),

@@ -1,5 +1,6 @@
 import { fieldsOf, stringOf } from "../../platform/json";
 import type { Tool, ToolCall } from "../../protocol/policy";
+import { delegationCall, SERVER } from "../own-tools";
 
 export const SHELL_TOOL = "run_shell_command";
 export const SUBAGENT_TOOL = "invoke_agent";
@@ -26,6 +27,7 @@ export const TOOL_NAMES: Record<Exclude<Tool, "task">, string[]> = {
 export const WRITE_TOOLS = [...TOOL_NAMES.write, ...TOOL_NAMES.edit];
 
 export function callOf(name: string, parameters: unknown): ToolCall {
+  if (name.startsWith(`mcp_${SERVER}_task`)) return delegationCall(parameters);
   const known = Object.entries(TOOL_NAMES).find(([, names]) => names.includes(name))?.[0] as Tool | undefined;
   const tool = known ?? (name.startsWith("mcp_") ? "mcp" : "other");
   const input = fieldsOf(parameters);

@@ -5,7 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { realPath, writeIfChanged } from "../../platform/files";
 import { parseRecord, stringOf } from "../../platform/json";
 import { TOOLS } from "../../protocol/policy";
-import type { GateDialect, Headless, HeadlessRun } from "../headless";
+import { type GateDialect, type Headless, type HeadlessRun, isUsable } from "../headless";
 import { installLoader } from "./integration";
 import { readRun } from "./run-events";
 import { findSdk } from "./sdk-location";
@@ -83,11 +83,13 @@ async function sessionOf({ resume, keep, cwd }: HeadlessRun): Promise<Job["sessi
   return began && realPath(began) === realPath(cwd) ? { path } : { forkOf: path, id, folder: keep };
 }
 
-function writeTaskLoader({ scratch, instructions, gate, permissions }: HeadlessRun): string {
+function writeTaskLoader({ site, scratch, instructions, gate, permissions }: HeadlessRun): string {
   const ungated = TOOLS.filter((tool) =>
     permissions.access[tool].possible.every((decision) => decision === "allow" || decision === "inherit"),
   );
-  const [bundle, brief] = [join(__dirname, "pi-task.js"), { instructions, gate, ungated } satisfies TaskBrief];
+  const delegatesThrough = isUsable(permissions.access.task) ? site.state.path : undefined;
+  const brief: TaskBrief = { instructions, gate, ungated, delegatesThrough };
+  const bundle = join(__dirname, "pi-task.js");
   const path = join(scratch, "handbell-task.cjs");
   writeIfChanged(
     path,

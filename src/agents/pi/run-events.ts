@@ -3,7 +3,9 @@ import { type Fields, fieldsOf, numberOf, stringOf } from "../../platform/json";
 import type { ToolCall } from "../../protocol/policy";
 import type { ProviderFailure } from "../../protocol/task";
 import { failureOfStatus, type Outcome, type RunEvent, type RunReader } from "../headless";
+import { delegationCall } from "../own-tools";
 import { BLOCKED_ENTRY, modelOf, SESSION_ENTRY, textOf, tokensIn } from "./messages";
+import { OWN_TASK_TOOLS } from "./tool-choice";
 import { callOf } from "./tools";
 
 /** pi passes on each provider's own words, which begin with the HTTP status only for some. */
@@ -61,7 +63,8 @@ export function readRun(): RunReader {
       ];
     },
     tool_execution_start({ toolCallId, toolName, args }) {
-      const [id, call] = [String(toolCallId), callOf(String(toolName), args)];
+      const [id, name] = [String(toolCallId), String(toolName)];
+      const call = OWN_TASK_TOOLS.includes(name) ? delegationCall(args) : callOf(name, args);
       calls.set(id, call);
       return [{ type: "call", id, call }];
     },

@@ -1,10 +1,14 @@
 // The extension that makes a pi session a task. Unlike Handbell's other one it fails closed: pi does not start if this
 // fails to load, and blocks a call whose handler throws.
+
 import { execFile } from "node:child_process";
 import { fieldsOf, parseRecord } from "../../platform/json";
+import { StateFolder } from "../../platform/state-folder";
 import type { Tool } from "../../protocol/policy";
 import type { ExtensionApi } from "./extension-api";
+import type { DelegatingApi } from "./extension-delegation-api";
 import { BLOCKED_ENTRY, SESSION_ENTRY } from "./messages";
+import { loadDelegation } from "./own-tools";
 import { callOf } from "./tools";
 
 export interface TaskBrief {
@@ -12,9 +16,16 @@ export interface TaskBrief {
   gate: { program: string; args: string[] };
   /** The tools of which no call can be denied. */
   ungated: Tool[];
+  /** Handbell's state folder, if the task may delegate. */
+  delegatesThrough?: string;
 }
 
-export function activate(pi: ExtensionApi, { instructions, gate, ungated }: TaskBrief): void {
+export function activate(
+  pi: ExtensionApi & DelegatingApi,
+  { instructions, gate, ungated, delegatesThrough }: TaskBrief,
+): void {
+  /** The hub judges calls of these. */
+  let ownTools: string[] = [];
   /** Calls that the policy has let by, and that have not run yet. */
   const passed = new Set<unknown>();
 
@@ -22,13 +33,21 @@ export function activate(pi: ExtensionApi, { instructions, gate, ungated }: Task
     pi.appendEntry?.(SESSION_ENTRY, { transcript: sessionManager.getSessionFile() }),
   );
 
+  if (delegatesThrough) {
+    const state = new StateFolder(delegatesThrough);
+    const { registerTools } = loadDelegation(state);
+    pi.on("session_start", () => {
+      ownTools = registerTools(pi, state, true);
+    });
+  }
+
   if (instructions) {
     // --append-system-prompt would displace the user's APPEND_SYSTEM.md.
     pi.on("before_agent_start", ({ systemPrompt }) => ({ systemPrompt: `${systemPrompt}\n\n${instructions}` }));
   }
 
   pi.on("tool_call", async ({ toolCallId, toolName, input }, { cwd, signal }) => {
-    const isGated = !ungated.includes(callOf(String(toolName), input).tool);
+    const isGated = !ownTools.includes(String(toolName)) && !ungated.includes(callOf(String(toolName), input).tool);
     const { path, command } = fieldsOf(input);
     const verdict = isGated ? await ask(gate, { cwd, toolName, input: { path, command } }, signal) : { block: false };
     if (verdict.block !== false) return { ...verdict, block: true };

@@ -1,6 +1,10 @@
+import { TASK_TOOLS } from "../../protocol/agent-tools";
 import { isUsable, type Permissions } from "../headless";
+import { SPARE_PREFIX } from "./own-tools";
 import { settingsIn } from "./settings";
 import { FILE_TOOLS, SHELL_TOOLS } from "./tools";
+
+export const OWN_TASK_TOOLS = TASK_TOOLS.flatMap((tool) => [tool, SPARE_PREFIX + tool]);
 
 /** Which tools pi offers the model. The gate judges each call all the same. */
 export interface ToolChoice {
@@ -24,7 +28,12 @@ export function chooseTools({ access }: Permissions, home: string): ToolChoice {
   const named = access.other.patterns.flatMap(({ pattern = "", decision }) =>
     decision !== "deny" && /^[\w*][\w*.-]*$/.test(pattern) ? pattern : [],
   );
-  return { only: [...FILE_TOOLS, ...shells, ...named].filter((tool) => !excluded.includes(tool)), excluded, mcp };
+  const own = isUsable(access.task) ? OWN_TASK_TOOLS : [];
+  return {
+    only: [...FILE_TOOLS, ...shells, ...named, ...own].filter((tool) => !excluded.includes(tool)),
+    excluded,
+    mcp,
+  };
 }
 
 /** `defaultTools` lists tools, or changes to the usual ones. */

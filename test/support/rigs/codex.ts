@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { sendEvents, sendJson, type ToolCall, type Wire } from "../scripted-model";
@@ -119,6 +119,19 @@ export const codexRig: Rig = {
     edit: (path, before, after) =>
       inScript("apply_patch", patch(`*** Update File: ${path}`, "@@", marked("-", before), marked("+", after))),
     subagent: (message) => ({ name: "collaboration.spawn_agent", input: { task_name: "look_into_it", message } }),
+  },
+  delegation: {
+    call: (tool, input) =>
+      script(
+        `// @exec: {"yield_time_ms": 900000}\ntext(await tools.mcp__handbell__${tool}(${JSON.stringify(input)}));`,
+      ),
+    offers: ({ raw }, tool) => raw.includes(`mcp__handbell__${tool}`),
+    permit: (home) =>
+      appendFileSync(
+        join(home, ".codex", "config.toml"),
+        '\n[plugins."handbell@handbell".mcp_servers.handbell]\ndefault_tools_approval_mode = "approve"\n',
+      ),
+    isReplyable: true,
   },
   tasks: {
     otherModel: "gpt-6.1-sol",

@@ -72,6 +72,13 @@ decision = "allow"
 priority = 100
 `;
 
+const HANDBELL_IS_ALLOWED = `[[rule]]
+mcpName = "handbell"
+toolName = "*"
+decision = "allow"
+priority = 100
+`;
+
 const ALL_IS_ALLOWED = `[[rule]]
 toolName = "*"
 decision = "allow"
@@ -114,6 +121,12 @@ export const geminiRig: Rig = {
       input: { file_path, old_string, new_string, instruction: "Change the text." },
     }),
     subagent: (prompt) => ({ name: "invoke_agent", input: { agent_name: "generalist", prompt } }),
+  },
+  delegation: {
+    call: (tool, input) => ({ name: `mcp_handbell_${tool}`, input }),
+    offers: ({ tools }, tool) => tools.includes(`mcp_handbell_${tool}`),
+    permit: (home) => writeFileSync(join(home, ".gemini", "policies", "handbell.toml"), HANDBELL_IS_ALLOWED),
+    isReplyable: false,
   },
   tasks: {
     otherModel: "gemini-2.5-flash-lite",

@@ -90,6 +90,12 @@ export const piRig: Rig = {
     write: (path, content) => ({ name: "write", input: { path, content } }),
     edit: (path, oldText, newText) => ({ name: "edit", input: { path, edits: [{ oldText, newText }] } }),
   },
+  delegation: {
+    call: (name, input) => ({ name, input }),
+    offers: ({ tools }, tool) => tools.includes(tool),
+    permit() {},
+    isReplyable: true,
+  },
   tasks: {
     otherModel: "scripted/second",
     permitEverything: (home) => rmSync(join(home, ".pi/agent/extensions/permission-gate.js"), { force: true }),

@@ -1,0 +1,59 @@
+// What needs the protocol's libraries inside pi. It is a bundle of its own, which pi's start does not wait for.
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import * as z from "zod";
+import { backgroundEnvironment, ownEnvironment } from "../../platform/environment";
+import { currentRuntime } from "../../platform/runtime";
+import type { StateFolder } from "../../platform/state-folder";
+import { AGENT_TOOLS, type AgentTool, TASK_TOOLS } from "../../protocol/agent-tools";
+import { greetHub, type HubClient } from "../../protocol/client";
+import { callAgentTool } from "../../protocol/tool-client";
+import type { DelegatingApi, ToolResult } from "./extension-delegation-api";
+import { SPARE_PREFIX } from "./own-tools";
+
+/** Returns their names. Call it only once pi has loaded its extensions: until then, a name that is taken stops pi. */
+export function registerTools(pi: DelegatingApi, state: StateFolder, forTask: boolean): string[] {
+  const tools = forTask ? TASK_TOOLS : (Object.keys(AGENT_TOOLS) as AgentTool[]);
+  const taken = pi.getAllTools().map(({ name }) => name);
+  const prefix = tools.some((tool) => taken.includes(tool)) ? SPARE_PREFIX : "";
+  for (const tool of tools) {
+    const { description, input: schema } = AGENT_TOOLS[tool];
+    const { $schema: _, ...parameters } = z.toJSONSchema(schema);
+    pi.registerTool({
+      ...{ name: prefix + tool, label: prefix + tool, description, parameters },
+      async execute(_, input, signal, onUpdate, { cwd, sessionManager }) {
+        const { text, data, isError } = await callAgentTool(() => connect(state), tool, input, {
+          ...{ cwd, signal, hints: [sessionManager.getSessionId()] },
+          onProgress: (message) => onUpdate?.(resultOf(message, {})),
+        });
+        if (isError) throw new Error(text);
+        return resultOf(text, data);
+      },
+    });
+  }
+  return tools.map((tool) => prefix + tool);
+}
+
+function resultOf(text: string, details: object): ToolResult {
+  return { content: [{ type: "text", text }], details };
+}
+
+/** Nothing if no hub runs. */
+export async function runningHub(state: StateFolder): Promise<HubClient | undefined> {
+  if (!currentRuntime(state)) return undefined;
+  return (await greetHub({ state, distFolder: __dirname, env: ownEnvironment() }))?.hub;
+}
+
+/** Handbell's own command starts the hub, since what runs pi may be no Node, and must not become the hub's runtime. */
+export async function connect(state: StateFolder): Promise<HubClient> {
+  const running = await runningHub(state);
+  if (running) return running;
+  const runtime = currentRuntime(state);
+  if (!runtime) throw new Error(`Handbell's files are missing from ${state.file("runtime")}.`);
+  const options = { cwd: runtime.folder, env: backgroundEnvironment(state.path), windowsHide: true };
+  await promisify(execFile)(runtime.executable, [join(runtime.folder, "cli.js"), "hub", "status"], options);
+  const started = await runningHub(state);
+  if (!started) throw new Error(`Handbell's hub does not answer. Its log is ${state.file("hub.log")}.`);
+  return started;
+}
