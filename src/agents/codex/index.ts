@@ -2,6 +2,7 @@ import { expandHome } from "../../platform/environment";
 import type { Agent } from "../agent";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
+import { inbox } from "./inbox";
 import { integration } from "./integration";
 import { ownership } from "./locks";
 import { program } from "./program";
@@ -20,4 +21,5 @@ export const codex: Agent = {
   hooks,
   integration,
   headless,
+  inbox,
 };

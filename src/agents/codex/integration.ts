@@ -8,6 +8,7 @@ import type { Integration, IntegrationSite } from "../agent";
 import { DropIn } from "../drop-in";
 import { askForSetup } from "./app-server";
 import { type HookSet, handbellHooks, trustIn } from "./hook-set";
+import { isUsersChoice, serverFile, sessionServerArguments } from "./mcp-server";
 import { overrides } from "./overrides";
 import { configPathIn, UserConfig } from "./user-config";
 
@@ -27,7 +28,10 @@ const isOurs = ([first, second, third]: string[]) =>
     : first === "hooks" && second === "state" && Boolean(third?.startsWith(`${PLUGIN}:`));
 
 export const integration: Integration = {
-  launchArguments: async ({ state }) => hookArguments(handbellHooks(state)),
+  launchArguments: async (site) => [
+    ...hookArguments(handbellHooks(site.state)),
+    ...sessionServerArguments(site, PLUGIN),
+  ],
 
   isConnected({ home }) {
     try {
@@ -46,9 +50,12 @@ export const integration: Integration = {
       path: ["hooks", "state", key],
       values: { ...fieldsOf(states[key]), ...hash },
     }));
-    const text = config.textWith([{ path: ["plugins", PLUGIN], values: { enabled: true } }, ...trust], isOurs);
+    const text = config.textWith(
+      [{ path: ["plugins", PLUGIN], values: { enabled: true } }, ...trust],
+      (path) => isOurs(path) && !isUsersChoice(path),
+    );
     // In this order, Codex never finds hooks that it does not trust yet.
-    return [...config.save(text), ...pluginIn(home).install(pluginFiles(hooks))];
+    return [...config.save(text), ...pluginIn(home).install({ ...pluginFiles(hooks), ...serverFile(state) })];
   },
 
   async disconnect({ home }) {

@@ -3,6 +3,7 @@ import { type HookMode, hookCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
+import { mcpServers } from "./mcp-server";
 import { obstaclesTo } from "./obstacles";
 import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
@@ -45,6 +46,7 @@ function extensionFiles(state: StateFolder): Record<string, string> {
     name: NAME,
     version: "1.0.0",
     description: "Tells Handbell what this session does, and delivers the project's rules.",
+    mcpServers: mcpServers(state),
   };
   return {
     "gemini-extension.json": `${JSON.stringify(manifest, null, 2)}\n`,

@@ -1,6 +1,8 @@
 // This runs inside the user's pi, where a handler that throws blocks a tool and an error in a timer ends the program.
+
 import { StateFolder } from "../../platform/state-folder";
 import type { ExtensionApi } from "./extension-api";
+import { offerDelegation } from "./extension-delegation";
 import { holdWrites } from "./extension-holds";
 import { reportLifecycle } from "./extension-lifecycle";
 import { HubLine } from "./extension-line";
@@ -22,6 +24,7 @@ export function activate(pi: ExtensionApi, stateFolder: string): void {
   };
   reportLifecycle(harmless, line);
   holdWrites(harmless, line);
+  offerDelegation(pi, harmless, new StateFolder(stateFolder));
 }
 
 /** A connected pi that Handbell starts finds two loaders. The extensions of one session share an event bus. */

@@ -3,6 +3,7 @@ import { expandHome } from "../../platform/environment";
 import type { Agent } from "../agent";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
+import { inbox } from "./inbox";
 import { integration } from "./integration";
 import { program } from "./program";
 import { terminal } from "./terminal";
@@ -19,6 +20,7 @@ export const pi: Agent = {
   hooks,
   integration,
   headless,
+  inbox,
   definitions: {
     userFolders: (env) =>
       definitionFoldersIn(pi.homeIn(env), expandHome("~/.senpi/agent", env), expandHome("~/.senpi/agents", env)),
