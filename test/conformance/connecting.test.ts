@@ -52,7 +52,7 @@ for (const rig of RIGS) {
         await terminal.shows("The tool has run.");
         assert.doesNotMatch(
           terminal.text.replaceAll(world.root, ""),
-          /hook.*(error|fail)|(error|fail).*hook|ECONN|ENOENT/i,
+          /(hook|MCP).*(error|fail|issue)|(error|fail).*(hook|MCP)|ECONN|ENOENT/i,
         );
         assert.deepEqual(await world.processes(/handbell-hub/), []);
       });

@@ -150,8 +150,16 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
       const spawn = (subagent: string) => calling("task", { prompt: "Look it up", agent: other.agent, subagent });
       world.model.on("Lead the work", spawn("worker"), spawn("explorer"), { text: "Ending early." });
       world.model.on("CHILD-FINDING", { text: "Final, with the finding." });
-      await tasks.run("Work alone");
+      const cli = join(world.stateFolder, "bin", "handbell");
+      rig.tasks.permitEverything(world.home);
+      world.model.on(
+        "Work alone",
+        { calls: [rig.tools.shell(`${cli} task run "Look it up" 2>&1`)] },
+        { text: "Alone." },
+      );
+      await tasks.run("Work alone", "--subagent", "worker");
       assert.equal(offers(world.model.requests.at(-1), "task_status"), false);
+      assert.match(await resultFor("Work alone"), /task at depth 1 may not delegate/);
 
       const parent = await tasks.run("Lead the work", "--subagent", "lead");
 

@@ -47,7 +47,9 @@ export function taskServerArguments({ site, permissions }: HeadlessRun, settings
     return SERVER in fieldsOf(settings.mcp_servers) ? overrides({ [`mcp_servers.${SERVER}.enabled`]: false }) : [];
   // Unless it is required, the first turn may begin without it. The hub judges its calls.
   const terms = { enabled: true, required: true, default_tools_approval_mode: "approve" };
-  return overrides({ [`mcp_servers.${SERVER}`]: { ...server(site.state, true), ...terms } });
+  // Codex would otherwise show the model only the server's introduction.
+  const listed = { omit_tools_from: ["deferred"] };
+  return overrides({ [`mcp_servers.${SERVER}`]: { ...server(site.state, true), ...terms, ...listed } });
 }
 
 export function isTaskTool(name: string): boolean {
