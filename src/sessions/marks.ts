@@ -1,26 +1,65 @@
-import { peekJson, writeJson } from "../platform/files";
-import { fieldsOf } from "../platform/json";
+import { HandbellError } from "../platform/errors";
+import { peekJson, readText, writeJson } from "../platform/files";
+import { fieldsOf, parseRecord, stringOf } from "../platform/json";
 import type { StateFolder } from "../platform/state-folder";
+import { oneLine } from "../platform/text";
+import type { MarkChanges } from "../protocol/daily-messages";
+import type { Session } from "../protocol/session";
 
-/** What the user has made of sessions, by session key. Muting is stored; an unread mark lasts as long as the hub. */
+const FLAGS = ["muted", "pinned", "archived"] as const;
+type Flag = (typeof FLAGS)[number];
+
+interface Stored {
+  flags: Record<Flag, Set<string>>;
+  titles: Map<string, string>;
+}
+
+/** What the user has made of sessions, by session key. All is stored but the unread marks, which last as long as the hub. */
 export class Marks {
   readonly unread = new Set<string>();
-  private readonly muted: Set<string>;
+  private stored: Stored;
   private readonly path: string;
 
   constructor(state: StateFolder) {
     this.path = state.file("marks.json");
-    const { muted } = fieldsOf(peekJson(this.path));
-    this.muted = new Set(Array.isArray(muted) ? muted.map(String) : []);
+    this.stored = storedIn(peekJson(this.path));
   }
 
-  isMuted(key: string): boolean {
-    return this.muted.has(key);
+  has(flag: Flag, key: string): boolean {
+    return this.stored.flags[flag].has(key);
   }
 
-  setMuted(key: string, muted: boolean): void {
-    if (muted) this.muted.add(key);
-    else this.muted.delete(key);
-    writeJson(this.path, { ...fieldsOf(peekJson(this.path)), format: 1, muted: [...this.muted] });
+  titleOf(key: string): string | undefined {
+    return this.stored.titles.get(key);
   }
+
+  of(key: string): Pick<Session, Flag | "unread"> {
+    const flags = FLAGS.filter((flag) => this.has(flag, key)).map((flag) => [flag, true]);
+    return { ...Object.fromEntries(flags), unread: this.unread.has(key) || undefined };
+  }
+
+  /** An empty title gives the session its own back. */
+  change(key: string, changes: MarkChanges): void {
+    const file = parseRecord(readText(this.path)?.trim() || "{}");
+    if (!file) throw new HandbellError("failed", `${this.path} is not valid JSON. Mend it or delete it.`);
+    const { flags, titles } = storedIn(file);
+    for (const flag of FLAGS) if (changes[flag] !== undefined) flags[flag][changes[flag] ? "add" : "delete"](key);
+    const title = oneLine(changes.title ?? titles.get(key) ?? "");
+    if (title) titles.set(key, title);
+    else titles.delete(key);
+    const lists = Object.fromEntries(FLAGS.map((flag) => [flag, [...flags[flag]]]));
+    writeJson(this.path, { ...file, format: 1, ...lists, titles: Object.fromEntries(titles) });
+    this.stored = { flags, titles };
+  }
+}
+
+function storedIn(file: unknown): Stored {
+  const { muted, pinned, archived, titles } = fieldsOf(file);
+  const keys = (list: unknown) => new Set(Array.isArray(list) ? list.map(String) : []);
+  return {
+    flags: { muted: keys(muted), pinned: keys(pinned), archived: keys(archived) },
+    titles: new Map(
+      Object.entries(fieldsOf(titles)).flatMap(([key, title]) => (stringOf(title) ? [[key, String(title)]] : [])),
+    ),
+  };
 }

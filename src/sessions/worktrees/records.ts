@@ -1,0 +1,64 @@
+import { relative, sep } from "node:path";
+import * as z from "zod";
+import { entriesOf, peekJson, writeJson } from "../../platform/files";
+import type { StateFolder } from "../../platform/state-folder";
+
+const stored = z.looseObject({
+  format: z.literal(1),
+  id: z.string(),
+  label: z.string(),
+  path: z.string(),
+  checkout: z.string(),
+  createdAt: z.string(),
+  /** Its own folder in the repository's. The `.git` file that names it is the agent's to change, and is never followed. */
+  gitFolder: z.string(),
+  /** The commit that it was made from, or the snapshot that was last applied. */
+  base: z.string(),
+  /** The record stays, so that its sessions are still listed with their project. */
+  isRemoved: z.boolean().optional(),
+});
+
+/** `worktrees/ID/worktree.json`, beside the worktree itself. */
+export type WorktreeRecord = z.output<typeof stored>;
+
+export class WorktreeRecords {
+  private readonly byId = new Map<string, WorktreeRecord>();
+
+  constructor(private readonly state: StateFolder) {
+    for (const { name } of entriesOf(state.file("worktrees"))) {
+      const { data } = stored.safeParse(peekJson(this.file(name, "worktree.json")));
+      if (data) this.byId.set(name, data);
+    }
+  }
+
+  /** Newest first. */
+  get open(): WorktreeRecord[] {
+    return [...this.byId.values()]
+      .filter(({ isRemoved }) => !isRemoved)
+      .sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+  }
+
+  get(id: string): WorktreeRecord | undefined {
+    return this.byId.get(id);
+  }
+
+  /** The worktree that holds this folder, or did. */
+  holding(folder: string | undefined): WorktreeRecord | undefined {
+    const root = this.state.file("worktrees");
+    return folder?.startsWith(root) ? this.byId.get(relative(root, folder).split(sep)[0] ?? "") : undefined;
+  }
+
+  openIdAt(folder: string | undefined): string | undefined {
+    const record = this.holding(folder);
+    return record?.isRemoved ? undefined : record?.id;
+  }
+
+  file(id: string, ...parts: string[]): string {
+    return this.state.file("worktrees", id, ...parts);
+  }
+
+  save(record: WorktreeRecord): void {
+    writeJson(this.file(record.id, "worktree.json"), record);
+    this.byId.set(record.id, record);
+  }
+}
