@@ -3,6 +3,7 @@ import type { Environment } from "../platform/environment";
 import type { Fields } from "../platform/json";
 import type { ProcessInfo } from "../platform/processes";
 import type { StateFolder } from "../platform/state-folder";
+import type { Permission } from "../protocol/daily-messages";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
 import type { DefinitionSources, Headless } from "./headless";
@@ -23,6 +24,8 @@ export interface Agent {
   readonly ownership?: OwnershipRecords;
   readonly terminal: TerminalDriver;
   readonly hooks: HookDialect;
+  /** Only for an agent that shows its own prompt while a hook waits. */
+  readonly permission?: PermissionDialect;
   readonly integration: Integration;
   readonly headless?: Headless;
   /** Without one, its sessions cannot be woken with a message. */
@@ -158,6 +161,14 @@ export interface HookDialect {
   read(payload: Fields): HookEvent | undefined;
   /** What the hook prints to stop a write and tell the model why. */
   hold(reason: string): string;
+}
+
+/** How a hook answers a permission prompt in a person's name. */
+export interface PermissionDialect {
+  isAnswerable(payload: Fields): boolean;
+  read(payload: Fields): Permission;
+  /** What the hook prints. */
+  answer(allow: boolean): string;
 }
 
 export type Lifecycle = "start" | "progress" | "needs-input" | "stop" | "end";

@@ -1,7 +1,7 @@
 // Agents wait for this program, so it loads next to nothing, never starts a hub, and says nothing when it has no answer.
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { ownEnvironment } from "../platform/environment";
-import { askHub } from "../platform/hook-call";
+import { ANSWER_TIMEOUT_MS, askHub } from "../platform/hook-call";
 import { presenceFileName } from "../platform/presence";
 import { StateFolder } from "../platform/state-folder";
 
@@ -10,7 +10,7 @@ const DEADLINE_MS = 1700;
 export function runHook(agent = "", mode = ""): void {
   const leave = () => process.exit(0);
   process.on("uncaughtException", leave);
-  setTimeout(leave, Math.max(DEADLINE_MS - performance.now(), 300));
+  const deadline = setTimeout(leave, Math.max(DEADLINE_MS - performance.now(), 300));
 
   const chunks: Buffer[] = [];
   process.stdin.on("data", (chunk) => chunks.push(chunk));
@@ -21,7 +21,14 @@ export function runHook(agent = "", mode = ""): void {
     keepPresence(state, presenceFileName(agent, pid), mode, payload);
 
     const call = { agent, payload, pid, at: performance.timeOrigin };
-    void askHub(state, call, DEADLINE_MS).then((output) => process.stdout.write(output, leave));
+    const askPerson = async () => {
+      if (!(await askHub(state, call, DEADLINE_MS, "offerPermission"))) return "";
+      clearTimeout(deadline);
+      return askHub(state, call, ANSWER_TIMEOUT_MS, "awaitPermission");
+    };
+    void (mode === "ask" ? askPerson() : askHub(state, call, DEADLINE_MS)).then((output) =>
+      process.stdout.write(output, leave),
+    );
   });
 }
 

@@ -8,6 +8,7 @@ import { addSessionCommands } from "./session-commands";
 import { addSetupCommands } from "./setup-commands";
 import { addSubagentCommands } from "./subagent-commands";
 import { addTaskCommands } from "./task-commands";
+import { addWorktreeCommands } from "./worktree-commands";
 
 const WAYS_OUT: Record<Alternative, (id: string) => string> = {
   show: (id) => `Show its terminal here:      handbell attach ${id}`,
@@ -26,6 +27,7 @@ const program = new Command("handbell")
   .exitOverride();
 addSessionCommands(program);
 addTaskCommands(program);
+addWorktreeCommands(program);
 addSubagentCommands(program);
 addContextCommands(program);
 addSetupCommands(program);

@@ -11,6 +11,7 @@ interface LaunchOptions {
   detach?: boolean;
   prompt?: string;
   cwd?: string;
+  worktree?: boolean;
 }
 
 export function addSessionCommands(program: Command): void {
@@ -36,9 +37,10 @@ export function addSessionCommands(program: Command): void {
 
   launching(program.command("start").description("start a new session").argument("<agent>"))
     .option("--cwd <folder>", "the folder to work in")
+    .option("--worktree", "work in a git worktree of its own")
     .action((agent: string, options: LaunchOptions, command: Command) =>
       launch(command, options, (hub, common) =>
-        hub.request("start", { ...common, agent, cwd: resolve(options.cwd ?? ".") }),
+        hub.request("start", { ...common, agent, cwd: resolve(options.cwd ?? "."), worktree: options.worktree }),
       ),
     );
 

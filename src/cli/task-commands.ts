@@ -24,6 +24,7 @@ export function addTaskCommands(program: Command): void {
     .option("--model <model>", "repeat it to name fallbacks", collect)
     .addOption(new Option("--execution-mode <mode>").choices(executionMode.options))
     .option("--cwd <folder>", "the folder to work in")
+    .option("--worktree", "run it in a git worktree of its own")
     .option("--host <host>", "run it on this SSH host; --cwd is then a folder there")
     .option("--description <text>", "a few words to list it by")
     .option("--time-limit <minutes>", "end it after this long", minutes)
@@ -146,6 +147,7 @@ function describeTask(task: Task): string {
       .filter(Boolean)
       .join(" · "),
     Folder: task.host ? `${task.host}:${task.cwd}` : task.cwd,
+    Worktree: task.worktree,
     Delivery: task.delivery,
     Session: task.sessionId,
     Tokens: task.tokens?.toLocaleString("en"),

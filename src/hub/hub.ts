@@ -7,6 +7,7 @@ import { hubRequests } from "../protocol/messages";
 import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/connections";
 import { contextHandlers } from "./context-handlers";
+import { dailyHandlers, wireDaily } from "./daily-handlers";
 import { startRinging } from "./ringing";
 import { type Caller, configOrDefaults, createServices, type Services } from "./services";
 import { sessionHandlers } from "./session-handlers";
@@ -49,6 +50,7 @@ export class Hub {
     // Claims are recovered before any request is taken, or a session under a keeper could pass for idle.
     await tracker.start();
     wireTasks(this.services);
+    wireDaily(this.services);
     await tasks.reconcile();
 
     await Peer.listen(this.state.socket("hub"), (peer: Caller["peer"]) => this.serve({ peer, env: {}, pid: 0 }));
@@ -94,6 +96,7 @@ export class Hub {
         window: (window) => services.windows.update(caller.peer, window),
         ...setupHandlers(services, caller),
         ...sessionHandlers(services, caller),
+        ...dailyHandlers(services, caller),
         ...taskHandlers(services, caller),
         ...toolHandlers(services, caller),
         ...context,

@@ -11,7 +11,9 @@ import { Adoption } from "../sessions/adoption";
 import { Driving } from "../sessions/driving";
 import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
+import { Permissions } from "../sessions/permissions";
 import { Tracker } from "../sessions/tracker";
+import { Worktrees } from "../sessions/worktrees/worktrees";
 import { Authority, type Delegator } from "../tasks/authority";
 import { FollowUps } from "../tasks/follow-ups";
 import { Grants } from "../tasks/grants";
@@ -47,11 +49,14 @@ export function createServices(state: StateFolder, log: Log) {
   const subagents = new Subagents(state);
   const grants = new Grants(state, (question) => questions.ask(question));
   const authority = new Authority(tasks, tracker, listing, grants);
-  const launcher = new Launcher(state, { tasks, subagents, authority, tracker, adoption });
+  const permissions = new Permissions(tracker);
+  const worktrees = new Worktrees(state);
+  const launcher = new Launcher(state, { worktrees, tasks, subagents, authority, tracker, adoption });
   const outbox = new Outbox(new Letters(state, log), new Routes(state), tracker, log);
   const followUps = new FollowUps(state, tasks, outbox, tracker, authority);
   return {
     ...{ state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows },
+    ...{ permissions, worktrees },
     ...{ questions, tasks, subagents, grants, authority, launcher, outbox, followUps },
   };
 }

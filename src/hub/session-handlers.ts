@@ -47,9 +47,15 @@ export function sessionHandlers(services: Services, caller: Caller) {
       const { agent, id } = listing.find(target);
       return tracker.catalog.subagentsOf(agent, id).map((subagent) => listing.describe(subagent));
     },
-    start: async ({ agent, cwd, prompt, size, waitUntilUp }) => {
+    start: async ({ agent, cwd, prompt, size, waitUntilUp, worktree }) => {
       await permit("write");
-      return launched(await adoption.start(agentNamed(agent), cwd, { prompt, size, env: caller.env }), waitUntilUp);
+      const { env } = caller;
+      const start = (folder: string) => adoption.start(agentNamed(agent), folder, { prompt, size, env });
+      const label = prompt ?? `A session of ${agentNamed(agent).label}`;
+      return launched(
+        await (worktree ? services.worktrees.launchIn(cwd, { label, env }, start) : start(cwd)),
+        waitUntilUp,
+      );
     },
     adopt: async ({ wait, waitUntilUp, ...options }) => {
       await (options.force ? requirePerson("adopt a session by force") : permit("write"));
@@ -81,7 +87,7 @@ export function sessionHandlers(services: Services, caller: Caller) {
     stop: (target) => after(target, (name) => driving.stop(name)),
     terminalClosed: async (target) => ({ kept: await driving.closeIfDone(await find(target)) }),
     mute: ({ muted, ...target }) => {
-      marks.setMuted(keyOf(listing.find(target)), muted);
+      marks.change(keyOf(listing.find(target)), { muted });
       windows.announce("sessions");
     },
     markRead: (target) => {

@@ -8,8 +8,9 @@ const WINDOWS = process.platform === "win32";
 /**
  * `remember` and `forget` keep the process's presence file, from which a hub that starts later learns of the session.
  * `if-held` marks a frequent hook that matters only while a write is held, and otherwise starts no runtime.
+ * `ask` waits for a person's answer to a permission prompt, if the hub says at once that it may.
  */
-export type HookMode = "remember" | "forget" | "if-held";
+export type HookMode = "remember" | "forget" | "if-held" | "ask";
 
 /** The scripts that agents and shells run. Their paths never change; what they point at does. */
 export function launcherPath(state: StateFolder, name: "handbell" | "handbell-hook" | "handbell-gate"): string {

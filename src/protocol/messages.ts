@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Build } from "../platform/runtime";
 import type { ContextEntry, HeldWrite, Problem } from "./context";
+import { dailyRequests } from "./daily-messages";
 import { environment, name, nothing, path, promptText, terminalSize } from "./fields";
 import { returning } from "./peer";
 import type { Dialog, Ring, Session } from "./session";
@@ -56,13 +57,16 @@ export const hubRequests = {
       limit: z.int().min(0).optional(),
       /** Only those that are live or unread. */
       active: z.boolean().optional(),
+      agent: name.optional(),
+      /** Only the archived, or only the rest and whatever is live. */
+      archived: z.boolean().optional(),
       /** Look at processes and files first, rather than answer with what is known. */
       fresh: z.boolean().optional(),
     }),
   ),
   session: returning<Session>().takes(target),
   subagentSessions: returning<Session[]>().takes(target),
-  start: returning<Session>().takes(launch.extend({ agent: name, cwd: path })),
+  start: returning<Session>().takes(launch.extend({ agent: name, cwd: path, worktree: z.boolean().optional() })),
   adopt: returning<Session>().takes(
     launch.extend({
       ...target.shape,
@@ -89,6 +93,7 @@ export const hubRequests = {
   mute: returning().takes(target.extend({ muted: z.boolean() })),
   markRead: returning().takes(target),
 
+  ...dailyRequests,
   ...taskRequests,
   ...toolRequests,
 

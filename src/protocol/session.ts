@@ -24,6 +24,12 @@ export interface Session {
   /** It rang and the user has not looked since. */
   unread?: boolean;
   muted?: boolean;
+  pinned?: boolean;
+  archived?: boolean;
+  /** A permission prompt that can be answered from outside. With `isWhole`, the summary leaves nothing out. */
+  request?: { id: string; summary: string; isWhole: boolean };
+  /** The id of the Handbell worktree that it runs in, until that is applied or discarded. */
+  worktree?: string;
   /** Messages from tasks and other sessions that it has yet to receive. */
   queuedMessages?: number;
 }

@@ -22,6 +22,7 @@ const taskRequest = z.object({
   background: z.boolean().optional(),
   host: name.optional(),
   madeIn: path.optional(),
+  worktree: z.boolean().optional(),
   /** It gets no more than this policy gives. */
   ceiling: z
     .array(

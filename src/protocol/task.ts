@@ -54,8 +54,10 @@ export interface Task {
   delivery?: "pending" | "queued" | "delivered";
   /** The SSH host that runs it. `cwd` and `pid` are then that machine's. */
   host?: string;
-  /** The folder here from which a task on another machine was spawned. */
+  /** The folder here from which a task on another machine or in a worktree was spawned. */
   madeIn?: string;
+  /** The id of the Handbell worktree that it runs in, until that is applied or discarded. */
+  worktree?: string;
   createdAt: string;
   startedAt?: string;
   endedAt?: string;

@@ -8,8 +8,10 @@ import { rememberedRealPaths, workspaceOf } from "./scope";
 import { doubtAbout } from "./suspects";
 import type { Tracker } from "./tracker";
 import type { Transcript } from "./transcript-index";
+import type { WorktreeRecords } from "./worktrees/records";
 
-const URGENCY: Record<SessionState, number> = { "needs-input": 0, working: 1, ready: 1, unknown: 2, idle: 2 };
+const URGENCY: Record<SessionState, number> = { "needs-input": 0, working: 2, ready: 2, unknown: 3, idle: 3 };
+const PINNED_URGENCY = 1;
 const MIN_PREFIX_LENGTH = 4;
 
 export interface SessionName {
@@ -22,6 +24,8 @@ export interface Query {
   order: "newest" | "urgent";
   limit?: number;
   active?: boolean;
+  agent?: string;
+  archived?: boolean;
 }
 
 export const keyOf = ({ agent, id }: SessionName) => sessionKey({ agent: agent.id, id });
@@ -31,6 +35,8 @@ export class Listing {
   /** A task's session is shown as the task, unless it has been opened in a terminal since. */
   belongsToTask: (key: string) => boolean = () => false;
   queuedMessagesOf: (key: string) => number | undefined = () => undefined;
+  requestOf: (key: string) => Session["request"] = () => undefined;
+  worktrees: WorktreeRecords | undefined;
   private readonly realFolder = rememberedRealPaths();
 
   constructor(
@@ -38,7 +44,11 @@ export class Listing {
     private readonly marks: Marks,
   ) {}
 
-  list({ folders, order, limit, active }: Query): { sessions: Session[]; total: number; totalEverywhere: number } {
+  list({ folders, order, limit, active, agent, archived }: Query): {
+    sessions: Session[];
+    total: number;
+    totalEverywhere: number;
+  } {
     const { catalog, live } = this.tracker;
     const liveRows = [...live.values()]
       .filter(({ agent, id, owner }) => owner.kind !== "task" && !catalog.get(agent, id)?.parentId)
@@ -51,13 +61,23 @@ export class Listing {
       ...otherRows,
     ];
     const isInWorkspace = folders && workspaceOf(folders);
-    const rows = isInWorkspace ? everywhere.filter(({ cwd }) => isInWorkspace(cwd)) : everywhere;
-    const rank = ({ urgency = URGENCY.idle }) => (order === "urgent" ? urgency : 0);
+    const isWanted = (row: SessionName) =>
+      (agent === undefined || row.agent.id === agent) &&
+      (archived === undefined ||
+        this.marks.has("archived", keyOf(row)) === archived ||
+        (!archived && live.has(keyOf(row))));
+    const wanted = everywhere.filter(isWanted);
+    const rows = isInWorkspace
+      ? wanted.filter(({ cwd }) => isInWorkspace(cwd) || isInWorkspace(this.worktrees?.holding(cwd)?.checkout))
+      : wanted;
+    const pinned = new Set(rows.filter((row) => this.marks.has("pinned", keyOf(row))));
+    const rank = (row: (typeof rows)[number]) =>
+      order === "urgent" ? Math.min(row.urgency ?? URGENCY.idle, pinned.has(row) ? PINNED_URGENCY : URGENCY.idle) : 0;
     rows.sort((a, b) => rank(a) - rank(b) || b.updatedAt - a.updatedAt);
     return {
       sessions: rows.slice(0, limit).map((row) => this.describe(row)),
       total: rows.length,
-      totalEverywhere: everywhere.length,
+      totalEverywhere: wanted.length,
     };
   }
 
@@ -72,7 +92,7 @@ export class Listing {
     return {
       id,
       agent: agent.id,
-      title: oneLine(title ?? "") || (live ? "New session" : "Untitled session"),
+      title: oneLine(this.marks.titleOf(key) ?? title ?? "") || (live ? "New session" : "Untitled session"),
       cwd: cwd ?? "",
       ...this.stateOf(name),
       updatedAt: new Date(updatedAt).toISOString(),
@@ -84,9 +104,10 @@ export class Listing {
       parentId: transcript?.parentId,
       subagents: catalog.subagentsOf(agent, id).length || undefined,
       owner: live?.owner,
-      unread: this.marks.unread.has(key) || undefined,
+      ...this.marks.of(key),
       queuedMessages: this.queuedMessagesOf(key),
-      muted: this.marks.isMuted(key) || undefined,
+      request: this.requestOf(key),
+      worktree: this.worktrees?.openIdAt(cwd),
     };
   }
 

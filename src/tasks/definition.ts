@@ -21,6 +21,7 @@ export interface Definition extends ToolRules {
   digest?: string;
   agent?: string;
   background?: boolean;
+  worktree?: boolean;
   executionMode?: ExecutionMode;
   models: string[];
   allowedSubagents: string[];
@@ -47,6 +48,7 @@ const FIELDS = {
   description: z.string("must be text"),
   agent: z.preprocess(lowered, z.enum(agentIds, `must be one of ${agentIds.join(", ")}`)),
   background: flag,
+  worktree: flag,
   executionMode: z.preprocess(lowered, z.enum(executionMode.options, "must be process or in-process")),
   model: words,
   models: words,
@@ -125,6 +127,7 @@ export function definitionFrom(
     description: field("description") ?? "",
     agent: field("agent") ?? agent?.id,
     background: field("background"),
+    worktree: field("worktree"),
     executionMode: field("executionMode"),
     models: (field("models") ?? field("model") ?? []).filter((model) => model !== agent?.definitions?.inheritedModel),
     allowedSubagents: field("allowedSubagents") ?? [],

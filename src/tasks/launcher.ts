@@ -15,6 +15,7 @@ import { type ExecutionMode, hasEnded, type Task } from "../protocol/task";
 import type { ResumeRequest, TaskRequest } from "../protocol/task-messages";
 import type { Adoption } from "../sessions/adoption";
 import type { Tracker } from "../sessions/tracker";
+import type { Worktrees } from "../sessions/worktrees/worktrees";
 import type { Authority, Delegator } from "./authority";
 import type { Definition } from "./definition";
 import { anchoredAt, permissionsOf, withoutInheritance } from "./policy";
@@ -45,14 +46,17 @@ export class Launcher {
       authority: Authority;
       tracker: Tracker;
       adoption: Adoption;
+      worktrees: Worktrees;
     },
   ) {
     this.remote = new RemoteLauncher(state, services);
   }
 
   async spawn(request: TaskRequest, by: Delegator): Promise<Task> {
+    if (request.host && request.worktree)
+      throw new HandbellError("usage", "A task on another machine cannot be given a worktree from here.");
     if (request.host) return this.remote.spawn(request.host, request, by);
-    const { subagents, authority } = this.services;
+    const { subagents, authority, worktrees } = this.services;
     const { cwd, prompt, description } = request;
     if (!isFolder(cwd)) throw new HandbellError("usage", `There is no folder ${cwd}.`);
     const subagent = subagents.named(request.subagent ?? (by.kind === "person" ? "worker" : "explorer"), {
@@ -86,7 +90,7 @@ export class Launcher {
     const models =
       [request.models ?? [], isForThisAgent ? subagent.models : [], inherited].find(({ length }) => length > 0) ?? [];
     const minutes = request.timeLimitMinutes ?? readConfig(this.state).tasks.timeLimitMinutes;
-    return this.queue(by, {
+    const draft: Draft = {
       ...{ agent, cwd, prompt, description, notes },
       subagent: subagent.name,
       background: request.background ?? subagent.background ?? false,
@@ -99,7 +103,13 @@ export class Launcher {
         maxDepth: maxDepthOf(subagent),
         timeLimitMs: minutes * 60_000 || undefined,
       },
-    });
+    };
+    if (!(request.worktree ?? subagent.worktree)) return this.queue(by, draft);
+    if (by.parent)
+      throw new HandbellError("refused", "A task may delegate only inside its own folder, so not into a worktree.");
+    return worktrees.launchIn(cwd, { label: description ?? prompt, env: by.env }, (twin, note) =>
+      this.queue(by, { ...draft, cwd: twin, notes: [...notes, note], plan: { ...draft.plan, worktreeOf: cwd } }),
+    );
   }
 
   /** The same job again, by the definition as it is now. */
@@ -108,8 +118,9 @@ export class Launcher {
     const { prompt, description, agent, subagent, cwd, host, madeIn } = task;
     if (task.resumedFrom)
       return this.resume(this.services.tasks.find(task.resumedFrom), { prompt, background: true }, by);
+    const place = plan.worktreeOf ? { cwd: plan.worktreeOf, worktree: true } : { cwd };
     return this.spawn(
-      { prompt, description, agent, subagent, cwd, host, madeIn, models: plan.models, background: true },
+      { prompt, description, agent, subagent, ...place, host, madeIn, models: plan.models, background: true },
       by,
     );
   }
@@ -155,7 +166,7 @@ export class Launcher {
   }
 
   private async queue(by: Delegator, { agent, plan, mode, transcript, usedBefore, ...draft }: Draft): Promise<Task> {
-    const { tasks, tracker } = this.services;
+    const { tasks, tracker, worktrees } = this.services;
     tasks.requireRoom();
     const obstacle = headlessOf(agent).cannotEnforce(permissionsOf(plan.policy));
     if (obstacle)
@@ -175,6 +186,8 @@ export class Launcher {
       agent: agent.id,
       executionMode,
       model: plan.models[0],
+      worktree: worktrees.records.openIdAt(draft.cwd),
+      madeIn: plan.worktreeOf ?? worktrees.records.holding(draft.cwd)?.checkout,
     };
     tracker.homes.add(agent, site.home, site.env);
     return tasks.enqueue(

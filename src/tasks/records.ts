@@ -24,6 +24,8 @@ export interface Plan {
   depth: number;
   maxDepth: number;
   timeLimitMs?: number;
+  /** The folder of which it was given a worktree. */
+  worktreeOf?: string;
 }
 
 /** `tasks/ID/task.json`. It never holds the environment. */

@@ -5,6 +5,7 @@ import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { inbox } from "./inbox";
 import { integration } from "./integration";
+import { permission } from "./permission";
 import { program } from "./program";
 import { ownership } from "./registry";
 import { terminal } from "./terminal";
@@ -25,6 +26,7 @@ export const claude: Agent = {
   ownership,
   terminal,
   hooks,
+  permission,
   integration,
   headless,
   inbox,

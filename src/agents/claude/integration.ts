@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { peekJson } from "../../platform/files";
+import { ANSWER_TIMEOUT_MS } from "../../platform/hook-call";
 import { fieldsOf } from "../../platform/json";
 import { type HookMode, hookCommand, mcpCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
@@ -38,18 +39,22 @@ export function pluginArguments(state: StateFolder, role: Role): string[] {
 }
 
 function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
-  const hook = (options: { matcher?: string; async?: true; mode?: HookMode } = {}) => {
+  const hook = (options: { matcher?: string; async?: true; mode?: HookMode; timeout?: number } = {}) => {
     const { program, args } = hookCommand(state, "claude", options.mode);
-    const handler = { type: "command", command: program, args, timeout: HOOK_TIMEOUT_SECONDS, async: options.async };
+    const { timeout = HOOK_TIMEOUT_SECONDS } = options;
+    const handler = { type: "command", command: program, args, timeout, async: options.async };
     return [{ matcher: options.matcher, hooks: [handler] }];
   };
-  // Claude waits only for the hooks that decide whether a write is held.
+  // Claude waits only for the hooks that decide whether a write is held. Its own prompt shows while `ask` waits.
   const hooks: Record<string, object[]> = {
     SessionStart: [...hook({ matcher: "compact|clear" }), ...hook({ matcher: "startup|resume", async: true })],
     UserPromptSubmit: hook({ mode: "if-held" }),
     PreToolUse: hook({ matcher: WRITE_TOOLS.join("|") }),
     PostToolBatch: hook({ mode: "if-held" }),
-    PermissionRequest: hook({ async: true }),
+    PermissionRequest: [
+      ...hook({ async: true }),
+      ...(role === "session" ? hook({ mode: "ask", timeout: ANSWER_TIMEOUT_MS / 1000 + HOOK_TIMEOUT_SECONDS }) : []),
+    ],
     Stop: hook({ async: true }),
     StopFailure: hook({ async: true }),
     SessionEnd: hook(),
