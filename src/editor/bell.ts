@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { count, oneLine } from "../platform/text";
-import type { Ring } from "../protocol/session";
+import type { Ring, Session } from "../protocol/session";
 import { chime, isLocalWindow, notifySystem } from "./alerts";
 import { offer, running } from "./commands";
 import type { Parts } from "./parts";
@@ -40,12 +40,14 @@ export function startBell({ hub, attention, context, log }: Parts): void {
     const who = `${attention.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
     const what = event === "finished" ? "finished" : "needs you in";
     const others = wanted.length > 1 ? ` ${count(wanted.length - 1, "more session")} waiting.` : "";
-    const text = `${who} ${what} "${oneLine(session.title, 60)}".${session.detail ? ` ${oneLine(session.detail, 160)}` : ""}${others}`;
+    const detail = session.request?.summary ?? oneLine(session.detail ?? "", 160);
+    // What is asked comes last, so that nothing can pass for a part of it.
+    const text = `${who} ${what} "${oneLine(session.title, 60)}".${others} ${detail}`.trim();
     tell({
       event,
       text,
       anyWindowFocused,
-      actions: { Show: running("show", session), "Mute Session": running("mute", session) },
+      actions: actionsFor(session),
     });
   });
 
@@ -58,6 +60,7 @@ export function startBell({ hub, attention, context, log }: Parts): void {
       text: `The task "${oneLine(task.description, 60)}" ${how}${wasDenied ? ", and was denied tools" : ""}. ${oneLine(task.error ?? "", 160)}`.trim(),
       actions: {
         "Open Result": running("openResult", task),
+        ...(task.worktree && { "Apply…": running("applyWorktree", task) }),
         ...(wasDenied && { "Allow and Resume": running("allowAndResume", task) }),
       },
       isBad: wasDenied || task.state !== "completed",
@@ -79,4 +82,13 @@ export function startBell({ hub, attention, context, log }: Parts): void {
     await offer("warning", message, { "Review…": review });
     await hub.request("answerQuestion", { id, option }).catch(() => {});
   });
+}
+
+/** Allow is offered only beside the whole of what it allows. */
+function actionsFor(session: Session): News["actions"] {
+  const { request } = session;
+  const Show = running("show", session);
+  if (!request) return { Show, "Mute Session": running("mute", session) };
+  if (!request.isWhole) return { Review: running("reviewRequest", session), Show };
+  return { Allow: running("allow", { request: request.id }), Deny: running("deny", { request: request.id }), Show };
 }

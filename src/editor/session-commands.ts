@@ -4,6 +4,7 @@ import { isLive, type Session, sessionKey } from "../protocol/session";
 import { type CommandTable, offer, running } from "./commands";
 import type { Parts } from "./parts";
 import { askText, pick, sessionFor, type Target } from "./pickers";
+import { questionOf } from "./session-look";
 
 const HINT_MS = 4000;
 
@@ -29,7 +30,8 @@ export function sessionCommands(parts: Parts): CommandTable {
     if (terminals.show(session) || quietly) return;
     await sessionsView.reveal(session);
     if (!session.owner) return;
-    const asks = session.state === "needs-input" && session.detail ? ` It asks: ${oneLine(session.detail)}` : "";
+    const question = questionOf(session);
+    const asks = question ? ` It asks: ${oneLine(question)}` : "";
     const message = `"${session.title}" runs outside this window, as ${session.owner.description}, in ${session.cwd}.${asks}`;
     void offer("info", message, session.owner.kind === "background" ? { Attach: running("attach", session) } : {});
   };
@@ -52,7 +54,8 @@ export function sessionCommands(parts: Parts): CommandTable {
       if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
     },
     answer: async (target: Target) => {
-      const session = await kept(target, ({ state }) => state === "needs-input", "that asks something ");
+      const session = await sessionFor(parts, target, ({ state }) => state === "needs-input", "that asks something");
+      if (!session.owner?.keeper) return session.request ? running("reviewRequest", session)() : show(session);
       const { question, options } = await hub.request("dialog", named(session));
       // The whole question stands under the first option, since a quick pick's title has room for one line.
       const choices = options.map((label, index) => ({

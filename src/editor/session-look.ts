@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { age, count } from "../platform/text";
+import { age, count, oneLine } from "../platform/text";
 import type { Session, SessionState } from "../protocol/session";
 
 export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; color?: string }> = {
@@ -10,15 +10,23 @@ export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; col
   unknown: { word: "may be open", icon: "question", color: "descriptionForeground" },
 };
 
+export function questionOf({ state, request, detail }: Session): string | undefined {
+  return state === "needs-input" ? (request?.summary ?? detail) : undefined;
+}
+
 /** What stands beside a session's title, most telling first, since a narrow sidebar cuts off the end. */
 export function captionOf(session: Session, withFolder: boolean): string {
   const { state, agent, cwd, updatedAt, muted, parentId } = session;
   const words = [
     state !== "idle" && STATE_LOOKS[state].word,
+    oneLine(questionOf(session) ?? "", 60),
     age(updatedAt),
     !parentId && agent,
     withFolder && basename(cwd),
     session.queuedMessages && `${count(session.queuedMessages, "message")} queued`,
+    session.worktree && "worktree",
+    session.pinned && "pinned",
+    session.archived && "archived",
     muted && "muted",
   ];
   return words.filter(Boolean).join(" · ");

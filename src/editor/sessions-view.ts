@@ -2,12 +2,20 @@ import * as vscode from "vscode";
 import { count } from "../platform/text";
 import { isLive, type Session, sessionKey } from "../protocol/session";
 import type { Attention } from "./attention";
+import { setContext } from "./commands";
 import type { HubLink } from "./hub-link";
 import { PagedView } from "./paged-view";
 import { factSheet, usageOf } from "./plain-text";
-import { captionOf, STATE_LOOKS } from "./session-look";
+import { captionOf, questionOf, STATE_LOOKS } from "./session-look";
 
 const CLOCK_MS = 20_000;
+const FILTER = "sessions.filter";
+
+interface Filter {
+  agent?: string;
+  /** The archive, instead of the rest. */
+  archived?: boolean;
+}
 
 export class SessionsView extends PagedView<Session> {
   constructor(
@@ -22,22 +30,49 @@ export class SessionsView extends PagedView<Session> {
     });
   }
 
+  get filter(): Filter {
+    return this.memory.get(FILTER, {});
+  }
+
+  async setFilter(filter: Filter): Promise<void> {
+    await this.memory.update(FILTER, filter);
+    await this.reload();
+  }
+
+  protected override get filterWords(): string[] {
+    const { agent, archived } = this.filter;
+    return [...(agent ? [this.attention.labelOf(agent)] : []), ...(archived ? ["archived"] : [])];
+  }
+
   async reveal(session: Session): Promise<void> {
     const find = () => this.page.rows.find((row) => sessionKey(row) === sessionKey(session));
+    if (!find()) await this.setFilter({ archived: session.archived && !isLive(session.state) });
     if (!find()) await this.setShowsAll(true);
     const row = find();
     if (row) await this.view.reveal(row, { focus: true });
   }
 
   protected async fetch(query: { folders?: string[]; limit: number }) {
+    const { agent, archived = false } = this.filter;
+    const isFiltered = this.filterWords.length > 0;
+    setContext("sessions.filtered", isFiltered);
     const { sessions, total, totalEverywhere, problems } = await this.hub.request("sessions", {
       ...query,
+      agent,
+      archived,
       order: "urgent",
     });
-    return { rows: sessions, remaining: total - sessions.length, elsewhere: totalEverywhere - total, problems };
+    return {
+      rows: sessions,
+      remaining: total - sessions.length,
+      elsewhere: isFiltered ? 0 : totalEverywhere - total,
+      problems,
+    };
   }
 
   protected override async whyEmpty(): Promise<string> {
+    if (this.filterWords.length > 0) return "filtered";
+    if ((await this.hub.request("sessions", { archived: true, limit: 0 })).total > 0) return "archived";
     return (await this.hub.request("agents", {})).some(({ installed }) => installed) ? "none" : "no-agent";
   }
 
@@ -48,16 +83,29 @@ export class SessionsView extends PagedView<Session> {
   protected itemFor(session: Session): vscode.TreeItem {
     const { title, state, owner, unread, parentId } = session;
     const { icon, color, word } = STATE_LOOKS[state];
-    const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", session.muted && "muted"];
+    const marks = (["muted", "pinned", "archived", "request", "worktree"] as const).filter((mark) => session[mark]);
+    const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", ...marks];
     return {
       id: sessionKey(session),
       label: title,
       description: `${unread ? "● " : ""}${captionOf(session, this.showsAll && !parentId)}`,
-      iconPath: new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),
+      iconPath: new vscode.ThemeIcon(
+        session.pinned && state === "idle" ? "pinned" : icon,
+        color ? new vscode.ThemeColor(color) : undefined,
+      ),
       contextValue: `:${flags.filter(Boolean).join(":")}:`,
       collapsibleState: session.subagents ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
       accessibilityInformation: {
-        label: [title, word, this.attention.labelOf(session.agent), unread && "unread"].filter(Boolean).join(", "),
+        label: [
+          title,
+          word,
+          questionOf(session),
+          this.attention.labelOf(session.agent),
+          session.pinned && "pinned",
+          unread && "unread",
+        ]
+          .filter(Boolean)
+          .join(", "),
       },
       // A click only shows what runs; adopting is always a deed of its own.
       command:
@@ -69,9 +117,10 @@ export class SessionsView extends PagedView<Session> {
 
   protected tooltipFor(session: Session): vscode.MarkdownString {
     return factSheet(session.title, {
-      State: [STATE_LOOKS[session.state].word, session.detail].filter(Boolean).join(" – "),
+      State: [STATE_LOOKS[session.state].word, questionOf(session) ?? session.detail].filter(Boolean).join(" – "),
       Agent: this.attention.labelOf(session.agent),
       Folder: session.cwd,
+      Worktree: session.worktree,
       Branch: session.branch,
       Model: session.model,
       Owner: session.owner?.description,

@@ -26,7 +26,10 @@ export async function mergeInto(git: Git, base: string, theirs: string, files: s
       input: [...paths].map((path) => `${path}\0`).join(""),
     });
   await git.run(["read-tree", base], options);
-  await update(["--force-remove"], files.filter((path) => !present.has(path)));
+  await update(
+    ["--force-remove"],
+    files.filter((path) => !present.has(path)),
+  );
   await update(["--add", "--replace"], present);
   const ours = await git.commit(await git.line(["write-tree"]), base);
   const [tree = "", ...conflicts] = await git.list(

@@ -1,0 +1,43 @@
+import { MAX_TITLE_CHARACTERS, type MarkChanges } from "../protocol/daily-messages";
+import type { Session } from "../protocol/session";
+import type { CommandTable } from "./commands";
+import type { Parts } from "./parts";
+import { askText, pick, sessionFor, type Target } from "./pickers";
+
+/** The commands that keep the list of sessions in order. None touches a transcript. */
+export function tidyCommands(parts: Parts): CommandTable {
+  const { hub, sessionsView } = parts;
+  const mark = ({ id, agent }: Session, changes: MarkChanges) => hub.request("mark", { id, agent, ...changes });
+  const flag = (name: "pinned" | "archived", value: boolean, none: string) => async (target: Target) =>
+    mark(await sessionFor(parts, target, (session) => Boolean(session[name]) !== value, none), { [name]: value });
+
+  return {
+    pin: flag("pinned", true, "to pin"),
+    unpin: flag("pinned", false, "that is pinned"),
+    archive: flag("archived", true, "to archive"),
+    unarchive: flag("archived", false, "that is archived"),
+    rename: async (target: Target) => {
+      const session = await sessionFor(parts, target, () => true, "to rename");
+      const validateInput = ({ length }: string) =>
+        length > MAX_TITLE_CHARACTERS ? `A name has ${MAX_TITLE_CHARACTERS} characters at most.` : undefined;
+      const title = await askText("The session's name. Empty gives it the agent's own title back.", {
+        value: session.title,
+        validateInput,
+      });
+      return title === session.title ? session : mark(session, { title });
+    },
+    "sessions.filterByAgent": async () => {
+      const choices = [{ id: "", label: "All agents" }, ...(await hub.request("agents", {}))].map(({ id, label }) => ({
+        value: id,
+        label,
+        description: id === (sessionsView.filter.agent ?? "") ? "shown now" : "",
+      }));
+      await sessionsView.setFilter({
+        ...sessionsView.filter,
+        agent: (await pick("Show the sessions of", choices)) || undefined,
+      });
+    },
+    "sessions.showArchived": () => sessionsView.setFilter({ ...sessionsView.filter, archived: true }),
+    "sessions.clearFilter": () => sessionsView.setFilter({}),
+  };
+}
