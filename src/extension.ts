@@ -8,7 +8,9 @@ import { showDefinitionProblems } from "./editor/definition-diagnostics";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
 import { launchCommands } from "./editor/launch-commands";
+import { requestCommands } from "./editor/request-commands";
 import { RuleDiagnostics } from "./editor/rule-diagnostics";
+import { sendCommands } from "./editor/send-commands";
 import { sessionCommands } from "./editor/session-commands";
 import { SessionsView } from "./editor/sessions-view";
 import { writeSettingsThrough } from "./editor/settings";
@@ -18,6 +20,9 @@ import { StatusBar } from "./editor/status-bar";
 import { taskCommands } from "./editor/task-commands";
 import { TasksView } from "./editor/tasks-view";
 import { Terminals } from "./editor/terminals";
+import { tidyCommands } from "./editor/tidy-commands";
+import { welcomeCommands } from "./editor/welcome-commands";
+import { worktreeCommands } from "./editor/worktree-commands";
 
 export function activate(context: vscode.ExtensionContext): HandbellApi {
   const log = vscode.window.createOutputChannel("Handbell", { log: true });
@@ -29,6 +34,7 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const documents = new Documents(hub);
   const parts = { context, log, hub, attention, terminals, sessionsView, tasksView, documents };
   const tables = [launchCommands, sessionCommands, spawnCommands, taskCommands, setupCommands];
+  tables.push(requestCommands, sendCommands, tidyCommands, worktreeCommands, welcomeCommands);
 
   context.subscriptions.push(
     ...[hub, terminals, sessionsView, tasksView, documents, log],

@@ -39,8 +39,8 @@ export class Documents implements vscode.TextDocumentContentProvider {
     });
   }
 
-  async showText(title: string, text: string): Promise<void> {
-    const uri = uriFor("text", title, ".txt");
+  async showText(title: string, text: string, extension = ".txt"): Promise<void> {
+    const uri = uriFor("text", title, extension);
     this.texts.set(uri.toString(), text);
     this.updates.fire(uri);
     await vscode.window.showTextDocument(uri);

@@ -61,11 +61,11 @@ export function launchCommands(parts: Parts): CommandTable {
   };
 
   return {
-    newSession: async (options: { agent?: string; cwd?: string; prompt?: string } = {}) => {
+    newSession: async (options: { agent?: string; cwd?: string; prompt?: string; worktree?: boolean } = {}) => {
       const agent = options.agent ?? (await pickAgent(hub)).id;
       const cwd = options.cwd ?? (await pickWorkspaceFolder());
       await askToConnect(parts, agent);
-      const session = await hub.request("start", { agent, cwd, prompt: options.prompt });
+      const session = await hub.request("start", { agent, cwd, prompt: options.prompt, worktree: options.worktree });
       terminals.show(session);
       return session;
     },

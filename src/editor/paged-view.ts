@@ -26,7 +26,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
 
   constructor(
     protected readonly hub: HubLink,
-    private readonly memory: vscode.Memento,
+    protected readonly memory: vscode.Memento,
     private readonly name: "sessions" | "tasks",
     clockMs: number,
   ) {
@@ -46,6 +46,11 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   /** Names the welcome text for a view with nothing in any project. */
   protected async whyEmpty(): Promise<string> {
     return "none";
+  }
+
+  /** What narrows the view, to stand beside its name. */
+  protected get filterWords(): string[] {
+    return [];
   }
 
   get showsAll(): boolean {
@@ -99,7 +104,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     const query = { folders: this.showsAll ? undefined : workspaceFolders(), limit: this.limit };
     this.page = failure ? { rows: [], remaining: 0, elsewhere: 0, problems: [] } : await this.fetch(query);
     this.view.message = this.page.problems.slice(0, 3).join("\n") || undefined;
-    this.view.description = this.showsAll ? "all projects" : undefined;
+    this.view.description = [...this.filterWords, ...(this.showsAll ? ["all projects"] : [])].join(", ") || undefined;
     setContext(`${this.name}.all`, this.showsAll);
     this.redrawIfChanged();
     if (this.page.rows.length > 0) return;

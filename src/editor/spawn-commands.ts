@@ -8,6 +8,7 @@ import { type CommandTable, chosen } from "./commands";
 import type { Parts } from "./parts";
 import { askText, pick, pickAgent, pickWorkspaceFolder } from "./pickers";
 import { withoutLinks } from "./plain-text";
+import { quote } from "./quoting";
 import { askToConnect } from "./setup-commands";
 
 const LAST_AGENT = "lastTaskAgent";
@@ -16,6 +17,7 @@ description: Say here when to use this subagent
 # agent: claude            # claude, pi, codex or gemini; asked for if left out
 # models: [first, second]  # tried in order when a provider fails
 background: true
+# worktree: true           # work in a git worktree, to apply or discard afterwards
 tools:                     # allow, deny or ask; any allow forbids all that is not named
   read: allow
   grep: allow
@@ -111,17 +113,13 @@ export function spawnCommands(parts: Parts): CommandTable {
   return {
     spawn: (given?: Partial<TaskRequest>) => spawn(given && "prompt" in given && !("id" in given) ? given : {}),
     spawnAndWait: () => spawn({ background: false }),
+    spawnInWorktree: () => spawn({ worktree: true }),
     spawnOnSelection: () => {
       const editor = vscode.window.activeTextEditor;
       if (!editor || editor.selection.isEmpty) throw new HandbellError("usage", "Select some text first.");
       const { document, selection } = editor;
-      const text = document.getText(selection);
-      const fence = "`".repeat(text.match(/`+/g)?.reduce((longest, run) => Math.max(longest, run.length + 1), 3) ?? 3);
-      const place = `${vscode.workspace.asRelativePath(document.uri, false)}, lines ${selection.start.line + 1}-${selection.end.line + 1}`;
-      return spawn(
-        {},
-        { uri: document.uri, label: "the selection", material: `This is from ${place}:\n${fence}\n${text}\n${fence}` },
-      );
+      const material = quote(document, selection, vscode.workspace.asRelativePath(document.uri, false));
+      return spawn({}, { uri: document.uri, label: "the selection", material });
     },
     spawnOnFile: (clicked?: vscode.Uri, selected?: unknown) => {
       const uri = clicked ?? vscode.window.activeTextEditor?.document.uri;

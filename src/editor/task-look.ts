@@ -27,6 +27,7 @@ export function captionOfTask(task: Task): string {
     task.delivery === "queued" && "answer queued",
     now,
     task.host && `on ${task.host}`,
+    task.worktree && "worktree",
     timeOf(task),
     usageOf({ tokens: task.tokens }),
     task.subagent,

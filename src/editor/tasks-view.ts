@@ -45,6 +45,7 @@ export class TasksView extends PagedView<Task> {
       task.state,
       isOver && task.sessionId && "resumable",
       task.denied.length > 0 && "denied",
+      task.worktree && "worktree",
     ];
     return {
       id: task.id,
