@@ -67,7 +67,7 @@ export function requestCommands(parts: Parts): CommandTable {
     (allow: boolean) =>
     async (asked: Asked | undefined = vscode.window.activeTextEditor?.document.uri) => {
       const id = asked instanceof vscode.Uri ? asked.scheme === SCHEME && asked.query : asked?.request;
-      if (!id || typeof id !== "string") return running("reviewRequest")();
+      if (!id || typeof id !== "string") return void (await running("reviewRequest")());
       if (!(await hub.request("answerPermission", { id, allow }))) return void offer("info", ANSWERED);
       const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
       await vscode.window.tabGroups.close(

@@ -55,7 +55,7 @@ export function sessionCommands(parts: Parts): CommandTable {
     },
     answer: async (target: Target) => {
       const session = await sessionFor(parts, target, ({ state }) => state === "needs-input", "that asks something");
-      if (!session.owner?.keeper) return session.request ? running("reviewRequest", session)() : show(session);
+      if (!session.owner?.keeper) return void (await running(session.request ? "reviewRequest" : "show", session)());
       const { question, options } = await hub.request("dialog", named(session));
       // The whole question stands under the first option, since a quick pick's title has room for one line.
       const choices = options.map((label, index) => ({
