@@ -5,6 +5,7 @@ import type { HubClient } from "../protocol/client";
 import { ConnectionLost } from "../protocol/peer";
 import { TOOLS } from "../protocol/policy";
 import { describeDenials, executionMode, hasEnded, type Task } from "../protocol/task";
+import { MAX_MINUTES } from "../protocol/task-messages";
 import { withHub } from "./hub-access";
 import { EXIT_CODES, print, promptFrom, shortPath, table, tell } from "./output";
 
@@ -119,8 +120,9 @@ async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>
   const task = await untilEnded(queued.id);
   print(command, task, ({ response = "" }) => response);
   const denials = describeDenials(task);
-  const tools = [...new Set(task.denied.map(({ tool }) => tool))].join(" ");
-  if (denials) tell(`${denials}\nTo allow and resume: handbell task resume ${task.id} "Go on" --allow ${tools}`);
+  if (denials) tell(denials);
+  if (task.allowable?.length)
+    tell(`To allow and resume: handbell task resume ${task.id} "Go on" --allow ${task.allowable.join(" ")}`);
   if (task.state === "completed") return;
   tell(`Task ${task.id} ${task.state === "failed" ? "failed" : `was ${task.state}`}. ${task.error ?? ""}`.trim());
   process.exitCode = EXIT_CODES.failed;
@@ -161,6 +163,7 @@ function describeTask(task: Task): string {
 }
 
 function minutes(text: string): number {
-  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError("It must be a number of minutes.");
+  if (!/^\d*\.?\d+$/.test(text) || Number(text) > MAX_MINUTES)
+    throw new InvalidArgumentError(`It must be a number of minutes, ${MAX_MINUTES} (a week) at most.`);
   return Number(text);
 }

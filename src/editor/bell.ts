@@ -61,7 +61,7 @@ export function startBell({ hub, attention, context, log }: Parts): void {
       actions: {
         "Open Result": running("openResult", task),
         ...(task.worktree && { "Apply…": running("applyWorktree", task) }),
-        ...(wasDenied && { "Allow and Resume": running("allowAndResume", task) }),
+        ...(Boolean(task.allowable?.length) && { "Allow and Resume": running("allowAndResume", task) }),
       },
       isBad: wasDenied || task.state !== "completed",
       anyWindowFocused,

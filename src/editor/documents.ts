@@ -48,7 +48,7 @@ export class Documents implements vscode.TextDocumentContentProvider {
 
   async showResult(task: Task): Promise<void> {
     await vscode.window.showTextDocument(uriFor("result", task.description, ".md", task.id));
-    if (hasEnded(task.state) && task.denied.length > 0)
+    if (task.allowable?.length)
       void offer("warning", `"${task.description}" was denied tools that it asked for.`, {
         "Allow and Resume": running("allowAndResume", task),
       });

@@ -48,9 +48,11 @@ export function spawnCommands(parts: Parts): CommandTable {
       const subagent = await pickSubagent(cwd);
       await settleApproval(subagent, cwd, "Run Without Approving");
       request.subagent = subagent.name;
-      request.agent = subagent.agent ?? (await pickAgent(hub, context.globalState.get(LAST_AGENT))).id;
-      await context.globalState.update(LAST_AGENT, request.agent);
-      await askToConnect(parts, request.agent);
+      const agent = subagent.agent ?? (await pickAgent(hub, context.globalState.get(LAST_AGENT))).id;
+      // Naming the definition's own agent would pass for the user's choice of it.
+      request.agent = subagent.agent ? undefined : agent;
+      await context.globalState.update(LAST_AGENT, agent);
+      await askToConnect(parts, agent);
       request.background ??= subagent.background;
     }
     const task = await hub.request("runTask", { ...request, background: request.background ?? true });

@@ -37,11 +37,12 @@ export function taskCommands(parts: Parts): CommandTable {
       const task = await taskFor(
         parts,
         target,
-        (one) => isResumable(one) && one.denied.length > 0,
+        (one) => isResumable(one) && one.allowable?.length,
         "that was denied a tool",
       );
-      const allow = [...new Set(task.denied.map(({ tool }) => tool))];
-      if (allow.length === 0) throw new HandbellError("usage", "This task was denied nothing.");
+      const allow = task.allowable ?? [];
+      if (allow.length === 0)
+        throw new HandbellError("usage", "This task was denied nothing that a resume could be allowed.");
       const detail = `${describeDenials(task)}\n\nThe resumed task may make any call of these tools, not just those. Edits stay inside ${task.cwd}.`;
       await chosen(
         vscode.window.showWarningMessage(

@@ -44,7 +44,7 @@ export class TasksView extends PagedView<Task> {
       isOver ? "ended" : "unfinished",
       task.state,
       isOver && task.sessionId && "resumable",
-      task.denied.length > 0 && "denied",
+      task.allowable?.length && "denied",
       task.worktree && "worktree",
     ];
     return {

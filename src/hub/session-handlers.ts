@@ -9,8 +9,12 @@ import { type Caller, configOrDefaults, delegatorOf, type Services } from "./ser
 export function sessionHandlers(services: Services, caller: Caller) {
   const { state, tracker, listing, adoption, driving, marks, windows, authority, followUps } = services;
   // An agent that runs Handbell's command gets no further than by its tools.
-  const permit = async (grant: "write" | "message") =>
-    authority.permitDriving(await delegatorOf(services, caller), grant);
+  const permit = async (grant: "message") => authority.permitDriving(await delegatorOf(services, caller), grant);
+  const permitLaunch = async (cwd: string) => {
+    const by = await delegatorOf(services, caller);
+    await authority.permitDriving(by, "write");
+    await authority.permitFolder(by, cwd);
+  };
   const requirePerson = async (deed: string) => authority.requirePerson(await delegatorOf(services, caller), deed);
 
   const find = async (target: { id: string; agent?: string }): Promise<SessionName> => {
@@ -40,6 +44,7 @@ export function sessionHandlers(services: Services, caller: Caller) {
   return {
     sessions: async ({ fresh, ...query }) => {
       if (fresh) await tracker.refresh();
+      if (services.tasks.runs.size > 0) authority.refuseTask(await delegatorOf(services, caller));
       return { ...listing.list(query), problems: configOrDefaults(state).problems };
     },
     session: async (target) => listing.describe(await find(target)),
@@ -48,7 +53,7 @@ export function sessionHandlers(services: Services, caller: Caller) {
       return tracker.catalog.subagentsOf(agent, id).map((subagent) => listing.describe(subagent));
     },
     start: async ({ agent, cwd, prompt, size, waitUntilUp, worktree }) => {
-      await permit("write");
+      await permitLaunch(cwd);
       const { env } = caller;
       const start = (folder: string) => adoption.start(agentNamed(agent), folder, { prompt, size, env });
       const label = prompt ?? `A session of ${agentNamed(agent).label}`;
@@ -58,8 +63,10 @@ export function sessionHandlers(services: Services, caller: Caller) {
       );
     },
     adopt: async ({ wait, waitUntilUp, ...options }) => {
-      await (options.force ? requirePerson("adopt a session by force") : permit("write"));
+      if (options.force) await requirePerson("adopt a session by force");
+      if (options.prompt) await requirePerson("speak as the user in a session");
       const name = await find(options);
+      await permitLaunch(options.cwd ?? listing.describe(name).cwd);
       if (wait && options.fork) throw new HandbellError("usage", "A fork need not wait: ask for one or the other.");
       if (wait) await untilIdle(name);
       return launched(await adoption.adopt(name, { ...options, env: caller.env }), waitUntilUp);
@@ -77,13 +84,19 @@ export function sessionHandlers(services: Services, caller: Caller) {
       await followUps.send(by, await find(target), text);
       return { waiting: true };
     },
-    dialog: async (target) => driving.dialog(await find(target)),
+    dialog: async (target) => {
+      await permit("message");
+      return driving.dialog(await find(target));
+    },
     answer: async ({ option, question, ...target }) => {
       await requirePerson("answer a session's question");
       return { option: await driving.answer(await find(target), option, question) };
     },
     interrupt: (target) => after(target, (name) => driving.interrupt(name)),
-    output: async (target) => ({ text: await driving.output(await find(target)) }),
+    output: async (target) => {
+      await permit("message");
+      return { text: await driving.output(await find(target)) };
+    },
     stop: (target) => after(target, (name) => driving.stop(name)),
     terminalClosed: async (target) => ({ kept: await driving.closeIfDone(await find(target)) }),
     mute: ({ muted, ...target }) => {

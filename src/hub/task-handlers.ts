@@ -7,6 +7,7 @@ import { hasEnded, type Task } from "../protocol/task";
 import type { taskRequests } from "../protocol/task-messages";
 import { workspaceOf } from "../sessions/scope";
 import { type Definition, definitionFrom } from "../tasks/definition";
+import { CWD_NEEDS_SYNC } from "../tasks/mode";
 import { summaryOf } from "../tasks/subagents";
 import { type Caller, delegatorOf, type Services } from "./services";
 
@@ -28,7 +29,10 @@ export function taskHandlers(services: Services, caller: Caller): Handlers<typeo
 
   return {
     runTask: async (request) => launcher.spawn(request, await delegator()),
-    resumeTask: async ({ id, ...request }) => launcher.resume(tasks.find(id), request, await delegator()),
+    resumeTask: async ({ id, ...request }) => {
+      if (request.cwd && request.background) throw new HandbellError("usage", CWD_NEEDS_SYNC);
+      return launcher.resume(tasks.find(id), request, await delegator());
+    },
     retryTask: async ({ id }) => {
       const by = await delegator();
       authority.requireDescendant(by, tasks.find(id).task, "retry");

@@ -47,7 +47,9 @@ export function wireTasks({ state, tasks, tracker, listing, windows, outbox, fol
   const prune = () => {
     const { config, problems } = configOrDefaults(state);
     // The default must not stand in for a longer time in settings that cannot be read.
-    if (problems.length === 0) tasks.records.prune(config.tasks.keepDays);
+    if (problems.length > 0) return;
+    tasks.records.prune(config.tasks.keepDays);
+    followUps.prune(config.tasks.keepDays);
     tasks.changes.fire();
   };
   prune();

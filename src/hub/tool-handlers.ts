@@ -128,7 +128,7 @@ function toolsFor(services: Services, caller: Caller, by: Delegator, cwd: string
       return answerOn(task);
     },
     async session_list() {
-      if (by.parent) throw new HandbellError("refused", "A task cannot reach other sessions.");
+      authority.refuseTask(by);
       const live = listing.list({ order: "urgent", active: true }).sessions;
       const idle = listing
         .list({ order: "urgent", folders: [by.workspace ?? cwd], limit: live.length + LISTED })

@@ -1,7 +1,19 @@
-import { type Dirent, mkdirSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import {
+  type Dirent,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { hasCode } from "./errors";
+
+/** As many as Linux follows. */
+const MAX_LINKS = 40;
 
 export function makePrivateFolder(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -59,14 +71,27 @@ export function entriesOf(folder: string): Dirent[] {
   }
 }
 
-/** Resolves symlinks as far as the path exists, so that a file yet to be created has a real path too. */
+/** Resolves symlinks as far as they lead, so that a file yet to be created has the real path that writing it would give it. */
 export function realPath(path: string): string {
-  const absolute = resolve(path);
+  return resolveLinks(resolve(path), { left: MAX_LINKS });
+}
+
+function resolveLinks(absolute: string, links: { left: number }): string {
   try {
     return realpathSync.native(absolute);
   } catch {
     const parent = dirname(absolute);
-    return parent === absolute ? absolute : join(realPath(parent), basename(absolute));
+    if (parent === absolute) return absolute;
+    const [folder, target] = [resolveLinks(parent, links), linkTarget(absolute)];
+    return target && links.left-- > 0 ? resolveLinks(resolve(folder, target), links) : join(folder, basename(absolute));
+  }
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
   }
 }
 

@@ -8,7 +8,7 @@ import type { Session } from "./session";
 import { executionMode, type SubagentSummary, type Task, type TaskPage } from "./task";
 
 const MAX_MODELS = 20;
-const MAX_MINUTES = 10_080;
+export const MAX_MINUTES = 10_080;
 
 const byId = z.object({ id: name });
 const taskRequest = z.object({

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { count, oneLine } from "../platform/text";
 import type { Problem } from "./context";
-import { describeToolCall, type ToolCall } from "./policy";
+import { describeToolCall, type Tool, type ToolCall } from "./policy";
 
 export const END_STATES = ["completed", "failed", "cancelled", "killed", "lost"] as const;
 export type EndState = (typeof END_STATES)[number];
@@ -71,6 +71,8 @@ export interface Task {
   failure?: FailureKind;
   /** The calls that it was not permitted to make. */
   denied: ToolCall[];
+  /** The tools that Allow and Resume would help with. */
+  allowable?: Tool[];
   /** Where it runs otherwise than its definition says. */
   notes: string[];
   log: string;

@@ -22,8 +22,11 @@ import type { TaskKeeper } from "./task-keeper";
 import { redact, type TaskLog } from "./task-log";
 
 const LOOK_EVERY_MS = 150;
-/** How long an agent may retry by itself: a moment if retrying is hopeless or another model waits, else a little longer. */
-const PATIENCE = { brief: { ms: 3000, retries: 2 }, lastResort: { ms: 15_000, retries: Number.POSITIVE_INFINITY } };
+/**
+ * How long an agent may retry by itself. If retrying is hopeless or another model waits, a moment. Otherwise until a retry
+ * fails a little later, or for longer while it is silent, since a retry that got through may be thinking.
+ */
+const PATIENCE = { retries: 2, briefMs: 3000, failingMs: 10_000, silentMs: 45_000 };
 /** How a program that catches these signals says that it ended by one. */
 const SIGNAL_CODES: Record<number, string> = { 129: "SIGHUP", 130: "SIGINT", 137: "SIGKILL", 143: "SIGTERM" };
 
@@ -144,8 +147,9 @@ export async function followAttempt(
 function hasRetriedEnough(trouble: Progress["trouble"], hasFallback: boolean): boolean {
   if (!trouble) return false;
   const isHopeless = trouble.failure === "auth" || trouble.failure === "missing-model";
-  const { ms, retries } = isHopeless || hasFallback ? PATIENCE.brief : PATIENCE.lastResort;
-  return trouble.retries >= retries || Date.now() - trouble.since >= ms;
+  const waited = Date.now() - trouble.since;
+  if (isHopeless || hasFallback) return trouble.retries >= PATIENCE.retries || waited >= PATIENCE.briefMs;
+  return trouble.latest - trouble.since >= PATIENCE.failingMs || waited >= PATIENCE.silentMs;
 }
 
 /** Exit codes lie, so the agent's own events come first. */

@@ -1,3 +1,4 @@
+import type { Agent } from "../agents/agent";
 import { rootOf } from "../context/rulebook";
 import { type Environment, LAUNCH_VARIABLE } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
@@ -10,7 +11,8 @@ import type { LiveSession } from "../sessions/live-session";
 import type { Tracker } from "../sessions/tracker";
 import { MAX_DEPTH } from "./definition";
 import type { Grantee, Grants } from "./grants";
-import { decide, isReadOnly } from "./policy";
+import { decide, isInSetup, isReadOnly } from "./policy";
+import { readingOnlyIn } from "./policy-changes";
 import type { TaskRecord } from "./records";
 import type { Tasks } from "./tasks";
 
@@ -92,12 +94,24 @@ export class Authority {
         };
       }
     }
-    return host
-      ? stranger(env, host.client ?? String(pid), `An MCP client (pid ${pids[1] ?? pid})`, host.cwd)
-      : { kind: "person", env };
+    if (host) return stranger(env, host.client ?? String(pid), `An MCP client (pid ${pids[1] ?? pid})`, host.cwd);
+    return this.byVariables(sessions, env) ?? { kind: "person", env };
+  }
+
+  /** A command that an agent put in the background has lost its ancestors, and kept the variables of the agent's shell. */
+  private byVariables(sessions: LiveSession[], env: Environment): Delegator | undefined {
+    const marksOf = (agent: Agent) => Object.entries(env).filter(([name]) => agent.program.sessionVariables.test(name));
+    const named = sessions.find(({ agent, id }) => marksOf(agent).some(([, value]) => value === id));
+    if (named) return this.ofSession(named, env);
+    const { agent } =
+      [...sessions, ...this.tracker.survey.suspects].find((running) => marksOf(running.agent).length > 0) ?? {};
+    return agent && stranger(env, agent.id, `A command of ${agent.label}`, env.PWD ?? "");
   }
 
   async permitSpawn(by: Delegator, { subagent, cwd, policy }: Wish): Promise<void> {
+    const base = by.parent?.task.cwd ?? by.workspace;
+    if (base && isInSetup(base, cwd) && !isReadOnly(policy))
+      throw new HandbellError("refused", `${cwd} configures programs, so an agent may run only read-only tasks there.`);
     if (by.parent) {
       const { task, plan } = by.parent;
       if (plan.depth >= MAX_DEPTH || decide(plan.policy, { tool: "task", subject: subagent }, task.cwd) !== "allow") {
@@ -110,11 +124,21 @@ export class Authority {
       if (!isInside(realPath(task.cwd), realPath(cwd)))
         throw new HandbellError("refused", `A task may delegate only inside its own folder, ${task.cwd}.`);
     } else if (by.kind === "agent") {
-      if (!isInside(by.workspace ?? "", realPath(cwd)))
-        await this.grants.require(by as Grantee, "folder", `run a task in ${cwd}`);
+      await this.permitFolder(by, cwd);
       if (!isReadOnly(policy))
         await this.grants.require(by as Grantee, "write", `run the subagent "${subagent}", which can change files`);
     }
+  }
+
+  async permitFolder(by: Delegator, cwd: string): Promise<void> {
+    if (by.kind === "agent" && !isInside(by.workspace ?? "", realPath(cwd)))
+      await this.grants.require(by as Grantee, "folder", `work in ${cwd}`);
+  }
+
+  /** What keeps the read-only subagent of an agent with no `folder` grant from reading outside its workspace. */
+  confinementOf(by: Delegator, policy: Policy): Policy {
+    const isFree = by.kind !== "agent" || !isReadOnly(policy) || this.grants.holds(by as Grantee, "folder");
+    return isFree ? [] : readingOnlyIn(by.workspace ?? "");
   }
 
   async permitResume(by: Delegator, earlier: TaskRecord, wish: Wish & { widens: boolean }): Promise<void> {
@@ -138,12 +162,16 @@ export class Authority {
 
   /** For what reaches into sessions: `write` starts one, and `message` sends to one or ends its work. */
   async permitDriving(by: Delegator, grant: "write" | "message"): Promise<void> {
-    if (by.parent) throw new HandbellError("refused", "A task cannot reach other sessions.");
+    this.refuseTask(by);
     const deed =
       grant === "write"
         ? "start a session, which can change files"
-        : "send messages to other sessions, and interrupt them";
+        : "send messages to other sessions, read their screens and interrupt them";
     if (by.kind === "agent") await this.grants.require(by as Grantee, grant, deed);
+  }
+
+  refuseTask(by: Delegator): void {
+    if (by.parent) throw new HandbellError("refused", "A task cannot reach other sessions.");
   }
 
   requirePerson(by: Delegator, deed: string): void {
@@ -161,7 +189,11 @@ export class Authority {
     if (!by.parent)
       return task.origin !== undefined && task.origin.agent === by.session?.agent && task.origin.id === by.session.id;
     const parent = this.tasks.records.all.get(task.parentId ?? "");
-    return parent !== undefined && (parent === by.parent || this.isAncestor(by, parent.task));
+    // A resumed task is its earlier self's conversation, and knows that one's children.
+    const isSelf =
+      parent === by.parent ||
+      (parent?.task.sessionId !== undefined && parent.task.sessionId === by.parent.task.sessionId);
+    return parent !== undefined && (isSelf || this.isAncestor(by, parent.task));
   }
 
   private ofSession(live: LiveSession, env: Environment): Delegator {

@@ -5,7 +5,7 @@ import { AGENTS } from "../agents";
 import type { Agent } from "../agents/agent";
 import { YamlFile, type YamlPath } from "../platform/yaml-file";
 import type { Problem } from "../protocol/context";
-import type { ToolRule } from "../protocol/policy";
+import { READING_TOOLS, type ToolRule } from "../protocol/policy";
 import { type ExecutionMode, executionMode, type SubagentSummary } from "../protocol/task";
 import { readToolRules, type ToolRules } from "./tool-rules";
 
@@ -64,7 +64,7 @@ const KNOWN_FIELDS = [...Object.keys(FIELDS), "tools", "disallowedTools"];
 
 /** Markdown with front matter. A definition with an error is listed, and does not run. */
 export function parseDefinition(text: string, origin: Origin & { source: string }): Definition {
-  const lines = text.replace(/\r\n?/g, "\n").split("\n");
+  const lines = text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ").split("\n");
   const first = lines.findIndex((line) => line.trim() !== "");
   const hasFrontMatter = lines[first]?.trim() === "---";
   const last = hasFrontMatter ? lines.findIndex((line, row) => row > first && /^(---|\.\.\.)\s*$/.test(line)) : -1;
@@ -79,6 +79,7 @@ export function parseDefinition(text: string, origin: Origin & { source: string 
   const isMapping = typeof fields === "object" && !Array.isArray(fields);
   const errors = [
     ...yaml.errors,
+    ...(first === -1 ? [{ line: 1, message: "This file is empty." }] : []),
     ...(hasFrontMatter && last === -1 ? [{ line: first + 1, message: "The front matter has no closing ---." }] : []),
     ...(isMapping ? [] : [{ line: first + 2, message: "The front matter must be fields, such as description: …" }]),
   ];
@@ -113,7 +114,8 @@ export function definitionFrom(
   };
   for (const name of Object.keys(fields).filter((candidate) => !KNOWN_FIELDS.includes(candidate))) {
     const meant = KNOWN_FIELDS.find((known) => known.toLowerCase() === name.toLowerCase().replace(/[-_ ]/g, ""));
-    if (meant) report([name], `Write ${meant}, not ${name}.`);
+    if (meant || /^(tool|permissions?|allowed.?tools)$/i.test(name))
+      report([name], `Write ${meant ?? "tools"}, not ${name}.`);
     // An agent's own files have fields for that agent.
     else if (!agent) report([name], `There is no field ${name}. The fields are ${KNOWN_FIELDS.join(", ")}.`);
   }
@@ -133,14 +135,18 @@ export function definitionFrom(
     allowedSubagents: field("allowedSubagents") ?? [],
     maxDepth: field("maxDepth"),
     disable: field("disable"),
-    ...readToolRules(fields, agent?.definitions, report),
+    ...readToolRules(
+      agent?.definitions?.isReadOnly?.(fields) ? { ...fields, tools: READING_TOOLS } : fields,
+      agent?.definitions,
+      report,
+    ),
   };
 }
 
 /** The rules by which a task at this depth may delegate. Its own `tools` come after them, so that a deny there wins. */
 export function delegationRules({ allowedSubagents }: Definition, mayGoDeeper: boolean): ToolRule[] {
   const named = allowedSubagents.map((pattern): ToolRule => ({ tool: "task", pattern, decision: "allow" }));
-  return mayGoDeeper ? [{ tool: "task", decision: "allow" }] : named;
+  return mayGoDeeper && named.length === 0 ? [{ tool: "task", decision: "allow" }] : named;
 }
 
 /** People write a description as prose, colons and all, and their agents accept it. */

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
 import { HandbellError } from "../platform/errors";
-import { writeIfChanged } from "../platform/files";
+import { entriesOf, statOf, writeIfChanged } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
 import { hasEnded, type Task } from "../protocol/task";
 import { keyOf, type SessionName } from "../sessions/listing";
@@ -76,6 +77,18 @@ export class FollowUps {
       to: { agent: to.agent.id, id: to.id },
       text: enveloped(id, `another agent, ${by.name}`, body),
     });
+  }
+
+  /** Messages are kept as long as tasks, whose answers they may point to. */
+  prune(keepDays: number): void {
+    const isOld = (time: number) => keepDays > 0 && Date.now() - time > keepDays * 86_400_000;
+    for (const { id, postedAt } of [...this.outbox.letters.bySession.values()].flat())
+      if (isOld(postedAt)) this.outbox.letters.remove(id);
+    for (const { name } of entriesOf(this.state.file("messages"))) {
+      const path = this.state.file("messages", name);
+      if (isOld(statOf(path)?.mtimeMs ?? 0)) rmSync(path, { force: true });
+    }
+    this.outbox.changes.fire();
   }
 
   private report(task: Task): void {

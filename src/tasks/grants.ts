@@ -37,7 +37,7 @@ export class Grants {
   require({ key, name, workspace }: Grantee, grant: Grant, deed: string): Promise<void> {
     const wish = `${key} ${grant}`;
     return this.turns.take(wish, async () => {
-      if (this.sessionAnswers.get(wish) || this.holdsIn(workspace, grant)) return;
+      if (this.holds({ key, name, workspace }, grant)) return;
       const answer = this.sessionAnswers.has(wish)
         ? DENY
         : await this.ask({
@@ -62,6 +62,10 @@ export class Grants {
           `in the setting handbell.delegation.grants (delegation.grants in ${this.state.file("config.json")}).`,
       );
     });
+  }
+
+  holds({ key, workspace }: Grantee, grant: Grant): boolean {
+    return this.sessionAnswers.get(`${key} ${grant}`) || this.holdsIn(workspace, grant);
   }
 
   listsHost(host: string): boolean {

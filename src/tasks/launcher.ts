@@ -1,16 +1,14 @@
 import { existsSync } from "node:fs";
-import { AGENTS, agentNamed } from "../agents";
+import { agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
 import { type LaunchSite, launchSite } from "../agents/launch";
-import { programIfInstalled } from "../agents/program";
 import { type KeeperClient, newKeeperId, startInSharedKeeper, startKeeper } from "../keeper/client";
-import type { Environment } from "../platform/environment";
 import { HandbellError, messageOf } from "../platform/errors";
 import { isFolder } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
 import { oneLine } from "../platform/text";
-import { readConfig, settingsFor } from "../protocol/config";
-import { IN_FOLDER, type Tool, type ToolRule, WRITING_TOOLS } from "../protocol/policy";
+import { readConfig } from "../protocol/config";
+import type { Policy } from "../protocol/policy";
 import { type ExecutionMode, hasEnded, type Task } from "../protocol/task";
 import type { ResumeRequest, TaskRequest } from "../protocol/task-messages";
 import type { Adoption } from "../sessions/adoption";
@@ -18,7 +16,8 @@ import type { Tracker } from "../sessions/tracker";
 import type { Worktrees } from "../sessions/worktrees/worktrees";
 import type { Authority, Delegator } from "./authority";
 import type { Definition } from "./definition";
-import { anchoredAt, permissionsOf, withoutInheritance } from "./policy";
+import { permissionsOf } from "./policy";
+import { anchoredAt, widened, withoutInheritance } from "./policy-changes";
 import { usedAfter } from "./progress";
 import type { Plan, TaskRecord } from "./records";
 import { RemoteLauncher } from "./remote-launcher";
@@ -31,6 +30,8 @@ type Draft = Pick<Task, "subagent" | "prompt" | "cwd" | "background" | "notes" |
     description?: string;
     /** Nothing leaves it to the agent's default. */
     mode?: ExecutionMode;
+    /** Added to its policy if the agent can enforce it. */
+    confinement?: Policy;
     plan: Omit<Plan, "home"> & { home?: string };
   };
 
@@ -63,7 +64,7 @@ export class Launcher {
       cwd,
       env: by.env,
     });
-    const agent = agentNamed(request.agent ?? subagent.agent ?? by.agent ?? this.defaultAgent(by.env));
+    const agent = agentNamed(request.agent ?? subagent.agent ?? by.agent ?? subagents.defaultAgent(by.env));
     const notes = awaitsApproval(subagent)
       ? [
           `${subagent.source} is not approved, so it only narrows permissions. To approve it: handbell subagents approve ${subagent.name}`,
@@ -74,7 +75,10 @@ export class Launcher {
     const depth = (parent?.depth ?? 0) + 1;
     const maxDepthOf = ({ maxDepth = parent?.maxDepth ?? 1 }: Definition) =>
       Math.min(maxDepth, parent?.maxDepth ?? maxDepth);
-    const own = policyOf(subagent, (definition) => maxDepthOf(definition) > depth);
+    const own = policyOf(
+      { ...subagent, choosesAgent: subagent.choosesAgent && !request.agent },
+      (definition) => maxDepthOf(definition) > depth,
+    );
     const parents = by.parent ? anchoredAt(by.parent.plan.policy, by.parent.task.cwd) : [];
     const policy = [
       ...own,
@@ -82,6 +86,7 @@ export class Launcher {
       ...(request.ceiling ?? []),
     ];
     await authority.permitSpawn(by, { subagent: subagent.name, cwd, policy });
+    const confinement = authority.confinementOf(by, policy);
 
     const isForThisAgent = (subagent.agent ?? agent.id) === agent.id;
     if (!isForThisAgent && subagent.models.length > 0 && !request.models?.length)
@@ -91,7 +96,7 @@ export class Launcher {
       [request.models ?? [], isForThisAgent ? subagent.models : [], inherited].find(({ length }) => length > 0) ?? [];
     const minutes = request.timeLimitMinutes ?? readConfig(this.state).tasks.timeLimitMinutes;
     const draft: Draft = {
-      ...{ agent, cwd, prompt, description, notes },
+      ...{ agent, cwd, prompt, description, notes, confinement },
       subagent: subagent.name,
       background: request.background ?? subagent.background ?? false,
       mode: request.executionMode ?? (isForThisAgent ? subagent.executionMode : undefined),
@@ -117,12 +122,18 @@ export class Launcher {
     if (!hasEnded(task.state)) throw new HandbellError("refused", `Task ${task.id} is ${task.state}. Cancel it first.`);
     const { prompt, description, agent, subagent, cwd, host, madeIn } = task;
     if (task.resumedFrom)
-      return this.resume(this.services.tasks.find(task.resumedFrom), { prompt, background: true }, by);
+      return this.resume(
+        { ...this.services.tasks.find(task.resumedFrom), plan },
+        { prompt, cwd, background: true },
+        by,
+      );
     const place = plan.worktreeOf ? { cwd: plan.worktreeOf, worktree: true } : { cwd };
-    return this.spawn(
-      { prompt, description, agent, subagent, ...place, host, madeIn, models: plan.models, background: true },
-      by,
-    );
+    const asked = {
+      models: plan.models,
+      executionMode: plan.mode,
+      timeLimitMinutes: plan.timeLimitMs && plan.timeLimitMs / 60_000,
+    };
+    return this.spawn({ prompt, description, agent, subagent, ...place, ...asked, host, madeIn, background: true }, by);
   }
 
   /** A new task in the session of an earlier one, with its agent, model and policy. */
@@ -132,7 +143,7 @@ export class Launcher {
     const { id, sessionId, model, subagent, executionMode } = earlier.task;
     const agent = agentNamed(earlier.task.agent);
     const cwd = request.cwd ?? earlier.task.cwd;
-    const policy = earlier.plan.policy.map((layer) => [...layer, ...rulesAllowing(request.allow ?? [])]);
+    const policy = widened(earlier.plan.policy, request.allow ?? []);
     await authority.permitResume(by, earlier, { subagent, cwd, policy, widens: Boolean(request.allow?.length) });
     if (!hasEnded(earlier.task.state)) throw new HandbellError("refused", `Task ${id} is still ${earlier.task.state}.`);
     if (!sessionId)
@@ -165,7 +176,10 @@ export class Launcher {
     });
   }
 
-  private async queue(by: Delegator, { agent, plan, mode, transcript, usedBefore, ...draft }: Draft): Promise<Task> {
+  private async queue(
+    by: Delegator,
+    { agent, plan, mode, confinement = [], transcript, usedBefore, ...draft }: Draft,
+  ): Promise<Task> {
     const { tasks, tracker, worktrees } = this.services;
     tasks.requireRoom();
     const site = launchSite(agent, { state: this.state, config: readConfig(this.state), env: by.env, home: plan.home });
@@ -175,6 +189,8 @@ export class Launcher {
         "refused",
         `${agent.label} cannot enforce the policy of "${draft.subagent}": ${obstacle}.`,
       );
+    const confined = [...plan.policy, ...confinement];
+    const policy = headlessOf(agent).cannotEnforce(permissionsOf(confined), site) ? plan.policy : confined;
     const keeper = newKeeperId();
     const { client, executionMode } = await this.startKeeper(keeper, agent, site, mode, draft.notes);
 
@@ -194,7 +210,7 @@ export class Launcher {
       {
         format: 1,
         task,
-        plan: { ...plan, home: site.home },
+        plan: { ...plan, policy, mode, home: site.home },
         keeper,
         transcript,
         usedBefore: usedBefore ?? { tokens: 0, costUsd: 0 },
@@ -225,19 +241,4 @@ export class Launcher {
     }
     return { client: await startKeeper(this.state, { id, env: site.env, waiting: [] }), executionMode: "process" };
   }
-
-  private defaultAgent(env: Environment): string {
-    const config = readConfig(this.state);
-    const installed = AGENTS.find((agent) => programIfInstalled(agent, settingsFor(config, agent.id), env));
-    return config.tasks.defaultAgent || ((installed ?? AGENTS[0])?.id ?? "");
-  }
-}
-
-/** Editing and writing go together, since some agents have one tool for both, and stay in the task's folder. */
-function rulesAllowing(tools: Tool[]): ToolRule[] {
-  return tools.flatMap((tool): ToolRule[] =>
-    WRITING_TOOLS.includes(tool)
-      ? WRITING_TOOLS.map((writing) => ({ tool: writing, pattern: IN_FOLDER, decision: "allow" }))
-      : [{ tool, decision: "allow" }],
-  );
 }

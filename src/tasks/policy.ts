@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { basename, join, relative, resolve, sep } from "node:path";
+import { basename, relative, resolve, sep } from "node:path";
 import { AGENTS } from "../agents";
 import type { Permissions, ToolAccess } from "../agents/headless";
 import { compileGlob } from "../context/globs";
@@ -36,12 +36,15 @@ export function takesPath(tool: Tool | "*"): boolean {
 
 export function decide(policy: Policy, call: ToolCall, cwd: string): Decision {
   const decision = strictest(policy.map((layer) => decideIn(rulesFor(layer, call.tool), call, cwd)));
-  const isSetup = () =>
-    relative(realPath(cwd), pathOf(call, cwd))
-      .toLowerCase()
-      .split(sep)
-      .some((name) => SETUP_NAMES.includes(name));
-  return decision === "allow" && WRITING_TOOLS.includes(call.tool) && isSetup() ? "ask" : decision;
+  return decision === "allow" && WRITING_TOOLS.includes(call.tool) && isInSetup(cwd, pathOf(call, cwd))
+    ? "ask"
+    : decision;
+}
+
+/** Whether the way from a folder to a path leads into something that configures programs. */
+export function isInSetup(folder: string, path: string): boolean {
+  const names = relative(realPath(folder), realPath(path)).toLowerCase().split(sep);
+  return names.some((name) => SETUP_NAMES.includes(name));
 }
 
 export function permissionsOf(policy: Policy): Permissions {
@@ -53,24 +56,6 @@ export function permissionsOf(policy: Policy): Permissions {
 export function isReadOnly(policy: Policy): boolean {
   const others = TOOLS.filter((tool) => !READING_TOOLS.includes(tool) && tool !== "task");
   return others.every((tool) => accessTo(policy, tool).possible.every((decision) => decision === "deny"));
-}
-
-/** The policy as it binds a task in a folder below `cwd`. */
-export function anchoredAt(policy: Policy, cwd: string): Policy {
-  const anchor = (rule: ToolRule) =>
-    takesPath(rule.tool) && rule.pattern !== IN_FOLDER && /^[^~/].*\//.test(rule.pattern ?? "")
-      ? { ...rule, pattern: slashed(join(realPath(cwd).replace(/[*?[\]{}]/g, "[$&]"), rule.pattern ?? "")) }
-      : rule;
-  return policy.map((layer) => layer.map(anchor));
-}
-
-/** What the user's settings leave open on one agent, they may not on another, so nothing but reading carries over. */
-export function withoutInheritance(policy: Policy): Policy {
-  const closed = (rule: ToolRule): ToolRule[] =>
-    rule.decision !== "inherit" || READING_TOOLS.includes(rule.tool as Tool)
-      ? [rule]
-      : [{ ...rule, decision: "deny" }, ...(rule.tool === "*" ? READING_TOOLS.map((tool) => ({ ...rule, tool })) : [])];
-  return policy.map((layer) => layer.flatMap(closed));
 }
 
 function accessTo(policy: Policy, tool: Tool): ToolAccess {
@@ -165,6 +150,6 @@ function pathOf({ subject = "" }: ToolCall, cwd: string): string {
   return realPath(resolve(cwd, subject.replace(/^~(?=$|[\\/])/, homedir)));
 }
 
-function slashed(path: string): string {
+export function slashed(path: string): string {
   return path.replaceAll(sep, "/");
 }

@@ -12,7 +12,7 @@ const MAX_DENIALS = 50;
 export class Progress {
   outcome: Outcome | undefined;
   /** The agent has been retrying since then, with nothing to show for it. */
-  trouble: { failure: ProviderFailure; message: string; since: number; retries: number } | undefined;
+  trouble: { failure: ProviderFailure; message: string; since: number; latest: number; retries: number } | undefined;
   /** Starting again from scratch might do something twice. */
   hasActed = false;
   private readonly calls = new Map<string, ToolCall>();
@@ -62,6 +62,7 @@ export class Progress {
         this.trouble = {
           ...event,
           since: this.trouble?.since ?? Date.now(),
+          latest: Date.now(),
           retries: (this.trouble?.retries ?? 0) + 1,
         };
         Object.assign(task, { state: "retrying", activity: oneLine(redact(event.message)) });

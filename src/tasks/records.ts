@@ -24,6 +24,8 @@ export interface Plan {
   depth: number;
   maxDepth: number;
   timeLimitMs?: number;
+  /** The mode that was asked for, if one was. */
+  mode?: Task["executionMode"];
   /** The folder of which it was given a worktree. */
   worktreeOf?: string;
 }

@@ -32,6 +32,8 @@ export class RemoteLauncher {
       instructions: "",
       policy: ceiling ?? [],
       models: request.models ?? [],
+      mode: request.executionMode,
+      timeLimitMs: request.timeLimitMinutes && request.timeLimitMinutes * 60_000,
       home: "",
       depth: 0,
       maxDepth: 0,
@@ -49,7 +51,7 @@ export class RemoteLauncher {
     authority.requireDescendant(by, earlier.task, "resume");
     if (request.allow?.length) authority.requirePerson(by, "give a task more tools");
     await authority.permitHost(by, host, { subagent, isReadOnly: earlier.plan.policy.length > 0 });
-    const params = { ...request, id: earlier.remoteId, background: true };
+    const params = { ...request, id: earlier.remoteId, background: false };
     return this.mirror(by, { method: "resumeTask", params }, earlier.plan, {
       host,
       madeIn,

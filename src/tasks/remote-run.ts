@@ -12,10 +12,10 @@ const RECONNECT_MS = { first: 1000, longest: 30_000 };
 export function mirrored(remote: Task): Partial<Task> {
   const { agent, subagent, cwd, model, executionMode, pid, sessionId, startedAt, endedAt, activity, tokens, costUsd } =
     remote;
-  const { state, attempts, response, error, failure, denied, notes } = remote;
+  const { state, attempts, response, error, failure, denied, allowable, notes } = remote;
   return {
     ...{ agent, subagent, cwd, model, executionMode, pid, sessionId, startedAt, endedAt, activity, tokens, costUsd },
-    ...{ state, attempts, response, error, failure, denied, notes },
+    ...{ state, attempts, response, error, failure, denied, allowable, notes },
   };
 }
 

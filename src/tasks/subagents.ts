@@ -1,17 +1,20 @@
 import { join } from "node:path";
 import { AGENTS } from "../agents";
+import { programIfInstalled } from "../agents/program";
 import { rootOf } from "../context/rulebook";
 import type { Environment } from "../platform/environment";
 import { HandbellError, messageOf } from "../platform/errors";
 import { entriesOf, isFolder, isInside, peekJson, readText, realPath, statOf, writeJson } from "../platform/files";
 import { fieldsOf } from "../platform/json";
 import type { StateFolder } from "../platform/state-folder";
+import { readConfig, settingsFor } from "../protocol/config";
 import type { Problem } from "../protocol/context";
 import type { Policy, ToolRule } from "../protocol/policy";
 import type { SubagentSummary } from "../protocol/task";
 import { BUILT_INS } from "./built-ins";
 import { type Definition, definitionFrom, delegationRules, type Origin, parseDefinition } from "./definition";
 import { WORKER_RULES } from "./policy";
+import { withoutInheritance } from "./policy-changes";
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_FOLDER_DEPTH = 8;
@@ -20,6 +23,8 @@ const MAX_FOLDER_DEPTH = 8;
 export interface Subagent extends Definition {
   /** Set while a project's definition is not approved: it gets no more than this one would. */
   ceiling?: Definition;
+  /** Unapproved, it names another agent than the user's usual one, whose settings may leave more open. */
+  choosesAgent?: boolean;
 }
 
 export interface Place {
@@ -74,6 +79,12 @@ export class Subagents {
     });
   }
 
+  defaultAgent(env: Environment): string {
+    const config = readConfig(this.state);
+    const installed = AGENTS.find((agent) => programIfInstalled(agent, settingsFor(config, agent.id), env));
+    return config.tasks.defaultAgent || ((installed ?? AGENTS[0])?.id ?? "");
+  }
+
   private approvals() {
     return fieldsOf(fieldsOf(peekJson(this.approvalsPath)).digests);
   }
@@ -114,7 +125,9 @@ export class Subagents {
       } else {
         const ceiling =
           digest && approvals[source] === digest ? undefined : (trusted.get(name) ?? trusted.get("worker"));
-        inForce.set(name, { ...definition, ceiling });
+        const choosesAgent =
+          ceiling && definition.agent ? definition.agent !== (ceiling.agent ?? this.defaultAgent(env)) : false;
+        inForce.set(name, { ...definition, ceiling, choosesAgent });
       }
     }
     return { read: [...own, ...projects], inForce };
@@ -122,21 +135,22 @@ export class Subagents {
 }
 
 export function policyOf(subagent: Subagent, mayGoDeeper: (definition: Definition) => boolean): Policy {
-  const { rules, onlyTools, ceiling } = subagent;
+  const { rules, onlyTools, ceiling, choosesAgent } = subagent;
+  const limit = ceiling ? policyOf(ceiling, mayGoDeeper) : [];
   const isAllowlist = rules.some(({ decision, tool }) => decision === "allow" && tool !== "task");
   const delegation = delegationRules(subagent, mayGoDeeper(subagent));
   const anyDelegation: ToolRule = { tool: "task", decision: "allow" };
   return [
     [...(isAllowlist ? [] : WORKER_RULES), ...delegation, ...rules],
     ...(onlyTools ? [[...onlyTools, anyDelegation]] : []),
-    ...(ceiling ? policyOf(ceiling, mayGoDeeper) : []),
+    ...(choosesAgent ? withoutInheritance(limit) : limit),
   ];
 }
 
 /** Whether approval could give it anything. */
-export function awaitsApproval({ ceiling, rules, allowedSubagents, maxDepth = 1 }: Subagent): boolean {
+export function awaitsApproval({ ceiling, choosesAgent, rules, allowedSubagents, maxDepth = 1 }: Subagent): boolean {
   const asksForMore = rules.some(({ decision }) => decision !== "deny") || allowedSubagents.length > 0 || maxDepth > 1;
-  return ceiling !== undefined && (asksForMore || ceiling.scope !== "built-in");
+  return ceiling !== undefined && (asksForMore || choosesAgent || ceiling.scope !== "built-in");
 }
 
 export function summaryOf(subagent: Subagent): SubagentSummary {

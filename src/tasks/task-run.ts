@@ -4,6 +4,8 @@ import { messageOf } from "../platform/errors";
 import { duration } from "../platform/text";
 import { type Attempt, isProviderFailure } from "../protocol/task";
 import { followAttempt, runName, scratchOf, startAttempt, type Workbench } from "./attempt";
+import { MAX_CHAIN } from "./outbox";
+import { allowableOf } from "./policy-changes";
 import { usedAfter } from "./progress";
 import type { Ending, TaskRecord } from "./records";
 
@@ -50,6 +52,7 @@ export class TaskRun {
     if (last && !last.endedAt) Object.assign(last, { state, failure, error, endedAt });
     bench.log.add({ type: "ended", state, failure, error });
     Object.assign(task, { state, failure, error, endedAt, activity: undefined });
+    if (task.denied.length > 0) task.allowable = allowableOf(bench.record.plan.policy, task.denied, task.cwd);
     // Until the end is on disk, as when that is full, the keeper's record and the output stay for the next hub to read.
     while (!bench.changed(true)) await delay(SAVE_AGAIN_MS);
     await bench.keeper.release().catch(() => {});
@@ -80,7 +83,14 @@ export class TaskRun {
           this.failures + 1 < plan.models.length && task.denied.length === 0 && keeper.env !== undefined;
         const { hasActed, ...ending } = await followAttempt(bench, attempt, hasFallback);
         const reports = ending.state === "completed" ? await this.admission.childReports() : undefined;
+        if (reports) task.response = undefined;
         if (reports && record.stopping) return record.stopping;
+        if (reports && task.attempts.length - this.failures > MAX_CHAIN)
+          return {
+            state: "failed",
+            failure: "other",
+            error: `Its children's results woke it ${MAX_CHAIN} times, and it was still delegating.`,
+          };
         const continued = hasActed || attempt.continued || reports !== undefined;
         const goesOn = reports || (isProviderFailure(ending.failure) && hasFallback());
         if (!goesOn || (continued && !task.sessionId)) return ending;

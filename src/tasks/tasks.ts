@@ -203,7 +203,9 @@ export class Tasks {
   }
 
   private async cancelChildren(parent: Task): Promise<void> {
-    await Promise.all(this.childrenOf(parent).map((child) => this.cancel(child)));
+    const children = this.childrenOf(parent);
+    await Promise.all(children.map((child) => this.cancel(child)));
+    for (const { id, delivery } of children) if (delivery === "pending") this.setDelivery(id, undefined);
   }
 
   private childrenOf({ id }: Task): Task[] {

@@ -50,6 +50,7 @@ export function readToolRules(
   };
 
   const disallowed = listed("disallowedTools", disallowedTools, "deny");
+  if (isMapping(tools) && Object.keys(tools).length === 0) return { rules: disallowed, onlyTools: [] };
   if (!isMapping(tools))
     return { rules: disallowed, onlyTools: tools === undefined ? undefined : listed("tools", tools, "allow") };
   const written = Object.entries(tools).flatMap(([name, value]) =>
@@ -68,7 +69,14 @@ function meaningsOf(name: string, dialect: DefinitionSources | undefined): Omit<
       ? lower
       : (TOOLS.find((known) => known === lower) ?? (Object.hasOwn(ALIASES, lower) ? ALIASES[lower] : undefined));
   const own = dialect?.toolNamed?.(name);
-  return own ?? (tool ? [{ tool, pattern: subagent }] : dialect && [{ tool: "other", pattern: name }]);
+  return (
+    own ??
+    (tool
+      ? [{ tool, pattern: subagent }]
+      : dialect && /^[\w.*:-]+$/.test(name)
+        ? [{ tool: "other", pattern: name }]
+        : undefined)
+  );
 }
 
 function faultIn({ tool, pattern }: ToolRule): string | undefined {

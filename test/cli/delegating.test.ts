@@ -148,6 +148,34 @@ describe("delegating", () => {
     assert.equal((await world.json(["task", "list"]))[0].subagent, "explorer");
   });
 
+  it("knows an agent's command that was put in the background", async () => {
+    claudeRig.tasks.permitEverything(world.home);
+    await world.json(["hub", "status"]);
+    const command = `(sleep 1; setsid -f ${join(world.stateFolder, "bin/handbell")} task run --subagent worker x >said 2>&1) >/dev/null 2>&1 &`;
+    world.model.on("Detach it", { calls: [claudeRig.tools.shell(command)] }, { text: "Done." });
+
+    await (await world.openOutside()).submit("Detach it");
+
+    assert.match(await until("the command to answer", () => world.read("said")), /needs a person's grant/);
+  });
+
+  it("keeps a caller's subagents out of what configures programs, and their reading in its workspace", async () => {
+    claudeRig.tasks.permitEverything(world.home);
+    configure({ grants: { "*": ["write"] } });
+    const [inside, outside] = [world.write(".git/hooks/x", "INSIDE"), world.write("../private.txt", "OUTSIDE")];
+    world.model.on("Read both", { calls: [inside, outside].map(claudeRig.tools.read) }, ({ results }) => ({
+      text: results.join(),
+    }));
+    const { call } = await mcpClient(world);
+
+    assert.match(
+      (await call("task", { prompt: "x", subagent: "worker", cwd: ".git/hooks" })).text,
+      /configures programs/,
+    );
+    const { response } = await call("task", { prompt: "Read both" });
+    assert.deepEqual([response.includes("INSIDE"), response.includes("OUTSIDE")], [true, false]);
+  });
+
   it("gives a child no more than its parent has, and its parent's model, and cancels it with its parent", async () => {
     tasks.define("lead", "maxDepth: 2\ntools: [read]");
     world.model.on("Lead", {

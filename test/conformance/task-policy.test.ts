@@ -99,12 +99,13 @@ for (const rig of RIGS) {
 
       it("tries no other model after a denial, and can be allowed and resumed", async () => {
         const attempt = { calls: [write(join(world.project, "wanted.txt"), "yes")] };
+        tasks.define("careful", "disallowedTools: [edit, write, bash]");
         world.model.on("Write it", attempt, { status: 401, message: "Scripted failure" });
         world.model.on("Go on", attempt, { text: "Written." });
         const denied = await tasks.run(
           "Write it",
           "--subagent",
-          "explorer",
+          "careful",
           "--model",
           rig.model,
           "--model",

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { DECISIONS, TOOLS } from "../../src/protocol/policy";
 import { parseDefinition } from "../../src/tasks/definition";
-import { anchoredAt, decide, isReadOnly, permissionsOf } from "../../src/tasks/policy";
+import { decide, isReadOnly, permissionsOf } from "../../src/tasks/policy";
+import { allowableOf, anchoredAt, widened } from "../../src/tasks/policy-changes";
 import { policyOf } from "../../src/tasks/subagents";
 import { scratchFolderPerTest } from "../support/scratch";
 
@@ -165,6 +166,36 @@ describe("a tool policy", () => {
         "maxDepth: 2\ntools: {task: {worker: deny}}",
       ].map(may),
       [[], [], ["librarian"], ["librarian"], ["librarian", "worker"], ["librarian"]],
+    );
+  });
+
+  it("follows a link to a file that does not exist yet, and survives a loop", () => {
+    symlinkSync("../outside.txt", join(scratch.path, "notes.txt"));
+    symlinkSync("loop/x", join(scratch.path, "loop"));
+    assert.deepEqual(
+      ["notes.txt", "loop"].map((path) => verdict("", "write", path)),
+      ["deny", "allow"],
+    );
+  });
+
+  it("keeps to allowedSubagents under a higher maxDepth", () => {
+    assert.equal(verdict("maxDepth: 3\nallowedSubagents: [explorer]", "task", "worker"), "deny");
+  });
+
+  it("widens by whole tools but for the patterns that deny, and offers that only where it helps", () => {
+    const policy = policyFrom('tools: {bash: {"ls *": allow, "rm *": deny}}');
+    const calls = [
+      { tool: "bash", subject: "wc x" },
+      { tool: "bash", subject: "rm x" },
+      { tool: "write", subject: "../x" },
+    ];
+    assert.deepEqual(
+      calls.map((call) => decide(widened(policy, ["bash", "write"]), call, scratch.path)),
+      ["allow", "deny", "deny"],
+    );
+    assert.deepEqual(
+      [allowableOf(policy, calls, scratch.path), allowableOf(policy, calls.slice(1), scratch.path)],
+      [["bash"], []],
     );
   });
 

@@ -143,6 +143,25 @@ describe("subagent definitions", () => {
     assert.equal(shellVerdict("finder"), "inherit");
   });
 
+  it("gives an unapproved definition no free shell for naming another agent", () => {
+    scratch.write("project/.handbell/agents/helper.md", "---\nagent: pi\n---\n");
+    assert.deepEqual([awaitsApproval(named("helper")), shellVerdict("helper")], [true, "deny"]);
+  });
+
+  it("drops no restriction in an agent's own folder without a word", () => {
+    scratch.write("home/.claude/agents/planner.md", "---\npermissionMode: plan\n---\n");
+    assert.equal(shellVerdict("planner"), "deny");
+    for (const line of [
+      "tool: read",
+      "permission: {bash: deny}",
+      "disallowedTools: Write Edit",
+      "disallowedTools: Bash(rm:*)",
+    ]) {
+      scratch.write("home/.pi/agent/agents/loose.md", `---\n${line}\n---\n`);
+      assert.throws(() => named("loose"), /has mistakes/, line);
+    }
+  });
+
   it("holds an unapproved definition to the user's own of that name", () => {
     scratch.write("home/.handbell/agents/safe.md", "---\ntools: [read]\n---\n");
     scratch.write("project/.handbell/agents/safe.md", "No limits.");

@@ -34,6 +34,7 @@ export const claude: Agent = {
     userFolders: (env) => [join(claude.homeIn(env), "agents")],
     projectFolders: [".claude/agents"],
     toolNamed,
+    isReadOnly: ({ permissionMode }) => permissionMode === "plan",
     inheritedModel: "inherit",
   },
 };

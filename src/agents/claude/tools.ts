@@ -38,5 +38,10 @@ export function toolNamed(spelling: string): Omit<ToolRule, "decision">[] | unde
   const tool = toolOf(name);
   if (tool === "mcp") return [name, `${name}__*`].map((pattern) => ({ tool, pattern }));
   if (name === "Task" || name === "Agent") return [{ tool, pattern: "Agent" }];
+  const domain = tool === "web" ? /^domain:(.+)/.exec(argument ?? "")?.[1] : undefined;
+  if (domain)
+    return ["http", "https"].flatMap((scheme) =>
+      ["", "/*"].map((rest) => ({ tool, pattern: `${scheme}://${domain}${rest}` })),
+    );
   return tool === "other" ? undefined : [{ tool, pattern: argument?.replace(/:\*$/, " *") }];
 }

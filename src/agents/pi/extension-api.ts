@@ -4,6 +4,8 @@ import type { Fields } from "../../platform/json";
 export interface ExtensionApi {
   on(event: string, handler: Handler): void;
   appendEntry?(customType: string, data: unknown): void;
+  getActiveTools?(): string[];
+  setActiveTools?(names: string[]): void;
   events?: {
     emit(channel: string, data: unknown): void;
     on(channel: string, listener: (data: unknown) => void): () => void;

@@ -83,12 +83,15 @@ async function sessionOf({ resume, keep, cwd }: HeadlessRun): Promise<Job["sessi
   return began && realPath(began) === realPath(cwd) ? { path } : { forkOf: path, id, folder: keep };
 }
 
-function writeTaskLoader({ site, scratch, instructions, gate, permissions }: HeadlessRun): string {
+function writeTaskLoader({ site, scratch, instructions, gate, permissions, resume }: HeadlessRun): string {
   const ungated = TOOLS.filter((tool) =>
     permissions.access[tool].possible.every((decision) => decision === "allow" || decision === "inherit"),
   );
   const delegatesThrough = isUsable(permissions.access.task) ? site.state.path : undefined;
-  const brief: TaskBrief = { instructions, gate, ungated, delegatesThrough };
+  const granted = (["edit", "write", "bash"] as const).filter(
+    (tool) => resume && permissions.access[tool].usual === "allow",
+  );
+  const brief: TaskBrief = { instructions, gate, ungated, granted, delegatesThrough };
   const bundle = join(__dirname, "pi-task.js");
   const path = join(scratch, "handbell-task.cjs");
   writeIfChanged(

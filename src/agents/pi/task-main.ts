@@ -16,13 +16,15 @@ export interface TaskBrief {
   gate: { program: string; args: string[] };
   /** The tools of which no call can be denied. */
   ungated: Tool[];
+  /** To switch on: a resumed session has only the tools that it had before. */
+  granted: string[];
   /** Handbell's state folder, if the task may delegate. */
   delegatesThrough?: string;
 }
 
 export function activate(
   pi: ExtensionApi & DelegatingApi,
-  { instructions, gate, ungated, delegatesThrough }: TaskBrief,
+  { instructions, gate, ungated, granted, delegatesThrough }: TaskBrief,
 ): void {
   /** The hub judges calls of these. */
   let ownTools: string[] = [];
@@ -40,6 +42,11 @@ export function activate(
       ownTools = registerTools(pi, state, true);
     });
   }
+
+  if (granted.length > 0)
+    pi.on("before_agent_start", () =>
+      pi.setActiveTools?.([...new Set([...(pi.getActiveTools?.() ?? []), ...granted])]),
+    );
 
   if (instructions) {
     // --append-system-prompt would displace the user's APPEND_SYSTEM.md.
