@@ -51,8 +51,8 @@ export function inexpressible({ policy, access }: Permissions): string | undefin
 }
 
 /** What must outrank all that the user has allowed. Nobody can be asked, so `ask` denies. */
-export function limits(permissions: Permissions, folder: string, setupNames: string[]): Rule[] {
-  const { access } = permissions;
+export function limits(permissions: Permissions, folder: string): Rule[] {
+  const { access, setupNames } = permissions;
   const closed = TOOLS.filter((tool) => !isOpen(access[tool].usual));
   const confined = WRITING_TOOLS.filter((tool) => isOpen(access[tool].usual));
   return [
