@@ -19,8 +19,7 @@ describe("the installed VSIX, through a day's work", function () {
   const lens = (text: string) => editor.page.locator(".codelens-decoration", { hasText: text });
   const clearToasts = () => editor.command("Notifications: Clear All Notifications");
   const rowsAre = (...titles: string[]) => {
-    const shown = () =>
-      editor.page.locator('.sidebar .pane:has([aria-label="Sessions Section"]) .label-name').allTextContents();
+    const shown = () => editor.page.locator(".sidebar .pane").first().locator(".label-name").allTextContents();
     return until(`the rows ${titles}`, async () => String(await shown()) === String(titles), shown);
   };
   const sentToModel = (phrase: string) =>
@@ -45,9 +44,19 @@ describe("the installed VSIX, through a day's work", function () {
 
   it("connects from the walkthrough, and installs the shell command", async () => {
     await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
-    await editor.command("Handbell: Get Started");
+    // VS Code registers an extension's walkthrough up to five seconds after its commands.
+    await until("the walkthrough", async () => {
+      await editor.command("Handbell: Get Started");
+      await editor.page.locator(".getting-started-step", { hasText: "Connect your agents" }).waitFor({ timeout: 2000 });
+      return true;
+    });
     await editor.page.locator(".getting-started-step").getByRole("button", { name: "Connect Agents" }).click();
     await editor.toast("Connected Claude Code").waitFor();
+    await editor.page
+      .frameLocator("iframe.webview")
+      .frameLocator("#active-frame")
+      .getByText("Every session, in one tree")
+      .waitFor();
     await editor.screenshot("daily walkthrough");
 
     await editor.command("Handbell: Install Shell Command");
@@ -150,9 +159,9 @@ describe("the installed VSIX, through a day's work", function () {
     assert.match(await sentToModel("Is this in cents?"), /from prices.json, line 2:\n```\n {2}"tea": 250\n```/);
 
     await editor.command("View: Focus Problems");
-    await editor.page
-      .locator(".markers-panel .monaco-list-row", { hasText: "Expected comma" })
-      .click({ button: "right" });
+    const problem = editor.page.locator(".markers-panel .monaco-list-row", { hasText: "Expected comma" });
+    await problem.click();
+    await problem.locator(".markers-panel-action-quickfix:not(.disabled)").click();
     await editor.page.getByRole("menuitem", { name: "Send Problem to Session" }).hover();
     await editor.page.keyboard.press("Enter");
     await editor.pick("Where is the total");
