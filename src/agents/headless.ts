@@ -8,7 +8,7 @@ import type { LaunchSite } from "./launch";
 /** How an agent runs a task with nobody at its keyboard. */
 export interface Headless {
   /** Why the agent cannot hold a task to these permissions, as a clause. It may grant less than they do, and never more. */
-  cannotEnforce(permissions: Permissions): string | undefined;
+  cannotEnforce(permissions: Permissions, site: LaunchSite): string | undefined;
   /**
    * Handbell's hooks are added here too, where the agent has a way, so that rules reach a task.
    * It gets Handbell's `TASK_TOOLS` if and only if `access.task` is usable; the hub judges each of those calls.
@@ -32,6 +32,8 @@ export interface Headless {
 export interface Permissions {
   policy: Policy;
   access: Record<Tool, ToolAccess>;
+  /** Writing to a path with one of these names in it needs a person's leave, even where `access` allows. */
+  setupNames: string[];
 }
 
 /** What a policy comes to for one tool. */
@@ -76,6 +78,8 @@ export interface HeadlessCommand {
   env?: Environment;
   /** In in-process mode, the job's `input`. */
   stdin: string;
+  /** For an agent that, asked to end, takes the turn so far out of its session, so that nobody could go on from it. */
+  endsAbruptly?: boolean;
   /** Where it can be fixed beforehand. */
   sessionId?: string;
   transcript?: string;
@@ -111,7 +115,8 @@ export type RunEvent =
 /** The last one counts. */
 export type Outcome =
   | { type: "completed"; response: string }
-  | { type: "failed"; failure: FailureKind; message: string }
+  /** With `mustStop`, the agent runs on although it should not, and is ended. */
+  | { type: "failed"; failure: FailureKind; message: string; mustStop?: boolean }
   | { type: "killed" };
 
 export interface GateDialect {
