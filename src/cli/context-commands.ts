@@ -1,8 +1,11 @@
 import { dirname, relative, resolve } from "node:path";
 import { type Command, Option } from "commander";
+import { ownEnvironment } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { isFolder, isInside, realPath } from "../platform/files";
+import { StateFolder } from "../platform/state-folder";
 import { count } from "../platform/text";
+import { readConfig } from "../protocol/config";
 import { ACTIONS, type Action, MOMENTS, type Moment } from "../protocol/context";
 import { EXIT_CODES, print, tell } from "./output";
 
@@ -15,11 +18,10 @@ export function addContextCommands(program: Command): void {
     .addOption(new Option("--on <action>", "only rules for this action").choices(ACTIONS))
     .addOption(new Option("--when <moment>", "only rules for this moment").choices(MOMENTS))
     .action(async (argument: string, filter: { on?: Action; when?: Moment }, command: Command) => {
-      const { Rulebook, rootOf } = await import("../context/rulebook");
+      const { rulebook, rootOf } = await openRulebook();
       const path = realPath(argument);
       if (isFolder(path)) throw new HandbellError("usage", `${argument} is a folder. Name a file; it need not exist.`);
       const root = isInside(rootOf("."), path) ? rootOf(".") : rootOf(dirname(path));
-      const rulebook = new Rulebook();
       const entries = rulebook.contextOf(path, root, filter);
       const errors = rulebook.problemsAbove(path, root).filter(({ severity }) => severity === "error");
       for (const { source, line, message } of errors) tell(`${placeOf(source, line)}: error: ${message}`);
@@ -34,22 +36,25 @@ export function addContextCommands(program: Command): void {
     .description("validate the rule files in a folder and below it")
     .argument("[folder]", "", ".")
     .action(async (argument: string, _, command: Command) => {
-      const { Rulebook, rootOf } = await import("../context/rulebook");
+      const { rulebook, rootOf } = await openRulebook();
       if (!isFolder(argument)) throw new HandbellError("usage", `There is no folder ${resolve(argument)}.`);
-      const rulebook = new Rulebook();
-      const files = rulebook.filesBelow(realPath(argument));
-      const problems = files.flatMap((file) => rulebook.problemsIn(file, rootOf(argument)));
+      const root = isInside(rootOf("."), realPath(argument)) ? rootOf(".") : rootOf(argument);
+      const { files, problems } = rulebook.check(realPath(argument), root);
       const errors = problems.filter(({ severity }) => severity === "error").length;
       print(command, problems, () =>
         problems
           .map(({ severity, source, line, message }) => `${placeOf(source, line)}: ${severity}: ${message}`)
           .join("\n"),
       );
-      tell(
-        `${count(files.length, "rule file")}, ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`,
-      );
+      tell(`${count(files, "rule file")}, ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`);
       if (errors > 0) process.exitCode = EXIT_CODES.failed;
     });
+}
+
+async function openRulebook() {
+  const { Rulebook, rootOf } = await import("../context/rulebook");
+  const { formats } = readConfig(StateFolder.of(ownEnvironment())).context;
+  return { rulebook: new Rulebook(() => formats), rootOf };
 }
 
 function placeOf(source: string, line: number): string {

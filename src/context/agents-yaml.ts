@@ -1,11 +1,11 @@
+import { dirname, join } from "node:path";
 import * as z from "zod";
+import { isFolder } from "../platform/files";
 import { fieldsOf } from "../platform/json";
 import { YamlFile, type YamlPath } from "../platform/yaml-file";
 import { ACTIONS, MOMENTS, type Problem } from "../protocol/context";
-import { compileGlob } from "./globs";
+import { faultOf, Globs } from "./globs";
 import type { Rule, RuleFile } from "./rule";
-
-export const AGENTS_YAML_NAMES = ["AGENTS.yaml", "AGENTS.yml"];
 
 const text = z.string({ error: "must be text" });
 const requiredText = z
@@ -47,12 +47,13 @@ const decisionSchema = z.object(
 /** A bad entry is reported on its line and left out; the others still apply. */
 export function parseAgentsYaml(source: string, content: string): RuleFile {
   // Other tools use this name for files of their own.
-  if (!/(^|[{,])\s*["']?(context|decisions)["']?\s*:/m.test(content)) return { rules: [], problems: [] };
+  if (!/(^|[\s{,])["']?(context|decisions)["']?[ \t]*:/.test(content)) return { rules: [], problems: [] };
   return new Parser(source, new YamlFile(content)).parse();
 }
 
 class Parser {
   private readonly problems: Problem[];
+  private readonly globs = new Globs();
 
   constructor(
     private readonly source: string,
@@ -85,7 +86,7 @@ class Parser {
   private entries<Schema extends z.ZodObject>(
     key: string,
     schema: Schema,
-    toRule: (entry: z.output<Schema>, at: YamlPath) => Omit<Rule, "source" | "line">,
+    toRule: (entry: z.output<Schema>, at: YamlPath) => Omit<Rule, "source" | "line" | "format">,
   ): Rule[] {
     const entries = fieldsOf(this.yaml.value)[key] ?? [];
     if (!Array.isArray(entries)) {
@@ -106,21 +107,37 @@ class Parser {
           `${path.length > 0 ? `"${String(path[0])}"` : "An entry"} ${message}.`,
         );
       }
-      return result.success ? [{ ...toRule(result.data, at), source: this.source, line: this.yaml.lineOf(at) }] : [];
+      return result.success
+        ? [
+            {
+              ...toRule(result.data, at),
+              source: this.source,
+              line: this.yaml.lineOf(at),
+              format: "agentsYaml" as const,
+            },
+          ]
+        : [];
     });
   }
 
   private matcher(at: YamlPath, match: string[], exclude: string[]): Rule["matches"] {
     const compile = (field: string, patterns: string[]) =>
       patterns.map((pattern, index) => {
-        const glob = compileGlob(pattern);
-        const name = `The pattern "${pattern.slice(0, 100)}"`;
-        if (glob.error) this.report("error", [...at, field, index], `${name} ${glob.error}.`);
-        if (glob.warning) this.report("warning", [...at, field, index], `${name} never matches: ${glob.warning}.`);
+        const glob = this.globs.compile(pattern);
+        const fault = faultOf(pattern, { ...glob, warning: glob.warning ?? this.doubtAbout(pattern) });
+        if (fault) this.report(fault.severity, [...at, field, index], fault.message);
         return glob;
       });
     const [included, excluded] = [compile("match", match.length > 0 ? match : ["**"]), compile("exclude", exclude)];
     return (path) => included.some((glob) => glob.matches(path)) && !excluded.some((glob) => glob.matches(path));
+  }
+
+  /** Patterns that are taken literally, where people mean something else. */
+  private doubtAbout(pattern: string): string | undefined {
+    if (pattern.startsWith("!")) return '"!" is taken as part of the name. Use "exclude" to leave files out';
+    if (/,[^,]*\*/.test(pattern.slice(0, 1000).replace(/\{.*\}/s, "")))
+      return "a comma is taken as part of the name. Write a list";
+    return isFolder(join(dirname(this.source), pattern)) ? `it names a folder. Write "${pattern}/**"` : undefined;
   }
 
   private warnOfUnknownKeys(at: YamlPath, fields: object, known: string[]): void {

@@ -1,139 +1,187 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { relative } from "node:path";
-import type { HookEvent } from "../agents/agent";
+import type { Write } from "../agents/context-hooks";
 import { Emitter } from "../platform/events";
-import { realPath } from "../platform/files";
+import { realPath, statOf } from "../platform/files";
+import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
-import { type ContextEntry, type HeldWrite, HOLD_NOTICE } from "../protocol/context";
-import { sessionKey } from "../protocol/session";
+import { type Action, type ContextEntry, HOLD_NOTICE } from "../protocol/context";
+import type { ContextSettings } from "../protocol/context-settings";
+import type { Item } from "./briefing";
+import { Collisions } from "./collisions";
+import { Conversations } from "./conversations";
+import { Exchange, type Hook } from "./exchange";
+import { Ledger } from "./ledger";
+import { rejection, unreviewed, warningOf } from "./reasons";
+import { Reviews } from "./reviews";
 import type { Rulebook } from "./rulebook";
+import { UpcomingWrites } from "./upcoming-writes";
+import type { Roster } from "./writer";
 
-/** If an agent never says that its model has had the reason, a write must get through all the same. */
-const MAX_BLIND_HOLDS_OF_A_FILE = 12;
-const MAX_CONVERSATIONS = 2000;
-/** How long the editor shows a held write: so long after its turn, and at most so long in all. */
-const SHOWN_AFTER_TURN_MS = 60_000;
-const SHOWN_AT_MOST_MS = 30 * 60_000;
+/** How much longer than a review its hook waits for the hub's word. */
+const REVIEW_MARGIN_MS = 5000;
 
-interface Conversation {
-  session: string;
-  seen: Set<string>;
-  /** In a reason that the model has yet to read. Until it has, its other writes are just as blind. */
-  underway: Set<string>;
-  blindHolds: Map<string, number>;
+export interface Surroundings {
+  state: StateFolder;
+  rulebook: Rulebook;
+  roster: Roster;
+  settings(): ContextSettings;
+  hasWindow(): boolean;
+  log: Log;
 }
 
-export interface Writer {
-  agent: string;
-  /** For the user to read. */
-  name: string;
-  root: string;
-}
+type PlannedWrite = Write & { action: Action; context: ContextEntry[] };
 
-/** Holds a write until the conversation behind it has read the file's rules. */
+/** Answers agents' hooks: adds rules to prompts and results, and holds a write that was made blind. It never allows anything. */
 export class Holds {
   readonly changes = new Emitter();
-  private readonly conversations = new Map<string, Conversation>();
-  private readonly shown = new Map<string, { write: HeldWrite; session: string; timer: NodeJS.Timeout }>();
-  /** While this file is absent, the hooks that only end a hold start no runtime. */
-  private readonly marker: string;
+  readonly collisions: Collisions;
+  readonly upcoming: UpcomingWrites;
+  readonly reviews: Reviews;
+  readonly ledger: Ledger;
+  private readonly conversations: Conversations;
 
-  constructor(
-    state: StateFolder,
-    private readonly rulebook: Rulebook,
-  ) {
-    this.marker = state.file("held");
-    rmSync(this.marker, { force: true });
+  constructor(private readonly around: Surroundings) {
+    this.collisions = new Collisions(around.roster);
+    this.upcoming = new UpcomingWrites(around.roster);
+    this.reviews = new Reviews(around.roster);
+    this.ledger = new Ledger(around.state, around.log);
+    this.conversations = new Conversations(around.state);
+    for (const { changes } of [this.collisions, this.upcoming, this.reviews]) changes.on(() => this.changes.fire());
   }
 
-  get heldWrites(): HeldWrite[] {
-    return [...this.shown.values()].map(({ write }) => write);
+  /** What the hook prints. With `waitMs` it must ask for a `review` first, and print this only if that fails. */
+  answer(hook: Hook): { output: string; waitMs?: number } {
+    const { event, writer } = hook;
+    const exchange = this.exchangeOf(hook);
+    exchange.conversation.follow(event);
+    if (event.lifecycle === "end") this.conversations.abandon(writer.session);
+    const answer = event.writes?.length ? this.beforeWrite(hook, exchange) : { output: this.addition(hook, exchange) };
+    // A prompt goes to the model at once.
+    if (event.opensTurn) exchange.conversation.settle("delivered");
+    this.conversations.mark();
+    return answer;
   }
 
-  /** The reason to give the model, if the event is a write that must wait. */
-  consider(event: HookEvent, writer: Writer): string | undefined {
-    const session = sessionKey({ agent: writer.agent, id: event.sessionId });
-    const conversation = this.conversationOf(session, event.subagentId);
-    if (event.conversation) settle(conversation, event.conversation);
-    if (event.lifecycle === "end") {
-      for (const other of this.conversations.values()) if (other.session === session) settle(other, "abandoned");
-    }
-    if (event.lifecycle === "end" || event.lifecycle === "stop") {
-      for (const entry of this.shown.values())
-        if (entry.session === session) this.show(entry.write, session, SHOWN_AFTER_TURN_MS);
-    }
+  /** What the hook prints once the user has decided, or failed to. `hookGone` says that nobody waits any more. */
+  async review(hook: Hook, hookGone: AbortSignal): Promise<string> {
+    const { writer } = hook;
+    const writes = this.plan(hook);
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(), this.around.settings().reviewSeconds * 1000);
+    hookGone.addEventListener("abort", () => patience.abort());
+    const { outcome, note } = await this.reviews.ask(writer.session, writes, patience.signal);
+    clearTimeout(timer);
 
-    const held = (event.writes ?? []).map(realPath).flatMap((path) => {
-      const context = this.unseenContext(conversation, path, writer.root);
-      return context.length > 0
-        ? [{ path, context, agent: writer.agent, sessionId: event.sessionId, writer: writer.name }]
-        : [];
+    const exchange = this.exchangeOf(hook);
+    const { conversation } = exchange;
+    conversation.unreviewed = outcome === "unanswered" ? conversation.unreviewed + 1 : 0;
+    if (outcome === "approved") return "";
+    for (const { path } of writes) this.upcoming.remove(writer.session, path);
+    if (outcome === "unanswered") return writer.agent.hooks.hold(unreviewed("no-answer", conversation.unreviewed));
+    const rules = exchange.giveInReason(writes.flatMap(({ path, context }) => itemsOf(exchange.unseen(context), path)));
+    this.conversations.mark();
+    return writer.agent.hooks.hold(rejection(note, rules));
+  }
+
+  /** Drops what belongs to turns and sessions that are over. */
+  sweep(): void {
+    for (const part of [this.collisions, this.upcoming, this.reviews]) part.sweep();
+  }
+
+  private exchangeOf(hook: Hook): Exchange {
+    const { writer, event } = hook;
+    const key = `${writer.agent.id}:${event.subagentId ?? event.sessionId}`;
+    return new Exchange(hook, this.conversations.get(key, writer.session), this.ledger);
+  }
+
+  private plan({ event, writer }: Hook): PlannedWrite[] {
+    return (event.writes ?? []).map((write) => {
+      const path = realPath(write.path);
+      const action = existsSync(path) ? "edit" : "create";
+      const context = this.around.rulebook.contextOf(path, writer.root, { on: action, when: "before" });
+      return { ...write, path, action, context: context.filter(({ general }) => !general) };
     });
-    for (const write of held) {
-      for (const { content } of write.context) conversation.underway.add(content);
-      this.show(write, session, SHOWN_AT_MOST_MS);
+  }
+
+  private beforeWrite(hook: Hook, exchange: Exchange): { output: string; waitMs?: number } {
+    const { writer } = hook;
+    const { conversation } = exchange;
+    const settings = this.around.settings();
+    if (settings.mode === "off") return { output: "" };
+    const writes = this.plan(hook);
+    for (const { path, action, context } of writes) {
+      conversation.actions.set(path, action);
+      if (hasRule(context)) this.upcoming.add(writer.session, path, context);
     }
-    if (this.conversations.values().some(({ underway }) => underway.size > 0)) writeFileSync(this.marker, "");
-    else rmSync(this.marker, { force: true });
-    if (held.length > 0) this.changes.fire();
-    return held.length > 0 ? reasonFor(held, writer.root) : undefined;
+    if (this.ledger.paused.has(writer.session)) return { output: "" };
+
+    const needsReview = settings.mode === "review" && writes.some(({ context }) => hasRule(context));
+    const { hold } = writer.agent.hooks;
+    if (needsReview && !this.around.hasWindow())
+      return { output: hold(unreviewed("no-window", ++conversation.unreviewed)) };
+    const reason = this.reasonToHold(hook, exchange, writes, settings);
+    if (reason) return { output: hold(reason) };
+    if (!needsReview) return { output: "" };
+    const output = hold(unreviewed("no-answer", conversation.unreviewed + 1));
+    return { output, waitMs: settings.reviewSeconds * 1000 + REVIEW_MARGIN_MS };
   }
 
-  private unseenContext(conversation: Conversation, path: string, root: string): ContextEntry[] {
-    const context = this.rulebook.contextOf(path, root, { on: existsSync(path) ? "edit" : "create", when: "before" });
-    const unseen = context.filter(({ content }) => !conversation.seen.has(content));
-    // Decisions go along with rules, and hold nothing by themselves.
-    if (!unseen.some(({ kind }) => kind === "rule")) return [];
-    const holds = (conversation.blindHolds.get(path) ?? 0) + 1;
-    conversation.blindHolds.set(path, holds);
-    if (holds <= MAX_BLIND_HOLDS_OF_A_FILE) return unseen;
-    settle(conversation, "delivered");
-    return [];
+  private reasonToHold({ writer }: Hook, exchange: Exchange, writes: PlannedWrite[], settings: ContextSettings) {
+    const { conversation } = exchange;
+    const held = writes.flatMap(({ path, context }) => {
+      const unseen = exchange.unseen(context);
+      const all = settings.collisions ? this.collisions.before(writer.session, path) : [];
+      const collisions = all.filter(({ key }) => !conversation.hasSeen(key));
+      // Decisions go along with rules, and hold nothing by themselves. In a review it is the user who checks the rules.
+      const isDue = collisions.length > 0 || (settings.mode === "deliver" && hasRule(unseen));
+      return isDue && conversation.mayHold(path) ? [{ path, unseen, collisions }] : [];
+    });
+    if (held.length === 0) return undefined;
+
+    const warnings = held.flatMap(({ path, collisions }) => {
+      if (collisions.length > 0) this.collisions.noteWarning(writer.session, path, collisions);
+      for (const { key } of collisions) conversation.tell(key);
+      const file = relative(writer.root, path);
+      return collisions.map(({ other }) => warningOf(file, other && this.around.roster.nameOf(other)));
+    });
+    const rules = exchange.giveInReason(held.flatMap(({ path, unseen }) => itemsOf(unseen, path)));
+    const purpose =
+      warnings.length > 0 ? "because someone else has changed the file" : "to show the project's rules first";
+    const next = settings.mode === "review" ? "It will not be paused for this again." : "It will go through.";
+    const request = `Now apply the change again, adjusted to the above if need be. ${next}`;
+    return [`${HOLD_NOTICE} ${purpose}. Nothing was changed.`, ...warnings, rules, request]
+      .filter(Boolean)
+      .join("\n\n");
   }
 
-  private conversationOf(session: string, subagentId = ""): Conversation {
-    const key = `${session}/${subagentId}`;
-    const conversation = this.conversations.get(key) ?? {
-      session,
-      seen: new Set(),
-      underway: new Set(),
-      blindHolds: new Map(),
-    };
-    this.conversations.delete(key);
-    this.conversations.set(key, conversation);
-    const [leastRecent = ""] = this.conversations.keys();
-    if (this.conversations.size > MAX_CONVERSATIONS) this.conversations.delete(leastRecent);
-    return conversation;
-  }
+  /** Follows a prompt, a read or a write. What a hold did not give, because holds were paused or reviewed, is given now. */
+  private addition({ event, writer }: Hook, exchange: Exchange): string {
+    const { rulebook, settings } = this.around;
+    const read = (event.read ?? []).map(realPath).filter((path) => statOf(path)?.isFile());
+    const written = (event.written ?? []).map(realPath);
+    const actions = written.map((path) => {
+      const action = exchange.conversation.actions.get(path) ?? "edit";
+      exchange.conversation.actions.delete(path);
+      this.collisions.noteWrite(writer.session, path);
+      this.upcoming.remove(writer.session, path);
+      return { path, on: action };
+    });
+    for (const path of read) this.collisions.noteRead(writer.session, path);
 
-  private show(write: HeldWrite, session: string, forMs: number): void {
-    const key = `${session}/${write.path}`;
-    clearTimeout(this.shown.get(key)?.timer);
-    const hide = () => {
-      this.shown.delete(key);
-      this.changes.fire();
-    };
-    this.shown.set(key, { write, session, timer: setTimeout(hide, forMs).unref() });
+    const touched = [...actions, ...read.map((path) => ({ path, on: "read" as const }))];
+    if ((!event.opensTurn && touched.length === 0) || settings().mode === "off") return "";
+    const ofFiles = touched.flatMap(({ path, on }) => itemsOf(rulebook.contextOf(path, writer.root, { on }), path));
+    // A subagent has no prompt of its own, and a compaction may come in the middle of a turn.
+    const general = itemsOf(rulebook.generalRules(writer.folder, writer.root));
+    return exchange.add([...ofFiles, ...general], event.opensTurn ? "start" : read.length > 0 ? "read" : "after");
   }
 }
 
-function settle(conversation: Conversation, outcome: NonNullable<HookEvent["conversation"]>): void {
-  if (outcome === "delivered") for (const content of conversation.underway) conversation.seen.add(content);
-  if (outcome === "forgotten") conversation.seen.clear();
-  conversation.underway.clear();
-  conversation.blindHolds.clear();
+function hasRule(context: ContextEntry[]): boolean {
+  return context.some(({ kind }) => kind === "rule");
 }
 
-function reasonFor(writes: HeldWrite[], root: string): string {
-  const sections = writes.map(({ path, context }) => {
-    const entries = context.map(
-      ({ kind, content, source, line }) => `[${kind}, ${relative(root, source)}:${line}]\n${content.trim()}`,
-    );
-    return [`For ${relative(root, path)}:`, ...entries].join("\n\n");
-  });
-  return [
-    HOLD_NOTICE,
-    ...sections,
-    "Now apply the change again, adjusted to these rules if need be. It will go through.",
-  ].join("\n\n");
+function itemsOf(entries: ContextEntry[], path?: string): Item[] {
+  return entries.map((entry) => ({ entry, path }));
 }

@@ -1,7 +1,7 @@
-import type { Action, ContextEntry, Moment, Problem } from "../protocol/context";
+import type { Action, ContextEntry, Format, Moment, Problem } from "../protocol/context";
 
 export interface Rule extends ContextEntry {
-  /** Takes the path from the rule file's folder, with `/` between names. */
+  /** Takes the path from the rule file's base, with `/` between names. */
   matches(path: string): boolean;
   on: readonly Action[];
   when: readonly Moment[];
@@ -10,4 +10,12 @@ export interface Rule extends ContextEntry {
 export interface RuleFile {
   rules: Rule[];
   problems: Problem[];
+}
+
+/** Where a rule file lies, or could. */
+export interface RulePlace {
+  source: string;
+  format: Format;
+  /** The folder that its patterns start from. */
+  base: string;
 }

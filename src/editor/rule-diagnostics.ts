@@ -1,16 +1,18 @@
-import { basename, dirname } from "node:path";
 import * as vscode from "vscode";
 import { isInside, realPath } from "../platform/files";
-import type { ContextEntry, HeldWrite, Problem } from "../protocol/context";
+import type { ContextEntry, Problem, UpcomingWrite, WriteActivity } from "../protocol/context";
+import type { FileContexts } from "./file-contexts";
 import { type HubLink, workspaceFolders } from "./hub-link";
 
-const RULE_FILES = "**/AGENTS.{yaml,yml}";
+const SOURCE = "Handbell";
 const TOP = new vscode.Range(0, 0, 0, 0);
+const MAX_MESSAGE_CHARACTERS = 1000;
+const MAX_DIAGNOSTICS_OF_A_FILE = 200;
 
 export function diagnosticOfProblem({ line, message, severity }: Problem): vscode.Diagnostic {
   const range = new vscode.Range(Math.max(0, line - 1), 0, Math.max(0, line - 1), Number.MAX_SAFE_INTEGER);
   const level = severity === "error" ? vscode.DiagnosticSeverity.Error : vscode.DiagnosticSeverity.Warning;
-  return Object.assign(new vscode.Diagnostic(range, message, level), { source: "Handbell" });
+  return Object.assign(new vscode.Diagnostic(range, message, level), { source: SOURCE });
 }
 
 /** The hub speaks of real paths, while the editor knows a file by the path through which the workspace was opened. */
@@ -19,86 +21,102 @@ export function uriInWorkspace(path: string): vscode.Uri | undefined {
   return folder ? vscode.Uri.file(folder + path.slice(realPath(folder).length)) : undefined;
 }
 
-/** Shows the rules of each open file, and of each file that an agent is about to write. */
-export class RuleDiagnostics {
+/** Where a rule is written: as the user reads it, and as a link to its line. */
+export function placeOfRule({ source, line }: { source: string; line: number }): { value: string; target: vscode.Uri } {
+  const file = uriInWorkspace(source) ?? vscode.Uri.file(source);
+  return { value: `${vscode.workspace.asRelativePath(file)}:${line}`, target: file.with({ fragment: `L${line}` }) };
+}
+
+/** Shows the rules of each open file and of each file that an agent is about to write, and collisions. */
+export class RuleDiagnostics implements vscode.CodeActionProvider {
   private readonly collection = vscode.languages.createDiagnosticCollection("handbell.rules");
   private readonly listeners: vscode.Disposable;
-  /** By URI. An entry is dropped when rule files change. */
-  private readonly ofOpenFiles = new Map<string, vscode.Diagnostic[]>();
+  private readonly update: () => Promise<void>;
+  private activity: Pick<WriteActivity, "upcoming" | "collisions"> = { upcoming: [], collisions: [] };
 
-  constructor(private readonly hub: HubLink) {
-    const update = hub.follow("heldWrites", () => this.update());
-    const reread = () => {
-      this.ofOpenFiles.clear();
-      return update();
-    };
-    const watcher = vscode.workspace.createFileSystemWatcher(RULE_FILES);
+  constructor(
+    hub: HubLink,
+    private readonly contexts: FileContexts,
+  ) {
+    this.update = hub.follow(undefined, () => this.publish());
     this.listeners = vscode.Disposable.from(
-      ...[
-        this.collection,
-        watcher,
-        watcher.onDidChange(reread),
-        watcher.onDidCreate(reread),
-        watcher.onDidDelete(reread),
-      ],
-      vscode.window.tabGroups.onDidChangeTabs(({ opened, closed }) => opened.length + closed.length > 0 && update()),
-      vscode.workspace.onDidSaveTextDocument(({ uri }) => basename(uri.fsPath).startsWith("AGENTS.") && reread()),
+      this.collection,
+      contexts.onDidChange(this.update),
+      vscode.window.tabGroups.onDidChangeTabs(
+        ({ opened, closed }) => opened.length + closed.length > 0 && this.update(),
+      ),
+      vscode.languages.registerCodeActionsProvider({ scheme: "file" }, this, {
+        providedCodeActionKinds: [vscode.CodeActionKind.QuickFix],
+      }),
     );
+  }
+
+  show(activity: WriteActivity): Promise<void> {
+    this.activity = activity;
+    return this.update();
+  }
+
+  provideCodeActions(_: unknown, __: unknown, { diagnostics }: vscode.CodeActionContext): vscode.CodeAction[] {
+    return diagnostics.flatMap((diagnostic) => {
+      const { source, code } = diagnostic;
+      if (source !== SOURCE || typeof code !== "object") return [];
+      const title = `Open the rule in ${code.value}`;
+      const command = { title, command: "vscode.open", arguments: [code.target] };
+      return { title, command, kind: vscode.CodeActionKind.QuickFix, diagnostics: [diagnostic] };
+    });
   }
 
   dispose(): void {
     this.listeners.dispose();
   }
 
-  private async update(): Promise<void> {
+  private async publish(): Promise<void> {
+    const { upcoming, collisions } = this.activity;
     const shown = new Map<string, vscode.Diagnostic[]>();
+    const add = (uri: vscode.Uri | undefined, diagnostics: vscode.Diagnostic[]) =>
+      uri && shown.set(uri.toString(), [...(shown.get(uri.toString()) ?? []), ...diagnostics]);
+
+    for (const { path, message } of collisions) {
+      const warning = new vscode.Diagnostic(TOP, message, vscode.DiagnosticSeverity.Warning);
+      add(uriInWorkspace(path), [Object.assign(warning, { source: SOURCE })]);
+    }
+    for (const write of upcoming)
+      add(
+        uriInWorkspace(write.path),
+        write.context.map((entry) => diagnosticOfRule(entry, write)),
+      );
     for (const uri of openFiles()) {
-      const key = uri.toString();
-      shown.set(key, this.ofOpenFiles.get(key) ?? (await this.diagnosticsOf(uri)));
+      const { context, problems } = await this.contexts.of(uri);
+      const announced = upcoming.filter(({ path }) => path === realPath(uri.fsPath)).flatMap((write) => write.context);
+      const isAnnounced = ({ source, line }: ContextEntry) =>
+        announced.some((one) => one.source === source && one.line === line);
+      const rules = context
+        .slice(0, MAX_DIAGNOSTICS_OF_A_FILE)
+        .filter((entry) => !entry.general && !isAnnounced(entry));
+      add(uri, [
+        ...problems.slice(0, MAX_DIAGNOSTICS_OF_A_FILE).map(diagnosticOfProblem),
+        ...rules.map((entry) => diagnosticOfRule(entry)),
+      ]);
     }
-    for (const key of this.ofOpenFiles.keys()) if (!shown.has(key)) this.ofOpenFiles.delete(key);
-    for (const [key, diagnostics] of shown) this.ofOpenFiles.set(key, diagnostics);
-
-    const held = Map.groupBy(await this.hub.request("heldWrites", {}), ({ path }) => uriInWorkspace(path)?.toString());
-    for (const [key, writes] of held) {
-      if (!key) continue;
-      const given = writes.flatMap((write) => write.context.map((entry) => diagnosticOfRule(entry, write)));
-      const isGiven = ({ code }: vscode.Diagnostic) =>
-        given.some((other) => JSON.stringify(other.code) === JSON.stringify(code));
-      shown.set(key, [...given, ...(shown.get(key) ?? []).filter((diagnostic) => !isGiven(diagnostic))]);
-    }
-    this.collection.forEach((uri) => void (shown.has(uri.toString()) || this.collection.delete(uri)));
+    const stale = [...this.collection].filter(([uri]) => !shown.has(uri.toString()));
+    for (const [uri] of stale) this.collection.delete(uri);
     for (const [key, diagnostics] of shown) this.collection.set(vscode.Uri.parse(key), diagnostics);
-  }
-
-  private async diagnosticsOf(uri: vscode.Uri): Promise<vscode.Diagnostic[]> {
-    const folder = vscode.workspace.getWorkspaceFolder(uri)?.uri.fsPath ?? dirname(uri.fsPath);
-    const { context, problems } = await this.hub.request("context", { path: uri.fsPath, folder });
-    return [...problems.map(diagnosticOfProblem), ...context.map((entry) => diagnosticOfRule(entry))];
   }
 }
 
-/** Those in tabs: other extensions open documents that the user never sees. */
-function openFiles(): vscode.Uri[] {
+/** Those in tabs, each once: other extensions open documents that the user never sees. */
+function openFiles(): Iterable<vscode.Uri> {
   const inputs = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.map(({ input }) => input));
   const uris = inputs.flatMap((input) =>
     input instanceof vscode.TabInputText ? input.uri : input instanceof vscode.TabInputTextDiff ? input.modified : [],
   );
-  return uris.filter(({ scheme }) => scheme === "file");
+  return new Map(uris.filter(({ scheme }) => scheme === "file").map((uri) => [uri.toString(), uri])).values();
 }
 
-function diagnosticOfRule({ content, source, line, kind }: ContextEntry, held?: HeldWrite): vscode.Diagnostic {
-  const text = kind === "decision" ? `Decision: ${content.trim()}` : content.trim();
-  const diagnostic = new vscode.Diagnostic(
-    TOP,
-    held ? `${text}\nGiven to ${held.writer} before it writes here.` : text,
-    vscode.DiagnosticSeverity.Information,
-  );
-  const file = uriInWorkspace(source) ?? vscode.Uri.file(source);
-  diagnostic.source = "Handbell";
-  diagnostic.code = {
-    value: `${vscode.workspace.asRelativePath(file)}:${line}`,
-    target: file.with({ fragment: `L${line}` }),
-  };
-  return diagnostic;
+function diagnosticOfRule(entry: ContextEntry, write?: UpcomingWrite): vscode.Diagnostic {
+  const whole = `${entry.kind === "decision" ? "Decision: " : ""}${entry.content.trim()}`;
+  const text = whole.length > MAX_MESSAGE_CHARACTERS ? `${whole.slice(0, MAX_MESSAGE_CHARACTERS)}…` : whole;
+  const message = write ? `${text}\n${write.writer} is about to write this file.` : text;
+  const diagnostic = new vscode.Diagnostic(TOP, message, vscode.DiagnosticSeverity.Information);
+  return Object.assign(diagnostic, { source: SOURCE, code: placeOfRule(entry) });
 }

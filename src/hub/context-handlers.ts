@@ -1,30 +1,77 @@
 import { findAgent } from "../agents";
+import type { Hook } from "../context/exchange";
 import { rootOf } from "../context/rulebook";
+import { isInside, realPath } from "../platform/files";
 import { parseRecord } from "../platform/json";
 import type { HubRequests } from "../protocol/messages";
 import type { Handlers } from "../protocol/peer";
-import type { Services } from "./services";
+import { sessionKey } from "../protocol/session";
+import type { Caller, Services } from "./services";
 
-export function contextHandlers({ tracker, listing, rulebook, holds, windows, log }: Services) {
+export function contextHandlers({ tracker, listing, rulebook, holds, windows, log }: Services, { peer }: Caller) {
+  const { collisions, reviews, ledger } = holds;
+  let hasReportedUnsaved = false;
+
+  const read = (call: { agent: string; payload: string }) => {
+    const [agent, payload] = [findAgent(call.agent), parseRecord(call.payload) ?? {}];
+    const event = agent?.hooks.read(payload);
+    return agent && event && { agent, event, payload };
+  };
+
+  const placed = ({ agent, event, payload }: NonNullable<ReturnType<typeof read>>): Hook | undefined => {
+    const cwd = listing.describe({ agent, id: event.sessionId }).cwd || event.cwd;
+    if (!cwd) return undefined;
+    const session = sessionKey({ agent: agent.id, id: event.sessionId });
+    return { event, payload, writer: { agent, session, folder: realPath(cwd), root: rootOf(cwd, windows.folders) } };
+  };
+
   return {
     context: ({ path, folder }) => {
-      const root = rootOf(folder);
+      const root = rootOf(folder, windows.folders);
       return { context: rulebook.contextOf(path, root), problems: rulebook.problemsIn(path, root) };
     },
-    heldWrites: () => holds.heldWrites,
 
-    hook: ({ agent: agentId, payload, pid, at }) => {
-      const agent = findAgent(agentId);
-      const event = agent?.hooks.read(parseRecord(payload) ?? {});
-      if (!agent || !event) return { output: "" };
+    writeActivity: ({ folders }) => {
+      const holdsAny = (some: string[], paths: string[]) =>
+        some.map(realPath).some((folder) => paths.some((path) => isInside(folder, path)));
+      // A review goes to the windows that hold its files, or else to the one that was last used.
+      const mine = reviews.waiting.filter(({ paths }) =>
+        holdsAny(windows.folders, paths) ? holdsAny(folders, paths) : windows.lastUsed === peer,
+      );
+      return { upcoming: holds.upcoming.all, ...collisions.activity, reviews: mine.map(({ id }) => id) };
+    },
+
+    unsavedFiles: ({ paths }) => {
+      if (!hasReportedUnsaved) peer.onClose(() => collisions.setUnsaved(peer, []));
+      hasReportedUnsaved = true;
+      if (!peer.isClosed) collisions.setUnsaved(peer, paths.map(realPath));
+    },
+
+    review: ({ id }) => reviews.describe(id),
+    answerReview: ({ id, approved, note }) => reviews.answer(id, { outcome: approved ? "approved" : "rejected", note }),
+    givenRules: (session) => ledger.givenTo(sessionKey(session)),
+    pauseHolds: ({ paused, ...session }) => {
+      ledger.setPaused(sessionKey(session), paused);
+      windows.announce("sessions");
+    },
+
+    hook: (call) => {
+      const heard = read(call);
+      if (!heard) return { output: "" };
       // The agent waits for the answer, so nothing that asks the system about processes comes before it.
-      tracker.noteHook(agent, event, pid, at).catch((error) => log("Could not note a hook", error));
-      const session = listing.describe({ agent, id: event.sessionId });
-      const folder = session.cwd || event.cwd;
-      if (!folder) return { output: "" };
-      const name = session.transcript ? `${agent.label} (${session.title})` : agent.label;
-      const reason = holds.consider(event, { agent: agent.id, name, root: rootOf(folder, windows.folders) });
-      return { output: reason === undefined ? "" : agent.hooks.hold(reason) };
+      tracker
+        .noteHook(heard.agent, heard.event, call.pid, call.at)
+        .catch((error) => log("Could not note a hook", error));
+      const hook = placed(heard);
+      return hook ? holds.answer(hook) : { output: "" };
+    },
+
+    reviewedHook: async (call) => {
+      const heard = read(call);
+      const hook = heard && placed(heard);
+      const gone = new AbortController();
+      peer.onClose(() => gone.abort());
+      return { output: hook ? await holds.review(hook, gone.signal) : "" };
     },
   } satisfies Partial<Handlers<HubRequests>>;
 }

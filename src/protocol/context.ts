@@ -1,11 +1,17 @@
 export const ACTIONS = ["read", "edit", "create"] as const;
 export const MOMENTS = ["before", "after"] as const;
+export const FORMATS = ["agentsYaml", "agentsMd", "cursor", "copilot", "claude"] as const;
 export type Action = (typeof ACTIONS)[number];
 export type Moment = (typeof MOMENTS)[number];
+export type Format = (typeof FORMATS)[number];
 
-/** The first line of a hold's reason, for whoever watches the agent. */
-export const HOLD_NOTICE =
-  "This is not an error: Handbell paused this write to show the project's rules first. Nothing was changed.";
+/** How the reason for a hold begins, for whoever watches the agent. */
+export const HOLD_NOTICE = "This is not an error: Handbell paused this write";
+/** How rules begin that are added to a prompt or to a tool's result. */
+export const ADDED_NOTICE = "Handbell adds these rules of the project. Follow them.";
+/** Agents let a write through once its hook has run for this long, so a review must end sooner. */
+export const WRITE_HOOK_TIMEOUT_SECONDS = 600;
+export const MAX_REVIEW_SECONDS = 540;
 
 /** One rule or decision that applies to a file. */
 export interface ContextEntry {
@@ -15,6 +21,9 @@ export interface ContextEntry {
   /** Counted from 1. */
   line: number;
   kind: "rule" | "decision";
+  format: Format;
+  /** It is in another tool's format and matches everything, so it causes no hold and no diagnostic. */
+  general?: boolean;
 }
 
 /** A mistake in a file that people write by hand. */
@@ -25,12 +34,40 @@ export interface Problem {
   message: string;
 }
 
-/** A write that was held so that the agent could read the file's context first. */
-export interface HeldWrite {
+/** A write, to a file with rules, that an agent has asked for and not yet made. */
+export interface UpcomingWrite {
   path: string;
-  agent: string;
-  sessionId: string;
-  /** Who is writing, for the user to read. */
+  /** The agent and its session, for the user to read. */
   writer: string;
   context: ContextEntry[];
+}
+
+/** What live agents are doing to files. All paths are real ones. */
+export interface WriteActivity {
+  upcoming: UpcomingWrite[];
+  changed: { path: string; writers: string[] }[];
+  collisions: { path: string; message: string }[];
+  /** The ids of the reviews that the asking window should show. */
+  reviews: string[];
+}
+
+/** One tool call that waits for the user's word. */
+export interface Review {
+  id: string;
+  writer: string;
+  /** `isExact` is false where the outcome could not be worked out: `after` is then the request as the agent made it. */
+  files: { path: string; before: string; after: string; isExact: boolean; context: ContextEntry[] }[];
+}
+
+/** A rule that has reached a session's model. */
+export interface GivenRule {
+  at: string;
+  occasion: "start" | "read" | "before" | "after";
+  /** The file that it was given for. */
+  path?: string;
+  source: string;
+  line: number;
+  /** How its text begins. */
+  excerpt: string;
+  subagentId?: string;
 }

@@ -1,22 +1,28 @@
 import { resolve } from "node:path";
 import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
 import type { HookDialect, HookEvent } from "../agent";
+import { additionalContext, type Write } from "../context-hooks";
+import { replacingWrite, wholeWrite } from "../edits";
+import { loadsItself } from "./own-rules";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
 export const WRITE_TOOLS = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
+export const READ_TOOL = "Read";
 
 const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
   // Compaction starts a session anew in the middle of a turn.
   SessionStart: ({ source }) => ({
     lifecycle: source === "compact" ? undefined : "start",
     conversation: source === "compact" || source === "clear" ? "forgotten" : undefined,
+    opensTurn: source === "compact",
   }),
-  UserPromptSubmit: () => ({ lifecycle: "progress", conversation: "abandoned" }),
-  PreToolUse: (payload) => {
-    const path = WRITE_TOOLS.includes(String(payload.tool_name)) ? pathOf(fieldsOf(payload.tool_input)) : undefined;
-    return { writes: path ? [resolve(stringOf(payload.cwd) ?? "", path)] : [] };
-  },
+  UserPromptSubmit: () => ({ lifecycle: "progress", conversation: "abandoned", opensTurn: true }),
+  SubagentStart: () => ({ opensTurn: true }),
+  PreToolUse: (payload) => ({
+    writes: filesOf(payload, WRITE_TOOLS).map((path) => writeOf(path, fieldsOf(payload.tool_input))),
+  }),
+  PostToolUse: (payload) => ({ written: filesOf(payload, WRITE_TOOLS), read: filesOf(payload, [READ_TOOL]) }),
   PostToolBatch: () => ({ conversation: "delivered" }),
   PermissionRequest: (payload) => ({
     lifecycle: "needs-input",
@@ -39,6 +45,9 @@ export const hooks: HookDialect = {
     JSON.stringify({
       hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason },
     }),
+  add: additionalContext,
+  maxAddedCharacters: 9900,
+  loadsItself,
 };
 
 /** A tool call in a few words: the tool, and what it acts on. */
@@ -48,6 +57,22 @@ export function describeCall(tool: unknown, toolInput: unknown): string {
   const subject =
     pathOf(input) ?? stringOf(input.command ?? input.pattern ?? input.url ?? input.query ?? input.description);
   return question ?? (subject ? `${tool}: ${subject}` : String(tool));
+}
+
+function filesOf({ tool_name, tool_input, cwd }: Fields, tools: string[]): string[] {
+  const path = tools.includes(String(tool_name)) ? pathOf(fieldsOf(tool_input)) : undefined;
+  return path ? [resolve(stringOf(cwd) ?? "", path)] : [];
+}
+
+function writeOf(path: string, input: Fields): Write {
+  if ("content" in input) return wholeWrite(path, input.content);
+  const edits = "edits" in input ? listOf(input.edits) : [input];
+  const replacements = edits.map((edit) => ({
+    before: edit.old_string,
+    after: edit.new_string,
+    everywhere: edit.replace_all,
+  }));
+  return replacingWrite(path, replacements, input);
 }
 
 function pathOf(input: Fields): string | undefined {

@@ -3,9 +3,10 @@ import { peekJson } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
 import { type HookMode, hookCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
+import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
-import { WRITE_TOOLS } from "./hooks";
+import { READ_TOOL, WRITE_TOOLS } from "./hooks";
 
 const HOOK_TIMEOUT_SECONDS = 5;
 
@@ -32,16 +33,24 @@ export const integration: Integration = {
 };
 
 function pluginFiles(state: StateFolder): Record<string, string> {
-  const hook = (options: { matcher?: string; async?: true; mode?: HookMode } = {}) => {
+  const hook = (options: { matcher?: string; async?: true; mode?: HookMode; timeout?: number } = {}) => {
     const { program, args } = hookCommand(state, "claude", options.mode);
-    const handler = { type: "command", command: program, args, timeout: HOOK_TIMEOUT_SECONDS, async: options.async };
+    const handler = {
+      type: "command",
+      command: program,
+      args,
+      timeout: options.timeout ?? HOOK_TIMEOUT_SECONDS,
+      async: options.async,
+    };
     return [{ matcher: options.matcher, hooks: [handler] }];
   };
-  // Claude waits only for the hooks that decide whether a write is held.
+  // Claude waits only for the hooks that hold a write or give its model rules.
   const hooks = {
     SessionStart: [...hook({ matcher: "compact|clear" }), ...hook({ matcher: "startup|resume", async: true })],
-    UserPromptSubmit: hook({ mode: "if-held" }),
-    PreToolUse: hook({ matcher: WRITE_TOOLS.join("|") }),
+    UserPromptSubmit: hook(),
+    SubagentStart: hook(),
+    PreToolUse: hook({ matcher: WRITE_TOOLS.join("|"), timeout: WRITE_HOOK_TIMEOUT_SECONDS }),
+    PostToolUse: hook({ matcher: [...WRITE_TOOLS, READ_TOOL].join("|") }),
     PostToolBatch: hook({ mode: "if-held" }),
     PermissionRequest: hook({ async: true }),
     Stop: hook({ async: true }),

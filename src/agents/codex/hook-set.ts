@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type HookMode, hookCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
+import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 
 /** The most that Codex gives to `Interrupt` and `SessionEnd`. A higher number would be lowered, and so hashed differently. */
 const TIMEOUT_SECONDS = 3;
@@ -28,10 +29,15 @@ export function hookGroup(
 export function handbellHooks(state: StateFolder): HookSet {
   const line = (mode?: HookMode) => hookCommand(state, "codex", mode).line;
   const always = [hookGroup(line())];
+  const adding = [hookGroup(line(), { wholeContext: true })];
   return {
-    SessionStart: always,
-    UserPromptSubmit: always,
-    PreToolUse: [hookGroup(line(), { matcher: "apply_patch", wholeContext: true })],
+    SessionStart: adding,
+    UserPromptSubmit: adding,
+    PreToolUse: [
+      hookGroup(line(), { matcher: "apply_patch", wholeContext: true, timeout: WRITE_HOOK_TIMEOUT_SECONDS }),
+    ],
+    // The shell is how Codex reads a file.
+    PostToolUse: [hookGroup(line(), { matcher: "^(apply_patch|Bash)$", wholeContext: true })],
     PreModelRequest: [hookGroup(line("if-held"))],
     PostCompact: always,
     PermissionRequest: always,

@@ -1,14 +1,24 @@
+import { isInside } from "../../platform/files";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
+import { checkoutOf } from "../../platform/repository";
 import type { HookDialect, HookEvent } from "../agent";
+import { additionalContext } from "../context-hooks";
+import { isAgentsMdAbove } from "../own-rules";
 import { patchedFiles } from "./patch";
+import { patchWrites } from "./patch-writes";
+import { filesReadBy } from "./reads";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
 /** An API error fires no hook, and neither does an approval: the transcript tells of both. */
 const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
-  SessionStart: ({ source }) => ({ lifecycle: source === "compact" ? undefined : "start" }),
-  UserPromptSubmit: () => ({ lifecycle: "progress" }),
-  PreToolUse: (payload) => ({ writes: pathsOf(payload) }),
+  SessionStart: ({ source }) => ({
+    lifecycle: source === "compact" ? undefined : "start",
+    opensTurn: source === "compact",
+  }),
+  UserPromptSubmit: () => ({ lifecycle: "progress", opensTurn: true }),
+  PreToolUse: (payload) => ({ writes: isRemote(payload) ? [] : patchWrites(payload) }),
+  PostToolUse: (payload) => ({ written: pathsOf(payload), read: isRemote(payload) ? [] : filesReadBy(payload) }),
   // A request may also be one for a summary, or a review of a command.
   PreModelRequest: ({ kind }) => ({ conversation: kind === "sampling" ? "delivered" : undefined }),
   PostCompact: () => ({ conversation: "forgotten" }),
@@ -39,10 +49,17 @@ export const hooks: HookDialect = {
         additionalContext: reason,
       },
     }),
+  add: additionalContext,
+  // It reads the files from the top of the repository down to its folder, and no others.
+  loadsItself: (rule, { folder }) => isAgentsMdAbove(rule, folder) && isInside(checkoutOf(folder) ?? folder, rule.base),
 };
 
+function isRemote(payload: Fields): boolean {
+  return payload.tool_target_is_remote === true;
+}
+
 function pathsOf(payload: Fields): string[] {
-  return payload.tool_target_is_remote === true ? [] : [...new Set(patchedFiles(payload).map(({ path }) => path))];
+  return isRemote(payload) ? [] : [...new Set(patchedFiles(payload).map(({ path }) => path))];
 }
 
 function describeCall(payload: Fields): string {

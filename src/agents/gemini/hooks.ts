@@ -1,19 +1,30 @@
+import { createHash } from "node:crypto";
 import { resolve } from "node:path";
-import { type Fields, fieldsOf, stringOf } from "../../platform/json";
+import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
 import type { HookDialect, HookEvent } from "../agent";
+import { additionalContext, type Write } from "../context-hooks";
+import { replacingWrite, wholeWrite } from "../edits";
+import { loadsItself } from "./own-rules";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
 export const WRITE_TOOLS = ["write_file", "replace"];
+export const READ_TOOL = "read_file";
 export const SUBAGENT_TOOL = "invoke_agent";
+/** Gemini puts this into the model's mouth after the summary of a compression. */
+const AFTER_SUMMARY = /^Got it\. Thanks for the additional context/;
 
 const MEANINGS: Record<string, (payload: Fields) => Meaning | undefined> = {
   SessionStart: () => ({ lifecycle: "start" }),
-  BeforeAgent: () => ({ lifecycle: "progress", conversation: "abandoned" }),
+  BeforeAgent: () => ({ lifecycle: "progress", conversation: "abandoned", opensTurn: true }),
   // Unlike a tool's end, a request to the model never follows Esc.
-  BeforeModel: () => ({ lifecycle: "progress", conversation: "delivered" }),
+  BeforeModel: ({ llm_request }) => ({
+    lifecycle: "progress",
+    conversation: "delivered",
+    summary: summaryIn(llm_request),
+  }),
   BeforeTool: (payload) => aroundSubagent(payload) ?? { writes: writesOf(payload) },
-  AfterTool: aroundSubagent,
+  AfterTool: (payload) => aroundSubagent(payload) ?? touchedBy(payload),
   // The automatic kind is announced before every request, whether or not anything is then compressed.
   PreCompress: ({ trigger }) => (trigger === "manual" ? { conversation: "forgotten" } : undefined),
   Notification: ({ notification_type, details }) =>
@@ -32,6 +43,8 @@ export const hooks: HookDialect = {
   },
 
   hold: (reason) => JSON.stringify({ decision: "deny", reason }),
+  add: additionalContext,
+  loadsItself,
 };
 
 /** A subagent's hooks pass for its parent's, so neither may count on what the other was shown. */
@@ -39,9 +52,32 @@ function aroundSubagent({ tool_name }: Fields): Meaning | undefined {
   return tool_name === SUBAGENT_TOOL ? { conversation: "forgotten" } : undefined;
 }
 
-function writesOf({ tool_name, tool_input, cwd }: Fields): string[] {
-  const path = WRITE_TOOLS.includes(String(tool_name)) ? stringOf(fieldsOf(tool_input).file_path) : undefined;
+function summaryIn(request: unknown): string | undefined {
+  const messages = listOf(fieldsOf(request).messages);
+  const at = messages.findIndex(({ role, content }) => role === "model" && AFTER_SUMMARY.test(String(content)));
+  return at > 0
+    ? createHash("sha256")
+        .update(String(messages[at - 1]?.content))
+        .digest("hex")
+    : undefined;
+}
+
+function filesOf({ tool_name, tool_input, cwd }: Fields, tools: string[]): string[] {
+  const path = tools.includes(String(tool_name)) ? stringOf(fieldsOf(tool_input).file_path) : undefined;
   return path ? [resolve(stringOf(cwd) ?? "", path)] : [];
+}
+
+function writesOf(payload: Fields): Write[] {
+  const input = fieldsOf(payload.tool_input);
+  const replacement = { before: input.old_string, after: input.new_string, everywhere: input.allow_multiple };
+  return filesOf(payload, WRITE_TOOLS).map((path) =>
+    "content" in input ? wholeWrite(path, input.content) : replacingWrite(path, [replacement], input),
+  );
+}
+
+function touchedBy(payload: Fields): Meaning {
+  if (fieldsOf(payload.tool_response).error) return {};
+  return { written: filesOf(payload, WRITE_TOOLS), read: filesOf(payload, [READ_TOOL]) };
 }
 
 function describeQuestion({ title, command, prompt, toolDisplayName }: Fields): string | undefined {

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { type HookMode, hookCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
+import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
-import { SUBAGENT_TOOL, WRITE_TOOLS } from "./hooks";
+import { READ_TOOL, SUBAGENT_TOOL, WRITE_TOOLS } from "./hooks";
 import { obstaclesTo } from "./obstacles";
 
 const NAME = "handbell";
@@ -24,9 +25,14 @@ export const integration: Integration = {
 };
 
 function extensionFiles(state: StateFolder): Record<string, string> {
-  const hook = (options: { matcher?: string; mode?: HookMode } = {}) => {
+  const hook = (options: { matcher?: string; mode?: HookMode; timeout?: number } = {}) => {
     const command = hookCommand(state, "gemini", options.mode).line;
-    return [{ matcher: options.matcher, hooks: [{ name: NAME, type: "command", command, timeout: HOOK_TIMEOUT_MS }] }];
+    return [
+      {
+        matcher: options.matcher,
+        hooks: [{ name: NAME, type: "command", command, timeout: options.timeout ?? HOOK_TIMEOUT_MS }],
+      },
+    ];
   };
   const tools = (...names: string[]) => `^(${names.join("|")})$`;
   // Gemini keeps no record of who owns a session, so each change of state is remembered for a hub that starts later.
@@ -34,8 +40,8 @@ function extensionFiles(state: StateFolder): Record<string, string> {
     SessionStart: hook({ mode: "remember" }),
     BeforeAgent: hook({ mode: "remember" }),
     BeforeModel: hook(),
-    BeforeTool: hook({ matcher: tools(...WRITE_TOOLS, SUBAGENT_TOOL) }),
-    AfterTool: hook({ matcher: tools(SUBAGENT_TOOL) }),
+    BeforeTool: hook({ matcher: tools(...WRITE_TOOLS, SUBAGENT_TOOL), timeout: WRITE_HOOK_TIMEOUT_SECONDS * 1000 }),
+    AfterTool: hook({ matcher: tools(...WRITE_TOOLS, READ_TOOL, SUBAGENT_TOOL) }),
     PreCompress: hook({ matcher: "manual" }),
     Notification: hook({ mode: "remember" }),
     AfterAgent: hook({ mode: "remember" }),

@@ -1,48 +1,75 @@
 import { resolve } from "node:path";
-import { listOf, stringOf } from "../../platform/json";
+import { type Fields, listOf, stringOf } from "../../platform/json";
 import { WRITING_TOOLS } from "../../protocol/policy";
-import type { ExtensionApi } from "./extension-api";
+import type { ExtensionApi, ExtensionContext } from "./extension-api";
 import type { HubLine } from "./extension-line";
+import type { EventName } from "./hooks";
 import { textOf } from "./messages";
 import { callOf } from "./tools";
 
-/** Asks the hub before each write, and tells it when the model has had the reason for a hold. */
+/** Asks the hub before each write, adds its rules to prompts and results, and tells it when the model has had them. */
 export function holdWrites(pi: ExtensionApi, line: HubLine): void {
-  let hasHeld = false;
-  /** A script may catch the error of a write that it made, so the reason is added to the script's own result. */
-  const reasonsOfScripts = new Map<string, Set<string>>();
+  let owesReceipt = false;
+  /** A script may drop the error or the result of a call that it made, so what is meant for the model goes with the script's own. */
+  const textsOfScripts = new Map<string, Set<string>>();
 
-  pi.on("tool_call", async ({ toolName, input, parentToolCallId }, context) => {
-    const { tool, subject = "" } = callOf(String(toolName), input);
-    if (!WRITING_TOOLS.includes(tool)) return undefined;
-    const answer = await line.send(line.messageAbout(context, "tool_call", { path: resolve(context.cwd, subject) }));
-    const [reason, script] = [stringOf(answer?.reason), stringOf(parentToolCallId)];
+  const ask = (context: ExtensionContext, event: EventName, details?: Fields) =>
+    line.send(line.messageAbout(context, event, details), context.signal);
+
+  const keepForScript = ({ parentToolCallId }: Fields, text: string) => {
+    const script = stringOf(parentToolCallId);
+    if (script) textsOfScripts.set(script, (textsOfScripts.get(script) ?? new Set<string>()).add(text));
+  };
+
+  pi.on("before_agent_start", async (_, context) => {
+    const content = stringOf((await ask(context, "before_agent_start"))?.text);
+    return content && { message: { customType: "handbell-rules", content, display: false } };
+  });
+
+  pi.on("tool_call", async (call, context) => {
+    const { path, writes } = fileOf(call, context);
+    if (!writes) return undefined;
+    const answer = await ask(context, "tool_call", { path, input: call.input });
+    const reason = stringOf(answer?.reason);
     if (!reason) return undefined;
-    hasHeld = true;
-    if (script) reasonsOfScripts.set(script, (reasonsOfScripts.get(script) ?? new Set<string>()).add(reason));
+    owesReceipt = true;
+    keepForScript(call, reason);
     return answer;
   });
 
-  pi.on("tool_result", (result) => {
-    if (result.parentToolCallId) return undefined;
+  pi.on("tool_result", async (result, context) => {
+    const { path, writes } = fileOf(result, context);
+    const answer = path && !result.isError ? await ask(context, "tool_result", { path, writes }) : undefined;
+    const added = stringOf(answer?.text);
+    owesReceipt ||= added !== undefined;
+    if (result.parentToolCallId) return void (added && keepForScript(result, added));
     // A call that a script makes has the script's id, a slash and a number.
-    const untold = [...reasonsOfScripts]
+    const untold = [...textsOfScripts]
       .filter(([script]) => `${script}/`.startsWith(`${result.toolCallId}/`))
-      .flatMap(([, reasons]) => [...reasons])
-      .filter((reason) => !textOf(result).includes(reason));
+      .flatMap(([, texts]) => [...texts])
+      .filter((text) => !textOf(result).includes(text))
+      .concat(added ?? []);
     if (untold.length === 0) return undefined;
-    return { content: [...listOf(result.content), ...untold.map((text) => ({ type: "text", text }))] };
+    const content = [...listOf(result.content), ...untold.map((text) => ({ type: "text", text }))];
+    return { content, structuredContent: result.structuredContent };
   });
 
   // Each request to the model begins a turn, after every tool call of the response before it.
   pi.on("turn_start", async (_, context) => {
-    reasonsOfScripts.clear();
-    if (!hasHeld) return;
-    hasHeld = false;
-    await line.send(line.messageAbout(context, "turn_start"));
+    textsOfScripts.clear();
+    if (!owesReceipt) return;
+    owesReceipt = false;
+    await ask(context, "turn_start");
   });
 
   for (const event of ["session_compact", "session_tree"] as const) {
-    pi.on(event, async (_, context) => void (await line.send(line.messageAbout(context, event))));
+    pi.on(event, async (_, context) => void (await ask(context, event)));
   }
+}
+
+/** No path unless the tool reads or writes one file. */
+function fileOf({ toolName, input }: Fields, { cwd }: ExtensionContext): { path?: string; writes: boolean } {
+  const { tool, subject = "" } = callOf(String(toolName), input);
+  const writes = WRITING_TOOLS.includes(tool);
+  return { path: writes || tool === "read" ? resolve(cwd, subject) : undefined, writes };
 }

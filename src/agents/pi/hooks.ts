@@ -1,15 +1,20 @@
-import { type Fields, stringOf } from "../../platform/json";
+import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { HookDialect, HookEvent } from "../agent";
+import type { Write } from "../context-hooks";
+import { replacingWrite, wholeWrite } from "../edits";
+import { isAgentsMdAbove } from "../own-rules";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
 /** The extension passes on pi's events under pi's own names. */
 const MEANINGS = {
   session_start: () => ({ lifecycle: "start" }),
+  before_agent_start: () => ({ opensTurn: true }),
   agent_start: () => ({ lifecycle: "progress" }),
   turn_start: () => ({ conversation: "delivered" }),
-  tool_call: ({ path }) => ({ writes: typeof path === "string" ? [path] : [] }),
+  tool_call: ({ path, input }) => ({ writes: typeof path === "string" ? [writeOf(path, fieldsOf(input))] : [] }),
+  tool_result: ({ path, writes }) => ({ [writes ? "written" : "read"]: typeof path === "string" ? [path] : [] }),
   ui_prompt_start: ({ title }) => ({ lifecycle: "needs-input", detail: stringOf(title) }),
   // A command may ask between turns, and its answer ends none.
   ui_prompt_end: ({ isRunning }) => ({ lifecycle: isRunning ? "progress" : "start" }),
@@ -39,4 +44,12 @@ export const hooks: HookDialect = {
   },
 
   hold: (reason) => JSON.stringify({ block: true, reason }),
+  add: (text) => JSON.stringify({ text }),
+  loadsItself: (rule, { folder }) => isAgentsMdAbove(rule, folder),
 };
+
+function writeOf(path: string, input: Fields): Write {
+  if ("content" in input) return wholeWrite(path, input.content);
+  const replacements = listOf(input.edits).map(({ oldText, newText }) => ({ before: oldText, after: newText }));
+  return replacingWrite(path, replacements, input);
+}

@@ -1,0 +1,19 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { foldersUpFrom, isInside, readText } from "../../platform/files";
+import type { ContextDialect } from "../context-hooks";
+import { isTakenInBy } from "../own-rules";
+
+const SCOPED = /^\s*---\r?\n(?:(?!---).*\r?\n)*?paths\s*:/;
+
+/** Claude loads what lies in its folder or above it at the start, and the rest once a tool has touched a file in its scope. */
+export const loadsItself: ContextDialect["loadsItself"] = (rule, { folder, occasion }) => {
+  const isAbove = isInside(rule.base, folder);
+  if (rule.format === "claude")
+    return occasion !== "start" || (isAbove && rule.general === true && !SCOPED.test(readText(rule.source) ?? ""));
+  if (rule.format !== "agentsMd" || !(isAbove || occasion === "read")) return false;
+  // It falls back on AGENTS.md only in a project that has no CLAUDE.md.
+  const hasOwn = (at: string) => ["CLAUDE.md", "CLAUDE.local.md"].some((name) => existsSync(join(at, name)));
+  const isInProject = existsSync(join(folder, ".claude", "CLAUDE.md")) || foldersUpFrom(folder).some(hasOwn);
+  return isTakenInBy("CLAUDE.md", rule) || !(isInProject || hasOwn(rule.base));
+};

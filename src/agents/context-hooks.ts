@@ -1,0 +1,55 @@
+import type { Fields } from "../platform/json";
+import type { Format } from "../protocol/context";
+
+/** How rules reach an agent's model through its hooks. None of these answers allows a call. */
+export interface ContextDialect {
+  /** What the hook prints to stop a write and tell the model why. */
+  hold(reason: string): string;
+  /** What the hook prints to add text to the prompt, or to the tool's result, that its payload tells of. */
+  add(text: string, payload: Fields): string;
+  /** Above this, the agent does not give added text to its model whole. */
+  maxAddedCharacters?: number;
+  /** Whether the agent gives a rule file to its model by itself, by this occasion. `folder` is where the session began. */
+  loadsItself(
+    rule: RuleSource,
+    when: { folder: string; occasion: "start" | "read" | "after"; payload: Fields },
+  ): boolean;
+}
+
+export interface RuleSource {
+  source: string;
+  format: Format;
+  /** The folder that it covers. */
+  base: string;
+  general?: boolean;
+}
+
+/** What a hook says about files and about its model's memory. All paths are absolute. */
+export interface ContextEvent {
+  /** What a tool is about to write. */
+  writes?: Write[];
+  /** What a tool has just written, or read. */
+  written?: string[];
+  read?: string[];
+  /** Whatever the hook adds goes to the model ahead of its next answer, as with a prompt. */
+  opensTurn?: boolean;
+  /** `delivered`: tool results so far are on their way to the model. `abandoned`: they may never be. `forgotten`: its memory was reset. */
+  conversation?: "delivered" | "abandoned" | "forgotten";
+  /** Stands for the summary that has replaced earlier turns, where no event tells of a compaction. */
+  summary?: string;
+}
+
+export interface Write {
+  path: string;
+  /** The file that is moved to `path`. */
+  from?: string;
+  /** The text that the file would have; nothing if that cannot be told. */
+  apply(current: string): string | undefined;
+  /** The change as the model asked for it. */
+  request: string;
+}
+
+/** The answer by which Claude Code, Codex and Gemini CLI all take added text. */
+export function additionalContext(text: string, { hook_event_name: hookEventName }: Fields): string {
+  return JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext: text } });
+}

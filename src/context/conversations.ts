@@ -1,0 +1,100 @@
+import { rmSync, writeFileSync } from "node:fs";
+import type { HookEvent } from "../agents/agent";
+import type { StateFolder } from "../platform/state-folder";
+import type { Action } from "../protocol/context";
+
+/** If an agent never says that its model has had the reason, a write must get through all the same. */
+const MAX_BLIND_HOLDS_OF_A_FILE = 24;
+const MAX_CONVERSATIONS = 2000;
+
+/** What one model has been told: rules by their text, and warnings by a key. */
+export class Conversation {
+  /** Whether each file that it set out to write was there at the time. */
+  readonly actions = new Map<string, Action>();
+  /** How many writes in a row found nobody to review them. */
+  unreviewed = 0;
+  private readonly seen = new Set<string>();
+  /** In a result that the model has yet to read, each with what to do once it has. Until then, its writes are blind. */
+  private readonly underway = new Map<string, (() => void) | undefined>();
+  private readonly blindHolds = new Map<string, number>();
+  private summary: string | undefined;
+
+  constructor(readonly session: string) {}
+
+  get isWaiting(): boolean {
+    return this.underway.size > 0;
+  }
+
+  hasSeen(key: string): boolean {
+    return this.seen.has(key);
+  }
+
+  isTold(key: string): boolean {
+    return this.seen.has(key) || this.underway.has(key);
+  }
+
+  tell(key: string, onDelivery?: () => void): void {
+    if (!this.isTold(key)) this.underway.set(key, onDelivery);
+  }
+
+  /** Counts a hold, and says no once there have been too many with no word from the model in between. */
+  mayHold(path: string): boolean {
+    const holds = (this.blindHolds.get(path) ?? 0) + 1;
+    this.blindHolds.set(path, holds);
+    if (holds > MAX_BLIND_HOLDS_OF_A_FILE) this.settle("delivered");
+    return holds <= MAX_BLIND_HOLDS_OF_A_FILE;
+  }
+
+  follow({ conversation: outcome, summary, opensTurn }: HookEvent): void {
+    if (summary && summary !== this.summary) this.seen.clear();
+    this.summary = summary ?? this.summary;
+    if (outcome) this.settle(outcome);
+    if (opensTurn) this.unreviewed = 0;
+  }
+
+  settle(outcome: NonNullable<HookEvent["conversation"]>): void {
+    for (const [key, onDelivery] of outcome === "delivered" ? this.underway : []) {
+      this.seen.add(key);
+      onDelivery?.();
+    }
+    if (outcome === "forgotten") this.seen.clear();
+    this.underway.clear();
+    this.blindHolds.clear();
+  }
+}
+
+/** The conversations that were heard from last: one for each session, and for each of its agent's own subagents. */
+export class Conversations {
+  private readonly all = new Map<string, Conversation>();
+  /** While this file is absent, the hooks that only tell of a delivery start no runtime. */
+  private readonly marker: string;
+  private isMarked = false;
+
+  constructor(state: StateFolder) {
+    this.marker = state.file("held");
+    rmSync(this.marker, { force: true });
+  }
+
+  get(key: string, session: string): Conversation {
+    const conversation = this.all.get(key) ?? new Conversation(session);
+    this.all.delete(key);
+    this.all.set(key, conversation);
+    const [leastRecent = ""] = this.all.keys();
+    if (this.all.size > MAX_CONVERSATIONS) this.all.delete(leastRecent);
+    return conversation;
+  }
+
+  abandon(session: string): void {
+    for (const conversation of this.all.values())
+      if (conversation.session === session) conversation.settle("abandoned");
+  }
+
+  /** To be called before the agent gets its answer. */
+  mark(): void {
+    const isWaiting = this.all.values().some((conversation) => conversation.isWaiting);
+    if (isWaiting === this.isMarked) return;
+    if (isWaiting) writeFileSync(this.marker, "");
+    else rmSync(this.marker, { force: true });
+    this.isMarked = isWaiting;
+  }
+}

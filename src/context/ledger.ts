@@ -1,0 +1,71 @@
+import { createHash } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { entriesOf, peekJson, statOf, writeJson } from "../platform/files";
+import { fieldsOf, listOf } from "../platform/json";
+import type { Log } from "../platform/log";
+import type { StateFolder } from "../platform/state-folder";
+import type { GivenRule } from "../protocol/context";
+
+const VERSION = 1;
+const MAX_RULES_OF_A_SESSION = 500;
+const MAX_PAUSED = 200;
+const KEEP_MS = 30 * 86_400_000;
+
+/** What outlives the hub: the rules that each session was given, and whose holds are paused. */
+export class Ledger {
+  readonly paused: Set<string>;
+  private readonly unsaved = new Map<string, GivenRule[]>();
+  private readonly folder: string;
+  private readonly pausedFile: string;
+
+  constructor(
+    state: StateFolder,
+    private readonly log: Log,
+  ) {
+    this.folder = state.file("context", "given");
+    this.pausedFile = state.file("context", "paused.json");
+    this.paused = new Set(stored(this.pausedFile, "sessions").map(({ key }) => String(key)));
+    for (const path of entriesOf(this.folder).map(({ name }) => join(this.folder, name))) {
+      if (Date.now() - (statOf(path)?.mtimeMs ?? 0) > KEEP_MS) rmSync(path, { force: true, recursive: true });
+    }
+  }
+
+  /** Oldest first. */
+  givenTo(session: string): GivenRule[] {
+    const saved = stored(this.fileOf(session), "given") as unknown as GivenRule[];
+    return [...saved, ...(this.unsaved.get(session) ?? [])].slice(-MAX_RULES_OF_A_SESSION);
+  }
+
+  /** It is saved once the agent has had its answer. */
+  record(session: string, rule: GivenRule): void {
+    const rules = this.unsaved.get(session) ?? [];
+    if (rules.push(rule) === 1) setTimeout(() => this.save(session));
+    this.unsaved.set(session, rules);
+  }
+
+  setPaused(session: string, paused: boolean): void {
+    if (paused) this.paused.add(session);
+    else this.paused.delete(session);
+    const sessions = [...this.paused].slice(-MAX_PAUSED).map((key) => ({ key }));
+    writeJson(this.pausedFile, { version: VERSION, sessions });
+  }
+
+  private save(session: string): void {
+    try {
+      writeJson(this.fileOf(session), { version: VERSION, session, given: this.givenTo(session) });
+    } catch (error) {
+      this.log("Could not save the rules that a session was given", error);
+    }
+    this.unsaved.delete(session);
+  }
+
+  private fileOf(session: string): string {
+    return join(this.folder, `${createHash("sha256").update(session).digest("hex").slice(0, 32)}.json`);
+  }
+}
+
+function stored(path: string, field: string) {
+  const saved = fieldsOf(peekJson(path));
+  return saved.version === VERSION ? listOf(saved[field]) : [];
+}

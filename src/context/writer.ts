@@ -1,0 +1,23 @@
+import type { Agent } from "../agents/agent";
+import type { LiveState } from "../protocol/session";
+
+/** The session or task behind a hook. */
+export interface Writer {
+  agent: Agent;
+  /** The session's key. */
+  session: string;
+  /** The folder that it began in. */
+  folder: string;
+  root: string;
+}
+
+/** What the hub knows of a session, by its key. */
+export interface Roster {
+  /** The agent and the session's title, for people and models to read. */
+  nameOf(session: string): string;
+  /** Nothing unless it is live. */
+  stateOf(session: string): LiveState | undefined;
+}
+
+/** A session's hook may arrive this long before the hub has found out that it is live, or at work. */
+export const ROSTER_LAG_MS = 5000;
