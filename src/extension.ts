@@ -4,11 +4,11 @@ import { createApi } from "./editor/api";
 import { Attention } from "./editor/attention";
 import { startBell } from "./editor/bell";
 import { registerCommands } from "./editor/commands";
+import { showContextFeatures } from "./editor/context-features";
 import { showDefinitionProblems } from "./editor/definition-diagnostics";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
 import { launchCommands } from "./editor/launch-commands";
-import { RuleDiagnostics } from "./editor/rule-diagnostics";
 import { sessionCommands } from "./editor/session-commands";
 import { SessionsView } from "./editor/sessions-view";
 import { writeSettingsThrough } from "./editor/settings";
@@ -33,7 +33,7 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   context.subscriptions.push(
     ...[hub, terminals, sessionsView, tasksView, documents, log],
     new StatusBar(attention, tasksView),
-    new RuleDiagnostics(hub),
+    showContextFeatures(parts),
     showDefinitionProblems(hub),
     writeSettingsThrough(hub, context),
     ...tables.map((table) => registerCommands(table(parts), log)),

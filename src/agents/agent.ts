@@ -5,6 +5,7 @@ import type { ProcessInfo } from "../platform/processes";
 import type { StateFolder } from "../platform/state-folder";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
+import type { ContextDialect, ContextEvent } from "./context-hooks";
 import type { DefinitionSources, Headless } from "./headless";
 import type { Program } from "./program";
 
@@ -150,16 +151,14 @@ export interface ScreenReading {
   hasBackgroundJob?: boolean;
 }
 
-export interface HookDialect {
+export interface HookDialect extends ContextDialect {
   /** Nothing for an event that is of no use. */
   read(payload: Fields): HookEvent | undefined;
-  /** What the hook prints to stop a write and tell the model why. */
-  hold(reason: string): string;
 }
 
 export type Lifecycle = "start" | "progress" | "needs-input" | "stop" | "end";
 
-export interface HookEvent {
+export interface HookEvent extends ContextEvent {
   sessionId: string;
   /** Set when it comes from one of the agent's own subagents, which has a conversation of its own. */
   subagentId?: string;
@@ -172,10 +171,6 @@ export interface HookEvent {
   interrupted?: boolean;
   /** Nobody is at this session's keyboard, so it never rings. */
   headless?: boolean;
-  /** The absolute paths that a tool is about to write. */
-  writes?: string[];
-  /** `delivered`: tool results so far are on their way to the model. `abandoned`: they may never be. `forgotten`: its memory was reset. */
-  conversation?: "delivered" | "abandoned" | "forgotten";
 }
 
 export interface IntegrationSite {

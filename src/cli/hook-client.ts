@@ -10,7 +10,7 @@ const DEADLINE_MS = 1700;
 export function runHook(agent = "", mode = ""): void {
   const leave = () => process.exit(0);
   process.on("uncaughtException", leave);
-  setTimeout(leave, Math.max(DEADLINE_MS - performance.now(), 300));
+  const deadline = setTimeout(leave, Math.max(DEADLINE_MS - performance.now(), 300));
 
   const chunks: Buffer[] = [];
   process.stdin.on("data", (chunk) => chunks.push(chunk));
@@ -21,7 +21,9 @@ export function runHook(agent = "", mode = ""): void {
     keepPresence(state, presenceFileName(agent, pid), mode, payload);
 
     const call = { agent, payload, pid, at: performance.timeOrigin };
-    void askHub(state, call, DEADLINE_MS).then((output) => process.stdout.write(output, leave));
+    void askHub(state, call, DEADLINE_MS, { onWait: () => clearTimeout(deadline) }).then((output) =>
+      process.stdout.write(output, leave),
+    );
   });
 }
 

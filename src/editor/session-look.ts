@@ -19,6 +19,7 @@ export function captionOf(session: Session, withFolder: boolean): string {
     !parentId && agent,
     withFolder && basename(cwd),
     muted && "muted",
+    session.holdsPaused && "holds paused",
   ];
   return words.filter(Boolean).join(" · ");
 }

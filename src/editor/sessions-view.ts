@@ -48,7 +48,13 @@ export class SessionsView extends PagedView<Session> {
   protected itemFor(session: Session): vscode.TreeItem {
     const { title, state, owner, unread, parentId } = session;
     const { icon, color, word } = STATE_LOOKS[state];
-    const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", session.muted && "muted"];
+    const flags = [
+      parentId ? "subagent" : "session",
+      state,
+      owner?.keeper && "kept",
+      session.muted && "muted",
+      session.holdsPaused && "paused",
+    ];
     return {
       id: sessionKey(session),
       label: title,

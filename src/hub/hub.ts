@@ -34,9 +34,8 @@ export class Hub {
   }
 
   async start(): Promise<void> {
-    const { tracker, driving, holds, windows, tasks } = this.services;
+    const { tracker, driving, windows, tasks } = this.services;
     tracker.changes.on(() => windows.announce("sessions"));
-    holds.changes.on(() => windows.announce("heldWrites"));
     driving.warnings.on((message) => {
       this.log(message);
       windows.warn(message);
@@ -91,7 +90,7 @@ export class Hub {
         ...setupHandlers(services, caller),
         ...sessionHandlers(services, caller),
         ...taskHandlers(services, caller),
-        ...contextHandlers(services),
+        ...contextHandlers(services, caller),
       },
       this.log,
     );
@@ -100,7 +99,9 @@ export class Hub {
   private leaveIfUnneeded(): void {
     // With its lock deleted, a second hub could start beside this one.
     if (!existsSync(this.state.file("hub.lock"))) process.exit(0);
-    if (this.clients.size > 0 || this.hasWork) this.lastNeededAt = Date.now();
+    // Without a hub, a write that needs a review would go through.
+    const guards = this.services.tracker.live.size > 0 && configOrDefaults(this.state).config.context.mode === "review";
+    if (this.clients.size > 0 || this.hasWork || guards) this.lastNeededAt = Date.now();
     if (Date.now() - this.lastNeededAt > IDLE_LIMIT_MS) void this.stop();
   }
 }

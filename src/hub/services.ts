@@ -1,5 +1,3 @@
-import { Holds } from "../context/holds";
-import { Rulebook } from "../context/rulebook";
 import type { Environment } from "../platform/environment";
 import { messageOf } from "../platform/errors";
 import type { Log } from "../platform/log";
@@ -17,6 +15,7 @@ import { Grants } from "../tasks/grants";
 import { Launcher } from "../tasks/launcher";
 import { Subagents } from "../tasks/subagents";
 import { Tasks } from "../tasks/tasks";
+import { createContext } from "./context-wiring";
 import { Questions } from "./questions";
 import { Windows } from "./windows";
 
@@ -35,11 +34,15 @@ export function createServices(state: StateFolder, log: Log) {
   const listing = new Listing(tracker, marks);
   const adoption = new Adoption(state, tracker, listing);
   const driving = new Driving(tracker, listing);
-  const rulebook = new Rulebook();
-  const holds = new Holds(state, rulebook);
   const windows = new Windows();
   const questions = new Questions(windows);
   const tasks = new Tasks(state, adoption, () => configOrDefaults(state).config, log);
+  const { rulebook, holds } = createContext(
+    state,
+    { tracker, listing, tasks, windows },
+    () => configOrDefaults(state).config,
+    log,
+  );
   const subagents = new Subagents(state);
   const grants = new Grants(state, (question) => questions.ask(question));
   const authority = new Authority(tasks, tracker, listing, grants);

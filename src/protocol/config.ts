@@ -3,6 +3,7 @@ import * as z from "zod";
 import { HandbellError } from "../platform/errors";
 import { readText, writeIfChanged } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
+import { contextSettings } from "./context-settings";
 import { describeIssues } from "./peer";
 
 const agentSettings = z.object({
@@ -25,6 +26,7 @@ const configSchema = z.object({
       keepDays: z.number().min(0).default(30),
     })
     .prefault({}),
+  context: contextSettings,
   delegation: z.object({ grants: z.record(z.string(), z.array(grant)).default({}) }).prefault({}),
 });
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Build } from "../platform/runtime";
-import type { ContextEntry, HeldWrite, Problem } from "./context";
+import { contextRequests } from "./context-messages";
 import { environment, name, nothing, path, promptText, terminalSize } from "./fields";
 import { returning } from "./peer";
 import type { Dialog, Ring, Session } from "./session";
@@ -90,20 +90,13 @@ export const hubRequests = {
   markRead: returning().takes(target),
 
   ...taskRequests,
-
-  /** `folder` is the workspace folder that holds the file. */
-  context: returning<{ context: ContextEntry[]; problems: Problem[] }>().takes(z.object({ path, folder: path })),
-  heldWrites: returning<HeldWrite[]>().takes(nothing),
-  /** From the hook client, which sends no hello. The result is what the hook prints. */
-  hook: returning<{ output: string }>().takes(
-    z.object({ agent: name, payload: z.string(), pid: z.int(), at: z.number() }),
-  ),
+  ...contextRequests,
 };
 
 export type HubRequests = typeof hubRequests;
 
 export interface HubNotices {
-  changed: { topics: ("sessions" | "tasks" | "heldWrites")[] };
+  changed: { topics: ("sessions" | "tasks" | "writes")[] };
   warning: { message: string };
   ask: Question;
   taskEnded: { task: Task; anyWindowFocused: boolean };

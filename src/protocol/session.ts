@@ -24,6 +24,7 @@ export interface Session {
   /** It rang and the user has not looked since. */
   unread?: boolean;
   muted?: boolean;
+  holdsPaused?: boolean;
 }
 
 export type OwnerKind = "handbell" | "task" | "terminal" | "background" | "headless";

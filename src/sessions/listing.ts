@@ -30,6 +30,7 @@ export const keyOf = ({ agent, id }: SessionName) => sessionKey({ agent: agent.i
 export class Listing {
   /** A task's session is shown as the task, unless it has been opened in a terminal since. */
   belongsToTask: (key: string) => boolean = () => false;
+  areHoldsPaused: (key: string) => boolean = () => false;
   private readonly realFolder = rememberedRealPaths();
 
   constructor(
@@ -85,6 +86,7 @@ export class Listing {
       owner: live?.owner,
       unread: this.marks.unread.has(key) || undefined,
       muted: this.marks.isMuted(key) || undefined,
+      holdsPaused: this.areHoldsPaused(key) || undefined,
     };
   }
 

@@ -46,15 +46,23 @@ export const headless: Headless = {
   },
 };
 
-/** A task's state comes from its output, so of the usual hooks it needs only those that hold a write. */
+/** A task's state comes from its output, so of the usual hooks it needs only those that deliver rules. */
 function taskHooks(run: HeadlessRun): HookSet {
-  const { PreToolUse = [], PreModelRequest = [], PostCompact = [] } = handbellHooks(run.site.state);
+  const {
+    UserPromptSubmit = [],
+    PreToolUse = [],
+    PostToolUse = [],
+    PreModelRequest = [],
+    PostCompact = [],
+  } = handbellHooks(run.site.state);
   const { before, onAsking } = gateMatchers(run.permissions);
   const gateOn = (matcher: string) =>
     matcher ? [hookGroup(gateLine(run), { matcher, timeout: GATE_TIMEOUT_SECONDS })] : [];
   return {
     PreToolUse: [...PreToolUse, ...gateOn(before)],
     PermissionRequest: gateOn(onAsking),
+    UserPromptSubmit,
+    PostToolUse,
     PreModelRequest,
     PostCompact,
   };

@@ -40,11 +40,11 @@ export class HubLine {
   }
 
   /** The hub's answer, if one comes in time. Never rejects. */
-  async send(message: Message): Promise<Fields | undefined> {
+  async send(message: Message, signal?: AbortSignal): Promise<Fields | undefined> {
     if (!existsSync(this.state.file("hub.pid"))) return undefined;
     lastSentAt = Math.max(Date.now(), lastSentAt + TICK_MS);
     const call = { agent: "pi", payload: JSON.stringify(message), pid: process.pid, at: lastSentAt };
-    return parseRecord(await askHub(this.state, call, DEADLINE_MS));
+    return parseRecord(await askHub(this.state, call, DEADLINE_MS, { signal }));
   }
 
   /** Leaves the process's latest state where a hub that starts later, or has missed it, will look. */

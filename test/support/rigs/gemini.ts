@@ -23,7 +23,7 @@ const wire: Wire = {
     let results = [];
     for (const part of body.contents.filter(({ role }) => role === "user").flatMap(({ parts }) => parts)) {
       if (part.functionResponse) results.push(Object.values(part.functionResponse.response).join("\n"));
-      else if (part.text && !part.text.startsWith("<session_context>")) {
+      else if (part.text && !/^\s*<(session|hook)_context>/.test(part.text)) {
         prompts.push(part.text);
         results = [];
       }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { ADDED_NOTICE } from "../../../src/protocol/context";
 import { sendEvents, sendJson, type Wire } from "../scripted-model";
 import type { Rig } from "./rig";
 
@@ -17,7 +18,7 @@ const wire: Wire = {
     return {
       model,
       raw,
-      prompts: textsOf(messages, "user"),
+      prompts: textsOf(messages, "user").filter((text) => !text.startsWith(ADDED_NOTICE)),
       results: textsOf(sinceLastPrompt, "tool"),
       tools: tools.map((tool) => tool.function.name),
     };
