@@ -25,6 +25,8 @@ export interface Session {
   unread?: boolean;
   muted?: boolean;
   holdsPaused?: boolean;
+  /** Messages from tasks and other sessions that it has yet to receive. */
+  queuedMessages?: number;
 }
 
 export type OwnerKind = "handbell" | "task" | "terminal" | "background" | "headless";

@@ -31,6 +31,7 @@ export class Listing {
   /** A task's session is shown as the task, unless it has been opened in a terminal since. */
   belongsToTask: (key: string) => boolean = () => false;
   areHoldsPaused: (key: string) => boolean = () => false;
+  queuedMessagesOf: (key: string) => number | undefined = () => undefined;
   private readonly realFolder = rememberedRealPaths();
 
   constructor(
@@ -85,6 +86,7 @@ export class Listing {
       subagents: catalog.subagentsOf(agent, id).length || undefined,
       owner: live?.owner,
       unread: this.marks.unread.has(key) || undefined,
+      queuedMessages: this.queuedMessagesOf(key),
       muted: this.marks.isMuted(key) || undefined,
       holdsPaused: this.areHoldsPaused(key) || undefined,
     };

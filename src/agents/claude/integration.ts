@@ -1,12 +1,13 @@
 import { join } from "node:path";
 import { peekJson } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
-import { type HookMode, hookCommand } from "../../platform/launchers";
+import { type HookMode, hookCommand, mcpCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
 import { READ_TOOL, WRITE_TOOLS } from "./hooks";
+import { inboxHooks } from "./inbox";
 
 const HOOK_TIMEOUT_SECONDS = 5;
 
@@ -14,13 +15,9 @@ const HOOK_TIMEOUT_SECONDS = 5;
 const connectedPlugin = (home: string) => new DropIn(join(home, "skills", "handbell"));
 
 export const integration: Integration = {
-  async launchArguments({ state }) {
-    const plugin = new DropIn(state.file("integrations", "claude"));
-    plugin.install(pluginFiles(state));
-    return ["--plugin-dir", plugin.folder];
-  },
+  launchArguments: async ({ state }) => pluginArguments(state, "session"),
   isConnected: ({ home }) => connectedPlugin(home).isInstalled,
-  connect: async ({ home, state }) => connectedPlugin(home).install(pluginFiles(state)),
+  connect: async ({ home, state }) => connectedPlugin(home).install(pluginFiles(state, "session")),
   disconnect: async ({ home }) => connectedPlugin(home).remove(),
   blindSpot: () => undefined,
 
@@ -32,7 +29,16 @@ export const integration: Integration = {
   },
 };
 
-function pluginFiles(state: StateFolder): Record<string, string> {
+/** A task gets Handbell's tools only if it may delegate, and is never woken. */
+type Role = "session" | "task" | "delegating-task";
+
+export function pluginArguments(state: StateFolder, role: Role): string[] {
+  const plugin = new DropIn(state.file("integrations", `claude-${role}`));
+  plugin.install(pluginFiles(state, role));
+  return ["--plugin-dir", plugin.folder];
+}
+
+function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
   const hook = (options: { matcher?: string; async?: true; mode?: HookMode; timeout?: number } = {}) => {
     const { program, args } = hookCommand(state, "claude", options.mode);
     const handler = {
@@ -45,7 +51,7 @@ function pluginFiles(state: StateFolder): Record<string, string> {
     return [{ matcher: options.matcher, hooks: [handler] }];
   };
   // Claude waits only for the hooks that hold a write or give its model rules.
-  const hooks = {
+  const hooks: Record<string, object[]> = {
     SessionStart: [...hook({ matcher: "compact|clear" }), ...hook({ matcher: "startup|resume", async: true })],
     UserPromptSubmit: hook(),
     SubagentStart: hook(),
@@ -57,6 +63,10 @@ function pluginFiles(state: StateFolder): Record<string, string> {
     StopFailure: hook({ async: true }),
     SessionEnd: hook(),
   };
+  for (const [event, groups] of Object.entries(role === "session" ? inboxHooks(state) : {})) {
+    hooks[event] = [...(hooks[event] ?? []), ...groups];
+  }
+  const { program: command, args } = mcpCommand(state, role !== "session");
   const manifest = {
     name: "handbell",
     description: "Tells Handbell what this session does, and delivers the project's rules.",
@@ -64,5 +74,8 @@ function pluginFiles(state: StateFolder): Record<string, string> {
   return {
     ".claude-plugin/plugin.json": `${JSON.stringify(manifest, null, 2)}\n`,
     "hooks/hooks.json": `${JSON.stringify({ hooks }, null, 2)}\n`,
+    ...(role !== "task" && {
+      ".mcp.json": `${JSON.stringify({ mcpServers: { handbell: { command, args } } }, null, 2)}\n`,
+    }),
   };
 }

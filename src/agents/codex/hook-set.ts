@@ -40,7 +40,8 @@ export function handbellHooks(state: StateFolder): HookSet {
     PostToolUse: [hookGroup(line(), { matcher: "^(apply_patch|Bash)$", wholeContext: true })],
     PreModelRequest: [hookGroup(line("if-held"))],
     PostCompact: always,
-    PermissionRequest: always,
+    // The transcript does not tell of it, so a hub that starts later must find it written down.
+    PermissionRequest: [hookGroup(line("remember"))],
     Stop: always,
     Interrupt: always,
     SessionEnd: always,

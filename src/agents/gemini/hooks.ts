@@ -5,12 +5,11 @@ import type { HookDialect, HookEvent } from "../agent";
 import { additionalContext, type Write } from "../context-hooks";
 import { replacingWrite, wholeWrite } from "../edits";
 import { loadsItself } from "./own-rules";
+import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
-export const WRITE_TOOLS = ["write_file", "replace"];
 export const READ_TOOL = "read_file";
-export const SUBAGENT_TOOL = "invoke_agent";
 /** Gemini puts this into the model's mouth after the summary of a compression. */
 const AFTER_SUMMARY = /^Got it\. Thanks for the additional context/;
 

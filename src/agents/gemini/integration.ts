@@ -4,8 +4,9 @@ import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
-import { READ_TOOL, SUBAGENT_TOOL, WRITE_TOOLS } from "./hooks";
+import { READ_TOOL } from "./hooks";
 import { obstaclesTo } from "./obstacles";
+import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
 const NAME = "handbell";
 const HOOK_TIMEOUT_MS = 5000;
