@@ -1,0 +1,149 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { claudeRig } from "../support/rigs/claude";
+import { heldReply } from "../support/scripted-model";
+import { until } from "../support/until";
+import { Workbench } from "../support/workbench";
+import { World } from "../support/world";
+
+const RULES = `context:
+  - content: Money is in cents.
+    match: ["src/*.ts"]
+decisions:
+  - decision: No floats
+    rationale: They round.
+    match: ["src/**"]
+`;
+
+describe("context in the editor", function () {
+  // Each step builds on the one before.
+  this.bail(true);
+  let world: World;
+  let editor: Workbench;
+  let id: string;
+  const write = (path: string, text: string) => ({ calls: [claudeRig.tools.write(join(world.project, path), text)] });
+  const problem = (text: string | RegExp) => editor.page.locator(".markers-panel .monaco-list-row", { hasText: text });
+  const lens = (text: string) => editor.page.locator(".codelens-decoration a", { hasText: text });
+  const lastResult = (prompt: string, text: RegExp) =>
+    until(`a result with ${text}`, () => text.test(world.model.requestsFor(prompt).at(-1).results.at(-1)));
+  const openFile = async (name: string) => {
+    await editor.page.locator(".command-center-center").first().click();
+    await editor.page.locator(".quick-input-widget input").fill(name);
+    await editor.pick(name);
+    await editor.page.locator(".tab.active", { hasText: name }).waitFor();
+  };
+  const setMode = async (mode: string) => {
+    const machine = join(world.root, "editor/data/Machine/settings.json");
+    world.write(machine, JSON.stringify({ "handbell.context.mode": mode }));
+    await until("the setting to reach the hub", () =>
+      world.read(join(world.stateFolder, "config.json")).includes(mode),
+    );
+  };
+
+  before(async () => {
+    world = await World.create(claudeRig);
+    claudeRig.tasks.permitEverything(world.home);
+    const settings = join(world.home, ".claude/settings.json");
+    world.write(settings, JSON.stringify({ ...JSON.parse(world.read(settings)), disableAllHooks: false }));
+    world.write("AGENTS.yaml", RULES);
+    world.write(".cursor/rules/all.mdc", "---\nglobs: **/*\n---\nBe brief everywhere.\n");
+    world.write("src/cart.ts", "export const total = 1;\n");
+    editor = await Workbench.start(world, { settings: { "files.autoSave": "off" } });
+    await editor.open();
+    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+    ({ id } = await world.json(["start", "claude", "--detach"]));
+    await editor.command("View: Focus Problems");
+  });
+  afterEach(async function () {
+    await editor.screenshot(`context ${this.currentTest.title}`);
+    if (this.currentTest.state === "failed") console.log(editor.extensionLog(), world.logs());
+  });
+  after(() => world.dispose());
+
+  it("shows the rule on a file before it is written, then clears it and badges the file", async () => {
+    const inCents = heldReply(write("src/tax.ts", "in cents"));
+    world.model.on("Add tax", write("src/tax.ts", "in floats"), inCents.step, { text: "Done." });
+    await world.json(["send", id, "Add tax"]);
+
+    await problem(/Claude Code \(Add tax\) is about to write this file/)
+      .first()
+      .waitFor();
+    await problem("Money is in cents.").waitFor();
+    assert.equal(world.read("src/tax.ts"), undefined);
+    inCents.release();
+
+    await problem("Money is in cents.").waitFor({ state: "detached" });
+    assert.equal(world.read("src/tax.ts"), "in cents");
+    await editor.row("src").click();
+    await editor.row("tax.ts").locator('[aria-label*="Changed by Claude Code (Add tax)"]').waitFor();
+  });
+
+  it("sums up an open file's context, opens it and its rules, and takes a new rule", async () => {
+    await openFile("cart.ts");
+    await lens("1 rule · 1 decision").click();
+    await editor.editorShows(/Rule.·.AGENTS\.yaml:2.*Why:.They.round.*Be.brief.everywhere/s);
+    assert.equal(await problem("Be brief everywhere").count(), 0);
+
+    await openFile("cart.ts");
+    await editor.command("Quick Fix...");
+    await editor.page
+      .locator(".action-widget .monaco-list-row", { hasText: "Open the rule in AGENTS.yaml:2" })
+      .waitFor();
+    await editor.page.keyboard.press("Enter");
+    await editor.page.locator(".statusbar-item", { hasText: /Ln [25], Col 1/ }).waitFor();
+
+    await openFile("cart.ts");
+    await editor.command("Handbell: Add Rule for This File");
+    await editor.type("What must an agent know", "Keep total pure.");
+    await problem("Keep total pure.").waitFor();
+    world.write("AGENTS.yaml", `${world.read("AGENTS.yaml")}  - decision: Half a thought\n`);
+    await problem('"rationale" is missing').waitFor();
+    await openFile("cart.ts");
+    await lens("2 rules · 1 decision").waitFor();
+  });
+
+  it("warns both sides of a write to a file with unsaved changes", async () => {
+    await editor.page.locator(".editor-instance .view-line").first().click();
+    await editor.page.keyboard.type(" // mine");
+    await editor.page.locator(".tab.dirty", { hasText: "cart.ts" }).waitFor();
+    world.model.on("Redo the cart", write("src/cart.ts", "theirs"), { text: "I will wait." });
+    await world.json(["send", id, "Redo the cart"]);
+
+    await lastResult("Redo the cart", /unsaved changes in src\/cart\.ts/);
+    await problem("while you had unsaved changes").locator(".codicon-warning").waitFor();
+    await editor.screenshot("context collision");
+    await editor.command("File: Revert File");
+    await problem("while you had unsaved changes").waitFor({ state: "detached" });
+  });
+
+  it("shows a write for review beside its context, to be rejected with a note or approved", async () => {
+    await setMode("review");
+    world.model.on("Raise tax", write("src/tax.ts", "doubled"), write("src/tax.ts", "raised"), { text: "Done." });
+    await world.json(["send", id, "Raise tax"]);
+
+    await editor.page.locator(".monaco-diff-editor .view-lines", { hasText: "doubled" }).waitFor();
+    await editor.editorShows(/Context.of.src\/tax\.ts.*Money.is.in.cents/s);
+    await editor.screenshot("context review");
+    await editor.toast("waits for your review of src/tax.ts").getByRole("button", { name: "Reject" }).click();
+    await editor.type("A note for Claude Code", "Not so much.");
+    await lastResult("Raise tax", /Not so much\./);
+    await editor.page.locator(".monaco-diff-editor .view-lines", { hasText: "raised" }).waitFor();
+    assert.equal(world.read("src/tax.ts"), "in cents");
+    await editor.page.getByRole("button", { name: "Approve Write" }).first().click();
+
+    await until("the write", () => world.read("src/tax.ts") === "raised");
+    await editor.page.locator(".tab", { hasText: "proposed" }).waitFor({ state: "detached" });
+  });
+
+  it("pauses one session's holds, and lists the rules that it was given", async () => {
+    await editor.openHandbell();
+    await editor.rowMenu("Add tax", "Pause Holds");
+    await editor.row("holds paused").waitFor();
+    world.model.on("Drop tax", write("src/tax.ts", "none"), { text: "Done." });
+    await world.json(["send", id, "Drop tax"]);
+    await until("the write", () => world.read("src/tax.ts") === "none");
+
+    await editor.rowMenu("Add tax", "Show Rules Given");
+    await editor.editorShows(/For.every.file.*Be.brief.*\d.·.Before.writing.src\/tax\.ts.*AGENTS\.yaml:2:.Money/s);
+  });
+});
