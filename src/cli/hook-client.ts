@@ -1,16 +1,14 @@
 // Agents wait for this program, so it loads next to nothing, never starts a hub, and says nothing when it has no answer.
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { ownEnvironment } from "../platform/environment";
-import { askHub } from "../platform/hook-call";
+import { askHub, HOOK_DEADLINE_MS } from "../platform/hook-call";
 import { presenceFileName } from "../platform/presence";
 import { StateFolder } from "../platform/state-folder";
-
-const DEADLINE_MS = 1700;
 
 export function runHook(agent = "", mode = ""): void {
   const leave = () => process.exit(0);
   process.on("uncaughtException", leave);
-  const deadline = setTimeout(leave, Math.max(DEADLINE_MS - performance.now(), 300));
+  const deadline = setTimeout(leave, Math.max(HOOK_DEADLINE_MS - performance.now(), 300));
 
   const chunks: Buffer[] = [];
   process.stdin.on("data", (chunk) => chunks.push(chunk));
@@ -21,7 +19,7 @@ export function runHook(agent = "", mode = ""): void {
     keepPresence(state, presenceFileName(agent, pid), mode, payload);
 
     const call = { agent, payload, pid, at: performance.timeOrigin };
-    void askHub(state, call, DEADLINE_MS, { onWait: () => clearTimeout(deadline) }).then((output) =>
+    void askHub(state, call, HOOK_DEADLINE_MS, { onWait: () => clearTimeout(deadline) }).then((output) =>
       process.stdout.write(output, leave),
     );
   });

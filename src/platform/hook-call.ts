@@ -2,6 +2,9 @@ import { connect } from "node:net";
 import { type Fields, fieldsOf, numberOf, parseRecord, stringOf } from "./json";
 import type { StateFolder } from "./state-folder";
 
+/** How long a hook waits for the hub, unless a person is asked. */
+export const HOOK_DEADLINE_MS = 1700;
+
 export interface HookCall {
   agent: string;
   payload: string;

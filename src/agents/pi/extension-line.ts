@@ -1,13 +1,12 @@
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { isInside } from "../../platform/files";
-import { askHub } from "../../platform/hook-call";
+import { askHub, HOOK_DEADLINE_MS } from "../../platform/hook-call";
 import { type Fields, parseRecord } from "../../platform/json";
 import { presenceFileName } from "../../platform/presence";
 import type { StateFolder } from "../../platform/state-folder";
 import type { ExtensionContext } from "./extension-api";
 import type { EventName } from "./hooks";
 
-const DEADLINE_MS = 1700;
 /** The hub puts events in order by their time, and several may fall in one millisecond. */
 const TICK_MS = 0.01;
 
@@ -44,7 +43,7 @@ export class HubLine {
     if (!existsSync(this.state.file("hub.pid"))) return undefined;
     lastSentAt = Math.max(Date.now(), lastSentAt + TICK_MS);
     const call = { agent: "pi", payload: JSON.stringify(message), pid: process.pid, at: lastSentAt };
-    return parseRecord(await askHub(this.state, call, DEADLINE_MS, { signal }));
+    return parseRecord(await askHub(this.state, call, HOOK_DEADLINE_MS, { signal }));
   }
 
   /** Leaves the process's latest state where a hub that starts later, or has missed it, will look. */
