@@ -48,7 +48,7 @@ const decisionSchema = z.object(
 export function parseAgentsYaml(source: string, content: string): RuleFile {
   // Other tools use this name for files of their own.
   if (!/(^|[\s{,])["']?(context|decisions)["']?[ \t]*:/.test(content)) return { rules: [], problems: [] };
-  return new Parser(source, new YamlFile(content)).parse();
+  return new Parser(source, new YamlFile(content.replace(/\r\n?/g, "\n"))).parse();
 }
 
 class Parser {

@@ -52,6 +52,10 @@ export class Collisions {
     return { changed, collisions };
   }
 
+  get isEmpty(): boolean {
+    return this.footprints.size === 0;
+  }
+
   before(session: string, path: string): Collision[] {
     const lookedAt = this.footprints.get(session)?.looked.get(path) ?? 0;
     const byOthers = [...this.footprints].flatMap(([other, { wrote }]) => {

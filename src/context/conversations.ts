@@ -6,6 +6,8 @@ import type { Action } from "../protocol/context";
 /** If an agent never says that its model has had the reason, a write must get through all the same. */
 const MAX_BLIND_HOLDS_OF_A_FILE = 24;
 const MAX_CONVERSATIONS = 2000;
+/** An agent that was killed must not leave all the others waiting for hooks. */
+const AWAIT_DELIVERY_MS = 10 * 60_000;
 
 /** What one model has been told: rules by their text, and warnings by a key. */
 export class Conversation {
@@ -17,12 +19,13 @@ export class Conversation {
   /** In a result that the model has yet to read, each with what to do once it has. Until then, its writes are blind. */
   private readonly underway = new Map<string, (() => void) | undefined>();
   private readonly blindHolds = new Map<string, number>();
+  private toldAt = 0;
   private summary: string | undefined;
 
   constructor(readonly session: string) {}
 
   get isWaiting(): boolean {
-    return this.underway.size > 0;
+    return this.underway.size > 0 && Date.now() - this.toldAt < AWAIT_DELIVERY_MS;
   }
 
   hasSeen(key: string): boolean {
@@ -34,6 +37,7 @@ export class Conversation {
   }
 
   tell(key: string, onDelivery?: () => void): void {
+    this.toldAt = Date.now();
     if (!this.isTold(key)) this.underway.set(key, onDelivery);
   }
 

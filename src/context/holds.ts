@@ -3,6 +3,7 @@ import { relative } from "node:path";
 import type { Write } from "../agents/context-hooks";
 import { Emitter } from "../platform/events";
 import { realPath, statOf } from "../platform/files";
+import { HOOK_DEADLINE_MS } from "../platform/hook-call";
 import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import { type Action, type ContextEntry, HOLD_NOTICE } from "../protocol/context";
@@ -53,10 +54,15 @@ export class Holds {
   /** What the hook prints. With `waitMs` it must ask for a `review` first, and print this only if that fails. */
   answer(hook: Hook): { output: string; waitMs?: number } {
     const { event, writer } = hook;
+    const began = performance.now();
     const exchange = this.exchangeOf(hook);
     exchange.conversation.follow(event);
     if (event.lifecycle === "end") this.conversations.abandon(writer.session);
+    if ((event.lifecycle === "stop" || event.lifecycle === "end") && !event.subagentId)
+      this.upcoming.endTurn(writer.session);
     const answer = event.writes?.length ? this.beforeWrite(hook, exchange) : { output: this.addition(hook, exchange) };
+    // The hook has given up, as when a huge rule file was read for the first time.
+    if (performance.now() - began > HOOK_DEADLINE_MS) exchange.conversation.settle("abandoned");
     // A prompt goes to the model at once.
     if (event.opensTurn) exchange.conversation.settle("delivered");
     this.conversations.mark();

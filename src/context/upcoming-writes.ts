@@ -17,6 +17,10 @@ export class UpcomingWrites {
     }));
   }
 
+  get isEmpty(): boolean {
+    return this.writes.size === 0;
+  }
+
   add(session: string, path: string, context: ContextEntry[]): void {
     this.writes.set(`${session}/${path}`, { session, path, context, at: Date.now() });
     this.changes.fire();
@@ -24,6 +28,10 @@ export class UpcomingWrites {
 
   remove(session: string, path: string): void {
     if (this.writes.delete(`${session}/${path}`)) this.changes.fire();
+  }
+
+  endTurn(session: string): void {
+    for (const write of this.writes.values()) if (write.session === session) this.remove(session, write.path);
   }
 
   /** Goes by the session's state, since some agents say nothing when a turn is interrupted. */

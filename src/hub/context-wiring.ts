@@ -23,13 +23,15 @@ interface Neighbours {
 }
 
 export function createContext(state: StateFolder, neighbours: Neighbours, config: () => Config, log: Log) {
-  const { listing, windows } = neighbours;
+  const { tracker, listing, windows } = neighbours;
   const settings = () => config().context;
   const rulebook = new Rulebook(() => settings().formats);
   const hasWindow = () => windows.lastUsed !== undefined;
   const holds = new Holds({ state, rulebook, roster: rosterOf(neighbours), settings, hasWindow, log });
   listing.areHoldsPaused = (session) => holds.ledger.paused.has(session);
   holds.changes.on(() => windows.announce("writes"));
+  // Writers are shown by their sessions' titles, which may come later.
+  tracker.changes.on(() => (holds.upcoming.isEmpty && holds.collisions.isEmpty) || windows.announce("writes"));
   setInterval(() => holds.sweep(), SWEEP_MS).unref();
   return { rulebook, holds };
 }

@@ -137,13 +137,13 @@ describe("context in the editor", function () {
 
   it("pauses one session's holds, and lists the rules that it was given", async () => {
     await editor.openHandbell();
-    await editor.rowMenu("Add tax", "Pause Holds");
+    await editor.rowMenu("claude", "Pause Holds");
     await editor.row("holds paused").waitFor();
     world.model.on("Drop tax", write("src/tax.ts", "none"), { text: "Done." });
     await world.json(["send", id, "Drop tax"]);
     await until("the write", () => world.read("src/tax.ts") === "none");
 
-    await editor.rowMenu("Add tax", "Show Rules Given");
+    await editor.rowMenu("claude", "Show Rules Given");
     await editor.editorShows(/For.every.file.*Be.brief.*\d.·.Before.writing.src\/tax\.ts.*AGENTS\.yaml:2:.Money/s);
   });
 });

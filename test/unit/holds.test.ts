@@ -179,6 +179,8 @@ describe("holds", () => {
 
   it("shows a write until it is made or its turn is over, and a change until its session ends", () => {
     const one = conversation("one");
+    one.write("c.ts");
+    one.say({ lifecycle: "stop" });
     one.write("a.ts", "b.ts");
     one.wrote("a.ts");
     const later = mock.method(Date, "now", () => Number.MAX_SAFE_INTEGER);
@@ -306,6 +308,21 @@ describe("what a hook says of files", () => {
     assert.equal(outcome("a\r\nb", { old_string: "a\n" }), "$&\r\nb");
     assert.equal(outcome("aa", { old_string: "a", replace_all: true }), "$&\n$&\n");
     assert.equal(outcome("aa", { old_string: "a" }), undefined);
+  });
+
+  it("is that Gemini has compressed its history", () => {
+    const summaryOf = (...contents: string[]) => {
+      const messages = contents.map((content, index) => ({ role: index % 2 ? "model" : "user", content }));
+      return agentNamed("gemini").hooks.read({
+        session_id: "s",
+        hook_event_name: "BeforeModel",
+        llm_request: { messages },
+      }).summary;
+    };
+    const thanks = "Got it. Thanks for the additional context!";
+    assert.equal(summaryOf("Hello", "Hello."), undefined);
+    assert.equal(summaryOf("First", thanks), summaryOf("First", thanks, "More"));
+    assert.notEqual(summaryOf("First", thanks), summaryOf("Second", thanks));
   });
 
   it("is the files that Codex reads with plain commands", () => {

@@ -55,11 +55,11 @@ describe("rule files", () => {
       const typed = FULL.replace('["src/**/*.ts"]', "src/**/*.ts")
         .replace('["**/*.test.ts"]', "**/*.test.ts")
         .replace("[edit]", "Edit");
-      const results = [FULL, `\uFEFF${typed.replaceAll("\n", "\r\n")}`].map((text) => {
+      const results = [FULL, `\uFEFF${typed.replaceAll("\n", "\r\n")}`, FULL.replaceAll("\n", "\r")].map((text) => {
         scratch.write("AGENTS.yaml", text);
         return [entries("src/a.ts", { on: "edit" }), entries("src/a.test.ts"), problems()];
       });
-      assert.deepEqual(results[1], results[0]);
+      assert.deepEqual(results.slice(1), [results[0], results[0]]);
     });
 
     it("reports a bad entry on its line, and keeps the others", () => {
