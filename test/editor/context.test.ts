@@ -144,6 +144,6 @@ describe("context in the editor", function () {
     await until("the write", () => world.read("src/tax.ts") === "none");
 
     await editor.rowMenu("claude", "Show Rules Given");
-    await editor.editorShows(/For.every.file.*Be.brief.*\d.·.Before.writing.src\/tax\.ts.*AGENTS\.yaml:2:.Money/s);
+    await editor.editorShows(/For.every.file.*Be.brief.*\d:\d\d.*Before.writing.src\/tax\.ts.*AGENTS\.yaml:2:.Money/s);
   });
 });

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { mock } from "node:test";
 import { agentNamed } from "../../src/agents";
+import { onlyAfterReads } from "../../src/agents/codex/reads";
 import { wholeWrite } from "../../src/agents/edits";
 import { Holds } from "../../src/context/holds";
 import { Ledger } from "../../src/context/ledger";
@@ -323,6 +325,18 @@ describe("what a hook says of files", () => {
     assert.equal(summaryOf("Hello", "Hello."), undefined);
     assert.equal(summaryOf("First", thanks), summaryOf("First", thanks, "More"));
     assert.notEqual(summaryOf("First", thanks), summaryOf("Second", thanks));
+  });
+
+  it("is not asked for after a command of Codex's that reads nothing", () => {
+    const runs = (command: string) => {
+      const input = JSON.stringify({ tool_input: { command }, tool_response: 'said "cat a"' });
+      return (
+        execFileSync("/bin/sh", ["-c", onlyAfterReads("cat")], { input, env: { PATH: "/usr/bin:/bin" } }).toString() ===
+        input
+      );
+    };
+    const commands = ["cat a", 'cd "x" && sed -n 1p a', "ls\nnl a", "npm test", "concat a"];
+    assert.deepEqual(commands.map(runs), [true, true, true, false, false]);
   });
 
   it("is the files that Codex reads with plain commands", () => {

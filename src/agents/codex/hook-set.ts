@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { type HookMode, hookCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
+import { onlyAfterReads } from "./reads";
 
 /** The most that Codex gives to `Interrupt` and `SessionEnd`. A higher number would be lowered, and so hashed differently. */
 const TIMEOUT_SECONDS = 3;
@@ -36,8 +37,11 @@ export function handbellHooks(state: StateFolder): HookSet {
     PreToolUse: [
       hookGroup(line(), { matcher: "apply_patch", wholeContext: true, timeout: WRITE_HOOK_TIMEOUT_SECONDS }),
     ],
-    // The shell is how Codex reads a file.
-    PostToolUse: [hookGroup(line(), { matcher: "^(apply_patch|Bash)$", wholeContext: true })],
+    PostToolUse: [
+      hookGroup(line(), { matcher: "^apply_patch$", wholeContext: true }),
+      // The shell is how Codex reads a file.
+      hookGroup(onlyAfterReads(line()), { matcher: "^Bash$", wholeContext: true }),
+    ],
     PreModelRequest: [hookGroup(line("if-held"))],
     PostCompact: always,
     // The transcript does not tell of it, so a hub that starts later must find it written down.
