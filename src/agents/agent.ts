@@ -3,6 +3,7 @@ import type { Environment } from "../platform/environment";
 import type { Fields } from "../platform/json";
 import type { ProcessInfo } from "../platform/processes";
 import type { StateFolder } from "../platform/state-folder";
+import type { Permission } from "../protocol/daily-messages";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
 import type { ContextDialect, ContextEvent } from "./context-hooks";
@@ -24,6 +25,8 @@ export interface Agent {
   readonly ownership?: OwnershipRecords;
   readonly terminal: TerminalDriver;
   readonly hooks: HookDialect;
+  /** Only for an agent that shows its own prompt while a hook waits. */
+  readonly permission?: PermissionDialect;
   readonly integration: Integration;
   readonly headless?: Headless;
   /** Without one, its sessions cannot be woken with a message. */
@@ -137,6 +140,8 @@ export interface TerminalDriver {
   /** `sessionId` is the session that the process will own, where that can be fixed beforehand. */
   open(opening: Opening): { args: string[]; env?: Environment; sessionId?: string };
   read(screen: Screen): ScreenReading;
+  /** For an agent that takes a prompt before it has loaded the session that it resumes, and would send it without. */
+  showsHistory?(screen: Screen): boolean;
   /** The prompt, changed as little as it takes for the agent not to run it as a shell command. */
   asPlainPrompt(text: string): string;
   /** How long after a paste the agent takes Enter as Enter. */
@@ -157,6 +162,14 @@ export interface ScreenReading {
 export interface HookDialect extends ContextDialect {
   /** Nothing for an event that is of no use. */
   read(payload: Fields): HookEvent | undefined;
+}
+
+/** How a hook answers a permission prompt in a person's name. */
+export interface PermissionDialect {
+  isAnswerable(payload: Fields): boolean;
+  read(payload: Fields): Permission;
+  /** What the hook prints. */
+  answer(allow: boolean): string;
 }
 
 export type Lifecycle = "start" | "progress" | "needs-input" | "stop" | "end";

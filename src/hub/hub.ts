@@ -2,11 +2,13 @@ import { existsSync, rmSync } from "node:fs";
 import { writeIfChanged } from "../platform/files";
 import type { Log } from "../platform/log";
 import { type Build, pruneRuntimes } from "../platform/runtime";
+import { reviveSshAgents } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { hubRequests } from "../protocol/messages";
 import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/connections";
 import { contextHandlers } from "./context-handlers";
+import { dailyHandlers, wireDaily } from "./daily-handlers";
 import { startRinging } from "./ringing";
 import { type Caller, configOrDefaults, createServices, type Services } from "./services";
 import { sessionHandlers } from "./session-handlers";
@@ -48,6 +50,7 @@ export class Hub {
     // Claims are recovered before any request is taken, or a session under a keeper could pass for idle.
     await tracker.start();
     wireTasks(this.services);
+    wireDaily(this.services);
     await tasks.reconcile();
 
     await Peer.listen(this.state.socket("hub"), (peer: Caller["peer"]) => this.serve({ peer, env: {}, pid: 0 }));
@@ -87,12 +90,14 @@ export class Hub {
           this.clients.add(Object.assign(caller, { env, pid }));
           this.lastNeededAt = Date.now();
           services.tracker.homes.addCallers(env, configOrDefaults(this.state).config);
+          reviveSshAgents(this.state, env).catch((error) => this.log("Could not repoint SSH_AUTH_SOCK", error));
           return { pid: process.pid, ...this.build };
         },
         stopHub: () => this.stop(),
         window: (window) => services.windows.update(caller.peer, window),
         ...setupHandlers(services, caller),
         ...sessionHandlers(services, caller),
+        ...dailyHandlers(services, caller),
         ...taskHandlers(services, caller),
         ...toolHandlers(services, caller),
         ...context,

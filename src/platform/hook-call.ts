@@ -4,6 +4,8 @@ import type { StateFolder } from "./state-folder";
 
 /** How long a hook waits for the hub, unless a person is asked. */
 export const HOOK_DEADLINE_MS = 1700;
+/** How long a hook waits for a person. */
+export const ANSWER_TIMEOUT_MS = 12 * 3_600_000;
 
 export interface HookCall {
   agent: string;
@@ -12,8 +14,9 @@ export interface HookCall {
   at: number;
 }
 
-/** For the one wait that may be long, in which a person reviews a write. */
-export interface Patience {
+export interface AskOptions {
+  method?: string;
+  /** These two are for the long wait in which a person reviews a write. */
   onWait?(): void;
   signal?: AbortSignal;
 }
@@ -23,9 +26,9 @@ export async function askHub(
   state: StateFolder,
   call: HookCall,
   deadlineMs: number,
-  { onWait, signal }: Patience = {},
+  { method = "hook", onWait, signal }: AskOptions = {},
 ): Promise<string> {
-  const answer = await request(state, "hook", call, deadlineMs);
+  const answer = await request(state, method, call, deadlineMs);
   const waitMs = numberOf(answer?.waitMs);
   if (waitMs) onWait?.();
   // The first answer is then a refusal, which stands unless the review has an outcome.

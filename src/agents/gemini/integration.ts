@@ -5,6 +5,7 @@ import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
 import { READ_TOOL } from "./hooks";
+import { mcpServers } from "./mcp-server";
 import { obstaclesTo } from "./obstacles";
 import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
@@ -52,6 +53,7 @@ function extensionFiles(state: StateFolder): Record<string, string> {
     name: NAME,
     version: "1.0.0",
     description: "Tells Handbell what this session does, and delivers the project's rules.",
+    mcpServers: mcpServers(state),
   };
   return {
     "gemini-extension.json": `${JSON.stringify(manifest, null, 2)}\n`,
