@@ -83,7 +83,9 @@ export class SessionsView extends PagedView<Session> {
   protected itemFor(session: Session): vscode.TreeItem {
     const { title, state, owner, unread, parentId } = session;
     const { icon, color, word } = STATE_LOOKS[state];
-    const marks = (["muted", "pinned", "archived", "request", "worktree"] as const).filter((mark) => session[mark]);
+    const marks = (["muted", "pinned", "archived", "request", "worktree", "holdsPaused"] as const).filter(
+      (mark) => session[mark],
+    );
     const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", ...marks];
     return {
       id: sessionKey(session),
