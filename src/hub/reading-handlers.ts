@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import { HandbellError } from "../platform/errors";
+import { realPath } from "../platform/files";
+import type { ConversationPage } from "../protocol/conversation";
+import type { Handlers } from "../protocol/peer";
+import type { readingRequests } from "../protocol/reading-messages";
+import type { SessionName } from "../sessions/listing";
+import type { Heading } from "../sessions/reading/export";
+import type { Source } from "../sessions/reading/transcript-file";
+import type { Services } from "./services";
+
+const NOTHING_YET: ConversationPage = { entries: [], start: 0, end: 0, hasLater: false, seam: "" };
+
+export function readingHandlers(services: Services): Handlers<typeof readingRequests> {
+  const { tracker, listing, tasks, reader, search } = services;
+
+  const find = async (target: { id: string; agent?: string }) => {
+    if (!tracker.catalog.topLevel.some(({ id }) => id === target.id)) await tracker.index.catchUp();
+    return listing.find(target);
+  };
+
+  const sourceOf = (name: SessionName): Source => {
+    const { transcript, cwd, title } = listing.describe(name);
+    if (transcript && existsSync(transcript)) return { agent: name.agent.id, path: transcript, cwd };
+    const reason = transcript ? `Its transcript is gone: ${transcript}` : "Nothing has been said in it yet.";
+    throw new HandbellError("usage", `"${title}" cannot be read. ${reason}`);
+  };
+
+  const headingOf = (name: SessionName): Heading => {
+    const { title, id, cwd, branch, model } = listing.describe(name);
+    return { title, agentLabel: name.agent.label, facts: { Folder: cwd, Branch: branch, Model: model, Session: id } };
+  };
+
+  /** These sessions, and the subagents that their agents ran for them. */
+  const withSubagents = (names: SessionName[]) => {
+    const all = new Map(names.map((name) => [name.id, name]));
+    for (const { agent, id } of all.values())
+      for (const subagent of tracker.catalog.subagentsOf(agent, id)) all.set(subagent.id, subagent);
+    return [...all.values()];
+  };
+
+  return {
+    conversation: async ({ id, agent, ...range }) => {
+      const name = await find({ id, agent });
+      const session = listing.describe(name);
+      return { session, page: session.transcript ? await reader.run("readPage", sourceOf(name), range) : NOTHING_YET };
+    },
+    exportConversation: async ({ to, ...target }) => {
+      const name = await find(target);
+      if (!isAbsolute(to)) throw new HandbellError("usage", `${to} is not an absolute path.`);
+      if (tracker.index.transcriptAt(realPath(to)))
+        throw new HandbellError("refused", `${to} is a transcript, which Handbell never writes.`);
+      await reader.run("exportMarkdown", sourceOf(name), headingOf(name), realPath(to));
+    },
+    changes: async ({ task: taskId, ...target }) => {
+      await tracker.index.catchUp();
+      const name = listing.find(target);
+      const task = taskId === undefined ? undefined : tasks.find(taskId).task;
+      const attempts = task?.attempts.flatMap(({ sessionId = "" }) => tracker.catalog.get(name.agent, sessionId) ?? []);
+      const period = task && {
+        from: Date.parse(task.createdAt),
+        to: task.endedAt ? Date.parse(task.endedAt) : Date.now(),
+      };
+      return reader.run("readChanges", withSubagents([name, ...(attempts ?? [])]).map(sourceOf), period);
+    },
+    brief: async (target) => {
+      const name = await find(target);
+      return { text: await reader.run("writeBrief", sourceOf(name), headingOf(name)) };
+    },
+
+    search: ({ text, limit }) => search.find(text, limit),
+    sessionsThatChanged: ({ path, limit }) => search.editorsOf(path, limit),
+    completeIndex: () => search.complete(),
+    indexProgress: () => search.progress,
+  };
+}

@@ -1,0 +1,85 @@
+import { Emitter } from "../platform/events";
+import { realPath, statOf } from "../platform/files";
+import { sessionKey } from "../protocol/session";
+import type { Task } from "../protocol/task";
+import type { Listing } from "../sessions/listing";
+import type { Sources } from "../sessions/search/search";
+import type { Tracker } from "../sessions/tracker";
+import type { Transcript } from "../sessions/transcript-index";
+import type { Tasks } from "../tasks/tasks";
+
+const MAX_NESTING = 8;
+
+/** The listed transcripts, and those of tasks, which an agent may keep out of its own list. */
+export class SearchSources implements Sources {
+  readonly changes = new Emitter<string | undefined>();
+  /** The latest task of each session, by the session's key and by the path of its transcript. */
+  private readonly taskOf = new Map<string, Task>();
+  private hasSeenTasks = false;
+
+  constructor(
+    private readonly tracker: Tracker,
+    private readonly listing: Listing,
+    private readonly tasks: Tasks,
+  ) {
+    tracker.index.onChange((path) => this.changes.fire(path));
+    tasks.endings.on(({ id }) => this.noteTask(id));
+    tasks.changes.on(() => {
+      if (!this.hasSeenTasks) for (const id of tasks.records.all.keys()) this.noteTask(id);
+      this.hasSeenTasks = true;
+    });
+  }
+
+  async refresh(): Promise<void> {
+    // A watcher tells nothing of old folders.
+    await this.tracker.index.catchUp({ thorough: true });
+    for (const id of this.tasks.runs.keys()) this.noteTask(id);
+  }
+
+  at(path: string) {
+    const transcript = this.tracker.index.transcriptAt(path);
+    const hit = this.hitAt(path);
+    if (!hit) return undefined;
+    const changedAt = transcript?.modifiedAt ?? statOf(path)?.mtimeMs ?? 0;
+    const title = (transcript?.parentId ? transcript.title : hit.title) ?? "";
+    return { path, title, changedAt, agent: hit.agent, cwd: transcript?.cwd ?? hit.cwd, session: sessionKey(hit) };
+  }
+
+  hitAt(path: string) {
+    const transcript = this.tracker.index.transcriptAt(path);
+    if (!transcript) return this.unlistedAt(path);
+    const top = this.topOf(transcript);
+    const { id, agent, title, cwd, updatedAt } = this.listing.describe(top);
+    const task = this.taskAt(sessionKey({ agent, id }));
+    const subagent = top === transcript ? undefined : transcript.id;
+    return { id, agent, title: task?.description ?? title, cwd, updatedAt, subagent, task: task?.id };
+  }
+
+  private unlistedAt(path: string) {
+    const task = this.taskAt(path);
+    if (!task?.sessionId || !statOf(path)) return undefined;
+    const { sessionId: id, agent, description: title, cwd, endedAt, createdAt } = task;
+    return { id, agent, title, cwd, updatedAt: endedAt ?? createdAt, task: task.id };
+  }
+
+  private taskAt(key: string): Task | undefined {
+    const task = this.taskOf.get(key);
+    return task && this.tasks.records.all.has(task.id) ? task : undefined;
+  }
+
+  private topOf(transcript: Transcript): Transcript {
+    let top = transcript;
+    for (let depth = 0; top.parentId && depth < MAX_NESTING; depth++)
+      top = this.tracker.catalog.get(top.agent, top.parentId) ?? top;
+    return top;
+  }
+
+  private noteTask(id: string): void {
+    const { task, transcript } = this.tasks.records.all.get(id) ?? {};
+    if (!task?.sessionId) return;
+    const path = transcript && realPath(transcript);
+    for (const key of [sessionKey({ agent: task.agent, id: task.sessionId }), ...(path ? [path] : [])])
+      if (task.createdAt >= (this.taskOf.get(key)?.createdAt ?? "")) this.taskOf.set(key, task);
+    if (path) this.changes.fire(path);
+  }
+}

@@ -1,0 +1,79 @@
+import * as z from "zod";
+import type { ConversationPage } from "./conversation";
+import { name, nothing, path } from "./fields";
+import { returning } from "./peer";
+import type { Session } from "./session";
+
+export const MAX_QUERY_CHARACTERS = 500;
+export const MAX_HITS = 1000;
+
+const target = z.object({ id: name, agent: name.optional() });
+const offset = z.int().min(0);
+const limit = z.int().min(1).max(MAX_HITS).default(50);
+
+/** With none of these, the newest entries. */
+const pageRange = z.object({
+  before: offset.optional(),
+  around: offset.optional(),
+  after: z.object({ end: offset, seam: z.string() }).optional(),
+});
+export type PageRange = z.output<typeof pageRange>;
+
+export interface Hit extends Pick<Session, "id" | "agent" | "title" | "cwd" | "updatedAt"> {
+  snippet: string;
+  /** Set if it is a task's session. */
+  task?: string;
+  /** Set if the match is in one of the agent's own subagents. */
+  subagent?: string;
+  /** Where the match is in the transcript. Absent if only the title matches. */
+  offset?: number;
+}
+
+/** In transcripts. Both are 0 when the index is complete. */
+export interface IndexProgress {
+  done: number;
+  total: number;
+}
+
+export interface FileChange {
+  path: string;
+  movedFrom?: string;
+  /** Null where there is no file. */
+  before: string | null;
+  after: string | null;
+  /** Set if this is one of the file's edits, which could not be joined: counts from 1. */
+  part?: number;
+}
+
+export interface Changes {
+  files: FileChange[];
+  /** What is not certain of a file, or not shown. */
+  doubts: { path: string; reason: string }[];
+  /** Calls whose effects no transcript records: how many, and the first of them. */
+  opaqueCalls: { total: number; first: string[] };
+}
+
+export const readingRequests = {
+  conversation: returning<{ session: Session; page: ConversationPage }>().takes(target.extend(pageRange.shape)),
+  exportConversation: returning().takes(target.extend({ to: path })),
+  /** With `task`, only what that task did: a resumed task shares its session. */
+  changes: returning<Changes>().takes(target.extend({ task: name.optional() })),
+  /** An account of the session for another agent to go on from. */
+  brief: returning<{ text: string }>().takes(target),
+
+  /** Both answer from the index as it is. */
+  search: returning<Hit[]>().takes(
+    z.object({
+      text: z
+        .string()
+        .trim()
+        .min(1, "is empty")
+        .max(MAX_QUERY_CHARACTERS, `is longer than ${MAX_QUERY_CHARACTERS} characters`),
+      limit,
+    }),
+  ),
+  sessionsThatChanged: returning<Hit[]>().takes(z.object({ path, limit })),
+  /** Answers once all that is on disk now has been indexed. */
+  completeIndex: returning().takes(nothing),
+  indexProgress: returning<IndexProgress>().takes(nothing),
+};

@@ -1,0 +1,56 @@
+import { relative } from "node:path";
+import { isInside } from "../../platform/files";
+import { withoutControls } from "../../platform/text";
+import { factList, type Heading, withFencesClosed } from "./export";
+import { type Source, TranscriptFile } from "./transcript-file";
+
+const MESSAGE_CHARACTERS = 3000;
+const LATEST_TURNS = 5;
+const LISTED_FILES = 50;
+
+interface Turn {
+  prompt: string;
+  /** The last one, which is where an agent sums up. */
+  answer?: string;
+}
+
+/** A first prompt for another agent: what was asked, what was changed, and where things stand. No model is called. */
+export function writeBrief(source: Source, heading: Heading): Promise<string> {
+  return TranscriptFile.with(source, async (file) => {
+    const turns: Turn[] = [];
+    const files = new Set<string>();
+    let leftOut = 0;
+    for await (const entry of file.entries()) {
+      if (entry.kind === "prompt") turns.push({ prompt: clipped(entry.text) });
+      if (entry.kind === "answer") Object.assign(turns.at(-1) ?? {}, { answer: clipped(entry.text) });
+      if (entry.kind === "call" && entry.status === "done")
+        for (const { path, movedTo = path } of entry.edits ?? []) files.add(movedTo);
+      if (turns.length > LATEST_TURNS + 1) leftOut += turns.splice(1, 1).length;
+    }
+
+    const told = turns.map(
+      ({ prompt, answer }) =>
+        `### I said\n\n${prompt}\n\n### ${heading.agentLabel} answered\n\n${answer ?? "(No answer was recorded.)"}`,
+    );
+    if (leftOut > 0) told.splice(1, 0, `(Turns left out here: ${leftOut}.)`);
+    const listed = [...files]
+      .slice(0, LISTED_FILES)
+      .map((path) => `- ${isInside(source.cwd, path) ? relative(source.cwd, path) : path}`);
+    if (files.size > LISTED_FILES) listed.push(`- and ${files.size - LISTED_FILES} more`);
+    const sections = [
+      `Take over this work from ${heading.agentLabel}: ${heading.title}`,
+      factList({ ...heading, facts: { ...heading.facts, "Full transcript": source.path } }),
+      ...(listed.length > 0 ? ["## Files that it edited", listed.join("\n")] : []),
+      ...["## The conversation so far", ...told],
+      ...["## What to do now", "Look at the files as they are now, then go on from where it stopped."],
+    ];
+    return `${withoutControls(sections.join("\n\n"))}\n`;
+  });
+}
+
+function clipped(text: string): string {
+  const half = MESSAGE_CHARACTERS / 2;
+  return withFencesClosed(
+    text.length > MESSAGE_CHARACTERS ? `${text.slice(0, half)}\n[…]\n${text.slice(-half)}` : text,
+  );
+}

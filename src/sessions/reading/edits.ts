@@ -1,0 +1,86 @@
+import { applyPatch, parsePatch, reversePatch, type StructuredPatch, structuredPatch } from "diff";
+import type { Edit, Replacement } from "../../agents/conversation";
+
+const DIFF_TIMEOUT_MS = 200;
+/** How many lines around an edit someone else may have changed. */
+const FUZZ_LINES = 3;
+
+/** The edit as the hunks of a unified diff. Those of a replacement have no line numbers, which are not known. */
+export function hunksOf(edit: Edit): string {
+  const patch = patchOf(edit);
+  if (patch) {
+    const hunks = patch.hunks.map(({ oldStart, oldLines, newStart, newLines, lines }) =>
+      [`@@ -${oldStart - Number(oldLines === 0)},${oldLines} +${newStart - Number(newLines === 0)},${newLines} @@`]
+        .concat(lines)
+        .join("\n"),
+    );
+    return hunks.join("\n");
+  }
+  const marked = (mark: string, text: string) =>
+    text === "" ? [] : text.replace(/\n$/, "").replace(/^|(?<=\n)/g, mark);
+  const pairs = edit.replacements ?? [{ from: edit.before ?? "", to: edit.after ?? "" }];
+  return pairs
+    .filter(({ from, to }) => from !== to)
+    .flatMap(({ from, to }) => ["@@", marked("-", from), marked("+", to)].flat())
+    .join("\n");
+}
+
+/** The file after the edit; nothing if the edit does not fit this text. */
+export function redo(edit: Edit, text: string | null | undefined): string | null | undefined {
+  if (edit.after !== undefined || typeof text !== "string") return edit.after;
+  if (edit.replacements) return replaceIn(text, edit.replacements);
+  const patch = parsed(edit.patch);
+  return patch && fitted(text, patch);
+}
+
+/** The text without this edit, and with whatever others have done to it; nothing if the edit is no longer there. */
+export function undo(edit: Edit, text: string | null): string | null | undefined {
+  if (edit.after === text) return edit.before;
+  if (text === null) return undefined;
+  const patch = patchOf(edit);
+  if (patch) return fitted(text, reversePatch(patch));
+  // Of a text that now stands in several places, it is not known which ones the edit put there.
+  const reversed = edit.replacements?.map(({ from, to }) => ({ from: to, to: from })).reverse();
+  return reversed && replaceIn(text, reversed);
+}
+
+/** The two sides of the edit alone: the whole file if that is known, else the lines that it touched. */
+export function sidesOf(edit: Edit): { before: string | null; after: string | null } {
+  if (edit.after !== undefined) return { before: edit.before ?? null, after: edit.after };
+  const lines = hunksOf(edit).split("\n");
+  const side = (mark: string) =>
+    lines
+      .flatMap((line) => (line[0] === "@" ? "⋯\n" : line[0] === mark || line[0] === " " ? `${line.slice(1)}\n` : []))
+      .join("");
+  return { before: side("-"), after: side("+") };
+}
+
+function patchOf(edit: Edit): StructuredPatch | undefined {
+  const after = redo(edit, edit.before);
+  if (edit.before === undefined || after === undefined) return parsed(edit.patch);
+  return structuredPatch("", "", edit.before ?? "", after ?? "", "", "", { context: 3, timeout: DIFF_TIMEOUT_MS });
+}
+
+function parsed(patch: string | undefined): StructuredPatch | undefined {
+  try {
+    // Codex adds a line on where the file went.
+    return patch === undefined ? undefined : parsePatch(patch.replace(/\n\nMoved to: .*$/, ""))[0];
+  } catch {
+    return undefined;
+  }
+}
+
+function fitted(text: string, patch: StructuredPatch): string | undefined {
+  const result = applyPatch(text, patch, { fuzzFactor: FUZZ_LINES });
+  return result === false ? undefined : result;
+}
+
+function replaceIn(text: string, replacements: Replacement[]): string | undefined {
+  let result = text;
+  for (const { from, to, everywhere } of replacements) {
+    const pieces = from === "" ? [] : result.split(from);
+    if (pieces.length < 2 || (pieces.length > 2 && !everywhere)) return undefined;
+    result = pieces.join(to);
+  }
+  return result;
+}

@@ -1,0 +1,25 @@
+import { Indexer, type IndexSource } from "../search/indexer";
+import { editorsOf, matchesOf } from "../search/queries";
+import { SearchStore } from "../search/store";
+import { writeBrief } from "./brief";
+import { readChanges } from "./changes";
+import { exportMarkdown } from "./export";
+import { readPage } from "./pages";
+
+export type Jobs = ReturnType<typeof createJobs>;
+
+/** What the reader's thread does for the hub. */
+export function createJobs(indexPath: string) {
+  const store = new SearchStore(indexPath);
+  const indexer = new Indexer(store);
+  return {
+    readPage,
+    readChanges,
+    exportMarkdown,
+    writeBrief,
+    index: (sources: IndexSource[], gone: string[]) => store.mending(() => indexer.update(sources, gone)),
+    sweep: () => store.mending(() => indexer.sweep()),
+    search: (text: string, limit: number) => store.mending(() => matchesOf(store, text, limit)),
+    editorsOf: (path: string, limit: number) => store.mending(() => editorsOf(store, path, limit)),
+  };
+}

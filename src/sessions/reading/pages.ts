@@ -1,0 +1,61 @@
+import type { Edit } from "../../agents/conversation";
+import type { ConversationPage, Entry, Stretch } from "../../protocol/conversation";
+import type { PageRange } from "../../protocol/reading-messages";
+import { hunksOf } from "./edits";
+import { mergeInto, type Source, TranscriptFile } from "./transcript-file";
+
+const PAGE_ENTRIES = 60;
+const PAGE_BYTES = 4 * 1024 * 1024;
+const MESSAGE_CHARACTERS = 100_000;
+const DETAIL_CHARACTERS = 20_000;
+
+export function readPage(source: Source, { before, around, after }: PageRange): Promise<ConversationPage> {
+  return TranscriptFile.with(source, async (file) => {
+    const isFresh = after && after.seam !== (await file.seam(after.end));
+    const from = isFresh || file.isDocument ? undefined : (after?.end ?? around);
+    const anchor = Math.min(file.size, from ?? before ?? file.size);
+    const earlier = after && !isFresh ? [] : await pageOf(file.backwards(anchor));
+    const later = from === undefined ? [] : await pageOf(file.forwards(anchor));
+    const stretches = [...earlier.toReversed(), ...later];
+    const entries = mergeInto(
+      new Map(),
+      stretches.flatMap((stretch) => stretch.entries),
+    );
+    const end = stretches.at(-1)?.end ?? anchor;
+    return {
+      entries: [...entries.values()].map((entry) => forShowing(entry, true)),
+      start: stretches[0]?.start ?? anchor,
+      end,
+      // A line that is still being written is nothing to ask for yet.
+      hasLater: end < file.size && end > anchor && isFull(later),
+      seam: await file.seam(end),
+      isFresh,
+    };
+  });
+}
+
+async function pageOf(stretches: AsyncIterable<Stretch<Edit>>): Promise<Stretch<Edit>[]> {
+  const page: Stretch<Edit>[] = [];
+  for await (const stretch of stretches) {
+    page.push(stretch);
+    if (isFull(page)) break;
+  }
+  return page;
+}
+
+function isFull(page: Stretch<Edit>[]): boolean {
+  const total = (size: (stretch: Stretch<Edit>) => number) => page.reduce((sum, stretch) => sum + size(stretch), 0);
+  return total(({ entries }) => entries.length) >= PAGE_ENTRIES || total(({ start, end }) => end - start) >= PAGE_BYTES;
+}
+
+/** The entry with its edits as diffs. */
+export function forShowing(entry: Entry<Edit>, isClipped: boolean): Entry {
+  const clip = (text: string, length = DETAIL_CHARACTERS) =>
+    isClipped && text.length > length
+      ? `${text.slice(0, length)}\n… ${(text.length - length).toLocaleString("en")} more characters. An export has them all.`
+      : text;
+  if (entry.kind !== "call") return { ...entry, text: clip(entry.text, MESSAGE_CHARACTERS) };
+  const [subject, input, output] = [entry.subject, entry.input, entry.output].map((text) => text && clip(text));
+  const edits = entry.edits?.map((edit) => ({ path: edit.path, movedTo: edit.movedTo, hunks: clip(hunksOf(edit)) }));
+  return { ...entry, subject, input, output, edits };
+}

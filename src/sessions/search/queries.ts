@@ -1,0 +1,93 @@
+import { realPath } from "../../platform/files";
+import { type Passage, passageAt } from "./passages";
+import { snippetOf } from "./snippet";
+import { PASSAGE_BITS, type SearchStore } from "./store";
+import { partsOf, wordsOf } from "./words";
+
+/** A shorter start of a word fits so many that it tells nothing. */
+const MIN_PREFIX_LENGTH = 2;
+const TITLE_WEIGHT = 2;
+/** Rows to spare, for a session that matches in several transcripts. */
+const ROWS_PER_MATCH = 10;
+const TRANSCRIPT = `rowid >> ${PASSAGE_BITS}`;
+const IS_TITLE = `id & ${2 ** PASSAGE_BITS - 1} = 0`;
+
+export interface Match {
+  path: string;
+  snippet: string;
+  offset?: number;
+  /** When the file was edited. */
+  at?: number;
+}
+
+/** A query for passages, as `id` and `score`: the lower the better. */
+type Attempt = [sql: string, ...values: string[]];
+
+const RANKED = "SELECT rowid AS id, bm25(words, 1, 0.5) AS score FROM words WHERE words MATCH ?";
+const LITERAL = "instr(lower(passages.text), lower(?))";
+
+/** The best match of each session, best first. Nothing in the text is an operator. */
+export function matchesOf(store: SearchStore, text: string, limit: number): Match[] {
+  const found = new Map<string, { path: string; passage?: Passage }>();
+  const run = ([sql, ...values]: Attempt) => {
+    const rows = store.all<{ id: number; path: string; session: string }>(
+      `WITH hits AS MATERIALIZED (${sql}),
+        best AS (
+          SELECT id, min(iif(${IS_TITLE}, 0, score)) + ${TITLE_WEIGHT} * total(iif(${IS_TITLE}, score, 0)) AS rank
+          FROM hits GROUP BY id >> ${PASSAGE_BITS} ORDER BY rank LIMIT ?)
+        SELECT best.id, path, session FROM best JOIN transcripts ON transcripts.id = best.id >> ${PASSAGE_BITS}
+        ORDER BY rank`,
+      ...values,
+      limit * ROWS_PER_MATCH,
+    );
+    for (const { id, path, session } of rows)
+      if (found.size < limit && !found.has(session)) found.set(session, { path, passage: passageAt(store, id) });
+  };
+
+  // The index holds no punctuation, so a text with some is first looked for as it stands.
+  if (/[^\p{L}\p{N}\p{M}\s]/u.test(text)) run(literally(text));
+  for (const attempt of found.size > 0 ? [] : byWords(text)) if (found.size < limit) run(attempt);
+  return [...found.values()].flatMap(({ path, passage }) => (passage ? { path, ...snippetOf(passage, text) } : []));
+}
+
+function literally(text: string): Attempt {
+  const phrase = phraseOf(text, true);
+  return phrase
+    ? [`${RANKED} AND (SELECT ${LITERAL} FROM passages WHERE passages.id = words.rowid)`, phrase, text]
+    : [`SELECT id, -1 AS score FROM passages WHERE ${LITERAL}`, text];
+}
+
+/** From the strictest to the loosest: the whole phrase, all words close together, all words anywhere in a transcript. */
+function byWords(text: string): Attempt[] {
+  const typed = text.split(/\s+/).filter((piece) => wordsOf(piece).length > 0);
+  const terms = [...new Set(typed.map((piece, index) => phraseOf(piece, index === typed.length - 1)))];
+  if (terms.length === 0) return [];
+  const attempts: Attempt[] = [
+    [RANKED, phraseOf(text, false)],
+    [RANKED, terms.join(" AND ")],
+  ];
+  if (terms.length === 1) return attempts;
+  const holdingAll = terms.map(() => `SELECT ${TRANSCRIPT} FROM words WHERE words MATCH ?`).join(" INTERSECT ");
+  return [...attempts, [`${RANKED} AND ${TRANSCRIPT} IN (${holdingAll})`, terms.join(" OR "), ...terms]];
+}
+
+/** Only letters and digits get between the quotes. With `isOpen`, the last word may be unfinished. */
+function phraseOf(text: string, isOpen: boolean): string {
+  const words = wordsOf(text);
+  if (words.length === 0) return "";
+  const spellings = [words, words.flatMap(partsOf)].map((spelling) => {
+    const isPrefix = isOpen && (spelling.length > 1 || spelling.join("").length >= MIN_PREFIX_LENGTH);
+    return `"${spelling.join(" ")}"${isPrefix ? " *" : ""}`;
+  });
+  return `(${[...new Set(spellings)].join(" OR ")})`;
+}
+
+/** The sessions that edited a file, the latest first, each with its last edit. */
+export function editorsOf(store: SearchStore, file: string, limit: number): Match[] {
+  return store.all<Match>(
+    `SELECT path, '' AS snippet, offset, max(at) AS at FROM edits JOIN transcripts ON id = transcript
+      WHERE file = ? GROUP BY session ORDER BY at DESC LIMIT ?`,
+    realPath(file),
+    limit,
+  );
+}
