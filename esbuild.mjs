@@ -36,6 +36,7 @@ await build({
     gate: "src/cli/gate-main.ts",
     uninstall: "src/cli/uninstall-main.ts",
     "handbell-hub": "src/hub/main.ts",
+    "handbell-reader": "src/sessions/reading/main.ts",
     "handbell-keeper": "src/keeper/main.ts",
     ...Object.fromEntries(insideAgents),
   },

@@ -5,6 +5,7 @@ import type { ProcessInfo } from "../platform/processes";
 import type { StateFolder } from "../platform/state-folder";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
+import type { ConversationFormat } from "./conversation";
 import type { DefinitionSources, Headless } from "./headless";
 import type { Program } from "./program";
 
@@ -18,6 +19,7 @@ export interface Agent {
   /** The environment, changed so that the agent uses this other home. */
   withHome(env: Environment, home: string): Environment;
   readonly transcripts: TranscriptFormat;
+  readonly conversation: ConversationFormat;
   /** The agent's own record of who owns what. Without one, Handbell goes by hooks and the process list. */
   readonly ownership?: OwnershipRecords;
   readonly terminal: TerminalDriver;

@@ -4,6 +4,7 @@ import { buildIn } from "../platform/runtime";
 import type { Alternative, Refusal } from "../protocol/session";
 import { addContextCommands } from "./context-commands";
 import { EXIT_CODES, tell } from "./output";
+import { addSearchCommand } from "./search-command";
 import { addSessionCommands } from "./session-commands";
 import { addSetupCommands } from "./setup-commands";
 import { addSubagentCommands } from "./subagent-commands";
@@ -25,6 +26,7 @@ const program = new Command("handbell")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 addSessionCommands(program);
+addSearchCommand(program);
 addTaskCommands(program);
 addSubagentCommands(program);
 addContextCommands(program);

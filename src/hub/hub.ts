@@ -7,6 +7,7 @@ import { hubRequests } from "../protocol/messages";
 import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/connections";
 import { contextHandlers } from "./context-handlers";
+import { readingHandlers } from "./reading-handlers";
 import { startRinging } from "./ringing";
 import { type Caller, configOrDefaults, createServices, type Services } from "./services";
 import { sessionHandlers } from "./session-handlers";
@@ -91,6 +92,7 @@ export class Hub {
         ...setupHandlers(services, caller),
         ...sessionHandlers(services, caller),
         ...taskHandlers(services, caller),
+        ...readingHandlers(services),
         ...contextHandlers(services),
       },
       this.log,

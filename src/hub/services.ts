@@ -11,6 +11,8 @@ import { Adoption } from "../sessions/adoption";
 import { Driving } from "../sessions/driving";
 import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
+import { Reader } from "../sessions/reading/reader";
+import { Search } from "../sessions/search/search";
 import { Tracker } from "../sessions/tracker";
 import { Authority, type Delegator } from "../tasks/authority";
 import { Grants } from "../tasks/grants";
@@ -18,6 +20,7 @@ import { Launcher } from "../tasks/launcher";
 import { Subagents } from "../tasks/subagents";
 import { Tasks } from "../tasks/tasks";
 import { Questions } from "./questions";
+import { SearchSources } from "./search-sources";
 import { Windows } from "./windows";
 
 /** One client, with what it said in its hello. */
@@ -40,12 +43,15 @@ export function createServices(state: StateFolder, log: Log) {
   const windows = new Windows();
   const questions = new Questions(windows);
   const tasks = new Tasks(state, adoption, () => configOrDefaults(state).config, log);
+  const reader = new Reader(state, log);
+  const search = new Search(reader, new SearchSources(tracker, listing, tasks), log);
   const subagents = new Subagents(state);
   const grants = new Grants(state, (question) => questions.ask(question));
   const authority = new Authority(tasks, tracker, listing, grants);
   const launcher = new Launcher(state, { tasks, subagents, authority, tracker, adoption });
   return {
     ...{ state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows },
+    ...{ reader, search },
     ...{ questions, tasks, subagents, grants, authority, launcher },
   };
 }

@@ -24,7 +24,7 @@ export interface LineRange {
 export async function readLines(
   file: FileHandle,
   range: LineRange,
-  onLine: (line: Buffer) => void,
+  onLine: (line: Buffer, offset: number) => void,
 ): Promise<LinesRead> {
   const { end, maxLineBytes = MAX_LINE_BYTES, chunkBytes = CHUNK_BYTES } = range;
   const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(chunkBytes, end - range.start)));
@@ -41,7 +41,7 @@ export async function readLines(
     for (let at = chunk.indexOf(NEWLINE); at !== -1; at = chunk.indexOf(NEWLINE, from)) {
       const piece = chunk.subarray(from, at);
       if (position + at - offset > maxLineBytes) oversized++;
-      else onLine(pieces.length === 0 ? piece : Buffer.concat([...pieces, piece]));
+      else onLine(pieces.length === 0 ? piece : Buffer.concat([...pieces, piece]), offset);
       pieces = [];
       from = at + 1;
       offset = position + from;

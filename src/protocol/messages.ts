@@ -3,6 +3,7 @@ import type { Build } from "../platform/runtime";
 import type { ContextEntry, HeldWrite, Problem } from "./context";
 import { environment, name, nothing, path, promptText, terminalSize } from "./fields";
 import { returning } from "./peer";
+import { readingRequests } from "./reading-messages";
 import type { Dialog, Ring, Session } from "./session";
 import type { AgentReport, AgentSummary, ConnectionChange } from "./setup";
 import type { Question, Task } from "./task";
@@ -90,6 +91,7 @@ export const hubRequests = {
   markRead: returning().takes(target),
 
   ...taskRequests,
+  ...readingRequests,
 
   /** `folder` is the workspace folder that holds the file. */
   context: returning<{ context: ContextEntry[]; problems: Problem[] }>().takes(z.object({ path, folder: path })),

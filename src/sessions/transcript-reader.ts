@@ -105,7 +105,7 @@ function foldLine(format: TranscriptFormat, digest: unknown, line: Buffer): void
   if (record) format.fold(digest, record);
 }
 
-async function seamAt(file: FileHandle, offset: number): Promise<string> {
+export async function seamAt(file: FileHandle, offset: number): Promise<string> {
   const length = Math.min(SEAM_BYTES, offset);
   const bytes = Buffer.alloc(length * 2);
   await Promise.all([file.read(bytes, 0, length, 0), file.read(bytes, length, length, offset - length)]);

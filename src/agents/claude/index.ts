@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expandHome, userHome, withoutVariables } from "../../platform/environment";
 import type { Agent } from "../agent";
+import { conversation } from "./conversation";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
@@ -21,6 +22,7 @@ export const claude: Agent = {
       ? withoutVariables(env, /^CLAUDE_CONFIG_DIR$/)
       : { ...env, CLAUDE_CONFIG_DIR: home },
   transcripts,
+  conversation,
   ownership,
   terminal,
   hooks,

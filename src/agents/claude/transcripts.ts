@@ -24,9 +24,9 @@ interface Digest {
 
 const RECENT_RESPONSES = 4;
 const USAGE_FIELDS = ["input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-const NOT_A_PROMPT =
+export const NOT_A_PROMPT =
   /^(<(command-|local-command-|bash-|task-notification)|\[Request interrupted by user|Caveat: The messages below)/;
-const INJECTED_BLOCK = /^\s*<(system-reminder|ide_\w+)>/;
+export const INJECTED_BLOCK = /^\s*<(system-reminder|ide_\w+)>/;
 /** Records that make up most of a file's bytes and tell nothing. */
 const BULK = /^\{"type":"(api-request|file-history)|"attachment":\{"type"/;
 

@@ -1,5 +1,6 @@
 import { expandHome } from "../../platform/environment";
 import type { Agent } from "../agent";
+import { conversation } from "./conversation";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
@@ -15,6 +16,7 @@ export const codex: Agent = {
   homeIn: (env) => expandHome(env.CODEX_HOME || "~/.codex", env),
   withHome: (env, home) => ({ ...env, CODEX_HOME: home }),
   transcripts,
+  conversation,
   ownership,
   terminal,
   hooks,

@@ -27,9 +27,9 @@ interface Digest {
   total?: number;
 }
 
-const INJECTED = /^\s*(<[a-z_]+[ >]|# AGENTS\.md instructions)/;
-const EDITOR_CONTEXT = /^[\s\S]*?\n## My request for Codex:\n/;
-const RECORD_KIND = /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)")?/;
+export const INJECTED = /^\s*(<[a-z_]+[ >]|# AGENTS\.md instructions)/;
+export const EDITOR_CONTEXT = /^[\s\S]*?\n## My request for Codex:\n/;
+export const RECORD_KIND = /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)")?/;
 /** Records that make up most of a file's bytes and tell nothing. */
 const BULK = /^(world_state|compacted|token_usage_record|reasoning|additional_tools|custom_tool_call|\w+_output)$/;
 
@@ -155,7 +155,7 @@ function countTokens(digest: Digest, info: Fields): void {
   digest.total = total;
 }
 
-function textsOf(message: Fields): string[] {
+export function textsOf(message: Fields): string[] {
   return listOf(message.content).flatMap((part) => stringOf(part.text) ?? []);
 }
 

@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { expandHome } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import type { Agent } from "../agent";
+import { conversation } from "./conversation";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
 import { program } from "./program";
@@ -21,6 +22,7 @@ export const gemini: Agent = {
     throw new HandbellError("usage", `Gemini CLI cannot use ${home}: its config folder must be named ${HOME_NAME}.`);
   },
   transcripts,
+  conversation,
   terminal,
   hooks,
   integration,

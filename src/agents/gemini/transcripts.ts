@@ -24,10 +24,10 @@ interface Digest {
 
 const CHATS = "chats";
 const FORK_NOTICE = "Imported session from ";
-const NOT_A_PROMPT =
+export const NOT_A_PROMPT =
   /^(<(session_context|state_snapshot)>|This is the Gemini CLI\. We are setting up|Here is (the user's editor context|a summary of changes)|I ran the following shell command:)/;
 /** Records that follow nearly every message, or repeat earlier ones. */
-const BULK = /^\{"\$patch"|^\{"\$set":\{"lastUpdated":"[^"]*"\}\}/;
+export const BULK = /^\{"\$patch"|^\{"\$set":\{"lastUpdated":"[^"]*"\}\}/;
 
 /** A log to replay in `.jsonl`; before that, one object in `.json` with the header's fields and all the messages. */
 export const transcripts: TranscriptFormat<Digest> = {
@@ -135,7 +135,7 @@ function noteTurn(digest: Digest, turn: Omit<Turn, "at">, at: number | undefined
   if (at !== undefined && at >= (digest.turn?.at ?? digest.startedAt ?? 0)) digest.turn = { ...turn, at };
 }
 
-function textOf(content: unknown): string {
+export function textOf(content: unknown): string {
   if (typeof content === "string") return content.trim();
   const parts = Array.isArray(content) ? content : [content];
   const texts = parts.map((part) => (typeof part === "string" ? part : stringOf(fieldsOf(part).text)));

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expandHome } from "../../platform/environment";
 import type { Agent } from "../agent";
+import { conversation } from "./conversation";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
@@ -15,6 +16,7 @@ export const pi: Agent = {
   homeIn: (env) => expandHome(env.PI_CODING_AGENT_DIR || "~/.pi/agent", env),
   withHome: (env, home) => ({ ...env, PI_CODING_AGENT_DIR: home }),
   transcripts,
+  conversation,
   terminal,
   hooks,
   integration,

@@ -21,7 +21,7 @@ interface Digest {
 }
 
 /** `/skill:name args` is stored as the skill's whole text, followed by the arguments. */
-const SKILL = /^<skill name="([^"]+)".*?<\/skill>/s;
+export const SKILL = /^<skill name="([^"]+)".*?<\/skill>/s;
 /** `pi @notes.md prompt` puts the file before the prompt. */
 const ATTACHED_FILES = /^(<file name="[^"]*">.*?<\/file>\s*)+/s;
 
