@@ -1,0 +1,51 @@
+import markdownIt from "markdown-it";
+import { element, wrapMatches } from "./dom";
+
+const WEB_ADDRESS = /^(https?:\/\/|mailto:)/i;
+const OTHER_SCHEME = /^(?!file:\/\/\/|[a-z]:[\\/%]|[^:]+\.\w+:\d)[a-z][\w+.-]*:/i;
+const LINE = String.raw`(?::\d+(?:[:-]\d+)?)`;
+const NAME = String.raw`[\p{L}\p{N}_@.-]{1,100}`;
+/** A name with an extension, and either a folder or a line: `src/cart.ts`, `cart.ts:7`. */
+const FILE_REFERENCE = new RegExp(
+  String.raw`(?<![\p{L}\p{N}_@./:~-])(?:(?:~?/)?(?:${NAME}/){1,30}${NAME}\.[a-z]\w{0,9}${LINE}?|${NAME}\.[a-z]\w{0,9}${LINE})`,
+  "giu",
+);
+
+const markdown = markdownIt({ html: false, linkify: true });
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+markdown.validateLink = (address) => WEB_ADDRESS.test(address) || !OTHER_SCHEME.test(address);
+// An image is never fetched: it is a link like any other.
+markdown.renderer.rules.image = (tokens, index) => {
+  const { escapeHtml } = markdown.utils;
+  const [address, label] = [String(tokens[index]?.attrGet("src") ?? ""), tokens[index]?.content];
+  return `<a href="${escapeHtml(address)}">${escapeHtml(label ? `[image: ${label}]` : "[image]")}</a>`;
+};
+// The page's policy forbids the style attribute in which a column's alignment comes.
+for (const cell of ["th", "td"]) {
+  markdown.renderer.rules[`${cell}_open`] = (tokens, index) =>
+    `<${cell} class="${/right|center/.exec(String(tokens[index]?.attrGet("style")))?.[0] ?? ""}">`;
+}
+
+export function renderMarkdown(text: string): HTMLElement {
+  const body = element("div", { class: "markdown" });
+  body.innerHTML = markdown.render(text);
+  for (const link of body.querySelectorAll("a")) {
+    const address = link.getAttribute("href") ?? "";
+    if (WEB_ADDRESS.test(address)) link.title = address;
+    else link.replaceWith(fileLink(markdown.normalizeLinkText(address), ...link.childNodes));
+  }
+  // The page's own headings are the turns, and an answer's lie below them.
+  for (const heading of body.querySelectorAll("h1, h2, h3, h4"))
+    heading.setAttribute("aria-level", String(Number(heading.tagName[1]) + 2));
+  return withFileLinks(body);
+}
+
+export function withFileLinks(body: HTMLElement): HTMLElement {
+  wrapMatches(body, FILE_REFERENCE, "a, pre", (reference) => fileLink(reference, reference));
+  return body;
+}
+
+/** It has no address for the editor to follow: the page passes the reference to the extension. */
+export function fileLink(reference: string, ...label: (Node | string)[]): HTMLElement {
+  return element("a", { role: "link", tabindex: "0", "data-file": reference, title: `Open ${reference}` }, ...label);
+}
