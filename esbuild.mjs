@@ -41,6 +41,14 @@ await build({
     ...Object.fromEntries(insideAgents),
   },
 });
+await build({
+  ...common,
+  platform: "browser",
+  format: "iife",
+  target: "es2024",
+  outdir: join(dist, "page"),
+  entryPoints: ["src/editor/page/main.ts", "src/editor/page/page.css"],
+});
 chmodSync(join(dist, "cli.js"), 0o755);
 
 // node-pty finds its native files by path, so it is copied and not bundled.

@@ -38,7 +38,8 @@ const jobs = {
 
   lint() {
     runTool("@biomejs/biome", "biome", ["ci", "--error-on-warnings", "."], { node: process.execPath });
-    runTool("typescript", "tsc", [], { node: process.execPath });
+    for (const project of [".", "src/editor/page"])
+      runTool("typescript", "tsc", ["-p", project], { node: process.execPath });
   },
 
   start() {

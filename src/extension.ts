@@ -8,6 +8,7 @@ import { showDefinitionProblems } from "./editor/definition-diagnostics";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
 import { launchCommands } from "./editor/launch-commands";
+import { readingCommands } from "./editor/reading-commands";
 import { RuleDiagnostics } from "./editor/rule-diagnostics";
 import { sessionCommands } from "./editor/session-commands";
 import { SessionsView } from "./editor/sessions-view";
@@ -28,7 +29,7 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const tasksView = new TasksView(hub, context.workspaceState);
   const documents = new Documents(hub);
   const parts = { context, log, hub, attention, terminals, sessionsView, tasksView, documents };
-  const tables = [launchCommands, sessionCommands, spawnCommands, taskCommands, setupCommands];
+  const tables = [launchCommands, sessionCommands, spawnCommands, taskCommands, readingCommands, setupCommands];
 
   context.subscriptions.push(
     ...[hub, terminals, sessionsView, tasksView, documents, log],

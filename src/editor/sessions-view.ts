@@ -63,7 +63,7 @@ export class SessionsView extends PagedView<Session> {
       command:
         isLive(state) && !parentId
           ? { title: "Show", command: "handbell.show", arguments: [session, { quietly: true }] }
-          : undefined,
+          : { title: "Read", command: "handbell.read", arguments: [session, { preserveFocus: true }] },
     };
   }
 

@@ -57,7 +57,11 @@ export class TasksView extends PagedView<Task> {
       contextValue: `:${flags.filter(Boolean).join(":")}:`,
       collapsibleState: this.childrenOf(task).length > 0 ? vscode.TreeItemCollapsibleState.Expanded : undefined,
       accessibilityInformation: { label: `${task.description}, ${task.state}, ${task.subagent}` },
-      command: { title: "Open", command: isOver ? "handbell.openResult" : "handbell.openLog", arguments: [task] },
+      command: {
+        title: "Open",
+        command: isOver ? "handbell.readTask" : "handbell.openLog",
+        arguments: [task, { preserveFocus: true }],
+      },
     };
   }
 
