@@ -4,6 +4,7 @@ import type { Agent } from "../agent";
 import { conversation } from "./conversation";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
+import { inbox } from "./inbox";
 import { integration } from "./integration";
 import { program } from "./program";
 import { ownership } from "./registry";
@@ -28,6 +29,7 @@ export const claude: Agent = {
   hooks,
   integration,
   headless,
+  inbox,
   definitions: {
     userFolders: (env) => [join(claude.homeIn(env), "agents")],
     projectFolders: [".claude/agents"],

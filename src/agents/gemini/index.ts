@@ -3,6 +3,7 @@ import { expandHome } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import type { Agent } from "../agent";
 import { conversation } from "./conversation";
+import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
 import { program } from "./program";
@@ -26,4 +27,5 @@ export const gemini: Agent = {
   terminal,
   hooks,
   integration,
+  headless,
 };
