@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { AGENTS } from "../../src/agents";
 import { writeBrief } from "../../src/sessions/reading/brief";
 import { exportMarkdown } from "../../src/sessions/reading/export";

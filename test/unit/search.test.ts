@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { createJobs } from "../../src/sessions/reading/jobs";
 import { scratchFolderPerTest } from "../support/scratch";
 import { claudeRecords } from "../support/transcripts";

@@ -1,5 +1,4 @@
 import { type Fields, fieldsOf, listOf, stringOf, timeOf } from "../../platform/json";
-import type { Tool } from "../../protocol/policy";
 import {
   COMPACTED,
   type ConversationFormat,
@@ -10,14 +9,10 @@ import {
   type Part,
   replacement,
 } from "../conversation";
-import { apiMessageIn, BULK, NOT_A_PROMPT, textOf } from "./transcripts";
+import { apiMessageIn } from "./api-errors";
+import { callOf } from "./tools";
+import { BULK, NOT_A_PROMPT, textOf } from "./transcripts";
 
-const TOOLS: Record<string, Tool> = {
-  read_file: "read",
-  write_file: "write",
-  replace: "edit",
-  run_shell_command: "bash",
-};
 const SUBJECTS = ["file_path", "absolute_path", "command", "pattern", "query", "dir_path", "agent_name"];
 const STATUSES: Record<string, "done" | "failed"> = { success: "done", error: "failed", cancelled: "failed" };
 
@@ -57,7 +52,7 @@ function readMessage(said: Fields): Part[] {
 function readCall(call: Fields, at: number | undefined): Part {
   const name = stringOf(call.name) ?? "tool";
   const input = fieldsOf(call.args);
-  const tool = Object.hasOwn(TOOLS, name) ? TOOLS[name] : name.startsWith("mcp_") ? "mcp" : "other";
+  const { tool } = callOf(name, input);
   const subject = SUBJECTS.map((field) => stringOf(input[field])).find(Boolean);
   const response = fieldsOf(fieldsOf(listOf(call.result)[0]?.functionResponse).response);
   const output = contentOf(response.error ?? response.output);

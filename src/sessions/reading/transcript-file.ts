@@ -103,11 +103,14 @@ export class TranscriptFile {
         this.onEntry(entry);
       }
     };
-    const { offset, rest, oversized } = await readLines(this.file, { start, end }, (line, at) => {
+    let expected = start;
+    const { offset, rest } = await readLines(this.file, { start, end }, (line, at) => {
+      if (at > expected) entries.push(skipNote(expected));
+      expected = at + line.length + 1;
       const holds = this.agent.conversation.glance(line);
       if (holds === undefined || (holds === "result" && this.wantsResults())) add(parseRecord(line), at);
     });
-    if (oversized > 0) entries.push(skipNote(offset - 1));
+    if (offset > expected) entries.push(skipNote(expected));
     // A last line with no newline counts once it is whole.
     const last = rest.length > 0 ? parseRecord(rest) : undefined;
     add(last, offset);
