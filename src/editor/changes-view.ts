@@ -30,12 +30,13 @@ export class ChangesView implements vscode.TextDocumentContentProvider {
         return [uriOf(file.path, file.part), side("before", file.movedFrom ?? file.path), side("after", file.path)];
       });
       await vscode.commands.executeCommand("vscode.changes", `Changes: ${oneLine(title, 40)}`, rows);
+      await vscode.commands.executeCommand("workbench.action.keepEditor");
     }
     const doubted = [...new Set(doubts.map(({ path }) => path))];
     const remarks = [
       files.length === 0 && doubts.length === 0 && `"${oneLine(title, 60)}" left no edits of its own.`,
       opaqueCalls.total > 0 &&
-        `It made ${count(opaqueCalls.total, "shell or MCP call")}, whose changes cannot be attributed and are not shown.`,
+        `The agent made ${count(opaqueCalls.total, "shell or MCP call")}, whose changes cannot be attributed and are not shown.`,
       doubted.length > 0 &&
         (doubts.length === 1
           ? `${basename(doubted[0] ?? "")}: ${doubts[0]?.reason}`

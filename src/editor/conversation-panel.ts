@@ -118,8 +118,9 @@ function pageFor(webview: vscode.Webview, dist: vscode.Uri): string {
     </head>
     <body>
       <header>
-        <div><h1 id="title"></h1><p id="facts"></p></div>
+        <h1 id="title"></h1>
         <div id="actions"></div>
+        <p id="facts"></p>
         <p id="problem" class="error" role="alert"></p>
       </header>
       <main id="scroller" tabindex="0" aria-label="Conversation">

@@ -62,6 +62,8 @@ for (const rig of RIGS) {
       assert.match(world.read("out.md"), /Tidy the café.*\n-one\n\+ONE\n.*Renamed \*\*parseInvoice\*\*/s);
       await assert.rejects(hub.request("exportConversation", { id, to: transcript }), /never writes/);
 
+      assert.equal((await world.cli(["search", " "])).code, 2);
+
       rmSync(transcript);
       assert.deepEqual(await world.json(["search", "invoice"]), []);
       assert.deepEqual(await hub.request("sessionsThatChanged", { path: made }), []);

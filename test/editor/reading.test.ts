@@ -21,6 +21,11 @@ const ANSWER = `Shipping is now part of **total()**, at src/cart.ts:7.
 - Amounts stay whole cents.`;
 const MARKUP = `<img src=x onerror="document.title='ran'"><script>document.title='ran'</script>
 ![pixel](http://127.0.0.1:9/pixel.png) [quit](command:workbench.action.closeAllEditors) [js](javascript:alert(1))`;
+const THEMES = {
+  light: { media: { colorScheme: "light" }, workbench: "vs" },
+  "high-contrast": { media: { forcedColors: "active" }, workbench: "hc-black" },
+  dark: { media: {}, workbench: "vs-dark" },
+};
 
 describe("reading sessions in the installed VSIX", function () {
   // Each step builds on the one before.
@@ -42,6 +47,14 @@ describe("reading sessions in the installed VSIX", function () {
   const closeAll = async () => {
     await editor.command("View: Close All Editors");
     await editor.page.locator(".tab").first().waitFor({ state: "detached" });
+  };
+  const inEachTheme = async (name: string, hasFollowed = async (_theme: string) => {}) => {
+    for (const [theme, { media, workbench }] of Object.entries(THEMES)) {
+      await editor.page.emulateMedia({ colorScheme: "dark", forcedColors: "none", ...media });
+      await editor.page.locator(`.monaco-workbench.${workbench}`).waitFor();
+      await hasFollowed(theme);
+      await editor.screenshot(`reading ${name} ${theme}`);
+    }
   };
   const search = async (text: string) => {
     await editor.command("Handbell: Search Sessions");
@@ -85,13 +98,7 @@ describe("reading sessions in the installed VSIX", function () {
     assert.match(await article("Edit").locator("ins").innerText(), /quantity, shipping/);
     assert.equal(await view().getByText("12 passing", { exact: true }).isVisible(), false);
     assert.deepEqual(await world.processes(/^\S*claude/), []);
-
-    const looks = { light: { colorScheme: "light" }, "high-contrast": { forcedColors: "active" }, dark: {} };
-    for (const [theme, media] of Object.entries(looks)) {
-      await editor.page.emulateMedia({ colorScheme: "dark", forcedColors: "none", ...media });
-      await view().locator(`body.vscode-${theme}`).waitFor();
-      await editor.screenshot(`reading in ${theme}`);
-    }
+    await inEachTheme("conversation", (theme) => view().locator(`body.vscode-${theme}`).waitFor());
   });
 
   it("works by keyboard, names its parts, and opens a file at its line", async () => {
@@ -127,7 +134,7 @@ describe("reading sessions in the installed VSIX", function () {
     assert.doesNotMatch(await diff.innerText(), /Someone/);
     const notice = editor.toast(/1 shell or MCP call.*cart\.ts: Something else has changed it/);
     await notice.waitFor();
-    await editor.screenshot("reading changes");
+    await inEachTheme("changes");
     await notice.getByRole("button", { name: "Details" }).click();
     await editor.editorShows(/echo\s12\spassing/);
   });
@@ -157,14 +164,16 @@ describe("reading sessions in the installed VSIX", function () {
     assert.match(await view().getByRole("status").textContent(), /^Claude Code said/);
     assert.equal(await view().locator("#feed :is(img, script, b, [href]:not([href^=http]))").count(), 0);
     assert.deepEqual(requested, []);
-    await editor.screenshot("reading live");
+    await editor.page.setViewportSize({ width: 760, height: 860 });
+    await editor.screenshot("reading narrow");
+    await editor.page.setViewportSize({ width: 1400, height: 860 });
     await world.json(["stop", session.id]);
   });
 
   it("searches as one types, across agents, and opens at the match", async () => {
     await search("cen");
     await choice("Explain the checkout flow").waitFor();
-    await editor.screenshot("reading search");
+    await inEachTheme("search");
     await editor.page.getByPlaceholder("Words from a prompt").fill("imports the Line");
     await choice("Find unused exports").filter({ hasText: "Nothing imports the Line type" }).click();
 
@@ -226,7 +235,7 @@ describe("reading sessions in the installed VSIX", function () {
     await editor.page.keyboard.type("Mind the tax. ");
     const start = editor.page.locator(".codelens-decoration a", { hasText: "Start pi with this brief" });
     await start.waitFor();
-    await editor.screenshot("reading brief");
+    await inEachTheme("brief");
     await start.click();
 
     await editor.terminalShows("I have taken over.");

@@ -44,10 +44,10 @@ function renderCall({ name, tool, subject = "", input, output, status, edits = [
     "details",
     {},
     summary,
-    tool === "read" && element("p", { class: "file" }, fileLink(subject, short(subject))),
+    tool === "read" && element("p", { class: "file only" }, fileLink(subject, "Open File")),
     block(!isFile && subject, "Command"),
     block(input, "Input"),
-    ...edits.flatMap((edit) => renderDiff(edit, short)),
+    ...edits.flatMap((edit) => renderDiff(edit, edits.length === 1 && !edit.movedTo, short)),
     block(!isMade && output, "Output"),
   );
   details.open = isMade && lines.length <= OPEN_DIFF_LINES;
@@ -60,10 +60,10 @@ function relativeTo(folder: string, path: string): string {
     : path;
 }
 
-function renderDiff({ path, movedTo, hunks }: Diff, short: (path: string) => string): HTMLElement[] {
+function renderDiff({ path, movedTo, hunks }: Diff, isOnly: boolean, short: (path: string) => string): HTMLElement[] {
   const target = movedTo ?? path;
   const line = /^@@ -\S+ \+([1-9]\d*)/.exec(hunks)?.[1];
-  const link = fileLink(line ? `${target}:${line}` : target, short(target));
+  const link = fileLink(line ? `${target}:${line}` : target, isOnly ? "Open File" : short(target));
   const rows = hunks
     .split("\n")
     .filter((text, index) => index > 0 || !text.startsWith("@@"))
@@ -73,7 +73,7 @@ function renderDiff({ path, movedTo, hunks }: Diff, short: (path: string) => str
       return text.startsWith("@@") ? element("span", { class: "gap" }, "⋯") : element("span", {}, text);
     });
   return [
-    element("p", { class: "file" }, movedTo && `${short(path)} → `, link),
+    element("p", { class: isOnly ? "file only" : "file" }, movedTo && `${short(path)} → `, link),
     ...(hunks ? [element("pre", { class: "diff", role: "group", "aria-label": "Diff" }, ...rows)] : []),
   ];
 }

@@ -21,7 +21,8 @@ let opening: PageRange | undefined;
 let match: Match | undefined;
 let mayHaveGrown = false;
 let hasFailed = false;
-let shownHeader = "";
+let shownActions = "";
+let viewHeight = 0;
 
 const roomBelow = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
 
@@ -87,8 +88,8 @@ function showHeader({ title, facts, problem, actions }: Header): void {
   byId("facts").textContent = facts.join(" · ");
   showProblem(problem);
   // Drawing the buttons again would take the focus from them.
-  if (shownHeader === JSON.stringify(actions)) return;
-  shownHeader = JSON.stringify(actions);
+  if (shownActions === JSON.stringify(actions)) return;
+  shownActions = JSON.stringify(actions);
   const buttons = actions.map(({ command, label, isPrimary }) =>
     element("button", { "data-command": command, class: isPrimary ? "primary" : "" }, label),
   );
@@ -132,6 +133,12 @@ document.addEventListener("click", activate);
 window.addEventListener("focus", () => document.activeElement === document.body && scroller.focus());
 for (const name of ["pointerdown", "keydown"])
   document.addEventListener(name, () => editor.postMessage({ type: "used" }), { once: true });
+// A terminal that opens below must not leave the newest entries out of view.
+new ResizeObserver(() => {
+  const wasAtBottom = scroller.scrollHeight - scroller.scrollTop - viewHeight < FOLLOW_MARGIN;
+  if (wasAtBottom && !match) scroller.scrollTop = scroller.scrollHeight;
+  viewHeight = scroller.clientHeight;
+}).observe(scroller);
 scroller.addEventListener("scroll", () => load());
 byId("earlier").addEventListener("click", () => load({ before: loaded?.start }));
 byId("newest").addEventListener("click", () => open());
