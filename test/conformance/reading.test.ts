@@ -3,6 +3,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isShown } from "../../src/protocol/conversation";
 import { RIGS } from "../support/rigs";
+import { claudeRig } from "../support/rigs/claude";
 import { tasksIn } from "../support/tasks";
 import { type World, worldPerTest } from "../support/world";
 
@@ -97,3 +98,27 @@ for (const rig of RIGS) {
     });
   });
 }
+
+describe("reading what an agent's own subagent did", () => {
+  let world: World;
+  worldPerTest([claudeRig], (created) => {
+    world = created;
+  });
+
+  it("counts its words and edits for the session that ran it", async () => {
+    const path = join(world.project, "by-subagent.txt");
+    claudeRig.tasks.permitEverything(world.home);
+    world.model.on("Delegate it", { calls: [claudeRig.tools.subagent("Write of quokkas")] }, { text: "Delegated." });
+    world.model.on("Write of quokkas", { calls: [claudeRig.tools.write(path, "x\n")] }, { text: "Written." });
+    await world.runOutside("Delegate it");
+    const [{ id }] = await world.json(["sessions"]);
+
+    const [hit, ...others] = await world.json(["search", "quokkas"]);
+    assert.deepEqual([hit.id, hit.title, others], [id, "Delegate it", []]);
+    const hub = await world.hub();
+    const { page } = await hub.request("conversation", { id: hit.subagent, around: hit.offset });
+    assert.equal(page.entries.find(({ offset }) => offset === hit.offset).text, "Write of quokkas");
+    assert.equal((await hub.request("sessionsThatChanged", { path }))[0].id, id);
+    assert.equal((await hub.request("changes", { id })).files[0].path, path);
+  });
+});

@@ -165,6 +165,7 @@ describe("reading sessions in the installed VSIX", function () {
     assert.equal(await view().locator("#feed :is(img, script, b, [href]:not([href^=http]))").count(), 0);
     assert.deepEqual(requested, []);
     await editor.page.setViewportSize({ width: 760, height: 860 });
+    await isInView(article("onerror"));
     await editor.screenshot("reading narrow");
     await editor.page.setViewportSize({ width: 1400, height: 860 });
     await world.json(["stop", session.id]);
@@ -216,7 +217,7 @@ describe("reading sessions in the installed VSIX", function () {
   it("opens a finished task's conversation, which comes back after a reload", async () => {
     await closeAll();
     await world.json(["task", "run", "--agent", "pi", "Where is the total computed?"]);
-    await editor.row("Where is the total").click();
+    await editor.row("Where is the total").filter({ hasText: "In total()" }).click();
     await article("In total(), at").waitFor();
     assert.match(await view().locator("#facts").innerText(), /^task completed · pi/);
 

@@ -22,7 +22,7 @@ let match: Match | undefined;
 let mayHaveGrown = false;
 let hasFailed = false;
 let shownActions = "";
-let viewHeight = 0;
+let isAtBottom = true;
 
 const roomBelow = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
 
@@ -135,11 +135,12 @@ for (const name of ["pointerdown", "keydown"])
   document.addEventListener(name, () => editor.postMessage({ type: "used" }), { once: true });
 // A terminal that opens below must not leave the newest entries out of view.
 new ResizeObserver(() => {
-  const wasAtBottom = scroller.scrollHeight - scroller.scrollTop - viewHeight < FOLLOW_MARGIN;
-  if (wasAtBottom && !match) scroller.scrollTop = scroller.scrollHeight;
-  viewHeight = scroller.clientHeight;
+  if (isAtBottom && !match) scroller.scrollTop = scroller.scrollHeight;
 }).observe(scroller);
-scroller.addEventListener("scroll", () => load());
+scroller.addEventListener("scroll", () => {
+  isAtBottom = roomBelow() < FOLLOW_MARGIN;
+  load();
+});
 byId("earlier").addEventListener("click", () => load({ before: loaded?.start }));
 byId("newest").addEventListener("click", () => open());
 editor.postMessage({ type: "ready" });
