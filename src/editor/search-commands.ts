@@ -98,6 +98,7 @@ function pickMatch(hub: HubLink, start: string): Promise<{ hit: Hit; text: strin
 
   // The editor would otherwise put the rows whose label holds the text first, out of their rank.
   Object.assign(picker, { title: TITLE, value: start, busy: true, sortByLabel: false, matchOnDetail: true });
+  picker.ignoreFocusOut = true;
   picker.placeholder = "Words from a prompt, an answer or a title";
   picker.onDidChangeValue(search);
   picker.onDidAccept(() => {

@@ -58,7 +58,7 @@ describe("reading sessions in the installed VSIX", function () {
   };
   const search = async (text: string) => {
     await editor.command("Handbell: Search Sessions");
-    await editor.page.getByPlaceholder("Words from a prompt").pressSequentially(text);
+    await editor.page.getByPlaceholder("Words from a prompt").fill(text);
   };
 
   before(async () => {
@@ -243,5 +243,11 @@ describe("reading sessions in the installed VSIX", function () {
     const [request] = world.models.pi.requestsFor("Take over this work");
     assert.match(request.prompts[0], /^Mind the tax\. Take over.*src\/cart\.ts.*Shipping is now part/s);
     await tab("hand-off.md").waitFor({ state: "detached" });
+  });
+
+  it("says from the Explorer's menu that no session changed a file", async () => {
+    await editor.page.locator('.activitybar .action-label[aria-label^="Explorer"]').click();
+    await editor.rowMenu("README.md", "Sessions That Changed This File");
+    await editor.toast("No session has edited README.md").waitFor();
   });
 });
