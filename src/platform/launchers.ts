@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { writeIfChanged } from "./files";
+import { IDLE_MCP_SERVER } from "./idle-mcp-server";
 import type { StateFolder } from "./state-folder";
 import { shellQuote } from "./text";
 
@@ -8,8 +9,9 @@ const WINDOWS = process.platform === "win32";
 /**
  * `remember` and `forget` keep the process's presence file, from which a hub that starts later learns of the session.
  * `if-held` marks a frequent hook that matters only while a write is held, and otherwise starts no runtime.
+ * `ask` waits for a person's answer to a permission prompt, if the hub says at once that it may.
  */
-export type HookMode = "remember" | "forget" | "if-held";
+export type HookMode = "remember" | "forget" | "if-held" | "ask";
 
 /** The scripts that agents and shells run. Their paths never change; what they point at does. */
 export function launcherPath(state: StateFolder, name: "handbell" | "handbell-hook" | "handbell-gate"): string {
@@ -40,7 +42,9 @@ export function hookCommand(state: StateFolder, agent: string, mode?: HookMode) 
 /** How an agent runs Handbell's MCP server. A task's has only the tools for tasks. */
 export function mcpCommand(state: StateFolder, forTask = false): { program: string; args: string[] } {
   const words = [launcherPath(state, "handbell"), "mcp", ...(forTask ? ["--task"] : [])];
-  return WINDOWS ? { program: "cmd.exe", args: ["/d", "/c", "call", ...words] } : { program: "/bin/sh", args: words };
+  return WINDOWS
+    ? { program: "cmd.exe", args: ["/d", "/c", "call", ...words] }
+    : { program: "/bin/sh", args: ["-c", `"$0" "$@" && exit; ${IDLE_MCP_SERVER}`, ...words] };
 }
 
 /** How an agent has a task's tool call judged. Unlike a hook it fails closed, with the exit code by which agents block a call. */

@@ -3,6 +3,7 @@ import type { Agent } from "../agent";
 import { conversation } from "./conversation";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
+import { inbox } from "./inbox";
 import { integration } from "./integration";
 import { ownership } from "./locks";
 import { program } from "./program";
@@ -22,4 +23,5 @@ export const codex: Agent = {
   hooks,
   integration,
   headless,
+  inbox,
 };

@@ -4,6 +4,7 @@ import type { Agent } from "../agent";
 import { conversation } from "./conversation";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
+import { inbox } from "./inbox";
 import { integration } from "./integration";
 import { program } from "./program";
 import { terminal } from "./terminal";
@@ -21,6 +22,7 @@ export const pi: Agent = {
   hooks,
   integration,
   headless,
+  inbox,
   definitions: {
     userFolders: (env) =>
       definitionFoldersIn(pi.homeIn(env), expandHome("~/.senpi/agent", env), expandHome("~/.senpi/agents", env)),
