@@ -9,6 +9,7 @@ import { showDefinitionProblems } from "./editor/definition-diagnostics";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
 import { launchCommands } from "./editor/launch-commands";
+import { readingCommands } from "./editor/reading-commands";
 import { requestCommands } from "./editor/request-commands";
 import { sendCommands } from "./editor/send-commands";
 import { sessionCommands } from "./editor/session-commands";
@@ -34,7 +35,7 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const documents = new Documents(hub);
   const parts = { context, log, hub, attention, terminals, sessionsView, tasksView, documents };
   const tables = [launchCommands, sessionCommands, spawnCommands, taskCommands, setupCommands];
-  tables.push(requestCommands, sendCommands, tidyCommands, worktreeCommands, welcomeCommands);
+  tables.push(readingCommands, requestCommands, sendCommands, tidyCommands, worktreeCommands, welcomeCommands);
 
   context.subscriptions.push(
     ...[hub, terminals, sessionsView, tasksView, documents, log],

@@ -7,6 +7,7 @@ import type { Permission } from "../protocol/daily-messages";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
 import type { ContextDialect, ContextEvent } from "./context-hooks";
+import type { ConversationFormat } from "./conversation";
 import type { DefinitionSources, Headless } from "./headless";
 import type { Inbox } from "./inbox";
 import type { Program } from "./program";
@@ -21,6 +22,7 @@ export interface Agent {
   /** The environment, changed so that the agent uses this other home. */
   withHome(env: Environment, home: string): Environment;
   readonly transcripts: TranscriptFormat;
+  readonly conversation: ConversationFormat;
   /** The agent's own record of who owns what. Without one, Handbell goes by hooks and the process list. */
   readonly ownership?: OwnershipRecords;
   readonly terminal: TerminalDriver;

@@ -9,6 +9,7 @@ import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/connections";
 import { contextHandlers } from "./context-handlers";
 import { dailyHandlers, wireDaily } from "./daily-handlers";
+import { readingHandlers } from "./reading-handlers";
 import { startRinging } from "./ringing";
 import { type Caller, configOrDefaults, createServices, type Services } from "./services";
 import { sessionHandlers } from "./session-handlers";
@@ -98,6 +99,7 @@ export class Hub {
         ...setupHandlers(services, caller),
         ...sessionHandlers(services, caller),
         ...dailyHandlers(services, caller),
+        ...readingHandlers(services),
         ...taskHandlers(services, caller),
         ...toolHandlers(services, caller),
         ...context,

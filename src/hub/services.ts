@@ -10,6 +10,8 @@ import { Driving } from "../sessions/driving";
 import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
 import { Permissions } from "../sessions/permissions";
+import { Reader } from "../sessions/reading/reader";
+import { Search } from "../sessions/search/search";
 import { Tracker } from "../sessions/tracker";
 import { Worktrees } from "../sessions/worktrees/worktrees";
 import { Authority, type Delegator } from "../tasks/authority";
@@ -23,6 +25,7 @@ import { Subagents } from "../tasks/subagents";
 import { Tasks } from "../tasks/tasks";
 import { createContext } from "./context-wiring";
 import { Questions } from "./questions";
+import { SearchSources } from "./search-sources";
 import { Windows } from "./windows";
 
 /** One client, with what it said in its hello. */
@@ -49,6 +52,8 @@ export function createServices(state: StateFolder, log: Log) {
     () => configOrDefaults(state).config,
     log,
   );
+  const reader = new Reader(state, log);
+  const search = new Search(reader, new SearchSources(tracker, listing, tasks), log);
   const subagents = new Subagents(state);
   const grants = new Grants(state, (question) => questions.ask(question));
   const authority = new Authority(tasks, tracker, listing, grants);
@@ -60,6 +65,7 @@ export function createServices(state: StateFolder, log: Log) {
   return {
     ...{ state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows },
     ...{ permissions, worktrees },
+    ...{ reader, search },
     ...{ questions, tasks, subagents, grants, authority, launcher, outbox, followUps },
   };
 }

@@ -4,6 +4,7 @@ import { contextRequests } from "./context-messages";
 import { dailyRequests } from "./daily-messages";
 import { environment, name, nothing, path, promptText, terminalSize } from "./fields";
 import { returning } from "./peer";
+import { readingRequests } from "./reading-messages";
 import type { Dialog, Ring, Session } from "./session";
 import type { AgentReport, AgentSummary, ConnectionChange } from "./setup";
 import type { Question, Task } from "./task";
@@ -94,6 +95,7 @@ export const hubRequests = {
   markRead: returning().takes(target),
 
   ...dailyRequests,
+  ...readingRequests,
   ...taskRequests,
   ...toolRequests,
   ...contextRequests,
