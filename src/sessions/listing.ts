@@ -107,7 +107,6 @@ export class Listing {
       owner: live?.owner,
       ...this.marks.of(key),
       queuedMessages: this.queuedMessagesOf(key),
-      muted: this.marks.isMuted(key) || undefined,
       holdsPaused: this.areHoldsPaused(key) || undefined,
       request: this.requestOf(key),
       worktree: this.worktrees?.openIdAt(cwd),

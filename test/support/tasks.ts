@@ -20,7 +20,7 @@ export function tasksIn(world: World, flags: string[] = []) {
     reaches: (id: string, what: string, check: (task) => unknown) =>
       until(
         `task ${id} to ${what}`,
-        async () => [await status(id)].find(check),
+        async () => [await world.ask("task", { id })].find(check),
         async () => JSON.stringify(await status(id), null, 1),
       ),
     /** One of the user's own, which needs no approval. */

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import {
   chmodSync,
+  chownSync,
   cpSync,
   existsSync,
   mkdirSync,
@@ -23,6 +24,8 @@ export interface Tools {
   node: string;
   dist: string;
   agentBin: string;
+  /** Shared by the tests of one run, since a large agent spends much of its start compiling. */
+  compileCache?: string;
   user?: { uid: number; gid: number };
 }
 
@@ -56,5 +59,14 @@ function stage(name: string): Tools {
     symlinkSync(join(root, "node_modules", name, script), join(root, "agents", command));
   }
   chmodSync(root, 0o755);
-  return { node: join(root, "bin/node"), dist: join(root, "dist"), agentBin: join(root, "agents"), user: NOBODY };
+  const compileCache = join(root, "cache");
+  mkdirSync(compileCache);
+  chownSync(compileCache, NOBODY.uid, NOBODY.gid);
+  return {
+    node: join(root, "bin/node"),
+    dist: join(root, "dist"),
+    agentBin: join(root, "agents"),
+    compileCache,
+    user: NOBODY,
+  };
 }

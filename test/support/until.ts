@@ -9,7 +9,9 @@ export async function until<Found>(
   explain: () => unknown = () => "",
 ): Promise<NonNullable<Found>> {
   const deadline = Date.now() + TIMEOUT_MS;
-  for (let lastError; ; await delay(50)) {
+  // A costly check is made less often, so that it leaves the cores to what it waits for.
+  for (let lastError, began; ; await delay(Math.min(1000, 50 + Date.now() - began))) {
+    began = Date.now();
     try {
       const found = await check();
       if (found) return found;

@@ -43,6 +43,7 @@ export class World {
       SHELL: "/bin/bash",
       TERM: "xterm-256color",
       LANG: "C.UTF-8",
+      ...(tools.compileCache && { NODE_COMPILE_CACHE: tools.compileCache }),
     };
   }
 
@@ -148,9 +149,14 @@ export class World {
 
   private watcher;
 
-  async sessions() {
+  /** Asks the hub over a connection that stays open, which costs far less than running the command. */
+  async ask(method: string, params: object) {
     if (this.watcher?.isClosed !== false) this.watcher = await this.hub();
-    return (await this.watcher.request("sessions", { fresh: true })).sessions;
+    return this.watcher.request(method, params);
+  }
+
+  async sessions() {
+    return (await this.ask("sessions", { fresh: true })).sessions;
   }
 
   /** Waits for a session that has all these values; a pattern stands for any text that it matches. */
@@ -168,7 +174,7 @@ export class World {
 
   /** Waits until a session under a keeper shows this. */
   async screenShows(id: string, expected: string) {
-    const screen = async () => (await this.cli(["output", id])).stdout;
+    const screen = async () => (await this.ask("output", { id })).text;
     await until(`session ${id} to show "${expected}"`, async () => (await screen()).includes(expected), screen);
   }
 
