@@ -1,0 +1,20 @@
+// `npm run bench [-- PART…]` prints the table of docs/performance.md. It runs on Linux, and `scale` needs 14 GB of disk.
+import { cpus } from "node:os";
+import { hooks } from "./hooks";
+import { listing } from "./listing";
+import { live } from "./live";
+import { scale } from "./scale";
+
+const PARTS = { listing, hooks, live, scale };
+
+async function main(names: string[]) {
+  const unknown = names.find((name) => !Object.hasOwn(PARTS, name));
+  if (unknown) throw new Error(`There is no part "${unknown}". Choose from ${Object.keys(PARTS).join(", ")}.`);
+  console.log(
+    `Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0].model}\n\n| Work | Target | Measured | Met |\n|---|---|---|---|`,
+  );
+  for (const name of names.length > 0 ? names : Object.keys(PARTS)) await PARTS[name]();
+  process.exit();
+}
+
+void main(process.argv.slice(2));
