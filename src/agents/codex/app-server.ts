@@ -14,6 +14,8 @@ export interface Setup {
   settings: Fields;
   /** The keys of the hooks that will run. */
   hooks: string[];
+  /** Of every hook, trusted or not. */
+  hashes: [key: string, hash: string][];
   /** The model that it uses unless told otherwise, if asked for. */
   model?: string;
 }
@@ -44,11 +46,18 @@ export async function askForSetup(
   try {
     await ask("initialize", { clientInfo: { name: "handbell", version: "1" } });
     const settings = fieldsOf((await ask("config/read", { cwd })).config);
-    const hooks = listOf(listOf((await ask("hooks/list", { cwds: [cwd] })).data)[0]?.hooks)
+    const listed = listOf(listOf((await ask("hooks/list", { cwds: [cwd] })).data)[0]?.hooks);
+    const hashes = listed.map(({ key, currentHash }): [string, string] => [String(key), String(currentHash)]);
+    const hooks = listed
       .filter(({ enabled, trustStatus }) => enabled && trustStatus === "trusted")
       .map(({ key }) => String(key));
     const models = wantsModel && !settings.model ? listOf((await ask("model/list", {})).data) : [];
-    return { settings, hooks, model: stringOf(settings.model ?? models.find(({ isDefault }) => isDefault)?.model) };
+    return {
+      settings,
+      hooks,
+      hashes,
+      model: stringOf(settings.model ?? models.find(({ isDefault }) => isDefault)?.model),
+    };
   } finally {
     server.stdin.end();
   }

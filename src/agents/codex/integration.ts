@@ -7,6 +7,7 @@ import type { Check } from "../../protocol/setup";
 import type { Integration, IntegrationSite } from "../agent";
 import { DropIn } from "../drop-in";
 import { askForSetup } from "./app-server";
+import { contentHashOf } from "./content-pin";
 import { type HookSet, handbellHooks, trustIn } from "./hook-set";
 import { isUsersChoice, serverFile, sessionServerArguments } from "./mcp-server";
 import { overrides } from "./overrides";
@@ -41,21 +42,14 @@ export const integration: Integration = {
     }
   },
 
-  async connect({ home, state }) {
-    const config = new UserConfig(home);
-    const hooks = handbellHooks(state);
-    const states = fieldsOf(fieldsOf(config.settings.hooks).state);
-    // A hook that the user has turned off in Codex stays off.
-    const trust = Object.entries(trustIn(hooks, PLUGIN_HOOKS)).map(([key, hash]) => ({
-      path: ["hooks", "state", key],
-      values: { ...fieldsOf(states[key]), ...hash },
-    }));
-    const text = config.textWith(
-      [{ path: ["plugins", PLUGIN], values: { enabled: true } }, ...trust],
-      (path) => isOurs(path) && !isUsersChoice(path),
-    );
+  async connect(site) {
+    const hooks = handbellHooks(site.state);
     // In this order, Codex never finds hooks that it does not trust yet.
-    return [...config.save(text), ...pluginIn(home).install({ ...pluginFiles(hooks), ...serverFile(state) })];
+    const trusted = trust(site.home, hooks);
+    const installed = pluginIn(site.home).install({ ...pluginFiles(hooks), ...serverFile(site.state) });
+    const contentHash = installed.length > 0 ? await contentHashOf(site, PLUGIN_HOOKS) : undefined;
+    const renewed = contentHash ? trust(site.home, hooks, { trusted_content_hash: contentHash }) : [];
+    return [...new Set([...trusted, ...installed, ...renewed])];
   },
 
   async disconnect({ home }) {
@@ -89,6 +83,20 @@ export function hookArguments(hooks: HookSet): string[] {
 
 export function launchKeysOf(hooks: HookSet): string[] {
   return Object.keys(trustIn(hooks, LAUNCH_HOOKS));
+}
+
+/** Turns the plugin on and trusts its hooks. One that the user has turned off in Codex stays off. */
+function trust(home: string, hooks: HookSet, more: Fields = {}): string[] {
+  const config = new UserConfig(home);
+  const states = fieldsOf(fieldsOf(config.settings.hooks).state);
+  const tables = Object.entries(trustIn(hooks, PLUGIN_HOOKS)).map(([key, hash]) => ({
+    path: ["hooks", "state", key],
+    values: { ...fieldsOf(states[key]), ...hash, ...more },
+  }));
+  const isReplaced = (path: string[]) => isOurs(path) && !isUsersChoice(path);
+  return config.save(
+    config.textWith([{ path: ["plugins", PLUGIN], values: { enabled: true } }, ...tables], isReplaced),
+  );
 }
 
 function isTurnedOn(settings: Fields): boolean {
