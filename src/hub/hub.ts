@@ -9,6 +9,7 @@ import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/connections";
 import { contextHandlers } from "./context-handlers";
 import { dailyHandlers, wireDaily } from "./daily-handlers";
+import { readingHandlers } from "./reading-handlers";
 import { startRinging } from "./ringing";
 import { type Caller, configOrDefaults, createServices, type Services } from "./services";
 import { sessionHandlers } from "./session-handlers";
@@ -37,9 +38,8 @@ export class Hub {
   }
 
   async start(): Promise<void> {
-    const { tracker, driving, holds, windows, tasks } = this.services;
+    const { tracker, driving, windows, tasks } = this.services;
     tracker.changes.on(() => windows.announce("sessions"));
-    holds.changes.on(() => windows.announce("heldWrites"));
     driving.warnings.on((message) => {
       this.log(message);
       windows.warn(message);
@@ -82,7 +82,7 @@ export class Hub {
 
   private serve(caller: Caller): void {
     const { services } = this;
-    const context = contextHandlers(services);
+    const context = contextHandlers(services, caller);
     caller.peer.onClose(() => this.clients.delete(caller));
     caller.peer.serve(
       hubRequests,
@@ -99,6 +99,7 @@ export class Hub {
         ...setupHandlers(services, caller),
         ...sessionHandlers(services, caller),
         ...dailyHandlers(services, caller),
+        ...readingHandlers(services),
         ...taskHandlers(services, caller),
         ...toolHandlers(services, caller),
         ...context,
@@ -111,7 +112,9 @@ export class Hub {
   private leaveIfUnneeded(): void {
     // With its lock deleted, a second hub could start beside this one.
     if (!existsSync(this.state.file("hub.lock"))) process.exit(0);
-    if (this.clients.size > 0 || this.hasWork) this.lastNeededAt = Date.now();
+    // Without a hub, a write that needs a review would go through.
+    const guards = this.services.tracker.live.size > 0 && configOrDefaults(this.state).config.context.mode === "review";
+    if (this.clients.size > 0 || this.hasWork || guards) this.lastNeededAt = Date.now();
     if (Date.now() - this.lastNeededAt > IDLE_LIMIT_MS) void this.stop();
   }
 }

@@ -1,5 +1,3 @@
-import { Holds } from "../context/holds";
-import { Rulebook } from "../context/rulebook";
 import type { Environment } from "../platform/environment";
 import { messageOf } from "../platform/errors";
 import type { Log } from "../platform/log";
@@ -12,6 +10,8 @@ import { Driving } from "../sessions/driving";
 import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
 import { Permissions } from "../sessions/permissions";
+import { Reader } from "../sessions/reading/reader";
+import { Search } from "../sessions/search/search";
 import { Tracker } from "../sessions/tracker";
 import { Worktrees } from "../sessions/worktrees/worktrees";
 import { Authority, type Delegator } from "../tasks/authority";
@@ -23,7 +23,9 @@ import { Outbox } from "../tasks/outbox";
 import { Routes } from "../tasks/routes";
 import { Subagents } from "../tasks/subagents";
 import { Tasks } from "../tasks/tasks";
+import { createContext } from "./context-wiring";
 import { Questions } from "./questions";
+import { SearchSources } from "./search-sources";
 import { Windows } from "./windows";
 
 /** One client, with what it said in its hello. */
@@ -41,11 +43,17 @@ export function createServices(state: StateFolder, log: Log) {
   const listing = new Listing(tracker, marks);
   const adoption = new Adoption(state, tracker, listing);
   const driving = new Driving(tracker, listing);
-  const rulebook = new Rulebook();
-  const holds = new Holds(state, rulebook);
   const windows = new Windows();
   const questions = new Questions(windows);
   const tasks = new Tasks(state, adoption, () => configOrDefaults(state).config, log);
+  const { rulebook, holds } = createContext(
+    state,
+    { tracker, listing, tasks, windows },
+    () => configOrDefaults(state).config,
+    log,
+  );
+  const reader = new Reader(state, log);
+  const search = new Search(reader, new SearchSources(tracker, listing, tasks), log);
   const subagents = new Subagents(state);
   const grants = new Grants(state, (question) => questions.ask(question));
   const authority = new Authority(tasks, tracker, listing, grants);
@@ -57,6 +65,7 @@ export function createServices(state: StateFolder, log: Log) {
   return {
     ...{ state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows },
     ...{ permissions, worktrees },
+    ...{ reader, search },
     ...{ questions, tasks, subagents, grants, authority, launcher, outbox, followUps },
   };
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expandHome, userHome, withoutVariables } from "../../platform/environment";
 import type { Agent } from "../agent";
+import { conversation } from "./conversation";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { inbox } from "./inbox";
@@ -23,6 +24,7 @@ export const claude: Agent = {
       ? withoutVariables(env, /^CLAUDE_CONFIG_DIR$/)
       : { ...env, CLAUDE_CONFIG_DIR: home },
   transcripts,
+  conversation,
   ownership,
   terminal,
   hooks,
@@ -34,6 +36,7 @@ export const claude: Agent = {
     userFolders: (env) => [join(claude.homeIn(env), "agents")],
     projectFolders: [".claude/agents"],
     toolNamed,
+    isReadOnly: ({ permissionMode }) => permissionMode === "plan",
     inheritedModel: "inherit",
   },
 };

@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { expandHome } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import type { Agent } from "../agent";
+import { conversation } from "./conversation";
 import { headless } from "./headless";
 import { hooks } from "./hooks";
 import { integration } from "./integration";
@@ -22,6 +23,7 @@ export const gemini: Agent = {
     throw new HandbellError("usage", `Gemini CLI cannot use ${home}: its config folder must be named ${HOME_NAME}.`);
   },
   transcripts,
+  conversation,
   terminal,
   hooks,
   integration,
