@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
 import { oneLine } from "../platform/text";
-import type { Session } from "../protocol/session";
 import { type CommandTable, offer, running, setContext } from "./commands";
 import type { Parts } from "./parts";
 import { sessionFor, type Target } from "./pickers";
@@ -23,7 +22,7 @@ export function requestCommands(parts: Parts): CommandTable {
     if (!session) return [{ title: ANSWERED, command: "" }];
     return [
       { title: "$(check) Allow", command: "handbell.allow", arguments: [uri] },
-      { title: "$(close) Deny", command: "handbell.deny", arguments: [uri] },
+      { title: "$(circle-slash) Deny", command: "handbell.deny", arguments: [uri] },
       { title: "Show Session", command: "handbell.show", arguments: [session], tooltip: `It runs in ${session.cwd}` },
     ];
   };
@@ -50,7 +49,7 @@ export function requestCommands(parts: Parts): CommandTable {
   );
 
   const review = async (target: Target) => {
-    const { request, title }: Session = await sessionFor(
+    const { id, agent, request, title } = await sessionFor(
       parts,
       target,
       (one) => one.request,
@@ -58,6 +57,7 @@ export function requestCommands(parts: Parts): CommandTable {
     );
     const permission = request && (await hub.request("permission", { id: request.id }));
     if (!request || !permission) return void offer("info", ANSWERED);
+    await hub.request("markRead", { id, agent });
     const path = `/${oneLine(title, 40).replace(/[\\/]/g, " ")}${EXTENSIONS[permission.kind]}`;
     await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path, query: request.id }));
   };

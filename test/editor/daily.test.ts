@@ -66,6 +66,16 @@ describe("the installed VSIX, through a day's work", function () {
     assert.match(stdout, /Explain the checkout flow/);
   });
 
+  it("adds a rule from the walkthrough, where no file is open", async () => {
+    const step = editor.page.locator(".getting-started-step", { hasText: "Add a rule" });
+    await step.getByText("Add a rule").click();
+    await step.getByRole("button", { name: "Add Rule", exact: true }).click();
+    await editor.pick("prices.json");
+    await editor.type("before it writes prices.json", "Prices include tax.");
+
+    await until("the rule to be saved", () => world.read("AGENTS.yaml").includes("Prices include tax."));
+  });
+
   it("pins, renames, filters and archives, and changes no transcript", async () => {
     const { transcript } = await world.session({ agent: "claude" });
     const before = world.read(transcript);
@@ -99,8 +109,6 @@ describe("the installed VSIX, through a day's work", function () {
     await outside.submit("Run the migration");
     const toast = editor.toast(`Bash: touch '${world.project}/migrated' && sleep 0`);
     await editor.row("Run the migration").filter({ hasText: "Bash: touch" }).waitFor();
-    await toast.waitFor();
-    await editor.screenshot("daily notification");
 
     await toast.getByRole("button", { name: "Allow" }).click();
 
@@ -112,7 +120,7 @@ describe("the installed VSIX, through a day's work", function () {
     const edit = { calls: [claudeRig.tools.edit(join(world.project, "README.md"), "A sample shop", "The tea shop")] };
     for (const prompt of ["Name the shop", "Try again"]) world.model.on(prompt, edit, { text: "As you wish." });
     await outside.submit("Name the shop");
-    await editor.toast("Edit: ").getByRole("button", { name: "Review" }).click();
+    await editor.toast("Edit: README.md").getByRole("button", { name: "Review" }).click();
     await editor.editorShows(/-#\sA\ssample\sshop.*\+#\sThe\stea\sshop/);
     await lens("Allow").waitFor();
     await editor.screenshot("daily request");

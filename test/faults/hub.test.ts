@@ -166,7 +166,14 @@ describe("the hub under faults", () => {
   const startHubAfter = async (setUp: string) => {
     const cli = [world.tools.node, join(world.tools.dist, "cli.js"), "--json", "hub", "status"];
     const namespaces = ["--user", "--map-root-user", "--mount"];
-    const { code, stdout, stderr } = await world.run("unshare", [...namespaces, "sh", "-c", `${setUp} && exec "$@"`, "sh", ...cli]);
+    const { code, stdout, stderr } = await world.run("unshare", [
+      ...namespaces,
+      "sh",
+      "-c",
+      `${setUp} && exec "$@"`,
+      "sh",
+      ...cli,
+    ]);
     assert.equal(code, 0, stderr);
     return JSON.parse(stdout).pid;
   };
@@ -174,7 +181,9 @@ describe("the hub under faults", () => {
   it("with a full disk, refuses a task and leaves no keeper behind, and recovers when there is room", async () => {
     transcript("one", prompt("Still listed"));
     const folder = join(world.stateFolder, "tasks");
-    const pid = await startHubAfter(`mkdir -p ${folder} && mount -t tmpfs -o size=1m tmpfs ${folder} && head -c 1m /dev/zero >${folder}/filler`);
+    const pid = await startHubAfter(
+      `mkdir -p ${folder} && mount -t tmpfs -o size=1m tmpfs ${folder} && head -c 1m /dev/zero >${folder}/filler`,
+    );
 
     const { code, stderr } = await world.cli(["task", "run", "x"]);
 

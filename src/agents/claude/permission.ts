@@ -1,5 +1,6 @@
+import { relative } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { readText, statOf } from "../../platform/files";
+import { isInside, readText, statOf } from "../../platform/files";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
 import type { Permission } from "../../protocol/daily-messages";
 import type { PermissionDialect } from "../agent";
@@ -14,9 +15,11 @@ export const permission: PermissionDialect = {
   // A subagent's prompt is drawn only after the hook has ended.
   isAnswerable: ({ tool_name, agent_id }) => agent_id === undefined && !QUESTIONS.includes(String(tool_name)),
 
-  read({ tool_name, tool_input }) {
+  read({ tool_name, tool_input, cwd }) {
     const input = fieldsOf(tool_input);
-    const summary = describeCall(tool_name, input);
+    const [folder, path] = [stringOf(cwd), stringOf(input.file_path)];
+    const isNear = folder && path && isInside(folder, path);
+    const summary = describeCall(tool_name, isNear ? { file_path: relative(folder, path) } : input);
     const shown = tool_name === "Bash" ? commandIn(input) : diffIn(tool_name, input);
     return { summary, isWhole: false, kind: "text", body: `${tool_name} ${JSON.stringify(input, null, 2)}`, ...shown };
   },

@@ -156,8 +156,8 @@ export class Worktrees {
   }
 
   /** All that the worktree holds, as one commit after its base. Its own index is left as the agent has it. */
-  private async snapshot({ id, path, gitFolder, base }: WorktreeRecord, env: Environment) {
-    const missing = [path, gitFolder].find((folder) => !isFolder(folder));
+  private async snapshot({ id, path, checkout, gitFolder, base }: WorktreeRecord, env: Environment) {
+    const missing = [path, checkout, gitFolder].find((folder) => !isFolder(folder));
     if (missing)
       throw new HandbellError(
         "failed",
