@@ -39,9 +39,18 @@ await build({
     mcp: "src/cli/mcp-main.ts",
     uninstall: "src/cli/uninstall-main.ts",
     "handbell-hub": "src/hub/main.ts",
+    "handbell-reader": "src/sessions/reading/main.ts",
     "handbell-keeper": "src/keeper/main.ts",
     ...Object.fromEntries(insideAgents),
   },
+});
+await build({
+  ...common,
+  platform: "browser",
+  format: "iife",
+  target: "es2024",
+  outdir: join(dist, "page"),
+  entryPoints: ["src/editor/page/main.ts", "src/editor/page/page.css"],
 });
 chmodSync(join(dist, "cli.js"), 0o755);
 

@@ -4,12 +4,13 @@ import { createApi } from "./editor/api";
 import { Attention } from "./editor/attention";
 import { startBell } from "./editor/bell";
 import { registerCommands } from "./editor/commands";
+import { showContextFeatures } from "./editor/context-features";
 import { showDefinitionProblems } from "./editor/definition-diagnostics";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
 import { launchCommands } from "./editor/launch-commands";
+import { readingCommands } from "./editor/reading-commands";
 import { requestCommands } from "./editor/request-commands";
-import { RuleDiagnostics } from "./editor/rule-diagnostics";
 import { sendCommands } from "./editor/send-commands";
 import { sessionCommands } from "./editor/session-commands";
 import { SessionsView } from "./editor/sessions-view";
@@ -34,12 +35,12 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const documents = new Documents(hub);
   const parts = { context, log, hub, attention, terminals, sessionsView, tasksView, documents };
   const tables = [launchCommands, sessionCommands, spawnCommands, taskCommands, setupCommands];
-  tables.push(requestCommands, sendCommands, tidyCommands, worktreeCommands, welcomeCommands);
+  tables.push(readingCommands, requestCommands, sendCommands, tidyCommands, worktreeCommands, welcomeCommands);
 
   context.subscriptions.push(
     ...[hub, terminals, sessionsView, tasksView, documents, log],
     new StatusBar(attention, tasksView),
-    new RuleDiagnostics(hub),
+    showContextFeatures(parts),
     showDefinitionProblems(hub),
     writeSettingsThrough(hub, context),
     ...tables.map((table) => registerCommands(table(parts), log)),

@@ -83,7 +83,9 @@ export class SessionsView extends PagedView<Session> {
   protected itemFor(session: Session): vscode.TreeItem {
     const { title, state, owner, unread, parentId } = session;
     const { icon, color, word } = STATE_LOOKS[state];
-    const marks = (["muted", "pinned", "archived", "request", "worktree"] as const).filter((mark) => session[mark]);
+    const marks = (["muted", "pinned", "archived", "request", "worktree", "holdsPaused"] as const).filter(
+      (mark) => session[mark],
+    );
     const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", ...marks];
     return {
       id: sessionKey(session),
@@ -111,7 +113,7 @@ export class SessionsView extends PagedView<Session> {
       command:
         isLive(state) && !parentId
           ? { title: "Show", command: "handbell.show", arguments: [session, { quietly: true }] }
-          : undefined,
+          : { title: "Read", command: "handbell.read", arguments: [session, { preserveFocus: true }] },
     };
   }
 

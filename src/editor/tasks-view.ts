@@ -44,7 +44,7 @@ export class TasksView extends PagedView<Task> {
       isOver ? "ended" : "unfinished",
       task.state,
       isOver && task.sessionId && "resumable",
-      task.denied.length > 0 && "denied",
+      task.allowable?.length && "denied",
       task.worktree && "worktree",
     ];
     return {
@@ -58,7 +58,11 @@ export class TasksView extends PagedView<Task> {
       contextValue: `:${flags.filter(Boolean).join(":")}:`,
       collapsibleState: this.childrenOf(task).length > 0 ? vscode.TreeItemCollapsibleState.Expanded : undefined,
       accessibilityInformation: { label: `${task.description}, ${task.state}, ${task.subagent}` },
-      command: { title: "Open", command: isOver ? "handbell.openResult" : "handbell.openLog", arguments: [task] },
+      command: {
+        title: "Open",
+        command: isOver ? "handbell.readTask" : "handbell.openLog",
+        arguments: [task, { preserveFocus: true }],
+      },
     };
   }
 

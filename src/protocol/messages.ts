@@ -1,9 +1,10 @@
 import * as z from "zod";
 import type { Build } from "../platform/runtime";
-import type { ContextEntry, HeldWrite, Problem } from "./context";
+import { contextRequests } from "./context-messages";
 import { dailyRequests } from "./daily-messages";
 import { environment, name, nothing, path, promptText, terminalSize } from "./fields";
 import { returning } from "./peer";
+import { readingRequests } from "./reading-messages";
 import type { Dialog, Ring, Session } from "./session";
 import type { AgentReport, AgentSummary, ConnectionChange } from "./setup";
 import type { Question, Task } from "./task";
@@ -94,22 +95,16 @@ export const hubRequests = {
   markRead: returning().takes(target),
 
   ...dailyRequests,
+  ...readingRequests,
   ...taskRequests,
   ...toolRequests,
-
-  /** `folder` is the workspace folder that holds the file. */
-  context: returning<{ context: ContextEntry[]; problems: Problem[] }>().takes(z.object({ path, folder: path })),
-  heldWrites: returning<HeldWrite[]>().takes(nothing),
-  /** From the hook client, which sends no hello. The result is what the hook prints. */
-  hook: returning<{ output: string }>().takes(
-    z.object({ agent: name, payload: z.string(), pid: z.int(), at: z.number() }),
-  ),
+  ...contextRequests,
 };
 
 export type HubRequests = typeof hubRequests;
 
 export interface HubNotices {
-  changed: { topics: ("sessions" | "tasks" | "heldWrites")[] };
+  changed: { topics: ("sessions" | "tasks" | "writes")[] };
   warning: { message: string };
   ask: Question;
   /** To a tool call that waits for a task. */

@@ -34,6 +34,7 @@ export const keyOf = ({ agent, id }: SessionName) => sessionKey({ agent: agent.i
 export class Listing {
   /** A task's session is shown as the task, unless it has been opened in a terminal since. */
   belongsToTask: (key: string) => boolean = () => false;
+  areHoldsPaused: (key: string) => boolean = () => false;
   queuedMessagesOf: (key: string) => number | undefined = () => undefined;
   requestOf: (key: string) => Session["request"] = () => undefined;
   worktrees: WorktreeRecords | undefined;
@@ -106,6 +107,7 @@ export class Listing {
       owner: live?.owner,
       ...this.marks.of(key),
       queuedMessages: this.queuedMessagesOf(key),
+      holdsPaused: this.areHoldsPaused(key) || undefined,
       request: this.requestOf(key),
       worktree: this.worktrees?.openIdAt(cwd),
     };

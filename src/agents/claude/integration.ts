@@ -4,9 +4,10 @@ import { ANSWER_TIMEOUT_MS } from "../../platform/hook-call";
 import { fieldsOf } from "../../platform/json";
 import { type HookMode, hookCommand, mcpCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
+import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
-import { WRITE_TOOLS } from "./hooks";
+import { READ_TOOL, WRITE_TOOLS } from "./hooks";
 import { inboxHooks } from "./inbox";
 
 const HOOK_TIMEOUT_SECONDS = 5;
@@ -45,11 +46,13 @@ function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
     const handler = { type: "command", command: program, args, timeout, async: options.async };
     return [{ matcher: options.matcher, hooks: [handler] }];
   };
-  // Claude waits only for the hooks that decide whether a write is held. Its own prompt shows while `ask` waits.
+  // Claude waits only for the hooks that hold a write or give its model rules. Its own prompt shows while `ask` waits.
   const hooks: Record<string, object[]> = {
     SessionStart: [...hook({ matcher: "compact|clear" }), ...hook({ matcher: "startup|resume", async: true })],
-    UserPromptSubmit: hook({ mode: "if-held" }),
-    PreToolUse: hook({ matcher: WRITE_TOOLS.join("|") }),
+    UserPromptSubmit: hook(),
+    SubagentStart: hook(),
+    PreToolUse: hook({ matcher: WRITE_TOOLS.join("|"), timeout: WRITE_HOOK_TIMEOUT_SECONDS }),
+    PostToolUse: hook({ matcher: [...WRITE_TOOLS, READ_TOOL].join("|") }),
     PostToolBatch: hook({ mode: "if-held" }),
     PermissionRequest: [
       ...hook({ async: true }),
