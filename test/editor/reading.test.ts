@@ -221,7 +221,8 @@ describe("reading sessions in the installed VSIX", function () {
     await article("In total(), at").waitFor();
     assert.match(await view().locator("#facts").innerText(), /^task completed · pi/);
 
-    await editor.page.reload();
+    // Unlike the browser's own reload, this one first saves which tabs are open.
+    await Promise.all([editor.page.waitForEvent("load"), editor.command("Developer: Reload Window")]);
 
     await article("In total(), at").waitFor();
     await button("Result");
