@@ -24,6 +24,7 @@ export interface Session {
   /** It rang and the user has not looked since. */
   unread?: boolean;
   muted?: boolean;
+  holdsPaused?: boolean;
   pinned?: boolean;
   archived?: boolean;
   /** A permission prompt that can be answered from outside. With `isWhole`, the summary leaves nothing out. */

@@ -36,6 +36,7 @@ export const claude: Agent = {
     userFolders: (env) => [join(claude.homeIn(env), "agents")],
     projectFolders: [".claude/agents"],
     toolNamed,
+    isReadOnly: ({ permissionMode }) => permissionMode === "plan",
     inheritedModel: "inherit",
   },
 };
