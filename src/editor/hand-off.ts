@@ -46,11 +46,13 @@ export class HandOff implements vscode.CodeLensProvider {
 
   async start(uri: vscode.Uri | undefined): Promise<void> {
     const destination = uri && this.destinationOf(uri);
-    if (!destination) throw new HandbellError("usage", "No brief is open. Hand Off writes one.");
+    if (!destination) throw new HandbellError("usage", "No brief is waiting to be used. Hand Off writes one.");
     const document = await vscode.workspace.openTextDocument(uri);
     await document.save();
     const { agent, cwd } = destination;
     if (!(await running("newSession", { agent, cwd, prompt: document.getText().trim() })())) return;
+    // The notification may still be there, and must not start a second agent.
+    await rm(destinationFile(uri.fsPath), { force: true });
     const tabs = vscode.window.tabGroups.all
       .flatMap((group) => group.tabs)
       .filter(({ input }) => input instanceof vscode.TabInputText && input.uri.fsPath === uri.fsPath);
