@@ -92,7 +92,7 @@ const jobs = {
     installSystemPrograms();
     installPackages(join(ROOT, "test/agent-clis"));
     const env = preparedEnvironment();
-    const all = args.some((arg) => arg.includes("test/")) ? [] : ["--parallel", "--jobs=2", "test/**/*.test.ts"];
+    const all = args.some((arg) => arg.includes("test/")) ? [] : ["--parallel", "--jobs=3", "test/**/*.test.ts"];
     runTool("mocha", "mocha", [...all, ...args], { env });
   },
 };
