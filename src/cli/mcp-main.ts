@@ -4,7 +4,7 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import type { ServerNotification, ServerRequest } from "@modelcontextprotocol/sdk/types.js";
 import { buildIn } from "../platform/runtime";
-import { AGENT_TOOLS, type AgentTool, TASK_TOOLS, TOOLS_INTRODUCTION } from "../protocol/agent-tools";
+import { AGENT_TOOLS, type AgentTool, TASK_TOOLS, TASK_TOOLS_INTRODUCTION, TOOLS_INTRODUCTION } from "../protocol/agent-tools";
 import { connectToHub } from "../protocol/client";
 import { callAgentTool } from "../protocol/tool-client";
 import { clientOptions } from "./hub-access";
@@ -14,10 +14,11 @@ type Extra = RequestHandlerExtra<ServerRequest, ServerNotification>;
 const READ_ONLY: AgentTool[] = ["task_status", "session_list"];
 const client = randomUUID();
 const connect = async () => (await connectToHub(clientOptions())).hub;
-const tools = process.argv.includes("--task") ? TASK_TOOLS : (Object.keys(AGENT_TOOLS) as AgentTool[]);
+const isForTask = process.argv.includes("--task");
+const tools = isForTask ? TASK_TOOLS : (Object.keys(AGENT_TOOLS) as AgentTool[]);
 const server = new McpServer(
   { name: "handbell", version: buildIn(__dirname).version },
-  { instructions: TOOLS_INTRODUCTION },
+  { instructions: isForTask ? TASK_TOOLS_INTRODUCTION : TOOLS_INTRODUCTION },
 );
 
 for (const tool of tools) {

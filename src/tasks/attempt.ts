@@ -22,6 +22,8 @@ import type { TaskKeeper } from "./task-keeper";
 import { redact, type TaskLog } from "./task-log";
 
 const LOOK_EVERY_MS = 150;
+/** The record has these, and a completed run's answer was logged as it was said. */
+const UNLOGGED: RunEvent["type"][] = ["usage", "session", "completed", "recovered"];
 /**
  * How long an agent may retry by itself. If retrying is hopeless or another model waits, a moment. Otherwise until a retry
  * fails a little later, or for longer while it is silent, since a retry that got through may be thinking.
@@ -108,7 +110,7 @@ export async function followAttempt(
   const reader = bench.headless.reader(permissionsOf(plan.policy));
   const take = (event: RunEvent) => {
     progress.take(event);
-    if (event.type !== "usage") bench.log.add(event);
+    if (!UNLOGGED.includes(event.type)) bench.log.add(event);
     bench.changed(event.type === "session");
   };
   const output = new RunOutput(scratchOf(bench), reader, take);
