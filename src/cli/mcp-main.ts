@@ -4,7 +4,13 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import type { ServerNotification, ServerRequest } from "@modelcontextprotocol/sdk/types.js";
 import { buildIn } from "../platform/runtime";
-import { AGENT_TOOLS, type AgentTool, TASK_TOOLS, TASK_TOOLS_INTRODUCTION, TOOLS_INTRODUCTION } from "../protocol/agent-tools";
+import {
+  AGENT_TOOLS,
+  type AgentTool,
+  TASK_TOOLS,
+  TASK_TOOLS_INTRODUCTION,
+  TOOLS_INTRODUCTION,
+} from "../protocol/agent-tools";
 import { connectToHub } from "../protocol/client";
 import { callAgentTool } from "../protocol/tool-client";
 import { clientOptions } from "./hub-access";

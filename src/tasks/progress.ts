@@ -1,8 +1,10 @@
+import { resolve } from "node:path";
 import type { Outcome, RunEvent } from "../agents/headless";
 import { oneLine } from "../platform/text";
 import { HOLD_NOTICE } from "../protocol/context";
 import { describeToolCall, type ToolCall } from "../protocol/policy";
 import type { Attempt, ProviderFailure } from "../protocol/task";
+import { takesPath } from "./policy";
 import type { TaskRecord } from "./records";
 import { redact } from "./task-log";
 
@@ -79,9 +81,11 @@ export class Progress {
   }
 
   private deny({ tool, subject }: ToolCall): void {
-    const { denied } = this.record.task;
+    const { denied, cwd } = this.record.task;
+    // The gate and the agent may each tell of one call, and spell its path differently.
+    const meaning = (spelling = "") => (takesPath(tool) ? resolve(cwd, spelling) : spelling);
     const call = { tool, subject: subject && redact(subject.slice(0, 2000)) };
-    const isKnown = denied.some((known) => known.tool === tool && known.subject === call.subject);
+    const isKnown = denied.some((known) => known.tool === tool && meaning(known.subject) === meaning(call.subject));
     if (!isKnown && denied.length < MAX_DENIALS) denied.push(call);
   }
 

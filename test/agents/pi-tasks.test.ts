@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { piRig as rig } from "../support/rigs/pi";
 import type { Rig } from "../support/rigs/rig";
@@ -83,7 +83,10 @@ for (const mode of rig.tasks.modes) {
       const task = await tasks.run("Get out");
 
       assert.deepEqual([world.read(outside), world.read("../other.txt")], [undefined, undefined]);
-      assert.deepEqual(task.denied.map(({ subject }) => subject).sort(), ["../other.txt", "../out.txt", outside]);
+      assert.deepEqual(task.denied.map(({ subject }) => resolve(world.project, subject)).sort(), [
+        join(world.home, "other.txt"),
+        outside,
+      ]);
     });
 
     it("offers explorer only tools that read, and starts no MCP server for it", async () => {
