@@ -7,7 +7,7 @@ import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import type { GivenRule } from "../protocol/context";
 
-const VERSION = 1;
+const FORMAT = 1;
 const MAX_RULES_OF_A_SESSION = 500;
 const MAX_PAUSED = 200;
 const KEEP_MS = 30 * 86_400_000;
@@ -48,12 +48,12 @@ export class Ledger {
     if (paused) this.paused.add(session);
     else this.paused.delete(session);
     const sessions = [...this.paused].slice(-MAX_PAUSED).map((key) => ({ key }));
-    writeJson(this.pausedFile, { version: VERSION, sessions });
+    writeJson(this.pausedFile, { format: FORMAT, sessions });
   }
 
   private save(session: string): void {
     try {
-      writeJson(this.fileOf(session), { version: VERSION, session, given: this.givenTo(session) });
+      writeJson(this.fileOf(session), { format: FORMAT, session, given: this.givenTo(session) });
     } catch (error) {
       this.log("Could not save the rules that a session was given", error);
     }
@@ -67,5 +67,5 @@ export class Ledger {
 
 function stored(path: string, field: string) {
   const saved = fieldsOf(peekJson(path));
-  return saved.version === VERSION ? listOf(saved[field]) : [];
+  return saved.format === FORMAT ? listOf(saved[field]) : [];
 }

@@ -83,7 +83,8 @@ for (const rig of RIGS) {
       "it is killed": (terminal) => process.kill(-terminal.pid, "SIGKILL"),
       "the user presses Ctrl+C": (terminal) =>
         until("Ctrl+C to end it", async () => {
-          await terminal.tap("\x03");
+          // An agent quits on the second of two presses that follow each other closely.
+          for (const _ of [1, 2]) await terminal.tap("\x03");
           return terminal.exitCode !== undefined;
         }),
     })) {
