@@ -2,28 +2,41 @@ import { findAgent } from "../agents";
 import type { Hook } from "../context/exchange";
 import { rootOf } from "../context/rulebook";
 import { isInside, realPath } from "../platform/files";
+import type { HookCall } from "../platform/hook-call";
 import { parseRecord } from "../platform/json";
 import type { HubRequests } from "../protocol/messages";
 import type { Handlers } from "../protocol/peer";
 import { sessionKey } from "../protocol/session";
 import type { Caller, Services } from "./services";
 
-export function contextHandlers({ tracker, listing, rulebook, holds, windows, log }: Services, { peer }: Caller) {
+function read(call: HookCall) {
+  const [agent, payload] = [findAgent(call.agent), parseRecord(call.payload) ?? {}];
+  const event = agent?.hooks.read(payload);
+  return agent && event && { agent, event, payload };
+}
+
+function placed({ listing, windows }: Services, heard: NonNullable<ReturnType<typeof read>>): Hook | undefined {
+  const { agent, event, payload } = heard;
+  const cwd = listing.describe({ agent, id: event.sessionId }).cwd || event.cwd;
+  if (!cwd) return undefined;
+  const session = sessionKey({ agent: agent.id, id: event.sessionId });
+  return { event, payload, writer: { agent, session, folder: realPath(cwd), root: rootOf(cwd, windows.folders) } };
+}
+
+export function answerHook(services: Services, call: HookCall): { output: string; waitMs?: number } {
+  const { tracker, holds, log } = services;
+  const heard = read(call);
+  if (!heard) return { output: "" };
+  // The agent waits for the answer, so nothing that asks the system about processes comes before it.
+  tracker.noteHook(heard.agent, heard.event, call.pid, call.at).catch((error) => log("Could not note a hook", error));
+  const hook = placed(services, heard);
+  return hook ? holds.answer(hook) : { output: "" };
+}
+
+export function contextHandlers(services: Services, { peer }: Caller) {
+  const { rulebook, holds, windows } = services;
   const { collisions, reviews, ledger } = holds;
   let hasReportedUnsaved = false;
-
-  const read = (call: { agent: string; payload: string }) => {
-    const [agent, payload] = [findAgent(call.agent), parseRecord(call.payload) ?? {}];
-    const event = agent?.hooks.read(payload);
-    return agent && event && { agent, event, payload };
-  };
-
-  const placed = ({ agent, event, payload }: NonNullable<ReturnType<typeof read>>): Hook | undefined => {
-    const cwd = listing.describe({ agent, id: event.sessionId }).cwd || event.cwd;
-    if (!cwd) return undefined;
-    const session = sessionKey({ agent: agent.id, id: event.sessionId });
-    return { event, payload, writer: { agent, session, folder: realPath(cwd), root: rootOf(cwd, windows.folders) } };
-  };
 
   return {
     context: ({ path, folder }) => {
@@ -55,20 +68,9 @@ export function contextHandlers({ tracker, listing, rulebook, holds, windows, lo
       windows.announce("sessions");
     },
 
-    hook: (call) => {
-      const heard = read(call);
-      if (!heard) return { output: "" };
-      // The agent waits for the answer, so nothing that asks the system about processes comes before it.
-      tracker
-        .noteHook(heard.agent, heard.event, call.pid, call.at)
-        .catch((error) => log("Could not note a hook", error));
-      const hook = placed(heard);
-      return hook ? holds.answer(hook) : { output: "" };
-    },
-
     reviewedHook: async (call) => {
       const heard = read(call);
-      const hook = heard && placed(heard);
+      const hook = heard && placed(services, heard);
       const gone = new AbortController();
       peer.onClose(() => gone.abort());
       return { output: hook ? await holds.review(hook, gone.signal) : "" };

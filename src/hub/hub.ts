@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { writeIfChanged } from "../platform/files";
+import type { HookCall } from "../platform/hook-call";
 import type { Log } from "../platform/log";
 import { type Build, pruneRuntimes } from "../platform/runtime";
 import { reviveSshAgents } from "../platform/ssh-agent";
@@ -7,8 +8,9 @@ import type { StateFolder } from "../platform/state-folder";
 import { hubRequests } from "../protocol/messages";
 import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/connections";
-import { contextHandlers } from "./context-handlers";
+import { answerHook, contextHandlers } from "./context-handlers";
 import { dailyHandlers, wireDaily } from "./daily-handlers";
+import { serveHooks } from "./hook-server";
 import { readingHandlers } from "./reading-handlers";
 import { startRinging } from "./ringing";
 import { type Caller, configOrDefaults, createServices, type Services } from "./services";
@@ -21,6 +23,8 @@ import { messagesFor, toolHandlers } from "./tool-handlers";
 const IDLE_LIMIT_MS = 10 * 60_000;
 const IDLE_CHECK_MS = 5000;
 const FAREWELL_MS = 1000;
+/** Whoever started the hub is served first. Until then, hooks use the full client. */
+const HOOK_SERVER_DELAY_MS = 300;
 
 /** The server. It holds the state folder's lock for as long as it lives. */
 export class Hub {
@@ -56,6 +60,7 @@ export class Hub {
 
     await Peer.listen(this.state.socket("hub"), (peer: Caller["peer"]) => this.serve({ peer, env: {}, pid: 0 }));
     writeIfChanged(this.state.file("hub.pid"), `${process.pid}\n`);
+    if (process.platform !== "win32") setTimeout(() => this.serveHooks(), HOOK_SERVER_DELAY_MS);
     setInterval(() => this.leaveIfUnneeded(), IDLE_CHECK_MS);
     if (!this.hasWork) pruneRuntimes(this.state);
     this.log(`Hub ${this.build.version} started`);
@@ -82,7 +87,6 @@ export class Hub {
 
   private serve(caller: Caller): void {
     const { services } = this;
-    const context = contextHandlers(services, caller);
     caller.peer.onClose(() => this.clients.delete(caller));
     caller.peer.serve(
       hubRequests,
@@ -102,10 +106,20 @@ export class Hub {
         ...readingHandlers(services),
         ...taskHandlers(services, caller),
         ...toolHandlers(services, caller),
-        ...context,
-        hook: (call) => messagesFor(services, call) ?? context.hook(call),
+        ...contextHandlers(services, caller),
+        hook: (call) => this.answerHook(call),
       },
       this.log,
+    );
+  }
+
+  private answerHook(call: HookCall) {
+    return messagesFor(this.services, call) ?? answerHook(this.services, call);
+  }
+
+  private serveHooks(): void {
+    serveHooks(this.state.socket("hooks"), (call) => this.answerHook(call), this.log).catch((error) =>
+      this.log("Could not listen for hooks from curl", error),
     );
   }
 

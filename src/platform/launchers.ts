@@ -1,17 +1,20 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { writeIfChanged } from "./files";
+import { HOOK_DEADLINE_MS } from "./hook-call";
 import { IDLE_MCP_SERVER } from "./idle-mcp-server";
 import type { StateFolder } from "./state-folder";
 import { shellQuote } from "./text";
 
 const WINDOWS = process.platform === "win32";
+const CURL_TIMED_OUT = 28;
 
 /**
  * `remember` and `forget` keep the process's presence file, from which a hub that starts later learns of the session.
  * `if-held` marks a frequent hook that matters only while a write is held, and otherwise starts no runtime.
+ * `unwaited` marks one that may arrive after later ones, and so must tell when it began.
  * `ask` waits for a person's answer to a permission prompt, if the hub says at once that it may.
  */
-export type HookMode = "remember" | "forget" | "if-held" | "ask";
+export type HookMode = "remember" | "forget" | "if-held" | "unwaited" | "ask";
 
 /** The scripts that agents and shells run. Their paths never change; what they point at does. */
 export function launcherPath(state: StateFolder, name: "handbell" | "handbell-hook" | "handbell-gate"): string {
@@ -68,22 +71,34 @@ function shellScripts(state: StateFolder, executable: string, folder: string) {
   return {
     cli: `${header}exec ${run("cli.js")} "$@"\n`,
     gate: `${header}NODE_OPTIONS= exec ${run("gate.js")} "$@"\n`,
-    hook: `${header}exec 2>/dev/null
-umask 077
-presence="$HANDBELL_HOME/presence/$1.$PPID.json"
-if [ "$2" = if-held ] && [ ! -e "$HANDBELL_HOME/held" ]; then
-  :
-elif read -r hub <"$HANDBELL_HOME/hub.pid" && kill -0 "$hub"; then
-  NODE_OPTIONS= HANDBELL_HOOK_PARENT=$PPID ${run("hook.js")} "$@"
-elif [ "$2" = remember ]; then
-  cat >"$presence"
-elif [ "$2" = forget ]; then
-  rm -f "$presence"
-fi
-cat >/dev/null
-exit 0
-`,
+    hook: header + hookScript(state, run("hook.js")),
   };
+}
+
+/** Starts a runtime only where curl will not do: it is missing, a person must be waited for, or the hook must tell its time. */
+function hookScript(state: StateFolder, fullClient: string): string {
+  const socket = state.socket("hooks");
+  const curl = `/usr/bin/curl -qsf --noproxy '*' -m ${HOOK_DEADLINE_MS / 1000} --unix-socket ${shellQuote(socket)}`;
+  return `exec 2>/dev/null
+umask 077
+payload=$(cat)
+presence="$HANDBELL_HOME/presence/$1.$PPID.json"
+case $2 in
+  if-held) [ -e "$HANDBELL_HOME/held" ] || exit 0 ;;
+  remember) printf %s "$payload" >"$presence.$$" && mv -f "$presence.$$" "$presence" ;;
+  forget) rm -f "$presence" ;;
+esac
+read -r hub <"$HANDBELL_HOME/hub.pid" && kill -0 "$hub" && [ -O ${shellQuote(dirname(socket))} ] || exit 0
+if [ "$2" != ask ] && [ "$2" != unwaited ]; then
+  answer=$(printf %s "$payload" | ${curl} --data-binary @- "http://localhost/$1/$PPID")
+  case $? in
+    0) printf %s "$answer"; exit 0 ;;
+    ${CURL_TIMED_OUT}) exit 0 ;;
+  esac
+fi
+printf %s "$payload" | NODE_OPTIONS= HANDBELL_HOOK_PARENT=$PPID ${fullClient} "$@"
+exit 0
+`;
 }
 
 function batchScripts(state: StateFolder, executable: string, folder: string) {

@@ -41,7 +41,7 @@ export function pluginArguments(state: StateFolder, role: Role): string[] {
 
 function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
   const hook = (options: { matcher?: string; async?: true; mode?: HookMode; timeout?: number } = {}) => {
-    const { program, args } = hookCommand(state, "claude", options.mode);
+    const { program, args } = hookCommand(state, "claude", options.async ? "unwaited" : options.mode);
     const { timeout = HOOK_TIMEOUT_SECONDS } = options;
     const handler = { type: "command", command: program, args, timeout, async: options.async };
     return [{ matcher: options.matcher, hooks: [handler] }];
