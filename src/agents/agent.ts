@@ -62,8 +62,6 @@ export interface TranscriptFormat<Digest = unknown> {
   isTranscript(file: string[]): boolean;
   /** A transcript that is one JSON object, rewritten whole, and not a record on each line. */
   isDocument?(path: string): boolean;
-  /** How far into a file its folder and first prompt may lie, if that is far. */
-  headBytes?: number;
   begin(): Digest;
   /** A cheap look at the bytes, to save parsing a line that cannot change the digest. */
   mayMatter?(line: Buffer, digest: Digest): boolean;

@@ -1,5 +1,8 @@
+const UNTIDY = /\p{Cc}|[^\S ]|^ | $| {2}/u;
+
 /** One line of at most `length` characters, with nothing in it that a terminal would act on. */
 export function oneLine(text: string, length = 200): string {
+  if (text.length <= length && !UNTIDY.test(text)) return text;
   const start = text.trimStart().slice(0, length * 8);
   const characters = [...start.replace(/[\p{Cc}\s]+/gu, " ").trim()];
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : characters.join("");

@@ -7,7 +7,8 @@ const keyOf = (agent: Agent, id: string) => sessionKey({ agent: agent.id, id });
 /** The index by session rather than by file. Where two files hold one session, the one written last stands for it. */
 export class Catalog {
   private readonly byPath = new Map<string, Transcript>();
-  private readonly copies = new Map<string, Set<Transcript>>();
+  /** Nearly always one, so a list, which is a fraction of a set's size. */
+  private readonly copies = new Map<string, Transcript[]>();
   private readonly children = new Map<string, Set<Transcript>>();
   private sorted: Transcript[] | undefined;
 
@@ -16,14 +17,17 @@ export class Catalog {
   }
 
   get(agent: Agent, id: string): Transcript | undefined {
-    const copies = this.copies.get(keyOf(agent, id));
-    return copies?.values().reduce((a, b) => (b.modifiedAt > a.modifiedAt ? b : a));
+    return this.withKey(keyOf(agent, id));
+  }
+
+  withKey(key: string): Transcript | undefined {
+    return this.copies.get(key)?.reduce((a, b) => (b.modifiedAt > a.modifiedAt ? b : a));
   }
 
   /** Newest first. */
   get topLevel(): Transcript[] {
     this.sorted ??= [...this.byPath.values()]
-      .filter((transcript) => !transcript.parentId && this.get(transcript.agent, transcript.id) === transcript)
+      .filter((transcript) => !transcript.parentId && this.withKey(transcript.key) === transcript)
       .sort((a, b) => b.updatedAt - a.updatedAt);
     return this.sorted;
   }
@@ -32,22 +36,31 @@ export class Catalog {
     return [...(this.children.get(keyOf(agent, id)) ?? [])].sort((a, b) => b.updatedAt - a.updatedAt);
   }
 
-  private replace(path: string, transcript: Transcript | undefined): void {
-    const earlier = this.byPath.get(path);
-    for (const [groups, key] of earlier ? this.placesOf(earlier) : []) {
-      if (earlier) groups.get(key)?.delete(earlier);
-      if (groups.get(key)?.size === 0) groups.delete(key);
-    }
-    this.byPath.delete(path);
-    this.sorted = undefined;
-    if (!transcript) return;
-    this.byPath.set(path, transcript);
-    for (const [groups, key] of this.placesOf(transcript))
-      groups.set(key, (groups.get(key) ?? new Set()).add(transcript));
+  subagentCountOf(key: string): number | undefined {
+    return this.children.get(key)?.size || undefined;
   }
 
-  private placesOf({ agent, id, parentId }: Transcript) {
-    const own = [this.copies, keyOf(agent, id)] as const;
-    return parentId ? [own, [this.children, keyOf(agent, parentId)] as const] : [own];
+  private replace(path: string, transcript: Transcript | undefined): void {
+    const earlier = this.byPath.get(path);
+    if (earlier) this.remove(earlier);
+    if (transcript) this.add(transcript);
+    this.sorted = undefined;
+  }
+
+  private add(transcript: Transcript): void {
+    const { path, key, agent, parentId } = transcript;
+    this.byPath.set(path, transcript);
+    this.copies.set(key, this.copies.get(key)?.concat(transcript) ?? [transcript]);
+    const parent = parentId && keyOf(agent, parentId);
+    if (parent) this.children.set(parent, (this.children.get(parent) ?? new Set()).add(transcript));
+  }
+
+  private remove(transcript: Transcript): void {
+    const { path, key, agent, parentId } = transcript;
+    this.byPath.delete(path);
+    const others = this.copies.get(key)?.filter((copy) => copy !== transcript) ?? [];
+    if (others.length > 0) this.copies.set(key, others);
+    else this.copies.delete(key);
+    if (parentId) this.children.get(keyOf(agent, parentId))?.delete(transcript);
   }
 }

@@ -28,6 +28,13 @@ export interface Query {
   archived?: boolean;
 }
 
+interface Row extends SessionName {
+  key: string;
+  cwd?: string;
+  updatedAt: number;
+  urgency?: number;
+}
+
 export const keyOf = ({ agent, id }: SessionName) => sessionKey({ agent: agent.id, id });
 
 /** Sessions as clients see them. */
@@ -51,51 +58,46 @@ export class Listing {
     totalEverywhere: number;
   } {
     const { catalog, live } = this.tracker;
-    const liveRows = [...live.values()]
-      .filter(({ agent, id, owner }) => owner.kind !== "task" && !catalog.get(agent, id)?.parentId)
-      .map((session) => ({ ...session, ...this.placeOf(session), urgency: URGENCY[session.state] }));
-    const otherRows = (active ? [] : catalog.topLevel).filter(
-      (transcript) => !transcript.isEmpty && !live.has(keyOf(transcript)) && !this.belongsToTask(keyOf(transcript)),
+    const liveRows = [...live]
+      .filter(([key, { owner }]) => owner.kind !== "task" && !catalog.withKey(key)?.parentId)
+      .map(([key, { agent, id, state }]): Row => ({ agent, id, key, ...this.placeOf(key), urgency: URGENCY[state] }));
+    const otherRows: Row[] = (active ? [] : catalog.topLevel).filter(
+      ({ key, isEmpty }) => !isEmpty && !live.has(key) && !this.belongsToTask(key),
     );
-    const everywhere: (SessionName & { cwd?: string; updatedAt: number; urgency?: number })[] = [
-      ...liveRows,
-      ...otherRows,
-    ];
     const isInWorkspace = folders && workspaceOf(folders);
-    const isWanted = (row: SessionName) =>
+    const isWanted = (row: Row) =>
       (agent === undefined || row.agent.id === agent) &&
-      (archived === undefined ||
-        this.marks.has("archived", keyOf(row)) === archived ||
-        (!archived && live.has(keyOf(row))));
-    const wanted = everywhere.filter(isWanted);
+      (archived === undefined || this.marks.has("archived", row.key) === archived || (!archived && live.has(row.key)));
+    const wanted = liveRows.concat(otherRows).filter(isWanted);
     const rows = isInWorkspace
       ? wanted.filter(({ cwd }) => isInWorkspace(cwd) || isInWorkspace(this.worktrees?.holding(cwd)?.checkout))
       : wanted;
-    const pinned = new Set(rows.filter((row) => this.marks.has("pinned", keyOf(row))));
-    const rank = (row: (typeof rows)[number]) =>
-      order === "urgent" ? Math.min(row.urgency ?? URGENCY.idle, pinned.has(row) ? PINNED_URGENCY : URGENCY.idle) : 0;
+    const rank = ({ key, urgency = URGENCY.idle }: Row) =>
+      order === "urgent" ? Math.min(urgency, this.marks.has("pinned", key) ? PINNED_URGENCY : URGENCY.idle) : 0;
     rows.sort((a, b) => rank(a) - rank(b) || b.updatedAt - a.updatedAt);
     return {
-      sessions: rows.slice(0, limit).map((row) => this.describe(row)),
+      sessions: rows.slice(0, limit).map((row) => this.describe(row, row.key)),
       total: rows.length,
       totalEverywhere: wanted.length,
     };
   }
 
-  describe(name: SessionName): Session {
+  describe(name: SessionName, key = keyOf(name)): Session {
     const { agent, id } = name;
     const { catalog, index } = this.tracker;
-    const key = keyOf(name);
-    const transcript = catalog.get(agent, id);
+    const { marks } = this;
+    const transcript = catalog.withKey(key);
     const live = this.tracker.live.get(key);
-    const { cwd, updatedAt } = this.placeOf(name);
+    const { cwd, updatedAt } = this.placeOf(key);
+    const { state, detail } = this.stateOf(key, transcript);
     const title = (transcript && index.loggedTitle(transcript.home, id)) ?? transcript?.title ?? live?.record?.title;
     return {
       id,
       agent: agent.id,
-      title: oneLine(this.marks.titleOf(key) ?? title ?? "") || (live ? "New session" : "Untitled session"),
+      title: oneLine(marks.titleOf(key) ?? title ?? "") || (live ? "New session" : "Untitled session"),
       cwd: cwd ?? "",
-      ...this.stateOf(name),
+      state,
+      detail,
       updatedAt: new Date(updatedAt).toISOString(),
       branch: transcript?.branch,
       model: transcript?.model,
@@ -103,9 +105,12 @@ export class Listing {
       costUsd: transcript?.costUsd,
       transcript: transcript?.path,
       parentId: transcript?.parentId,
-      subagents: catalog.subagentsOf(agent, id).length || undefined,
+      subagents: catalog.subagentCountOf(key),
       owner: live?.owner,
-      ...this.marks.of(key),
+      muted: marks.has("muted", key) || undefined,
+      pinned: marks.has("pinned", key) || undefined,
+      archived: marks.has("archived", key) || undefined,
+      unread: marks.unread.has(key) || undefined,
       queuedMessages: this.queuedMessagesOf(key),
       holdsPaused: this.areHoldsPaused(key) || undefined,
       request: this.requestOf(key),
@@ -138,24 +143,23 @@ export class Listing {
     );
   }
 
-  private placeOf(name: SessionName): { cwd?: string; updatedAt: number } {
-    const transcript = this.tracker.catalog.get(name.agent, name.id);
-    const live = this.tracker.live.get(keyOf(name));
+  private placeOf(key: string): { cwd?: string; updatedAt: number } {
+    const transcript = this.tracker.catalog.withKey(key);
+    const live = this.tracker.live.get(key);
     return { cwd: transcript?.cwd ?? live?.cwd, updatedAt: transcript?.updatedAt ?? live?.startedAt ?? 0 };
   }
 
-  private stateOf(name: SessionName): { state: SessionState; detail?: string } {
-    const { catalog, live, survey } = this.tracker;
-    const transcript = catalog.get(name.agent, name.id);
+  private stateOf(key: string, transcript: Transcript | undefined): { state: SessionState; detail?: string } {
+    const { live, survey } = this.tracker;
     if (transcript?.parentId) {
-      const parent = live.get(keyOf({ agent: name.agent, id: transcript.parentId }));
+      const parent = live.get(keyOf({ agent: transcript.agent, id: transcript.parentId }));
       const isRunning = parent && transcript.turn?.state === "working" && transcript.turn.at >= parent.startedAt;
-      return { state: isRunning && (parent.state !== "ready" || live.has(keyOf(name))) ? "working" : "idle" };
+      return { state: isRunning && (parent.state !== "ready" || live.has(key)) ? "working" : "idle" };
     }
-    const session = live.get(keyOf(name));
+    const session = live.get(key);
     if (session) return { state: session.state, detail: session.detail };
     const doubt =
-      survey.holdings.get(keyOf(name))?.record?.doubt ??
+      survey.holdings.get(key)?.record?.doubt ??
       (transcript && (doubtAbout(transcript, survey.suspects, this.realFolder) ?? this.silentSwitchTo(transcript)));
     return doubt ? { state: "unknown", detail: doubt } : { state: "idle" };
   }
@@ -165,7 +169,7 @@ export class Listing {
     if (!isReopened || !cwd) return undefined;
     const holder = this.tracker.live.values().find((live) => {
       if (live.agent !== agent || live.task || this.realFolder(live.cwd ?? cwd) !== this.realFolder(cwd)) return false;
-      return Math.max(live.startedAt, this.placeOf(live).updatedAt) < modifiedAt;
+      return Math.max(live.startedAt, this.placeOf(keyOf(live)).updatedAt) < modifiedAt;
     });
     return holder && `It was reopened, perhaps in ${holder.owner.description}`;
   }

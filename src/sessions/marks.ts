@@ -4,7 +4,6 @@ import { fieldsOf, parseRecord, stringOf } from "../platform/json";
 import type { StateFolder } from "../platform/state-folder";
 import { oneLine } from "../platform/text";
 import type { MarkChanges } from "../protocol/daily-messages";
-import type { Session } from "../protocol/session";
 
 const FLAGS = ["muted", "pinned", "archived"] as const;
 type Flag = (typeof FLAGS)[number];
@@ -31,11 +30,6 @@ export class Marks {
 
   titleOf(key: string): string | undefined {
     return this.stored.titles.get(key);
-  }
-
-  of(key: string): Pick<Session, Flag | "unread"> {
-    const flags = FLAGS.filter((flag) => this.has(flag, key)).map((flag) => [flag, true]);
-    return { ...Object.fromEntries(flags), unread: this.unread.has(key) || undefined };
   }
 
   /** An empty title gives the session its own back. */

@@ -1,22 +1,26 @@
 import type { Stats } from "node:fs";
+import { sep } from "node:path";
 import { findAgent } from "../agents";
 import type { Agent, TranscriptSummary } from "../agents/agent";
 import type { Environment } from "../platform/environment";
 import { hasCode, messageOf } from "../platform/errors";
 import { Emitter } from "../platform/events";
-import { isInside, realPath, statOf } from "../platform/files";
+import { realPath, statOf } from "../platform/files";
 import type { Log } from "../platform/log";
-import { batched, coalesced } from "../platform/scheduling";
+import { batched, breather, coalesced } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
+import { sessionKey } from "../protocol/session";
 import { IndexStore } from "./index-store";
 import { TitleLog } from "./title-log";
 import { TranscriptFinder } from "./transcript-finder";
-import { type Reading, readFully, readQuickly } from "./transcript-reader";
+import { glanceAt } from "./transcript-glance";
+import { type Reading, readFully } from "./transcript-reader";
 
 const PARALLEL_READS = 8;
 const SUSPICION_DELAY_MS = 30;
-/** A backlog this small is read before a listing is answered, and a larger one behind it. */
+/** This much is read whole before a listing is answered. More gets a glance, and is read behind the listing. */
 const SMALL_BACKLOG_BYTES = 48 * 1024 * 1024;
+const BACKLOG_DELAY_MS = 500;
 
 interface Origin {
   agent: Agent;
@@ -32,6 +36,8 @@ interface Entry extends Reading {
 }
 
 export interface Transcript extends TranscriptSummary, Origin {
+  /** Its session's. */
+  key: string;
   path: string;
   updatedAt: number;
   modifiedAt: number;
@@ -48,11 +54,11 @@ export class TranscriptIndex {
   private readonly entries = new Map<string, Entry>();
   private readonly finders = new Map<string, TranscriptFinder>();
   private readonly titleLogs = new Map<string, TitleLog>();
-  private readonly outdated = new Map<string, Origin>();
+  private readonly outdated = new Map<string, { origin: Origin; size: number }>();
   private readonly unreadable = new Map<string, { agent: string; message: string }>();
   /** Paths to look at on every round: strays, and the transcripts of live sessions. */
   private readonly followed = new Map<string, Origin>();
-  /** Those that have had only a quick pass. */
+  /** Those that have had only a glance. */
   private readonly backlog = new Set<string>();
   private wantsThoroughLook = false;
 
@@ -89,7 +95,8 @@ export class TranscriptIndex {
     const agent = entry && findAgent(entry.agent);
     if (!entry?.summary || !agent) return undefined;
     const { summary, home, modifiedAt } = entry;
-    return { ...summary, agent, home, path, modifiedAt, updatedAt: summary.updatedAt ?? modifiedAt };
+    const key = sessionKey({ agent: agent.id, id: summary.id });
+    return { ...summary, key, agent, home, path, modifiedAt, updatedAt: summary.updatedAt ?? modifiedAt };
   }
 
   /** A title that the agent keeps apart from the transcript. */
@@ -109,7 +116,7 @@ export class TranscriptIndex {
     ];
   }
 
-  /** Resolves once every transcript on disk is listed, though a large backlog may have had only its quick pass. */
+  /** Resolves once every transcript on disk is listed, though a large backlog may have had only a glance. */
   catchUp({ thorough = false } = {}): Promise<void> {
     this.wantsThoroughLook ||= thorough;
     return this.round();
@@ -119,7 +126,10 @@ export class TranscriptIndex {
   async complete(path: string): Promise<void> {
     const entry = this.entries.get(path);
     const agent = entry && findAgent(entry.agent);
-    if (agent && this.backlog.delete(path)) await this.read(path, { agent, home: entry.home }, true);
+    if (!agent || !this.backlog.delete(path)) return;
+    await this.read(path, { agent, home: entry.home });
+    // If a round read it meanwhile, this reading may be the older of the two.
+    this.follow(path, { agent, home: entry.home });
   }
 
   save(): void {
@@ -142,18 +152,30 @@ export class TranscriptIndex {
         this.changing.fire(undefined);
     }
 
-    const queue = [...this.outdated].values();
+    await this.readOutdated();
+    if (this.backlog.size > 0) this.readBacklogSoon();
+  });
+
+  private async readOutdated(): Promise<void> {
+    const outdated = [...this.outdated];
     this.outdated.clear();
+    const unread = outdated.filter(([path]) => !this.entries.get(path)?.progress);
+    const isHurried = unread.reduce((sum, [, { size }]) => sum + size, 0) > SMALL_BACKLOG_BYTES;
+    const glanced = new Set<string>();
+    const breathe = breather();
+    for (const [path, { origin }] of isHurried ? unread : []) {
+      if (this.glance(path, origin)) glanced.add(path);
+      await breathe();
+    }
+
+    const queue = outdated.filter(([path]) => !glanced.has(path)).values();
     const work = async () => {
-      for (const [path, origin] of queue) await this.read(path, origin, false);
+      for (const [path, { origin }] of queue) await this.read(path, origin);
     };
     await Promise.all(Array.from({ length: PARALLEL_READS }, work));
+  }
 
-    if (this.backlog.size === 0) return;
-    const backlogBytes = [...this.backlog].reduce((sum, path) => sum + (this.entries.get(path)?.size ?? 0), 0);
-    const reading = this.readBacklog();
-    if (backlogBytes <= SMALL_BACKLOG_BYTES) await reading;
-  });
+  private readonly readBacklogSoon = batched(BACKLOG_DELAY_MS, () => void this.readBacklog());
 
   private readonly readBacklog = coalesced(async () => {
     const changedAt = (path: string) => this.entries.get(path)?.modifiedAt ?? 0;
@@ -166,21 +188,29 @@ export class TranscriptIndex {
     if (!stats) return void ((saved || this.entries.has(path)) && this.put(path, undefined));
     if (saved?.version === origin.agent.transcripts.version) this.remember(path, saved);
     const entry = this.entries.get(path);
-    if (entry?.size !== stats.size || entry.modifiedAt !== stats.mtimeMs) this.outdated.set(path, origin);
+    if (entry?.size !== stats.size || entry.modifiedAt !== stats.mtimeMs)
+      this.outdated.set(path, { origin, size: stats.size });
   }
 
-  private async read(path: string, { agent, home }: Origin, fully: boolean): Promise<void> {
-    const format = agent.transcripts;
-    const before = this.entries.get(path);
-    const origin = { agent: agent.id, home, version: format.version, isStray: this.isStray(path) || undefined };
+  private glance(path: string, origin: Origin): boolean {
     try {
-      const reading = await (fully || before?.progress
-        ? readFully(format, path, before?.progress)
-        : readQuickly(format, path));
+      const reading = glanceAt(origin.agent.transcripts, path);
+      if (reading) this.put(path, this.entryOf(path, reading, origin));
+      return reading !== undefined;
+    } catch {
+      // The full reading that follows says what is wrong.
+      return false;
+    }
+  }
+
+  private async read(path: string, origin: Origin): Promise<void> {
+    const { agent } = origin;
+    const before = this.entries.get(path);
+    try {
+      const reading = await readFully(agent.transcripts, path, before?.progress);
       this.unreadable.delete(path);
-      // Deleted meanwhile, it must not come back. If this reading is the older of two, the next look mends that.
-      if (!before || this.entries.has(path)) this.put(path, { ...reading, ...origin });
-      if (fully) this.follow(path, { agent, home });
+      // Deleted meanwhile, it must not come back.
+      if (!before || this.entries.has(path)) this.put(path, this.entryOf(path, reading, origin));
     } catch (error) {
       if (hasCode(error, "ENOENT")) return this.put(path, undefined);
       if (!this.unreadable.has(path)) this.log(`Could not read ${path}`, error);
@@ -188,8 +218,14 @@ export class TranscriptIndex {
     }
   }
 
+  private entryOf(path: string, reading: Reading, { agent, home }: Origin): Entry {
+    const { version } = agent.transcripts;
+    return { ...reading, agent: agent.id, home, version, isStray: this.isStray(path) || undefined };
+  }
+
+  /** Roots and paths are both real. */
   private isStray(path: string): boolean {
-    return !this.finders.keys().some((root) => isInside(root, path));
+    return !this.finders.keys().some((root) => path.startsWith(root + sep));
   }
 
   private put(path: string, entry: Entry | undefined): void {

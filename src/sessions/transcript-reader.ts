@@ -4,8 +4,6 @@ import type { TranscriptFormat, TranscriptSummary } from "../agents/agent";
 import { parseRecord } from "../platform/json";
 import { readLines } from "../platform/lines";
 
-const HEAD_BYTES = 16 * 1024;
-const TAIL_BYTES = 32 * 1024;
 const SEAM_BYTES = 256;
 export const MAX_DOCUMENT_BYTES = 64 * 1024 * 1024;
 
@@ -14,7 +12,7 @@ export interface Reading {
   size: number;
   modifiedAt: number;
   summary?: TranscriptSummary;
-  /** Absent after a quick pass, which saw only the two ends. */
+  /** Absent after a glance, which saw only the two ends. */
   progress?: Progress;
 }
 
@@ -27,42 +25,17 @@ interface Progress {
 }
 
 /** Reads on from `earlier`, or from the start if the file is no longer the one that was read. */
-export function readFully(format: TranscriptFormat, path: string, earlier?: Progress): Promise<Reading> {
-  return withFile(path, (file, size) => readOn(format, path, file, size, earlier));
-}
-
-/** Enough to list a session at once. Falls back to the whole file when its ends do not tell what it is. */
-export function readQuickly(format: TranscriptFormat, path: string): Promise<Reading> {
-  return withFile(path, async (file, size) => {
-    const headBytes = format.headBytes ?? HEAD_BYTES;
-    if (size > headBytes + TAIL_BYTES && !format.isDocument?.(path)) {
-      const digest = format.begin();
-      // The tail begins in the middle of a line, which does not parse and is passed over like any bad line.
-      for (const range of [
-        { start: 0, end: headBytes },
-        { start: size - TAIL_BYTES, end: size },
-      ]) {
-        await readLines(file, range, (line) => foldLine(format, digest, line));
-        if (range.start === 0 && !format.summarize(digest, path)?.cwd) return readOn(format, path, file, size);
-      }
-      const summary = format.summarize(digest, path);
-      if (summary?.title) return { summary: { ...summary, tokens: undefined, costUsd: undefined } };
-    }
-    return readOn(format, path, file, size);
-  });
-}
-
-type Findings = Pick<Reading, "summary" | "progress">;
-
-async function withFile(path: string, read: (file: FileHandle, size: number) => Promise<Findings>): Promise<Reading> {
+export async function readFully(format: TranscriptFormat, path: string, earlier?: Progress): Promise<Reading> {
   const file = await open(path);
   try {
     const { size, mtimeMs } = await file.stat();
-    return { size, modifiedAt: mtimeMs, ...(await read(file, size)) };
+    return { size, modifiedAt: mtimeMs, ...(await readOn(format, path, file, size, earlier)) };
   } finally {
     await file.close();
   }
 }
+
+type Findings = Pick<Reading, "summary" | "progress">;
 
 async function readOn(
   format: TranscriptFormat,
@@ -100,7 +73,7 @@ async function readDocument(format: TranscriptFormat, path: string, file: FileHa
   };
 }
 
-function foldLine(format: TranscriptFormat, digest: unknown, line: Buffer): void {
+export function foldLine(format: TranscriptFormat, digest: unknown, line: Buffer): void {
   const record = (format.mayMatter?.(line, digest) ?? true) ? parseRecord(line) : undefined;
   if (record) format.fold(digest, record);
 }

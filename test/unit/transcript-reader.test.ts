@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import type { TranscriptFormat } from "../../src/agents/agent";
-import { MAX_DOCUMENT_BYTES, readFully, readQuickly } from "../../src/sessions/transcript-reader";
+import { glanceAt } from "../../src/sessions/transcript-glance";
+import { MAX_DOCUMENT_BYTES, readFully } from "../../src/sessions/transcript-reader";
 
 const MEGABYTE = 1024 * 1024;
 const lines = (...records: object[]) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -83,7 +84,7 @@ describe("reading a transcript", () => {
 
   it("reads only the two ends at first, and claims no totals from them", async () => {
     writeFileSync(path, lines({ cwd: "/p" }) + filler(2000) + lines({ title: "At the end" }));
-    const { summary, progress } = await readQuickly(format, path);
+    const { summary, progress } = glanceAt(format, path);
     assert.deepEqual([summary.title, summary.tokens, progress], ["At the end", undefined, undefined]);
     assert.ok(folded < 100, `${folded} records were read`);
   });
@@ -91,7 +92,8 @@ describe("reading a transcript", () => {
   it("finds a title in the middle, and a folder behind a first line of a megabyte", async () => {
     for (const first of [{ cwd: "/p" }, { cwd: "/p", image: "x".repeat(MEGABYTE) }]) {
       writeFileSync(path, lines(first) + filler(200) + lines({ title: "In the middle" }) + filler(200));
-      const { summary } = await readQuickly(format, path);
+      assert.equal(glanceAt(format, path), undefined);
+      const { summary } = await readFully(format, path);
       assert.deepEqual(summary, { id: "s", cwd: "/p", title: "In the middle", tokens: 400 });
     }
   });

@@ -35,8 +35,6 @@ const BULK = /^(world_state|compacted|token_usage_record|reasoning|additional_to
 
 export const transcripts: TranscriptFormat<Digest> = {
   version: 1,
-  // Instructions and tool definitions come before the first prompt.
-  headBytes: 128 * 1024,
   roots: (home) => [join(home, "sessions")],
   mayHoldTranscripts: (folder) => folder.length <= 3,
   isTranscript: (file) => /^rollout-.+\.jsonl$/.test(file.at(-1) ?? ""),

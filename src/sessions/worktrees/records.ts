@@ -1,4 +1,4 @@
-import { relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import * as z from "zod";
 import { entriesOf, peekJson, writeJson } from "../../platform/files";
 import type { StateFolder } from "../../platform/state-folder";
@@ -23,9 +23,11 @@ export type WorktreeRecord = z.output<typeof stored>;
 
 export class WorktreeRecords {
   private readonly byId = new Map<string, WorktreeRecord>();
+  private readonly root: string;
 
-  constructor(private readonly state: StateFolder) {
-    for (const { name } of entriesOf(state.file("worktrees"))) {
+  constructor(state: StateFolder) {
+    this.root = state.file("worktrees");
+    for (const { name } of entriesOf(this.root)) {
       const { data } = stored.safeParse(peekJson(this.file(name, "worktree.json")));
       if (data) this.byId.set(name, data);
     }
@@ -44,7 +46,7 @@ export class WorktreeRecords {
 
   /** The worktree that holds this folder, or did. */
   holding(folder: string | undefined): WorktreeRecord | undefined {
-    const root = this.state.file("worktrees");
+    const { root } = this;
     return folder?.startsWith(root) ? this.byId.get(relative(root, folder).split(sep)[0] ?? "") : undefined;
   }
 
@@ -54,7 +56,7 @@ export class WorktreeRecords {
   }
 
   file(id: string, ...parts: string[]): string {
-    return this.state.file("worktrees", id, ...parts);
+    return join(this.root, id, ...parts);
   }
 
   save(record: WorktreeRecord): void {

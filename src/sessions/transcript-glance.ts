@@ -1,0 +1,59 @@
+// A first listing glances at thousands of files, where a trip to the thread pool costs more than the read itself.
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import type { TranscriptFormat, TranscriptSummary } from "../agents/agent";
+import { foldLine, type Reading } from "./transcript-reader";
+
+/** Some agents put their instructions and tools before the first prompt. */
+const HEAD_STEPS = [2, 16, 128].map((kilobytes) => kilobytes * 1024);
+const TAIL_BYTES = 32 * 1024;
+const NEWLINE = 0x0a;
+const buffer = Buffer.allocUnsafe(Math.max(...HEAD_STEPS, TAIL_BYTES));
+
+/** Enough to list a session at once, from the file's two ends. Nothing if they do not tell what it is. */
+export function glanceAt(format: TranscriptFormat, path: string): Reading | undefined {
+  if (format.isDocument?.(path)) return undefined;
+  const file = openSync(path, "r");
+  try {
+    const { size, mtimeMs } = fstatSync(file);
+    const summary = summaryFromEnds(format, path, file, size);
+    return summary && { size, modifiedAt: mtimeMs, summary };
+  } finally {
+    closeSync(file);
+  }
+}
+
+function summaryFromEnds(format: TranscriptFormat, path: string, file: number, size: number) {
+  const digest = format.begin();
+  /** Returns where the line that the range cuts short begins. */
+  const foldRange = (start: number, end: number, beginsMidLine = false) => {
+    const bytes = buffer.subarray(0, readSync(file, buffer, 0, end - start, start));
+    let from = beginsMidLine ? bytes.indexOf(NEWLINE) + 1 : 0;
+    for (let at = bytes.indexOf(NEWLINE, from); at !== -1; at = bytes.indexOf(NEWLINE, from)) {
+      foldLine(format, digest, bytes.subarray(from, at));
+      from = at + 1;
+    }
+    return start + from;
+  };
+
+  let offset = 0;
+  let head: TranscriptSummary | undefined;
+  for (const end of HEAD_STEPS) {
+    offset = foldRange(offset, end);
+    head = format.summarize(digest, path);
+    if (end >= size || (head?.cwd && head.title)) break;
+  }
+  // A later record's folder may not be the one that the session began in.
+  if (!head?.cwd) return undefined;
+
+  const skipsMiddle = size - TAIL_BYTES > offset;
+  foldRange(Math.max(offset, size - TAIL_BYTES), size, skipsMiddle);
+  const summary = format.summarize(digest, path);
+  if (!summary?.title) return undefined;
+  const isStale = skipsMiddle && summary.updatedAt === head.updatedAt;
+  return {
+    ...summary,
+    tokens: undefined,
+    costUsd: undefined,
+    ...(isStale && { updatedAt: undefined, turn: undefined }),
+  };
+}
