@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { HandbellError, messageOf } from "../platform/errors";
 import { withoutLinks } from "./plain-text";
+import { Slot } from "./tree-slots";
 
 // biome-ignore lint/suspicious/noExplicitAny: VS Code passes whatever the caller of a command gave
 export type CommandTable = Record<string, (...args: any[]) => unknown>;
@@ -10,7 +11,7 @@ export function registerCommands(table: CommandTable, log: vscode.LogOutputChann
   const register = ([name, run]: [string, CommandTable[string]]) =>
     vscode.commands.registerCommand(`handbell.${name}`, async (...args) => {
       try {
-        return await run(...args);
+        return await run(...args.map((arg) => (arg instanceof Slot ? arg.row : arg)));
       } catch (error) {
         if (error instanceof vscode.CancellationError) return undefined;
         const isExpected = error instanceof HandbellError;

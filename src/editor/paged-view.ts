@@ -1,9 +1,12 @@
 import * as vscode from "vscode";
 import { setContext } from "./commands";
 import { type HubLink, workspaceFolders } from "./hub-link";
+import { type Slot, Slots } from "./tree-slots";
 
 const PAGE_SIZE = 50;
 const MORE = "more";
+
+type Element<Row> = Slot<Row> | typeof MORE;
 
 export interface Page<Row> {
   rows: Row[];
@@ -14,15 +17,15 @@ export interface Page<Row> {
 }
 
 /** What the two trees share: a scope, paging, and a reason for being empty. */
-export abstract class PagedView<Row extends object> implements vscode.TreeDataProvider<Row | typeof MORE> {
-  private readonly redraws = new vscode.EventEmitter<undefined>();
+export abstract class PagedView<Row extends object> implements vscode.TreeDataProvider<Element<Row>> {
+  private readonly redraws = new vscode.EventEmitter<Slot<Row>[] | undefined>();
   readonly onDidChangeTreeData = this.redraws.event;
   readonly reload: () => Promise<void>;
-  protected readonly view: vscode.TreeView<Row | typeof MORE>;
+  protected readonly view: vscode.TreeView<Element<Row>>;
   protected page: Page<Row> = { rows: [], remaining: 0, elsewhere: 0, problems: [] };
+  protected readonly slots = new Slots<Row>((row) => this.idOf(row));
   private limit = PAGE_SIZE;
   private readonly clock: NodeJS.Timeout;
-  private drawn = "";
 
   constructor(
     protected readonly hub: HubLink,
@@ -38,6 +41,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   }
 
   protected abstract fetch(query: { folders?: string[]; limit: number }): Promise<Page<Row>>;
+  protected abstract idOf(row: Row): string;
   protected abstract itemFor(row: Row): vscode.TreeItem;
   protected abstract tooltipFor(row: Row): vscode.MarkdownString;
   /** The top rows if no row is given. */
@@ -68,18 +72,18 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     return this.reload();
   }
 
-  async getChildren(row?: Row | typeof MORE): Promise<(Row | typeof MORE)[]> {
-    if (row === MORE) return [];
-    const children = await this.childrenOf(row);
-    return row || this.page.remaining === 0 ? children : [...children, MORE];
+  async getChildren(element?: Element<Row>): Promise<Element<Row>[]> {
+    if (element === MORE) return [];
+    const children = (await this.childrenOf(element?.row)).map((row) => this.slots.of(row));
+    return element || this.page.remaining === 0 ? children : [...children, MORE];
   }
 
   getParent(): undefined {
     return undefined;
   }
 
-  getTreeItem(row: Row | typeof MORE): vscode.TreeItem {
-    if (row !== MORE) return this.itemFor(row);
+  getTreeItem(element: Element<Row>): vscode.TreeItem {
+    if (element !== MORE) return { id: this.idOf(element.row), ...this.itemFor(element.row) };
     return {
       id: MORE,
       label: "Show more",
@@ -89,8 +93,8 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     };
   }
 
-  resolveTreeItem(item: vscode.TreeItem, row: Row | typeof MORE): vscode.TreeItem {
-    return row === MORE ? item : { ...item, tooltip: this.tooltipFor(row) };
+  resolveTreeItem(item: vscode.TreeItem, element: Element<Row>): vscode.TreeItem {
+    return element === MORE ? item : { ...item, tooltip: this.tooltipFor(element.row) };
   }
 
   dispose(): void {
@@ -114,11 +118,9 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     );
   }
 
-  /** A redraw closes the tooltip that the user is reading, so there is none without a difference. */
   private redrawIfChanged(): void {
-    const appearance = JSON.stringify([this.page, this.page.rows.map((row) => this.itemFor(row).description)]);
-    if (appearance === this.drawn) return;
-    this.drawn = appearance;
-    this.redraws.fire(undefined);
+    const { rows, remaining } = this.page;
+    const changed = this.slots.fill(rows, remaining, (row) => JSON.stringify([row, this.itemFor(row).description]));
+    if (changed?.length !== 0) this.redraws.fire(changed);
   }
 }

@@ -49,7 +49,7 @@ export class SessionsView extends PagedView<Session> {
     if (!find()) await this.setFilter({ archived: session.archived && !isLive(session.state) });
     if (!find()) await this.setShowsAll(true);
     const row = find();
-    if (row) await this.view.reveal(row, { focus: true });
+    if (row) await this.view.reveal(this.slots.of(row), { focus: true });
   }
 
   protected async fetch(query: { folders?: string[]; limit: number }) {
@@ -76,6 +76,10 @@ export class SessionsView extends PagedView<Session> {
     return (await this.hub.request("agents", {})).some(({ installed }) => installed) ? "none" : "no-agent";
   }
 
+  protected idOf(session: Session): string {
+    return sessionKey(session);
+  }
+
   protected childrenOf(session: Session | undefined) {
     return session ? this.hub.request("subagentSessions", { id: session.id, agent: session.agent }) : this.page.rows;
   }
@@ -88,7 +92,6 @@ export class SessionsView extends PagedView<Session> {
     );
     const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", ...marks];
     return {
-      id: sessionKey(session),
       label: title,
       description: `${unread ? "● " : ""}${captionOf(session, this.showsAll && !parentId)}`,
       iconPath: new vscode.ThemeIcon(

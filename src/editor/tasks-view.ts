@@ -29,6 +29,10 @@ export class TasksView extends PagedView<Task> {
     return { rows: tasks, remaining: total - tasks.length, elsewhere: totalEverywhere - total, problems };
   }
 
+  protected idOf(task: Task): string {
+    return task.id;
+  }
+
   protected childrenOf(parent: Task | undefined): Task[] {
     const { rows } = this.page;
     if (parent) return rows.filter(({ parentId }) => parentId === parent.id);
@@ -48,7 +52,6 @@ export class TasksView extends PagedView<Task> {
       task.worktree && "worktree",
     ];
     return {
-      id: task.id,
       label: oneLine(task.description, 40),
       description: captionOfTask(task),
       iconPath: new vscode.ThemeIcon(

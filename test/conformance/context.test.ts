@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { HOLD_NOTICE } from "../../src/protocol/context";
 import { RIGS } from "../support/rigs";
+import { stopAtFirstFailure } from "../support/steps";
 import { tasksIn } from "../support/tasks";
 import { throughout, until } from "../support/until";
 import { World } from "../support/world";
@@ -42,9 +43,9 @@ const ASK_BEFORE_WRITES = {
 const timesIn = (text: string, phrase: string) => text.split(phrase).length - 1;
 
 for (const rig of RIGS) {
-  describe(`${rig.agent}: context`, function () {
+  describe(`${rig.agent}: context`, () => {
     // One session goes through all of these in turn.
-    this.bail(true);
+    stopAtFirstFailure();
     let world: World;
     let window;
     let id: string;

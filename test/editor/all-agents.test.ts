@@ -2,13 +2,13 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { furnishSample } from "../support/sample";
+import { stopAtFirstFailure } from "../support/steps";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
 
-describe("the installed VSIX, with all four agents", function () {
-  // Each step builds on the one before.
-  this.bail(true);
+describe("the installed VSIX, with all four agents", () => {
+  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
 

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { heldReply } from "../support/scripted-model";
+import { stopAtFirstFailure } from "../support/steps";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
@@ -15,9 +16,8 @@ decisions:
     match: ["src/**"]
 `;
 
-describe("context in the editor", function () {
-  // Each step builds on the one before.
-  this.bail(true);
+describe("context in the editor", () => {
+  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   let id: string;

@@ -5,13 +5,13 @@ import { commitAll } from "../support/repository";
 import { claudeRig } from "../support/rigs/claude";
 import { codexRig } from "../support/rigs/codex";
 import { furnishSample } from "../support/sample";
+import { stopAtFirstFailure } from "../support/steps";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
 
-describe("the installed VSIX, through a day's work", function () {
-  // Each step builds on the one before.
-  this.bail(true);
+describe("the installed VSIX, through a day's work", () => {
+  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   let outside;

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { furnishSample } from "../support/sample";
 import { heldReply } from "../support/scripted-model";
+import { stopAtFirstFailure } from "../support/steps";
 import { throughout, until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
 
-describe("the installed VSIX, as a new user meets it", function () {
-  // Each step builds on the one before.
-  this.bail(true);
+describe("the installed VSIX, as a new user meets it", () => {
+  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   let outside;

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { piRig } from "../support/rigs/pi";
 import { furnishSample } from "../support/sample";
+import { stopAtFirstFailure } from "../support/steps";
 import { claudeRecords } from "../support/transcripts";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
@@ -27,9 +28,8 @@ const THEMES = {
   dark: { media: {}, workbench: "vs-dark" },
 };
 
-describe("reading sessions in the installed VSIX", function () {
-  // Each step builds on the one before.
-  this.bail(true);
+describe("reading sessions in the installed VSIX", () => {
+  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   let session;
