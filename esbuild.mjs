@@ -1,5 +1,6 @@
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 const dist = "dist";
@@ -11,6 +12,16 @@ const { version } = JSON.parse(readFileSync("package.json", "utf8"));
 const insideAgents = readdirSync("src/agents", { recursive: true })
   .filter((path) => path.endsWith("-main.ts"))
   .map((path) => [path.replace(/-main\.ts$/, "").replace(/[\\/]/, "-"), join("src/agents", path)]);
+
+/** So that a bundle which writes no file, such as the hook's, does not load what this package needs. */
+const droppedIfUnused = {
+  name: "dropped-if-unused",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^write-file-atomic$/ }, ({ path }) => ({
+      path: fileURLToPath(import.meta.resolve(path)),
+      sideEffects: false,
+    })),
+};
 
 const common = {
   bundle: true,
@@ -25,6 +36,7 @@ const common = {
   external: ["vscode", "node-pty"],
   // Its "module" field names a file that the package does not hold.
   alias: { "@xterm/headless": "@xterm/headless/lib-headless/xterm-headless.js" },
+  plugins: [droppedIfUnused],
   logLevel: "warning",
 };
 

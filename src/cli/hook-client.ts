@@ -8,7 +8,9 @@ import { StateFolder } from "../platform/state-folder";
 export function runHook(agent = "", mode = ""): void {
   const leave = () => process.exit(0);
   process.on("uncaughtException", leave);
-  const deadline = setTimeout(leave, Math.max(HOOK_DEADLINE_MS - performance.now(), 300));
+  const age = process.uptime() * 1000;
+  const at = Date.now() - age;
+  const deadline = setTimeout(leave, Math.max(HOOK_DEADLINE_MS - age, 300));
 
   const chunks: Buffer[] = [];
   process.stdin.on("data", (chunk) => chunks.push(chunk));
@@ -18,7 +20,7 @@ export function runHook(agent = "", mode = ""): void {
     const pid = Number(process.env.HANDBELL_HOOK_PARENT) || process.ppid;
     keepPresence(state, presenceFileName(agent, pid), mode, payload);
 
-    const call = { agent, payload, pid, at: performance.timeOrigin };
+    const call = { agent, payload, pid, at };
     const onWait = () => clearTimeout(deadline);
     const askPerson = async () => {
       if (!(await askHub(state, call, HOOK_DEADLINE_MS, { method: "offerPermission" }))) return "";

@@ -13,7 +13,7 @@ type Answer = (call: HookCall) => { output: string; waitMs?: number };
 
 /** Takes hooks from curl, which starts in a fraction of a runtime's time: `POST /AGENT/PID` with the payload as the body. */
 export async function serveHooks(address: string, answer: Answer, log: Log): Promise<void> {
-  const { createServer } = await import("node:http");
+  const { createServer } = process.getBuiltinModule("node:http");
   const server = createServer(async (request, response) => {
     try {
       const call = await callIn(request);

@@ -26,7 +26,7 @@ export async function startDetached(
   const executable = existsSync(runtime.executable) ? runtime.executable : process.execPath;
   const child = spawn(executable, ["--no-warnings", join(runtime.folder, program)], {
     cwd: runtime.folder,
-    env: backgroundEnvironment(state.path),
+    env: { ...backgroundEnvironment(state.path), NODE_COMPILE_CACHE: join(runtime.folder, "compiled") },
     detached: true,
     windowsHide: true,
     stdio: ["pipe", "ignore", "pipe"],

@@ -1,5 +1,5 @@
 import { cpSync, existsSync, mkdtempSync, renameSync, rm, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { HandbellError } from "./errors";
 import { entriesOf, makePrivateFolder, peekJson, writeJson } from "./files";
 import { fieldsOf, numberOf, stringOf } from "./json";
@@ -19,9 +19,13 @@ export interface Runtime extends Build {
 }
 
 const MINIMUM_NODE = "22.18.0";
+const NOT_COPIED = ["extension.js", "uninstall.js", "page"];
 
+/** Not by `localeCompare`, whose first call takes a tenth of a command's time. */
 export function compareVersions(a: string, b: string): number {
-  return a.localeCompare(b, "en", { numeric: true });
+  const [left = [], right = []] = [a, b].map((version) => version.match(/\d+/g)?.map(Number));
+  const differences = [...left, 0].map((number, index) => number - (right[index] ?? 0));
+  return differences.find((difference) => difference !== 0) ?? 0;
 }
 
 export function isNewer(a: Build, b: Build): boolean {
@@ -76,7 +80,7 @@ function copyBuild(state: StateFolder, source: string, build: Build): string {
   makePrivateFolder(dirname(folder));
   const staging = mkdtempSync(`${folder}.`);
   try {
-    cpSync(source, staging, { recursive: true, filter: (path) => path !== join(source, "extension.js") });
+    cpSync(source, staging, { recursive: true, filter: (path) => !NOT_COPIED.includes(relative(source, path)) });
     renameSync(staging, folder);
   } catch (error) {
     rmSync(staging, { recursive: true, force: true });
