@@ -88,7 +88,9 @@ function ruleOf({ source, format }: RulePlace, content: string, matches: Rule["m
 function likeGitignore(pattern: string, globs: Globs): Glob {
   const name = pattern.replace(/\/$/, "");
   const anchored = name.includes("/") ? name.replace(/^\//, "") : `**/${name}`;
-  const [itself, below] = [globs.compile(anchored), globs.compile(`${anchored}/**`)];
+  // A last ** must stand for a folder here, and not for none.
+  const folder = anchored.replace(/(?<=^|\/)\*\*$/, "**/*");
+  const [itself, below] = [globs.compile(anchored), globs.compile(`${folder}/**`)];
   if (itself.error || itself.warning) return itself;
   return { matches: (path) => below.matches(path) || (name === pattern && itself.matches(path)) };
 }

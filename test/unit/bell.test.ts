@@ -1,12 +1,23 @@
 import assert from "node:assert/strict";
+import * as fc from "fast-check";
 import { Bell, SETTLE_MS } from "../../src/sessions/bell";
 
+interface Step {
+  state: string;
+  ms?: number;
+  /** A new prompt, after which neither hooks nor the transcript tell of the last turn's end. */
+  begins?: boolean;
+  finishes?: boolean;
+  quiet?: boolean;
+}
+
 /** The events rung for one session that passes through these states, each of which lasts `ms`. */
-function ringsFor(steps: { state: string; ms?: number; finishes?: boolean; quiet?: boolean }[], startedAt = 1000) {
+function ringsFor(steps: Step[], startedAt = 1000) {
   const bell = new Bell(1000);
   const rung = [];
   let [now, finishedAt] = [1000, undefined];
-  for (const { state, ms = SETTLE_MS * 3, finishes, quiet } of steps) {
+  for (const { state, ms = SETTLE_MS * 3, begins, finishes, quiet } of steps) {
+    if (begins) finishedAt = undefined;
     if (finishes) finishedAt = now;
     for (const end = now + ms; now < end; now += 50) {
       rung.push(
@@ -39,5 +50,23 @@ describe("the bell", () => {
 
   it("does not repeat a question that was there before it listened", () => {
     assert.deepEqual(ringsFor([asking, working, asking], 0), ["needs-input"]);
+  });
+
+  it("rings for just the questions and finished turns that last, in any history", async () => {
+    const [BRIEF, LASTING] = [200, SETTLE_MS * 3];
+    const ms = fc.constantFrom(BRIEF, LASTING);
+    const pause = fc.record({ ms, quiet: fc.boolean(), kind: fc.constantFrom(asking, done, { state: "ready" }) });
+    const property = fc.property(fc.array(fc.tuple(ms, pause)), (history) => {
+      const steps = history.flatMap(([work, { kind, ...rest }]) => [
+        { ...working, ms: work, begins: true },
+        { ...kind, ...rest },
+      ]);
+      const news = steps.filter((step) => step.ms === LASTING && !step.quiet);
+      assert.deepEqual(
+        ringsFor(steps),
+        news.flatMap(({ state, finishes }) => (finishes ? "finished" : state === "needs-input" ? state : [])),
+      );
+    });
+    await fc.assert(property, { seed: 7, numRuns: 300 });
   });
 });

@@ -120,7 +120,7 @@ describe("reading a conversation", () => {
     assert.deepEqual([shell.subject, shell.status], ["false", "failed"]);
   });
 
-  it("takes a field of any type in any agent's records", () => {
+  it("takes a field of any type in any agent's records", async () => {
     const kinds = ["user", "assistant", "gemini", "message", "event_msg", "item_completed", "FileChange", "tool_use"];
     const word = fc.constantFrom(...kinds, "toolCall", "toolResult", "function_call", "edit", "Edit", "apply_patch");
     const keys = "type role name message content payload item changes input arguments toolCalls edits".split(" ");
@@ -129,7 +129,7 @@ describe("reading a conversation", () => {
       record: fc.dictionary(fc.constantFrom(...keys), tie("value"), { noNullPrototype: true }),
     }));
     const isReadable = (fields) => AGENTS.every(({ conversation }) => Array.isArray(conversation.read(fields)));
-    fc.assert(fc.property(record, isReadable), { seed: 7, numRuns: 1000 });
+    await fc.assert(fc.property(record, isReadable), { seed: 7, numRuns: 1000 });
   });
 
   it("exports Markdown in which nothing breaks out of its place", async () => {

@@ -77,9 +77,12 @@ describe("the shell command", () => {
 });
 
 describe("the manifest", () => {
-  const { commands, menus, configuration } = JSON.parse(
-    readFileSync(join(PROJECT, "package.json"), "utf8"),
-  ).contributes;
+  const { contributes, extensionKind } = JSON.parse(readFileSync(join(PROJECT, "package.json"), "utf8"));
+  const { commands, menus, configuration } = contributes;
+
+  it("runs the extension on a remote's side, where the agents and their files are", () => {
+    assert.deepEqual(extensionKind, ["workspace"]);
+  });
 
   it("puts every command under Handbell, and describes every setting", () => {
     assert.deepEqual(

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import * as fc from "fast-check";
 import type { Turn } from "../../src/agents/agent";
 import { type Evidence, judge } from "../../src/sessions/state";
 
@@ -42,5 +43,56 @@ describe("judging a live session", () => {
     const transcribed = turn("ready", 10, { finished: true, detail: "API error" });
     assert.equal(judge({ transcribed, reported: turn("ready", 11, { finished: true }) }).detail, "API error");
     assert.equal(judge({ transcribed, reported: turn("working", 12) }).detail, undefined);
+  });
+
+  describe("whatever the evidence", () => {
+    const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
+    const [state, time] = [fc.constantFrom("working", "needs-input", "ready"), fc.integer({ min: 1, max: 9 })];
+    const [flag, detail] = [maybe(fc.boolean()), maybe(fc.constantFrom("One", "Other"))];
+    const anyTurn = fc.record({ state, at: time, finished: flag, isAutoReviewed: flag, detail });
+    const evidence = fc.record({
+      record: maybe(fc.record({ state: maybe(state), quiet: flag, detail })),
+      screen: maybe(fc.record({ state: maybe(state) })),
+      reported: maybe(anyTurn),
+      transcribed: maybe(anyTurn),
+      ownedSince: maybe(time),
+      isStarting: flag,
+      ranCommandSinceAsking: flag,
+    });
+    const always = (check: (given: Evidence) => void) =>
+      fc.assert(fc.property(evidence, check), { seed: 7, numRuns: 1000 });
+
+    it("believes a dialog on screen, then the agent's record, then the screen, over any hook or transcript", async () => {
+      await always((given) => {
+        const [screen, record] = [given.screen?.state, given.record?.state];
+        fc.pre(Boolean(screen || (record && !given.isStarting)));
+        assert.equal(judge(given).state, screen === "needs-input" ? screen : (record ?? screen));
+      });
+    });
+
+    it("claims no question and no finished turn that nothing told of", async () => {
+      await always((given) => {
+        const { record, screen, reported, transcribed } = given;
+        const { state: judged, finishedAt } = judge(given);
+        if (judged === "needs-input")
+          assert.ok([record, screen, reported, transcribed].some((source) => source?.state === judged));
+        if (finishedAt) assert.ok([reported, transcribed].some((one) => one?.finished && one.at === finishedAt));
+      });
+    });
+
+    it("takes nothing from a turn that an earlier process left", async () => {
+      await always((given) => {
+        const ownedSince = (given.transcribed?.at ?? 0) + 1;
+        assert.deepEqual(judge({ ...given, ownedSince }), judge({ ...given, ownedSince, transcribed: undefined }));
+      });
+    });
+
+    it("goes by the later of the hook and the transcript when nothing shows the present", async () => {
+      await always(({ reported, transcribed }) => {
+        fc.pre(!transcribed?.isAutoReviewed && reported?.at !== transcribed?.at);
+        const later = (reported?.at ?? 0) > (transcribed?.at ?? 0) ? reported : transcribed;
+        assert.equal(judge({ reported, transcribed }).state, later.state);
+      });
+    });
   });
 });

@@ -59,6 +59,7 @@ describe("reading a transcript", () => {
         }
         assert.deepEqual(reading.summary, { id: "s", cwd: "/p", title: "日本", tokens: 7 });
       }),
+      { seed: 7 },
     );
   });
 
