@@ -116,7 +116,9 @@ describe("matching rules to files", () => {
         const due = rules.filter(({ folder, match, exclude, on: actions }) => {
           const below = posix.relative(folder, subject);
           const any = (globs: string[]) => globs.some((glob) => shouldMatch(glob, below));
-          return !below.startsWith("../") && actions.includes(on) && (match.length === 0 || any(match)) && !any(exclude);
+          return (
+            !below.startsWith("../") && actions.includes(on) && (match.length === 0 || any(match)) && !any(exclude)
+          );
         });
         assert.deepEqual(
           book.contextOf(join(scratch.path, subject), scratch.path, { on }).map(({ content }) => content),
