@@ -97,7 +97,7 @@ export class Conversations {
   mark(): void {
     const isWaiting = this.all.values().some((conversation) => conversation.isWaiting);
     if (isWaiting === this.isMarked) return;
-    if (isWaiting) writeFileSync(this.marker, "");
+    if (isWaiting) writeFileSync(this.marker, "", { mode: 0o600 });
     else rmSync(this.marker, { force: true });
     this.isMarked = isWaiting;
   }

@@ -34,7 +34,10 @@ describe("under SIGKILL at random moments", () => {
 
     for (let first = 0; first < TASKS; first += WAVE) {
       const hub = await world.hub();
-      for (let job = first; job < first + WAVE; job++) {
+      // Like an extension host, this client owns nothing, so the task that it waits for must outlive it.
+      const client = world.cliInTerminal(["task", "run", "--agent", "pi", "--subagent", "explorer", `job ${first}`]);
+      await until("the client's task", async () => (await hub.request("tasks", {})).total > first);
+      for (let job = first + 1; job < first + WAVE; job++) {
         await hub.request("runTask", {
           prompt: `job ${job}`,
           cwd: world.project,
@@ -42,8 +45,9 @@ describe("under SIGKILL at random moments", () => {
           subagent: "explorer",
         });
       }
-      for (const _ of [1, 2]) {
+      for (const round of [1, 2]) {
         await delay(random() * 500);
+        if (round === 1 && client.exitCode === undefined) await world.run("kill", ["-KILL", String(client.pid)]);
         const candidates = await world.processes(victims[Math.floor(random() * victims.length)]);
         const victim = candidates[Math.floor(random() * candidates.length)];
         if (victim && (await world.run("kill", ["-KILL", String(victim.pid)])).code === 0) killed.add(victim.pid);

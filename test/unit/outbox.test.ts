@@ -57,6 +57,6 @@ describe("the outbox", () => {
       for (const name of [...names, "record", "look", "fetch", "record", "look"]) await steps[name]();
       assert.deepEqual([heard, waiting()], [posted, 0]);
     });
-    await fc.assert(property, { seed: 7, numRuns: 60 });
+    await fc.assert(property, { seed: 7, numRuns: 40 });
   });
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, realpathSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { DECISIONS, TOOLS } from "../../src/protocol/policy";
 import { parseDefinition } from "../../src/tasks/definition";
@@ -208,7 +208,7 @@ describe("a tool policy", () => {
     );
   });
 
-  it("never decides what its summary calls impossible, and never loosens by another layer", () => {
+  it("never decides what its summary calls impossible, and never loosens by another layer", async () => {
     const rule = fc.record({
       tool: fc.constantFrom(...TOOLS),
       pattern: fc.constantFrom(undefined, "a*", "*b", "./**"),
@@ -224,6 +224,43 @@ describe("a tool policy", () => {
       assert.ok(permissionsOf([first, second]).access[one.tool].possible.includes(both));
       assert.ok(DECISIONS.indexOf(both) <= DECISIONS.indexOf(decide([first], one, scratch.path)));
     });
-    fc.assert(property, { seed: 1, numRuns: 1000 });
+    await fc.assert(property, { seed: 1, numRuns: 1000 });
+  });
+
+  it("finds a forbidden command however deeply a shell line wraps it", async () => {
+    const WRAPPERS = [
+      ...["rg a; _", "_ && rg a", "rg a || _", "rg a | _", "rg a\n_", "rg a & _", "( _ )", "{ _; }"],
+      ...["rg $( _ )", 'rg "a$( _ )"', "rg <( _ )", "X=$( _ ) rg", "rg > $( _ )", `rg $\{x:-$( _ )}`],
+      ...["rg $(( $( _ ) ))", "rg <<< $( _ )", "[[ $( _ ) ]]", "rg {a,$( _ )}", "rg @(a|$( _ ))", "a=( $( _ ) )"],
+      ...["if rg a; then _; fi", "for f in $( _ ); do rg; done", "case a in a) _;; esac", "f() { _; }", "time { _; }"],
+    ];
+    const forbidden = fc.constantFrom("rm x", "'rm' x", "r\\m x", "/bin/rm x", "rg `rm x`", "A=b rm x");
+    const policies = [ONLY_RG, ALL_BUT_RM].map((text) => policyFrom(text));
+    const property = fc.property(
+      forbidden,
+      fc.array(fc.constantFrom(...WRAPPERS), { maxLength: 4 }),
+      (core, around) => {
+        const subject = around.reduce((inner, wrapper) => wrapper.replace("_", () => inner), core);
+        for (const policy of policies)
+          assert.equal(decide(policy, { tool: "bash", subject }, scratch.path), "deny", subject);
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 1000 });
+  });
+
+  it("lets a worker write only where the file would land inside its folder", async () => {
+    const folder = dirname(dirname(scratch.write("project/in/file", "")));
+    symlinkSync(dirname(scratch.write("other/in/file", "")), join(folder, "out"));
+    symlinkSync(folder, join(scratch.path, "other/back"));
+    const route = fc.array(fc.constantFrom("in", "out", "back", "project", "other", "..", "."), { maxLength: 4 });
+    const worker = policyFrom("");
+    const property = fc.property(route, (names) => {
+      // Agents drop each ".." with the name before it, and only then follow links.
+      const spelled = join(folder, ...names);
+      fc.pre(existsSync(spelled));
+      const decision = decide(worker, { tool: "write", subject: [...names, "new"].join("/") }, folder);
+      assert.equal(decision, `${realpathSync.native(spelled)}/`.startsWith(`${folder}/`) ? "allow" : "deny");
+    });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 });
