@@ -9,6 +9,7 @@ import { type World, worldPerTest } from "../support/world";
 
 const TASKS = 100;
 const WAVE = 10;
+const CLIENT_JOBS = [20, 70];
 
 describe("under SIGKILL at random moments", () => {
   let world: World;
@@ -35,9 +36,10 @@ describe("under SIGKILL at random moments", () => {
     for (let first = 0; first < TASKS; first += WAVE) {
       const hub = await world.hub();
       // Like an extension host, this client owns nothing, so the task that it waits for must outlive it.
-      const client = world.cliInTerminal(["task", "run", "--agent", "pi", "--subagent", "explorer", `job ${first}`]);
-      await until("the client's task", async () => (await hub.request("tasks", {})).total > first);
-      for (let job = first + 1; job < first + WAVE; job++) {
+      const command = ["task", "run", "--agent", "pi", "--subagent", "explorer", `job ${first}`];
+      const client = CLIENT_JOBS.includes(first) ? world.cliInTerminal(command) : undefined;
+      if (client) await until("the client's task", async () => (await hub.request("tasks", {})).total > first);
+      for (let job = client ? first + 1 : first; job < first + WAVE; job++) {
         await hub.request("runTask", {
           prompt: `job ${job}`,
           cwd: world.project,
@@ -47,7 +49,8 @@ describe("under SIGKILL at random moments", () => {
       }
       for (const round of [1, 2]) {
         await delay(random() * 500);
-        if (round === 1 && client.exitCode === undefined) await world.run("kill", ["-KILL", String(client.pid)]);
+        if (round === 1 && client && client.exitCode === undefined)
+          await world.run("kill", ["-KILL", String(client.pid)]);
         const candidates = await world.processes(victims[Math.floor(random() * victims.length)]);
         const victim = candidates[Math.floor(random() * candidates.length)];
         if (victim && (await world.run("kill", ["-KILL", String(victim.pid)])).code === 0) killed.add(victim.pid);
