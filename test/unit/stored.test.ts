@@ -41,7 +41,7 @@ describe("a state folder of the first format", () => {
     const [config, marks, ledger] = [readConfig(state), new Marks(state), new Ledger(state, assert.fail)];
 
     assert.partialDeepStrictEqual(config, sample("config.json"));
-    assert.partialDeepStrictEqual(marks.of("claude:one"), { muted: true, pinned: true });
+    assert.ok(marks.has("muted", "claude:one") && marks.has("pinned", "claude:one"));
     assert.deepEqual([marks.titleOf("claude:one"), marks.has("archived", "pi:two")], ["My name", true]);
     assert.deepEqual([[...ledger.paused], ledger.givenTo("claude:one")[0].excerpt], [["claude:one"], "Use cents."]);
     assert.ok(new Grants(state, assert.fail).holds({ key: "", name: "", workspace: "/home/me/shop" }, "write"));
