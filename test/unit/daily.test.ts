@@ -17,8 +17,8 @@ describe("marks", () => {
     opened().change("pi:new", { pinned: true, archived: true, title: " Two\nlines " });
     opened().change("pi:new", { archived: false });
 
-    assert.deepEqual(opened().of("claude:old"), { muted: true, unread: undefined });
-    assert.deepEqual(opened().of("pi:new"), { pinned: true, unread: undefined });
+    const flagsOf = (key: string) => ["muted", "pinned", "archived"].filter((flag) => opened().has(flag, key));
+    assert.deepEqual(["claude:old", "pi:new"].map(flagsOf), [["muted"], ["pinned"]]);
     assert.equal(opened().titleOf("pi:new"), "Two lines");
     opened().change("pi:new", { title: " " });
     assert.equal(opened().titleOf("pi:new"), undefined);
