@@ -9,6 +9,7 @@ import { type World, worldPerTest } from "../support/world";
 
 const TASKS = 100;
 const WAVE = 10;
+const CLIENT_JOBS = [20, 70];
 
 describe("under SIGKILL at random moments", () => {
   let world: World;
@@ -34,7 +35,11 @@ describe("under SIGKILL at random moments", () => {
 
     for (let first = 0; first < TASKS; first += WAVE) {
       const hub = await world.hub();
-      for (let job = first; job < first + WAVE; job++) {
+      // Like an extension host, this client owns nothing, so the task that it waits for must outlive it.
+      const command = ["task", "run", "--agent", "pi", "--subagent", "explorer", `job ${first}`];
+      const client = CLIENT_JOBS.includes(first) ? world.cliInTerminal(command) : undefined;
+      if (client) await until("the client's task", async () => (await hub.request("tasks", {})).total > first);
+      for (let job = client ? first + 1 : first; job < first + WAVE; job++) {
         await hub.request("runTask", {
           prompt: `job ${job}`,
           cwd: world.project,
@@ -42,8 +47,10 @@ describe("under SIGKILL at random moments", () => {
           subagent: "explorer",
         });
       }
-      for (const _ of [1, 2]) {
+      for (const round of [1, 2]) {
         await delay(random() * 500);
+        if (round === 1 && client && client.exitCode === undefined)
+          await world.run("kill", ["-KILL", String(client.pid)]);
         const candidates = await world.processes(victims[Math.floor(random() * victims.length)]);
         const victim = candidates[Math.floor(random() * candidates.length)];
         if (victim && (await world.run("kill", ["-KILL", String(victim.pid)])).code === 0) killed.add(victim.pid);

@@ -17,8 +17,8 @@ describe("marks", () => {
     opened().change("pi:new", { pinned: true, archived: true, title: " Two\nlines " });
     opened().change("pi:new", { archived: false });
 
-    assert.deepEqual(opened().of("claude:old"), { muted: true, unread: undefined });
-    assert.deepEqual(opened().of("pi:new"), { pinned: true, unread: undefined });
+    const flagsOf = (key: string) => ["muted", "pinned", "archived"].filter((flag) => opened().has(flag, key));
+    assert.deepEqual(["claude:old", "pi:new"].map(flagsOf), [["muted"], ["pinned"]]);
     assert.equal(opened().titleOf("pi:new"), "Two lines");
     opened().change("pi:new", { title: " " });
     assert.equal(opened().titleOf("pi:new"), undefined);
@@ -77,9 +77,12 @@ describe("the shell command", () => {
 });
 
 describe("the manifest", () => {
-  const { commands, menus, configuration } = JSON.parse(
-    readFileSync(join(PROJECT, "package.json"), "utf8"),
-  ).contributes;
+  const { contributes, extensionKind } = JSON.parse(readFileSync(join(PROJECT, "package.json"), "utf8"));
+  const { commands, menus, configuration } = contributes;
+
+  it("runs the extension on a remote's side, where the agents and their files are", () => {
+    assert.deepEqual(extensionKind, ["workspace"]);
+  });
 
   it("puts every command under Handbell, and describes every setting", () => {
     assert.deepEqual(
