@@ -65,6 +65,8 @@ export class Terminals {
       pty,
       iconPath: new vscode.ThemeIcon("bell"),
       isTransient: true,
+      // The Python extension types its venv command into any terminal without this. VS Code ignores it for a pty.
+      ...{ hideFromUser: true },
     });
     pty.focusChanges.on(() => this.tellWhatIsWatched());
     this.kept.set(keeper, { terminal, pty });

@@ -1,9 +1,12 @@
+import { appendFileSync, existsSync } from "node:fs";
 import type { DatabaseSync } from "node:sqlite";
 import { HandbellError } from "./errors";
 
 export function openDatabase(path: string): DatabaseSync {
   const sqlite = process.getBuiltinModule("node:sqlite");
   if (!sqlite) throw new HandbellError("failed", `${process.execPath} has no node:sqlite. Update VS Code, or Node.js.`);
+  // SQLite would make it readable to all. Its side files take this mode too.
+  if (!existsSync(path)) appendFileSync(path, "", { mode: 0o600 });
   return new sqlite.DatabaseSync(path);
 }
 

@@ -111,6 +111,8 @@ describe("Handbell in the extension host", () => {
       vscode.window.terminals.find(({ name }) => name.startsWith("claude: ")),
     );
 
+    // What the Python extension asks before it types into a terminal.
+    assert.ok("hideFromUser" in terminal.creationOptions && terminal.creationOptions.hideFromUser);
     await run("send", session.id, "Where is the total computed?");
 
     await until("the answer in its output", async () => {

@@ -41,13 +41,15 @@ describe("another user of the machine", () => {
     return [file, socket];
   }
 
-  for (const { where, name, umask } of [
+  for (const { where, name, umask, exists } of [
     { where: "the usual state folder", name: ".handbell", umask: "022" },
     { where: "a state folder whose sockets lie elsewhere", name: TOO_LONG_FOR_A_SOCKET, umask: "000" },
+    { where: "a state folder that the user made", name: "mine", umask: "022", exists: true },
   ]) {
     it(`can read and command nothing of ${where}, under umask ${umask}`, async () => {
       const folder = join(world.home, name);
       world.env.HANDBELL_HOME = folder;
+      if (exists) mkdirSync(folder, { mode: 0o755 });
       installMockClaude(world);
       world.write("../.claude/projects/-project/one.jsonl", claudeRecords(world.project).prompt("A secret"));
       const cli = [world.tools.node, join(world.tools.dist, "cli.js")];
@@ -62,7 +64,7 @@ describe("another user of the machine", () => {
       const sockets = dirname(new StateFolder(folder).socket("hub"));
       world.onDispose(() => rmSync(sockets, { recursive: true }));
       const within = (top: string) => [top, ...readdirSync(top, { recursive: true }).map((one) => join(top, one))];
-      const own = [...new Set([folder, sockets].flatMap(within))];
+      const own = [...new Set([folder, sockets].flatMap(within))].filter((path) => !exists || path !== folder);
       const open = await decoys();
       assert.ok(own.includes(join(folder, "search.db")) && own.filter((path) => path.endsWith(".sock")).length >= 2);
       assert.deepEqual(await openToOthers([...own, ...open]), open);
