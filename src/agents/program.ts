@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import which from "which";
 import { type Environment, expandHome, pathVariableOf } from "../platform/environment";
@@ -7,6 +6,9 @@ import { readText } from "../platform/files";
 import { compareVersions } from "../platform/runtime";
 import type { AgentSettings } from "../protocol/config";
 import type { Agent } from "./agent";
+
+/** PATHEXT also lists scripts, such as `.js`, that only a shell can start. */
+const WINDOWS_EXTENSIONS = ".COM;.EXE;.BAT;.CMD";
 
 /** An agent's CLI as it is run, with no shell in between. */
 export interface Program {
@@ -57,15 +59,16 @@ export function withProgramsNode(env: Environment, program: Program): Environmen
   const name = pathVariableOf(env);
   const folder = dirname(program.path);
   const folders = env[name]?.split(delimiter) ?? [];
-  const needed = !folders.includes(folder) && existsSync(join(folder, "node"));
+  const needed = !folders.includes(folder) && locate(join(folder, "node"), env) !== undefined;
   return needed ? { ...env, [name]: [folder, ...folders].join(delimiter) } : env;
 }
 
 function locate(command: string, env: Environment): string | undefined {
-  return which.sync(command, { path: env[pathVariableOf(env)] || delimiter, nothrow: true }) ?? undefined;
+  const path = env[pathVariableOf(env)] || delimiter;
+  return which.sync(command, { path, pathExt: WINDOWS_EXTENSIONS, nothrow: true }) ?? undefined;
 }
 
-function programAt(path: string, env: Environment): Program {
+export function programAt(path: string, env: Environment): Program {
   if (!/\.(cmd|bat)$/i.test(path)) return { path, executable: path, leadingArguments: [] };
   // A batch file would hand every argument to cmd's parser, so run what the npm shim would run.
   const target = shimTarget(readText(path) ?? "");

@@ -4,11 +4,12 @@ import { randomUUID } from "node:crypto";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 import { messageOf } from "../platform/errors";
+import { POWERSHELL } from "../platform/windows/programs";
 
 const TIMEOUT_MS = 10_000;
 /** Sessions that ring one after another make one sound. */
 const QUIET_MS = 3000;
-const POWERSHELL = ["powershell.exe", "-NoProfile", "-NonInteractive", "-Command"];
+const IN_POWERSHELL = [POWERSHELL, "-NoProfile", "-NonInteractive", "-Command"];
 const BALLOON = `Add-Type -AssemblyName System.Windows.Forms, System.Drawing; $n = New-Object System.Windows.Forms.NotifyIcon;
   $n.Icon = [System.Drawing.SystemIcons]::Information; $n.Visible = $true;
   $n.ShowBalloonTip(6000, 'Handbell', $env:HANDBELL_TEXT, 'None'); Start-Sleep 7; $n.Dispose()`;
@@ -26,7 +27,7 @@ export async function chime(extension: vscode.Uri, log: vscode.LogOutputChannel)
   const sound = vscode.Uri.joinPath(extension, "media", "chime.wav");
   const players: Partial<Record<NodeJS.Platform, string[][]>> = {
     darwin: [["afplay", sound.fsPath]],
-    win32: [[...POWERSHELL, "(New-Object Media.SoundPlayer $env:HANDBELL_TEXT).PlaySync()"]],
+    win32: [[...IN_POWERSHELL, "(New-Object Media.SoundPlayer $env:HANDBELL_TEXT).PlaySync()"]],
     linux: ["paplay", "pw-play", "aplay"].map((player) => [player, sound.fsPath]),
   };
   for (const player of isLocalWindow() ? (players[process.platform] ?? []) : []) {
@@ -45,7 +46,7 @@ export function notifySystem(text: string, log: vscode.LogOutputChannel): void {
   const script = ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
   const notifiers: Partial<Record<NodeJS.Platform, string[]>> = {
     darwin: ["osascript", ...script.flatMap((line) => ["-e", line]), "Handbell", text],
-    win32: [...POWERSHELL, BALLOON],
+    win32: [...IN_POWERSHELL, BALLOON],
   };
   // Linux notifications take markup and backslash escapes.
   const literal = text.replace(/[&<>\\]/g, (character) => `&#${character.charCodeAt(0)};`);

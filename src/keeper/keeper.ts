@@ -30,6 +30,8 @@ export interface KeeperHost {
 /** Owns one agent: a terminal session, or the attempts of one task, one after another. */
 export class Keeper {
   private readonly peers = new Set<KeeperClient>();
+  /** Only those who have asked are told anything: on Windows any user can open a pipe, though only to read. */
+  private readonly followers = new WeakSet<KeeperClient>();
   private readonly peerLeft = new Emitter();
   private readonly hubWatch: HubWatch;
   private hub: KeeperClient | undefined;
@@ -55,7 +57,7 @@ export class Keeper {
   }
 
   async listen(): Promise<void> {
-    this.server = await Peer.listen(this.state.socket(this.brief.id), (peer: KeeperClient) => {
+    const welcome = (peer: KeeperClient) => {
       this.peers.add(peer);
       peer.serve(keeperRequests, this.handlersFor(peer), this.log);
       peer.onClose(() => {
@@ -63,7 +65,8 @@ export class Keeper {
         if (this.hub === peer) this.loseHub({ restart: true });
         this.peerLeft.fire();
       });
-    });
+    };
+    this.server = await this.state.listen(this.brief.id, (address) => Peer.listen(address, welcome));
     writeJson(keeperRecordPath(this.state, this.brief.id), this.record);
     this.loseHub({ restart: true });
   }
@@ -82,6 +85,7 @@ export class Keeper {
     return {
       supervise: async () => {
         this.hub = peer;
+        this.followers.add(peer);
         this.hubWatch.hubIsHere();
         clearTimeout(this.abandoned);
         return { screen: await this.terminal?.screen(), brief: this.brief, record: this.record };
@@ -104,6 +108,7 @@ export class Keeper {
           return this.host.runHeadless(command, io);
         }),
       attach: async ({ size }) => {
+        this.followers.add(peer);
         if (size) terminal().resize(size);
         const show = (data: string) =>
           peer.backlog > MAX_VIEWER_BACKLOG_BYTES ? peer.close() : peer.notify("data", { data });
@@ -135,9 +140,9 @@ export class Keeper {
     this.run = run;
     this.stopping = undefined;
     this.record = { format: 1, keeper: this.record.keeper, run: name };
-    const identified = (run.pid === undefined ? Promise.resolve(undefined) : processes.find(run.pid)).then((agent) =>
-      this.save({ agent: agent && { pid: agent.pid, start: agent.start } }),
-    );
+    const identified = Promise.resolve(run.pid)
+      .then((pid) => (pid === undefined ? undefined : processes.find(pid, true)))
+      .then((agent) => this.save({ agent: agent && { pid: agent.pid, start: agent.start } }));
     this.finished = identified.then(() => this.see(run));
     await identified;
     return this.record;
@@ -151,7 +156,8 @@ export class Keeper {
     this.save({ exit: { ...end, at: Date.now(), stopped } });
     this.finished = undefined;
     const notice = { record: this.record, lastText: await this.terminal?.text() };
-    await Promise.all([...this.peers].map((peer) => peer.notify("exited", notice)));
+    const followers = [...this.peers].filter((peer) => this.followers.has(peer));
+    await Promise.all(followers.map((peer) => peer.notify("exited", notice)));
     if (this.terminal) void this.leave();
     else if (!this.hub) this.loseHub({ restart: true });
   }

@@ -35,8 +35,8 @@ export async function serveSharedKeeper(
     keepers.add(keeper);
     await keeper.listen();
   };
-  const server = await Peer.listen<SharedKeeperRequests, object>(state.socket(brief.id), (peer) =>
-    peer.serve(sharedKeeperRequests, { keep }, log),
+  const server = await state.listen(brief.id, (address) =>
+    Peer.listen<SharedKeeperRequests, object>(address, (peer) => peer.serve(sharedKeeperRequests, { keep }, log)),
   );
   void thread.ended.then(() => server.close());
   process.on("SIGTERM", async () => {

@@ -1,12 +1,14 @@
 import { constants } from "node:os";
 import { type IPty, spawn } from "node-pty";
 import { Emitter } from "../platform/events";
+import { poll } from "../platform/scheduling";
 import type { Command, Screen } from "./messages";
 import type { Run, RunEnd } from "./run";
 import { VirtualScreen } from "./virtual-screen";
 
 /** How far the agent may get ahead of the screen before it is made to wait. */
 const MAX_UNDRAWN_CHARACTERS = 1024 * 1024;
+const START_TIMEOUT_MS = 10_000;
 /** What a terminal sends by itself: focus and mouse reports, and answers to queries. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are terminal sequences
 const NOT_TYPED = /\x1b(\[[IO]|\[<[\d;]+[Mm]|\[[?>]?[\d;]*\$?[cnRty]|\[\?\d*u|[\]P][^\x07\x1b]*(\x07|\x1b\\))/g;
@@ -15,7 +17,7 @@ type Size = { columns: number; rows: number };
 
 /** An agent in a pseudo-terminal. */
 export class TerminalRun implements Run {
-  readonly pid: number;
+  readonly pid: Promise<number | undefined>;
   readonly ended: Promise<RunEnd>;
   private readonly drawing = new Emitter();
   readonly onDrawn = this.drawing.on;
@@ -28,7 +30,8 @@ export class TerminalRun implements Run {
 
   constructor({ program, args, cwd, env }: Command, size: Size) {
     this.pty = spawn(program, args, { name: "xterm-256color", cols: size.columns, rows: size.rows, cwd, env });
-    this.pid = this.pty.pid;
+    // On Windows the program is started a moment later, and until then its pid is 0.
+    this.pid = poll(() => this.pty.pid > 0 || !this.running, START_TIMEOUT_MS).then(() => this.pty.pid || undefined);
     // An attached terminal answers the agent's queries itself.
     this.virtual = new VirtualScreen(size, (reply) => this.viewers.size === 0 && this.write(reply));
     this.pty.onData((data) => this.show(data));

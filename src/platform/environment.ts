@@ -22,7 +22,13 @@ export function withoutVariables(env: Environment, names: RegExp): Environment {
 
 export function backgroundEnvironment(stateFolder: string): Environment {
   const inherited = Object.entries(ownEnvironment()).filter(([name]) => BACKGROUND_VARIABLES.test(name));
-  return { ...Object.fromEntries(inherited), ELECTRON_RUN_AS_NODE: "1", HANDBELL_HOME: stateFolder };
+  return {
+    ...Object.fromEntries(inherited),
+    ELECTRON_RUN_AS_NODE: "1",
+    HANDBELL_HOME: stateFolder,
+    // Windows would otherwise run a `git.exe` that lies in the checkout.
+    ...(process.platform === "win32" && { NoDefaultCurrentDirectoryInExePath: "1" }),
+  };
 }
 
 export function userHome(env: Environment): string {

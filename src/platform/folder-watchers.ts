@@ -1,5 +1,5 @@
 import { type FSWatcher, watch } from "node:fs";
-import { basename } from "node:path";
+import { basename, isAbsolute } from "node:path";
 import { hasCode } from "./errors";
 
 /** Watches single folders, as a hint only: whoever uses it must also look for themselves now and then. */
@@ -22,9 +22,9 @@ export class FolderWatchers {
       onChange();
     };
     try {
-      // A folder that is deleted reports its own name, and its watcher is dead from then on.
+      // A folder that is deleted reports its own name (on Windows its path, without end), and nothing else again.
       const watcher = watch(folder, { persistent: false }, (_, name) =>
-        !name || name === basename(folder) ? giveUp() : onChange(name),
+        !name || name === basename(folder) || isAbsolute(name) ? giveUp() : onChange(name),
       );
       this.watchers.set(folder, watcher.on("error", giveUp));
       this.hasFailed = false;

@@ -5,6 +5,7 @@ import { HandbellError } from "./errors";
 import { readText, realPath, writeIfChanged } from "./files";
 import { launcherPath } from "./launchers";
 import type { StateFolder } from "./state-folder";
+import { batchFile, batchWord } from "./windows/batch";
 
 /** Puts `handbell` in the user's own folder for commands, and says where. It leads to the launcher, so it outlives updates. */
 export function installShellCommand(state: StateFolder, env: Environment): string {
@@ -14,7 +15,7 @@ export function installShellCommand(state: StateFolder, env: Environment): strin
     ? join(env.LOCALAPPDATA ?? join(userHome(env), "AppData", "Local"), "Microsoft", "WindowsApps", "handbell.cmd")
     : join(userHome(env), ".local", "bin", "handbell");
   // A link needs privileges on Windows.
-  const script = `@chcp 65001 >nul\r\n@"${launcher.replaceAll("%", "%%")}" %*\r\n`;
+  const script = batchFile([`${batchWord(launcher)} %*`]);
   if (lstatSync(path, { throwIfNoEntry: false })) {
     if (isWindows ? readText(path) === script : realPath(path) === launcher) return path;
     throw new HandbellError("refused", `${path} exists and is not this Handbell's. Remove it and try again.`);

@@ -1,9 +1,12 @@
 import { createHash } from "node:crypto";
 import { lstatSync } from "node:fs";
+import type { Server } from "node:net";
 import { join, resolve } from "node:path";
 import { type Environment, expandHome } from "./environment";
 import { HandbellError } from "./errors";
 import { makePrivateFolder, realPath } from "./files";
+import { requirePlainPath } from "./windows/batch";
+import { listenOnNewPipe, pipeNamedIn } from "./windows/pipes";
 
 /** macOS allows 104 bytes for a socket's path; the rest is room for the socket's own name. */
 const MAX_SOCKET_FOLDER_BYTES = 76;
@@ -25,10 +28,17 @@ export class StateFolder {
     return join(this.path, ...parts);
   }
 
-  /** The address of a local socket that only this user can open. Makes the folder that holds it. */
+  /** Starts the server that `socket(name)` leads to. */
+  listen(name: string, listenAt: (address: string) => Promise<Server>): Promise<Server> {
+    if (process.platform !== "win32") return listenAt(this.socket(name));
+    requirePlainPath(this.path);
+    return listenOnNewPipe(this.file("run", `${name}.json`), listenAt);
+  }
+
+  /** The address of this user's server, which on Windows changes with each start. Makes the folder that holds it. */
   socket(name: string): string {
+    if (process.platform === "win32") return pipeNamedIn(this.file("run", `${name}.json`));
     const digest = createHash("sha256").update(this.path).digest("hex").slice(0, 16);
-    if (process.platform === "win32") return `\\\\.\\pipe\\handbell-${digest}-${name}`;
     const inside = this.file("run");
     // Not the temporary folder of the environment: every client must arrive at the same path.
     const folder = Buffer.byteLength(inside) <= MAX_SOCKET_FOLDER_BYTES ? inside : `/tmp/handbell-${digest}`;

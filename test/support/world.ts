@@ -190,7 +190,7 @@ export class World {
   /** The processes of this world: all have its home. */
   async processes(command = /./) {
     // One by one, since a listing leaves out those of another user.
-    const found = await Promise.all((await processes.startedWith(`HOME=${this.home}`)).map(processes.find));
+    const found = await Promise.all((await processes.startedWith(`HOME=${this.home}`)).map((pid) => processes.find(pid)));
     return found.filter((info) => info && command.test(info.command));
   }
 

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isRunning, lineageOf, processes, runningSince } from "../../src/platform/processes";
 import { parseLocks } from "../../src/platform/processes/linux";
 import { parseLsof, parsePs } from "../../src/platform/processes/macos";
+import { cachedListing } from "../../src/platform/processes/probe";
 import { parseCim } from "../../src/platform/processes/windows";
 import { SCRATCH } from "../support/tools";
 
@@ -50,6 +51,33 @@ describe("what systems say of processes", () => {
     assert.deepEqual(parseCim(JSON.stringify([row])), [
       { pid: 8, parentPid: 4, start: "1772528707000", startedAt: 1772528707000, command },
     ]);
+  });
+
+  it("goes by the name of a Windows process that runs as an administrator", () => {
+    const row = { ProcessId: 8, ParentProcessId: 4, Name: "claude.exe", CommandLine: null, Created: 1 };
+    assert.equal(parseCim(JSON.stringify([row]))[0].command, "claude.exe");
+  });
+});
+
+describe("a listing of processes that is kept for a while", () => {
+  const infoOf = (pid: number, start = "1") => ({ pid, start, parentPid: 1, startedAt: 1, command: "" });
+  const answering = (...answers) => cachedListing(async () => answers.shift(), Number.POSITIVE_INFINITY);
+
+  it("is not used for a process that has only just started", async () => {
+    const listing = answering(...["old", "new"].map((start) => [infoOf(process.pid, start)]));
+    const startOf = async (fresh: boolean) => (await listing.find(process.pid, fresh)).start;
+    assert.deepEqual([await startOf(false), await startOf(false), await startOf(true)], ["old", "old", "new"]);
+  });
+
+  it("leaves out what has ended", async () => {
+    const { pid } = spawnSync(process.execPath, ["--version"]);
+    assert.deepEqual(await answering([infoOf(pid), infoOf(process.pid)]).list(false), [infoOf(process.pid)]);
+  });
+
+  it("neither believes nor keeps an answer that lacks the asker", async () => {
+    const listing = answering([], [infoOf(process.pid)]);
+    await assert.rejects(listing.list(false), /cannot be listed/);
+    assert.equal((await listing.list(false)).length, 1);
   });
 });
 

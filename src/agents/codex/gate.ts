@@ -2,6 +2,8 @@ import { join } from "node:path";
 import { writeIfChanged } from "../../platform/files";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
 import { shellQuote } from "../../platform/text";
+import { batchFile, batchWord } from "../../platform/windows/batch";
+import { CMD } from "../../platform/windows/programs";
 import type { ToolCall } from "../../protocol/policy";
 import type { GateDialect, HeadlessRun } from "../headless";
 import { isTaskTool } from "./mcp-server";
@@ -53,9 +55,9 @@ export function gateLine({ gate: { program, args }, scratch }: HeadlessRun): str
   }
   // PowerShell, which may run the hook, does not pass on the exit code.
   const path = join(scratch, "gate.cmd");
-  const word = (arg: string) =>
-    arg === "||" ? "^|^|" : /^[\w/.]+$/.test(arg) ? arg : `"${arg.replaceAll("%", "%%")}"`;
-  const lines = ["@echo off", "chcp 65001 >nul", [program, ...args].map(word).join(" ")];
-  writeIfChanged(path, [...lines, `if errorlevel 1 echo ${denial(BROKEN)}`, "exit /b 0", ""].join("\r\n"));
-  return `cmd.exe /d /c call "${path}"`;
+  const word = (arg: string) => (arg === "||" ? "^|^|" : /^[\w/.]+$/.test(arg) ? arg : batchWord(arg));
+  const line = [program, ...args].map(word).join(" ");
+  // A crash has a negative code, which `if errorlevel 1` would take for success.
+  writeIfChanged(path, batchFile([line, `if %errorlevel% neq 0 echo ${denial(BROKEN)}`, "exit /b 0"]));
+  return `${CMD} /d /c call "${path}"`;
 }

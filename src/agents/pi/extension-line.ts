@@ -4,6 +4,7 @@ import { askHub, HOOK_DEADLINE_MS } from "../../platform/hook-call";
 import { type Fields, parseRecord } from "../../platform/json";
 import { presenceFileName } from "../../platform/presence";
 import type { StateFolder } from "../../platform/state-folder";
+import { despiteReaders } from "../../platform/windows/contention";
 import type { ExtensionContext } from "./extension-api";
 import type { EventName } from "./hooks";
 
@@ -51,7 +52,7 @@ export class HubLine {
     try {
       if (message.event === "session_shutdown") return void rmSync(this.presence, { force: true });
       writeFileSync(`${this.presence}.new`, JSON.stringify(message), { mode: 0o600 });
-      renameSync(`${this.presence}.new`, this.presence);
+      despiteReaders(() => renameSync(`${this.presence}.new`, this.presence));
     } catch {
       // A hub that runs hears of it all the same.
     }

@@ -1,9 +1,11 @@
+import { existsSync } from "node:fs";
 import { realPath } from "../files";
 import { outputOf } from "./output-of";
 import { cachedListing, type ProcessInfo, type ProcessProbe } from "./probe";
 
+// Without -x, ps leaves out what has no terminal: the hub, keepers and tasks.
 const ps = (...args: string[]) =>
-  outputOf("/bin/ps", ["-ww", "-U", String(process.getuid?.()), ...args], { LC_ALL: "C", TZ: "UTC" });
+  outputOf("/bin/ps", ["-xww", "-U", String(process.getuid?.()), ...args], { LC_ALL: "C", TZ: "UTC" });
 
 export const macosProbe: ProcessProbe = {
   ...cachedListing(async () => parsePs(await ps("-o", "pid=,ppid=,stat=,lstart=,args=")), 6000),
@@ -17,7 +19,8 @@ export const macosProbe: ProcessProbe = {
 
   // lsof cannot see locks here, but whoever holds one has the file open.
   async lockHolders(paths, program) {
-    const opened = paths.length === 0 ? new Map<string, number>() : await lsof("-a", "-c", program, "--", ...paths);
+    const files = paths.filter(existsSync);
+    const opened = files.length === 0 ? new Map<string, number>() : await lsof("-a", "-c", program, "--", ...files);
     return new Map(paths.flatMap((path) => (opened.has(realPath(path)) ? [[path, opened.get(realPath(path))]] : [])));
   },
 

@@ -1,4 +1,5 @@
 import type { Environment } from "../environment";
+import { hasCode } from "../errors";
 
 /** Names one process for good: a pid alone is reused. */
 export interface ProcessIdentity {
@@ -18,7 +19,8 @@ export interface ProcessInfo extends ProcessIdentity {
 export interface ProcessProbe {
   /** This user's running processes. Unless `fresh`, recent knowledge of ones that still run may be reused. */
   list(fresh: boolean): Promise<ProcessInfo[]>;
-  find(pid: number): Promise<ProcessInfo | undefined>;
+  /** Ask for `fresh` about one that has only just started: recent knowledge would be of the pid's last holder. */
+  find(pid: number, fresh?: boolean): Promise<ProcessInfo | undefined>;
   /** Its working folder, where the system tells. */
   folderOf(pid: number): Promise<string | undefined>;
   /** The environment that it was started with, where the system tells. */
@@ -32,11 +34,16 @@ export interface ProcessProbe {
   startedWith(assignment: string): Promise<number[]>;
 }
 
-export function pidExists(pid: number): boolean {
+/** Whether a process of this user's has the pid. */
+export function canSignal(pid: number): boolean {
+  return answerTo(pid) === "ours";
+}
+
+function answerTo(pid: number): "ours" | "barred" | "gone" {
   try {
-    return pid > 0 && process.kill(pid, 0);
-  } catch {
-    return false;
+    return pid > 0 && process.kill(pid, 0) ? "ours" : "gone";
+  } catch (error) {
+    return hasCode(error, "EPERM") ? "barred" : "gone";
   }
 }
 
@@ -45,14 +52,32 @@ export function cachedListing(
   ask: () => Promise<ProcessInfo[]>,
   maxAgeMs: number,
 ): Pick<ProcessProbe, "list" | "find"> {
-  let last: { at: number; processes: Promise<ProcessInfo[]> } | undefined;
-  const list = async (fresh: boolean) => {
-    if (fresh || !last || performance.now() - last.at > maxAgeMs) last = { at: performance.now(), processes: ask() };
-    return (await last.processes).filter(({ pid }) => pidExists(pid));
+  let last: { at: number; byPid: Promise<Map<number, ProcessInfo>> } | undefined;
+
+  const askNow = async () => {
+    const byPid = new Map((await ask()).map((info) => [info.pid, info]));
+    // Taken for the truth, a listing that went wrong would make every session idle.
+    if (!byPid.has(process.pid)) throw new Error("This system's processes cannot be listed.");
+    return byPid;
   };
-  const findIn = async (pid: number, fresh: boolean) => (await list(fresh)).find((info) => info.pid === pid);
+
+  const running = async (fresh: boolean) => {
+    if (fresh || !last || performance.now() - last.at > maxAgeMs) last = { at: performance.now(), byPid: askNow() };
+    const listing = last;
+    const byPid = await listing.byPid.catch((error) => {
+      if (last === listing) last = undefined;
+      throw error;
+    });
+    // For good, since Windows soon gives the pid to another. One that is barred still runs, as an administrator.
+    for (const pid of byPid.keys()) if (answerTo(pid) === "gone") byPid.delete(pid);
+    return byPid;
+  };
+
   return {
-    list,
-    find: async (pid) => (pidExists(pid) ? ((await findIn(pid, false)) ?? findIn(pid, true)) : undefined),
+    list: async (fresh) => [...(await running(fresh)).values()],
+    async find(pid, fresh = false) {
+      const known = (await running(fresh)).get(pid);
+      return known || fresh || !canSignal(pid) ? known : (await running(true)).get(pid);
+    },
   };
 }

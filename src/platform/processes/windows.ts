@@ -1,17 +1,22 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { hasCode } from "../errors";
 import { listOf, numberOf, stringOf } from "../json";
+import { POWERSHELL } from "../windows/programs";
 import { outputOf } from "./output-of";
 import { cachedListing, type ProcessInfo, type ProcessProbe } from "./probe";
 
+// What this user runs as an administrator hides its command line, but not its name or its logon session.
 const LIST_PROCESSES = `[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
-ConvertTo-Json -Compress @(Get-CimInstance Win32_Process | Where-Object CommandLine | Select-Object ProcessId,
-  ParentProcessId, CommandLine, @{n='Created'; e={([DateTimeOffset]$_.CreationDate).ToUnixTimeMilliseconds()}})`;
+$session = (Get-Process -Id $PID).SessionId
+ConvertTo-Json -Compress @(Get-CimInstance Win32_Process |
+  Where-Object { $_.CreationDate -and ($_.CommandLine -or $_.SessionId -eq $session) } |
+  Select-Object ProcessId, ParentProcessId, Name, CommandLine,
+    @{n='Created'; e={([DateTimeOffset]$_.CreationDate).ToUnixTimeMilliseconds()}})`;
 
 export const windowsProbe: ProcessProbe = {
   ...cachedListing(async () => {
     const script = Buffer.from(LIST_PROCESSES, "utf16le").toString("base64");
-    return parseCim(await outputOf("powershell.exe", ["-NoProfile", "-NonInteractive", "-EncodedCommand", script]));
+    return parseCim(await outputOf(POWERSHELL, ["-NoProfile", "-NonInteractive", "-EncodedCommand", script]));
   }, 30_000),
 
   // Windows has no documented way to read another process's folder or environment.
@@ -28,7 +33,7 @@ export function parseCim(output: string): ProcessInfo[] {
     parentPid: numberOf(row.ParentProcessId) ?? 0,
     start: String(row.Created),
     startedAt: numberOf(row.Created) ?? 0,
-    command: stringOf(row.CommandLine) ?? "",
+    command: stringOf(row.CommandLine) ?? stringOf(row.Name) ?? "",
   }));
 }
 
