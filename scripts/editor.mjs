@@ -4,8 +4,7 @@ import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { downloadAndUnzipVSCode } from "@vscode/test-electron";
-import { canGetCodeServer, codeServer, onPath, ROOT, run, TOOLS } from "./toolchain.mjs";
+import { canGetCodeServer, codeServer, desktopEditor, onPath, ROOT, run } from "./toolchain.mjs";
 
 /**
  * Opens a VS Code with Handbell on a folder, and resolves when it has been closed.
@@ -23,7 +22,7 @@ export async function openEditor({ vsix, folder, env, profile, ownProfile }) {
     return once(spawn(program, rest, { env, stdio: "inherit", shell: viaShell }), "exit");
   }
   if (canGetCodeServer()) return serveInBrowser({ vsix, folder, env, profile, profileArgs });
-  const executable = await downloadAndUnzipVSCode({ cachePath: join(TOOLS, "vscode") });
+  const executable = await desktopEditor();
   return once(spawn(executable, [...profileArgs, ...desktopArgs], { env, stdio: "inherit" }), "exit");
 }
 

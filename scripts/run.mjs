@@ -1,9 +1,11 @@
 // Behind every npm script: sets up what is missing, then does the job.
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { suiteFor } from "./suites.mjs";
 import {
   codeServer,
+  desktopEditor,
   fail,
   findChromium,
   installPackages,
@@ -19,6 +21,8 @@ const HERE = `${process.platform}-${process.arch}`;
 const TARGETS = ["linux", "darwin", "win32"].flatMap((system) => [`${system}-x64`, `${system}-arm64`]);
 const vsixFor = (target) => join(ROOT, `handbell-${target}-${version}.vsix`);
 const vsix = vsixFor(HERE);
+/** All that tests inherit: what opens a window, and what Windows needs to start a program. */
+const INHERITED = ["PATH", "DISPLAY", "XAUTHORITY", "SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP"];
 
 function runTool(name, command, toolArgs, { env = process.env, node = recentNode() } = {}) {
   const { bin } = JSON.parse(readFileSync(join(ROOT, "node_modules", name, "package.json"), "utf8"));
@@ -26,7 +30,10 @@ function runTool(name, command, toolArgs, { env = process.env, node = recentNode
   run(node, [join(ROOT, "node_modules", name, bin[command] ?? bin), ...toolArgs], { env: { ...env, PATH } });
 }
 
-const build = (target = HERE) => run(process.execPath, ["esbuild.mjs", target]);
+function build(target = HERE) {
+  run(process.execPath, ["esbuild.mjs", target]);
+  run(process.execPath, ["scripts/notices.mjs"]);
+}
 
 function pack(target = HERE) {
   build(target);
@@ -35,24 +42,27 @@ function pack(target = HERE) {
 }
 
 /** Packages the extension, and gives a clean environment that says where it and the editor are. */
-function preparedEnvironment() {
-  const editor = codeServer();
+async function preparedEnvironment() {
+  const isLinux = process.platform === "linux";
+  const editors = {
+    HANDBELL_TEST_CODE_SERVER: isLinux ? JSON.stringify(codeServer()) : undefined,
+    HANDBELL_TEST_DESKTOP: process.env.HANDBELL_TEST_DESKTOP || !isLinux ? await desktopEditor() : undefined,
+  };
   pack();
   const home = mkdtempSync(join(tmpdir(), "handbell-tests-"));
   process.on("exit", () => rmSync(home, { recursive: true, force: true }));
-  const { PATH, DISPLAY, HANDBELL_TEST_DESKTOP } = process.env;
   return {
-    ...{ HOME: home, LANG: "C.UTF-8", PATH, DISPLAY, HANDBELL_TEST_DESKTOP },
-    ...{
-      HANDBELL_TEST_VSIX: vsix,
-      HANDBELL_TEST_CODE_SERVER: JSON.stringify(editor),
-      HANDBELL_CHROMIUM: findChromium(),
-    },
+    ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),
+    ...{ HOME: home, USERPROFILE: home, LANG: "C.UTF-8" },
+    ...{ ...editors, HANDBELL_TEST_VSIX: vsix, HANDBELL_CHROMIUM: findChromium() },
   };
 }
 
 const jobs = {
   build,
+
+  /** What npm runs before it packs, or installs from git. One tarball serves every platform. */
+  prepare: () => build("all"),
 
   package() {
     if (args.some((arg) => arg !== "--all")) fail("Usage: npm run package [-- --all]");
@@ -63,10 +73,10 @@ const jobs = {
     pack();
   },
 
-  bench() {
+  async bench() {
     for (const folder of ["bench", "test/agent-clis"]) installPackages(join(ROOT, folder));
     installSystemPrograms();
-    run(recentNode(), ["--import", "tsx", "bench/main.ts", ...args], { env: preparedEnvironment() });
+    run(recentNode(), ["--import", "tsx", "bench/main.ts", ...args], { env: await preparedEnvironment() });
   },
 
   lint() {
@@ -88,15 +98,18 @@ const jobs = {
     ]);
   },
 
-  test() {
+  async test() {
     installSystemPrograms();
     installPackages(join(ROOT, "test/agent-clis"));
-    const env = preparedEnvironment();
-    const all = args.some((arg) => arg.includes("test/")) ? [] : ["--parallel", "--jobs=3", "test/**/*.test.ts"];
+    const env = await preparedEnvironment();
+    const all = args.some((arg) => /test[\\/]/.test(arg))
+      ? []
+      : ["--parallel", "--jobs=3", ...suiteFor(process.platform)];
     runTool("mocha", "mocha", [...all, ...args], { env });
   },
 };
 
 if (!Object.hasOwn(jobs, job)) fail(`Usage: run.mjs ${Object.keys(jobs).join("|")}`);
-installPackages(ROOT);
-jobs[job]();
+// `prepare` also runs at the end of every install, and must not start another.
+if (job !== "prepare" || !existsSync(join(ROOT, "node_modules/esbuild"))) installPackages(ROOT);
+await jobs[job]();

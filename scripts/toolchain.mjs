@@ -1,4 +1,4 @@
-// Finds or fetches what the project needs. It runs on Node 20 before anything is installed, so it imports no package.
+// Finds or fetches what the project needs. It runs on Node 20 before anything is installed, so it imports no package up here.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -58,6 +58,12 @@ export function codeServer() {
   return [join(CODE_SERVER_FOLDER, "bin/node"), entry];
 }
 
+/** The program of desktop VS Code, which is downloaded once. */
+export async function desktopEditor() {
+  const { downloadAndUnzipVSCode } = await import("@vscode/test-electron");
+  return downloadAndUnzipVSCode({ cachePath: join(TOOLS, "vscode") });
+}
+
 /** This Node if it is new enough for pi, vsce and the hub; else code-server's. */
 export function recentNode() {
   if (process.versions.node.localeCompare(MINIMUM_NODE, "en", { numeric: true }) >= 0) return process.execPath;
@@ -86,10 +92,9 @@ export function findChromium() {
 /** The tests drive a browser and start an sshd, and agents under test run ripgrep. Only root can install them unasked. */
 export function installSystemPrograms() {
   const found = {
-    chromium: findChromium(),
-    ripgrep: onPath("rg"),
     git: onPath("git"),
-    "openssh-server": existsSync("/usr/sbin/sshd"),
+    ...(!WINDOWS && { ripgrep: onPath("rg") }),
+    ...(process.platform === "linux" && { chromium: findChromium(), "openssh-server": existsSync("/usr/sbin/sshd") }),
   };
   const missing = Object.keys(found).filter((name) => !found[name]);
   if (missing.length === 0) return;

@@ -27,11 +27,19 @@ async function runInCodeServer(world: World) {
 
 function runInDesktop(world: World) {
   return runTests({
-    cachePath: join(PROJECT, ".tools/vscode"),
+    // `npm test` has downloaded it, and put its path here.
+    vscodeExecutablePath: process.env.HANDBELL_TEST_DESKTOP,
     extensionDevelopmentPath: PROJECT,
     extensionTestsPath: RUNNER,
-    extensionTestsEnv: world.env,
-    launchArgs: [world.project, `--user-data-dir=${join(world.root, "editor")}`],
+    // VSCODE_CLI keeps this PATH, and not a login shell's.
+    extensionTestsEnv: { ...world.env, VSCODE_CLI: "1" },
+    launchArgs: [
+      world.project,
+      `--user-data-dir=${join(world.root, "editor")}`,
+      `--extensions-dir=${join(world.root, "extensions")}`,
+      // A scratch home has no keychain, and macOS would ask for one.
+      "--use-inmemory-secretstorage",
+    ],
   });
 }
 

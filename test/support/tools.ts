@@ -15,8 +15,8 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 
 export const PROJECT = resolve(__dirname, "../..");
-/** Codex behaves differently with a home in the system's temporary folder. */
-export const SCRATCH = process.platform === "win32" ? tmpdir() : realpathSync("/var/tmp");
+/** Codex behaves differently with a home in the system's temporary folder. Windows may give a short name, as `RUNNER~1`. */
+export const SCRATCH = realpathSync.native(process.platform === "win32" ? tmpdir() : "/var/tmp");
 const AGENT_PACKAGES = join(PROJECT, "test/agent-clis/node_modules");
 const NOBODY = { uid: 65534, gid: 65534 };
 

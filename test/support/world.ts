@@ -10,11 +10,10 @@ import { shellQuote } from "../../src/platform/text";
 import { Peer } from "../../src/protocol/peer";
 import type { Rig } from "./rigs/rig";
 import { ScriptedModel } from "./scripted-model";
+import { commandOf, spellingsOf, systemOf } from "./system";
 import { SCRATCH, type Tools, toolsFor } from "./tools";
 import { until } from "./until";
 import { UserTerminal } from "./user-terminal";
-
-const SYSTEM_PATH = ["/usr/bin", "/bin"];
 
 interface RunOptions {
   cwd?: string;
@@ -36,11 +35,13 @@ export class World {
     readonly rigs: Rig[],
     readonly tools: Tools,
   ) {
+    const TMPDIR = join(this.root, "tmp");
+    const system = systemOf(this.home, TMPDIR);
     this.env = {
+      ...system.env,
       HOME: this.home,
-      TMPDIR: join(this.root, "tmp"),
-      PATH: [tools.agentBin, dirname(tools.node), ...SYSTEM_PATH].join(delimiter),
-      SHELL: "/bin/bash",
+      TMPDIR,
+      PATH: [tools.agentBin, dirname(tools.node), ...system.path].join(delimiter),
       TERM: "xterm-256color",
       LANG: "C.UTF-8",
       ...(tools.compileCache && { NODE_COMPILE_CACHE: tools.compileCache }),
@@ -49,12 +50,15 @@ export class World {
 
   static async create(...rigs: Rig[]) {
     const world = new World(rigs, toolsFor(rigs.length === 1 ? rigs[0].unprivilegedPackage : undefined));
-    for (const folder of [world.project, world.env.TMPDIR]) mkdirSync(folder, { recursive: true });
+    const { TMPDIR, APPDATA, LOCALAPPDATA } = world.env;
+    for (const folder of [world.project, TMPDIR, APPDATA, LOCALAPPDATA].filter(Boolean))
+      mkdirSync(folder, { recursive: true });
+    const trusted = spellingsOf(world.project);
     for (const rig of rigs) {
       const model = await ScriptedModel.start(rig.wire);
       world.models[rig.agent] = model;
       world.onDispose(() => model.close());
-      Object.assign(world.env, rig.configure({ home: world.home, trusted: [world.project], modelUrl: model.url }));
+      Object.assign(world.env, rig.configure({ home: world.home, trusted, modelUrl: model.url }));
     }
     // An editor takes its PATH from a login shell, and the system's profile resets that.
     world.write(join(world.home, ".profile"), `export PATH=${shellQuote(world.env.PATH)}\n`);
@@ -90,7 +94,11 @@ export class World {
   }
 
   async run(program: string, args: string[], { cwd = this.project, env, input = "" }: RunOptions = {}) {
-    const child = spawn(program, args, { cwd, env: { ...this.env, ...env }, ...this.tools.user });
+    const child = spawn(...commandOf(program, args, this.env), {
+      cwd,
+      env: { ...this.env, ...env },
+      ...this.tools.user,
+    });
     child.stdin.on("error", () => {}).end(input);
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
     return { code, stdout, stderr };
@@ -190,7 +198,12 @@ export class World {
   /** The processes of this world: all have its home. */
   async processes(command = /./) {
     // One by one, since a listing leaves out those of another user.
-    const found = await Promise.all((await processes.startedWith(`HOME=${this.home}`)).map((pid) => processes.find(pid)));
+    const found = await Promise.all(
+      (await processes.startedWith(`HOME=${this.home}`)).map((pid) => processes.find(pid)),
+    );
+    // Windows shows no environments, but the hub and keepers run from the world's folder, and agents end with them.
+    if (process.platform === "win32")
+      found.push(...(await processes.list(true)).filter((info) => info.command.includes(this.root)));
     return found.filter((info) => info && command.test(info.command));
   }
 

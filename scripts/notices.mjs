@@ -1,0 +1,47 @@
+// Writes the licences of the libraries inside dist/, which must go wherever it goes.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { fail, ROOT } from "./toolchain.mjs";
+
+/** Copied whole, or compiled into what is. */
+const NATIVE = ["node_modules/node-pty", "node_modules/node-addon-api"];
+/** These are published without the licence file of the repository that they share with another. */
+const LICENCE_KEPT_IN = {
+  "@xterm/headless": "node_modules/@xterm/addon-unicode11",
+  "@xterm/addon-serialize": "node_modules/@xterm/addon-unicode11",
+};
+const HEADING = `Handbell includes the libraries below, each under its own licence.
+For Windows, node-pty brings conpty.dll and OpenConsole.exe from https://github.com/microsoft/terminal,
+which are copyright Microsoft Corporation, under the same MIT terms as node-pty.`;
+
+async function bundledPackages() {
+  const sources = readdirSync(join(ROOT, "src"), { recursive: true }).filter((path) => path.endsWith(".ts"));
+  const { metafile } = await build({
+    stdin: {
+      contents: sources.map((path) => `require(${JSON.stringify(`./src/${path}`)});`).join("\n"),
+      resolveDir: ROOT,
+    },
+    absWorkingDir: ROOT,
+    bundle: true,
+    platform: "node",
+    external: ["vscode", "node-pty"],
+    preserveSymlinks: true,
+    metafile: true,
+    write: false,
+    logLevel: "error",
+  });
+  return Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
+}
+
+function noticeOf(folder) {
+  const { name, version, license } = JSON.parse(readFileSync(join(ROOT, folder, "package.json"), "utf8"));
+  const holder = join(ROOT, LICENCE_KEPT_IN[name] ?? folder);
+  const files = readdirSync(holder).filter((file) => /^(licen[cs]e|copying|notice|thirdpartynotices)/i.test(file));
+  if (files.length === 0) fail(`${name} is bundled, but has no licence file to pass on.`);
+  const texts = files.map((file) => readFileSync(join(holder, file), "utf8").trim());
+  return [`${name} ${version} (${license})`, ...texts].join("\n\n");
+}
+
+const notices = [...new Set([...NATIVE, ...(await bundledPackages())])].map(noticeOf).sort();
+writeFileSync(join(ROOT, "dist/THIRD-PARTY-NOTICES.txt"), `${[HEADING, ...notices].join(`\n\n${"-".repeat(80)}\n`)}\n`);
