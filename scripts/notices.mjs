@@ -34,12 +34,20 @@ async function bundledPackages() {
   return Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
 }
 
+/** Its licence files, or failing those the end of its README, from the copyright line on. */
+function licencesIn(folder) {
+  const read = (names) =>
+    readdirSync(folder)
+      .filter((file) => names.test(file))
+      .map((file) => readFileSync(join(folder, file), "utf8").trim());
+  const files = read(/^(licen[cs]e|copying|notice|thirdpartynotices)/i);
+  return files.length > 0 ? files : read(/^readme/i).flatMap((text) => /^Copyright .*/ms.exec(text)?.[0] ?? []);
+}
+
 function noticeOf(folder) {
   const { name, version, license } = JSON.parse(readFileSync(join(ROOT, folder, "package.json"), "utf8"));
-  const holder = join(ROOT, LICENCE_KEPT_IN[name] ?? folder);
-  const files = readdirSync(holder).filter((file) => /^(licen[cs]e|copying|notice|thirdpartynotices)/i.test(file));
-  if (files.length === 0) fail(`${name} is bundled, but has no licence file to pass on.`);
-  const texts = files.map((file) => readFileSync(join(holder, file), "utf8").trim());
+  const texts = licencesIn(join(ROOT, LICENCE_KEPT_IN[name] ?? folder));
+  if (texts.length === 0) fail(`${name} is bundled, but has no licence to pass on.`);
   return [`${name} ${version} (${license})`, ...texts].join("\n\n");
 }
 
