@@ -2,6 +2,7 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { unlinkTemporaryClone } from "./git-install.mjs";
 import { suiteFor } from "./suites.mjs";
 import {
   codeServer,
@@ -62,7 +63,10 @@ const jobs = {
   build,
 
   /** What npm runs before it packs, or installs from git. One tarball serves every platform. */
-  prepare: () => build("all"),
+  prepare() {
+    build("all");
+    unlinkTemporaryClone();
+  },
 
   package() {
     if (args.some((arg) => arg !== "--all")) fail("Usage: npm run package [-- --all]");

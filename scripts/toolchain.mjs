@@ -79,7 +79,9 @@ export function installPackages(folder) {
     .digest("hex");
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === lock) return;
   const npm = process.env.npm_execpath ? [process.execPath, process.env.npm_execpath] : ["npm"];
-  run(npm[0], [...npm.slice(1), "ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"], { cwd: folder });
+  // Under `npm install -g`, every npm below inherits that it is global.
+  const flags = ["--global=false", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"];
+  run(npm[0], [...npm.slice(1), "ci", ...flags], { cwd: folder });
   writeFileSync(stamp, lock);
 }
 
