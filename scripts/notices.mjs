@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { fail, ROOT } from "./toolchain.mjs";
 
-/** Copied whole, or compiled into what is. */
-const NATIVE = ["node_modules/node-pty", "node_modules/node-addon-api"];
+/** What the bundler does not meet: node-pty is copied, and it and minimatch come with others built in. */
+const UNSEEN = ["node-pty", "node-addon-api", "brace-expansion", "balanced-match", "@isaacs/nonrecursive-glob-match"];
 /** These are published without the licence file of the repository that they share with another. */
 const LICENCE_KEPT_IN = {
   "@xterm/headless": "node_modules/@xterm/addon-unicode11",
@@ -51,5 +51,9 @@ function noticeOf(folder) {
   return [`${name} ${version} (${license})`, ...texts].join("\n\n");
 }
 
-const notices = [...new Set([...NATIVE, ...(await bundledPackages())])].map(noticeOf).sort();
-writeFileSync(join(ROOT, "dist/THIRD-PARTY-NOTICES.txt"), `${[HEADING, ...notices].join(`\n\n${"-".repeat(80)}\n`)}\n`);
+const folders = [...UNSEEN.map((name) => `node_modules/${name}`), ...(await bundledPackages())];
+const notices = [...new Set(folders)].map(noticeOf).sort();
+writeFileSync(
+  join(ROOT, "dist/THIRD-PARTY-NOTICES.txt"),
+  `${[HEADING, ...notices].join(`\n\n${"=".repeat(100)}\n`)}\n`,
+);

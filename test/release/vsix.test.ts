@@ -58,7 +58,7 @@ describe("the VSIX", () => {
 
   it("passes on the licences of what is bundled, and of what that depends on", () => {
     assert.ok(modes.has(NOTICES));
-    const notices = readFileSync(join(PROJECT, NOTICES), "utf8").split(/^-{80}\n/m);
+    const notices = readFileSync(join(PROJECT, NOTICES), "utf8").split(/^={100}\n/m);
     for (const name of ["zod", "node-pty", "@xterm/headless", "markdown-it", "mdurl"])
       assert.match(notices.find((notice) => notice.startsWith(`${name} `)) ?? "", /Copyright/, name);
   });
