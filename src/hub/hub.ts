@@ -58,7 +58,9 @@ export class Hub {
     wireDaily(this.services);
     await tasks.reconcile();
 
-    await Peer.listen(this.state.socket("hub"), (peer: Caller["peer"]) => this.serve({ peer, env: {}, pid: 0 }));
+    await this.state.listen("hub", (address) =>
+      Peer.listen(address, (peer: Caller["peer"]) => this.serve({ peer, env: {}, pid: 0 })),
+    );
     writeIfChanged(this.state.file("hub.pid"), `${process.pid}\n`);
     if (process.platform !== "win32") setTimeout(() => this.serveHooks(), HOOK_SERVER_DELAY_MS);
     setInterval(() => this.leaveIfUnneeded(), IDLE_CHECK_MS);

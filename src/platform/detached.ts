@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, writeSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
+import type { Readable } from "node:stream";
 import { backgroundEnvironment, ownEnvironment } from "./environment";
 import { HandbellError, messageOf } from "./errors";
 import { fileLog, type Log } from "./log";
@@ -11,10 +11,11 @@ import { StateFolder } from "./state-folder";
 
 const STDERR = 2;
 const FAILURE_MARK = "Handbell could not start: ";
+const READY_MARK = "Handbell is listening.";
 
 /**
- * Starts the hub or a keeper so that it outlives its starter, and resolves once it has closed its stderr:
- * it is then listening, or has ended.
+ * Starts the hub or a keeper so that it outlives its starter, and resolves once it is listening or has ended,
+ * which it tells by closing its stderr.
  */
 export async function startDetached(
   state: StateFolder,
@@ -34,10 +35,19 @@ export async function startDetached(
   child.unref();
   child.stdin.on("error", () => {}).end(stdin);
   const failedToSpawn = new Promise<never>((_, reject) => child.on("error", reject));
-  const complaints = await Promise.race([text(child.stderr), failedToSpawn]);
+  const complaints = await Promise.race([untilReady(child.stderr), failedToSpawn]);
   // Electron has remarks of its own there, which are no failure.
   const failure = complaints.indexOf(FAILURE_MARK);
   if (failure !== -1) throw new HandbellError("failed", complaints.slice(failure).trim());
+}
+
+async function untilReady(stderr: Readable): Promise<string> {
+  let heard = "";
+  for await (const chunk of stderr.setEncoding("utf8")) {
+    heard += chunk;
+    if (heard.includes(READY_MARK)) break;
+  }
+  return heard;
 }
 
 /** The other half of `startDetached`: the entry point of the program that it starts. */
@@ -48,6 +58,8 @@ export function runDetached(logName: string, start: (state: StateFolder, log: Lo
   process.on("uncaughtException", (error) => log("Unexpected error", error));
   start(state, log).then(
     () => {
+      // On Windows, Node only pretends to close it.
+      if (process.platform === "win32") return void process.stderr.on("error", () => {}).write(READY_MARK);
       closeSync(STDERR);
       // Takes the number again, so that nothing written to stderr lands in a file opened later.
       openSync(devNull, "w");

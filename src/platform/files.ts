@@ -11,6 +11,7 @@ import {
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { hasCode } from "./errors";
+import { despiteReaders } from "./windows/contention";
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
@@ -42,7 +43,7 @@ export function peekJson(path: string): unknown {
 export function writeIfChanged(path: string, text: string, mode = 0o600): boolean {
   if (readText(path) === text) return false;
   makePrivateFolder(dirname(path));
-  writeFileAtomic.sync(path, text, { mode });
+  despiteReaders(() => writeFileAtomic.sync(path, text, { mode }));
   return true;
 }
 

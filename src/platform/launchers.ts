@@ -4,6 +4,8 @@ import { HOOK_DEADLINE_MS } from "./hook-call";
 import { IDLE_MCP_SERVER } from "./idle-mcp-server";
 import type { StateFolder } from "./state-folder";
 import { shellQuote } from "./text";
+import { batchFile, batchWord } from "./windows/batch";
+import { CMD } from "./windows/programs";
 
 const WINDOWS = process.platform === "win32";
 const CURL_TIMED_OUT = 28;
@@ -28,9 +30,9 @@ export function hookCommand(state: StateFolder, agent: string, mode?: HookMode) 
   if (WINDOWS) {
     const args = ["/d", "/c", "if", "exist", launcher, "call", launcher, ...words];
     return {
-      program: "cmd.exe",
+      program: CMD,
       args,
-      line: `cmd.exe ${args.map((arg) => (arg === launcher ? `"${arg}"` : arg)).join(" ")}`,
+      line: `${CMD} ${args.map((arg) => (arg === launcher ? `"${arg}"` : arg)).join(" ")}`,
     };
   }
   // Stdin is always read to its end: an agent takes a broken pipe for a failed hook.
@@ -46,7 +48,7 @@ export function hookCommand(state: StateFolder, agent: string, mode?: HookMode) 
 export function mcpCommand(state: StateFolder, forTask = false): { program: string; args: string[] } {
   const words = [launcherPath(state, "handbell"), "mcp", ...(forTask ? ["--task"] : [])];
   return WINDOWS
-    ? { program: "cmd.exe", args: ["/d", "/c", "call", ...words] }
+    ? { program: CMD, args: ["/d", "/c", "call", ...words] }
     : { program: "/bin/sh", args: ["-c", `"$0" "$@" && exit; ${IDLE_MCP_SERVER}`, ...words] };
 }
 
@@ -54,7 +56,7 @@ export function mcpCommand(state: StateFolder, forTask = false): { program: stri
 export function gateCommand(state: StateFolder, gateFile: string): { program: string; args: string[] } {
   const launcher = launcherPath(state, "handbell-gate");
   return WINDOWS
-    ? { program: "cmd.exe", args: ["/d", "/c", "call", launcher, gateFile, "||", "exit", "2"] }
+    ? { program: CMD, args: ["/d", "/c", "call", launcher, gateFile, "||", "exit", "2"] }
     : { program: "/bin/sh", args: ["-c", '"$0" "$1" || exit 2', launcher, gateFile] };
 }
 
@@ -81,12 +83,12 @@ function hookScript(state: StateFolder, fullClient: string): string {
   const curl = `/usr/bin/curl -qsf --noproxy '*' -m ${HOOK_DEADLINE_MS / 1000} --unix-socket ${shellQuote(socket)}`;
   return `exec 2>/dev/null
 umask 077
-payload=$(cat)
+payload=$(command -p cat)
 presence="$HANDBELL_HOME/presence/$1.$PPID.json"
 case $2 in
   if-held) [ -e "$HANDBELL_HOME/held" ] || exit 0 ;;
-  remember) printf %s "$payload" >"$presence.$$" && mv -f "$presence.$$" "$presence" ;;
-  forget) rm -f "$presence" ;;
+  remember) printf %s "$payload" >"$presence.$$" && command -p mv -f "$presence.$$" "$presence" ;;
+  forget) command -p rm -f "$presence" ;;
 esac
 read -r hub <"$HANDBELL_HOME/hub.pid" && kill -0 "$hub" && [ -O ${shellQuote(dirname(socket))} ] || exit 0
 if [ "$2" != ask ] && [ "$2" != unwaited ]; then
@@ -102,11 +104,9 @@ exit 0
 }
 
 function batchScripts(state: StateFolder, executable: string, folder: string) {
-  const literal = (text: string) => text.replaceAll("%", "%%");
-  // The code page comes first: cmd reads each later line, and the paths in it, with that one.
-  const header = ["@echo off", "setlocal", "chcp 65001 >nul", `set "HANDBELL_HOME=${literal(state.path)}"`];
-  const script = (...lines: string[]) => [...header, "set ELECTRON_RUN_AS_NODE=1", ...lines, ""].join("\r\n");
-  const run = (program: string) => `"${literal(executable)}" "${literal(join(folder, program))}" %*`;
+  const header = ["setlocal", `set ${batchWord(`HANDBELL_HOME=${state.path}`)}`, "set ELECTRON_RUN_AS_NODE=1"];
+  const script = (...lines: string[]) => batchFile([...header, ...lines]);
+  const run = (program: string) => `${batchWord(executable)} ${batchWord(join(folder, program))} %*`;
   return {
     cli: script(run("cli.js")),
     gate: script("set NODE_OPTIONS=", run("gate.js")),

@@ -5,6 +5,7 @@ import { entriesOf, makePrivateFolder, peekJson, writeJson } from "./files";
 import { fieldsOf, numberOf, stringOf } from "./json";
 import { writeLaunchers } from "./launchers";
 import type { StateFolder } from "./state-folder";
+import { despiteReaders } from "./windows/contention";
 
 /** Which Handbell some code is. The time tells apart builds of one version. */
 export interface Build {
@@ -81,7 +82,7 @@ function copyBuild(state: StateFolder, source: string, build: Build): string {
   const staging = mkdtempSync(`${folder}.`);
   try {
     cpSync(source, staging, { recursive: true, filter: (path) => !NOT_COPIED.includes(relative(source, path)) });
-    renameSync(staging, folder);
+    despiteReaders(() => renameSync(staging, folder));
   } catch (error) {
     rmSync(staging, { recursive: true, force: true });
     // Another client may have made the same copy first.

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { lstatSync } from "node:fs";
 import type { Server } from "node:net";
 import { join, resolve } from "node:path";
@@ -38,10 +37,10 @@ export class StateFolder {
   /** The address of this user's server, which on Windows changes with each start. Makes the folder that holds it. */
   socket(name: string): string {
     if (process.platform === "win32") return pipeNamedIn(this.file("run", `${name}.json`));
-    const digest = createHash("sha256").update(this.path).digest("hex").slice(0, 16);
     const inside = this.file("run");
     // Not the temporary folder of the environment: every client must arrive at the same path.
-    const folder = Buffer.byteLength(inside) <= MAX_SOCKET_FOLDER_BYTES ? inside : `/tmp/handbell-${digest}`;
+    const folder =
+      Buffer.byteLength(inside) <= MAX_SOCKET_FOLDER_BYTES ? inside : `/tmp/handbell-${digestOf(this.path)}`;
     makePrivateFolder(folder);
     const stats = lstatSync(folder);
     if (!stats.isDirectory() || stats.uid !== process.getuid?.() || (stats.mode & 0o077) !== 0) {
@@ -49,4 +48,9 @@ export class StateFolder {
     }
     return join(folder, `${name}.sock`);
   }
+}
+
+/** The module is loaded only here, since every hook passes through this file. */
+function digestOf(path: string): string {
+  return process.getBuiltinModule("node:crypto").createHash("sha256").update(path).digest("hex").slice(0, 16);
 }

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { basename, relative, resolve, sep } from "node:path";
 import { AGENTS } from "../agents";
 import type { Permissions, ToolAccess } from "../agents/headless";
-import { compileGlob } from "../context/globs";
+import { Globs } from "../context/globs";
 import { isInside, realPath } from "../platform/files";
 import {
   DECISIONS,
@@ -137,13 +137,18 @@ function fits(pattern: string, text: string): boolean {
   return text.startsWith(first) && text.endsWith(last) && position <= text.length - last.length;
 }
 
+/** On macOS and Windows, to create `.ENV` is to create `.env`. */
+function pathGlob(pattern: string) {
+  return new Globs(process.platform !== "linux").compile(pattern);
+}
+
 function pathFits(pattern: string, path: string, folder: string): boolean {
   if (pattern === IN_FOLDER) return isInside(folder, path);
-  if (!pattern.includes("/")) return compileGlob(pattern).matches(basename(path));
+  if (!pattern.includes("/")) return pathGlob(pattern).matches(basename(path));
   const absolute = pattern.replace(/^~(?=\/)/, () => slashed(homedir()));
   if (/^(\/|\w:)/.test(absolute))
-    return compileGlob(absolute.replace(/^\//, "")).matches(slashed(path).replace(/^\//, ""));
-  return isInside(folder, path) && compileGlob(pattern.replace(/^\.\//, "")).matches(slashed(relative(folder, path)));
+    return pathGlob(absolute.replace(/^\//, "")).matches(slashed(path).replace(/^\//, ""));
+  return isInside(folder, path) && pathGlob(pattern.replace(/^\.\//, "")).matches(slashed(relative(folder, path)));
 }
 
 function pathOf({ subject = "" }: ToolCall, cwd: string): string {
