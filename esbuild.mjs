@@ -23,6 +23,17 @@ const droppedIfUnused = {
     })),
 };
 
+/** Otherwise every file that imports the editor's API makes its own copy of it, which was most of the time to load. */
+const oneCopyOfApi = {
+  name: "one-copy-of-api",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+      namespace === "api" ? { path, external: true } : { path, namespace: "api" },
+    );
+    bundler.onLoad({ filter: /./, namespace: "api" }, () => ({ contents: 'export * from "vscode"' }));
+  },
+};
+
 const common = {
   bundle: true,
   platform: "node",
@@ -33,10 +44,10 @@ const common = {
   minifySyntax: true,
   lineLimit: 500,
   outdir: dist,
-  external: ["vscode", "node-pty"],
+  external: ["node-pty"],
   // Its "module" field names a file that the package does not hold.
   alias: { "@xterm/headless": "@xterm/headless/lib-headless/xterm-headless.js" },
-  plugins: [droppedIfUnused],
+  plugins: [droppedIfUnused, oneCopyOfApi],
   logLevel: "warning",
 };
 

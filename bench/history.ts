@@ -149,6 +149,7 @@ const gemini: Dialect = {
 };
 
 const DIALECTS = { claude, pi, codex, gemini };
+export const AGENTS = Object.keys(DIALECTS);
 
 /** Writes the sessions into a home, the agents taking turns. One session holds `RARE_WORD`. */
 export function writeHistory(home: string, agents: string[], sessions: number) {

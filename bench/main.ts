@@ -1,11 +1,12 @@
 // `npm run bench [-- PART…]` prints the table of docs/performance.md. It runs on Linux, and `scale` needs 14 GB of disk.
 import { cpus } from "node:os";
+import { echo } from "./echo";
+import { editor } from "./editor";
 import { hooks } from "./hooks";
 import { listing } from "./listing";
-import { live } from "./live";
 import { scale } from "./scale";
 
-const PARTS = { listing, hooks, live, scale };
+const PARTS = { listing, hooks, echo, editor, scale };
 
 async function main(names: string[]) {
   const unknown = names.find((name) => !Object.hasOwn(PARTS, name));

@@ -21,6 +21,14 @@ export async function median(runs: number, job: () => unknown, prepare?: () => u
   return quantile(times, 0.5);
 }
 
+/** The median time of each job. They take turns, so that a slow spell of the machine falls on all alike. */
+export async function medians(runs: number, jobs: (() => unknown)[]): Promise<number[]> {
+  const times = jobs.map(() => []);
+  for (let run = 0; run < runs; run++)
+    for (const [index, job] of jobs.entries()) times[index].push(await median(1, job));
+  return times.map((its) => quantile(its, 0.5));
+}
+
 export function runSync(world: World, program: string, args: string[], input = ""): string {
   const { status, stdout, stderr } = spawnSync(program, args, {
     env: world.env,

@@ -2,11 +2,10 @@ import assert from "node:assert/strict";
 import { appendFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import type { World } from "../test/support/world";
-import { RARE_WORD } from "./history";
+import { AGENTS, RARE_WORD } from "./history";
 import { hookBeforeWrite, writeRules } from "./hooks";
 import { median, ms, report, reportSpeedup, runSync, USUAL_SESSIONS, usageOf, withHistory } from "./measure";
 
-const AGENTS = ["claude", "pi", "codex", "gemini"];
 /** Long enough to hold one of the hub's thorough looks at every file. */
 const REST_MS = 90_000;
 const HOOK_DEADLINE_MS = 1700;

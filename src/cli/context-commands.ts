@@ -5,7 +5,6 @@ import { HandbellError } from "../platform/errors";
 import { isFolder, isInside, realPath } from "../platform/files";
 import { StateFolder } from "../platform/state-folder";
 import { count } from "../platform/text";
-import { readConfig } from "../protocol/config";
 import { ACTIONS, type Action, MOMENTS, type Moment } from "../protocol/context";
 import { EXIT_CODES, print, tell } from "./output";
 
@@ -53,6 +52,7 @@ export function addContextCommands(program: Command): void {
 
 async function openRulebook() {
   const { Rulebook, rootOf } = await import("../context/rulebook");
+  const { readConfig } = await import("../protocol/config");
   const { formats } = readConfig(StateFolder.of(ownEnvironment())).context;
   return { rulebook: new Rulebook(() => formats), rootOf };
 }

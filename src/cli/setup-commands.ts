@@ -5,7 +5,6 @@ import { describeReports } from "../protocol/setup";
 import { runHook } from "./hook-client";
 import { clientOptions, withHub } from "./hub-access";
 import { EXIT_CODES, print, shortPath, tell } from "./output";
-import { serveRelay } from "./relay";
 
 export function addSetupCommands(program: Command): void {
   const descriptions = {
@@ -72,7 +71,10 @@ export function addSetupCommands(program: Command): void {
     // A bundle of its own, so that no other command loads the SDK.
     .action(() => void createRequire(__filename)("./mcp.js"));
 
-  program.command("relay", { hidden: true }).description("what another machine runs here over SSH").action(serveRelay);
+  program
+    .command("relay", { hidden: true })
+    .description("what another machine runs here over SSH")
+    .action(async () => (await import("./relay")).serveRelay());
 
   program
     .command("hook")

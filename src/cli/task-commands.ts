@@ -4,8 +4,7 @@ import { age } from "../platform/text";
 import type { HubClient } from "../protocol/client";
 import { ConnectionLost } from "../protocol/peer";
 import { TOOLS } from "../protocol/policy";
-import { describeDenials, executionMode, hasEnded, type Task } from "../protocol/task";
-import { MAX_MINUTES } from "../protocol/task-messages";
+import { describeDenials, EXECUTION_MODES, hasEnded, MAX_MINUTES, type Task } from "../protocol/task";
 import { withHub } from "./hub-access";
 import { EXIT_CODES, print, promptFrom, shortPath, table, tell } from "./output";
 
@@ -23,7 +22,7 @@ export function addTaskCommands(program: Command): void {
     .option("--agent <agent>", "the agent to run it on")
     .option("--subagent <name>", "the definition to run it by (default: worker)")
     .option("--model <model>", "repeat it to name fallbacks", collect)
-    .addOption(new Option("--execution-mode <mode>").choices(executionMode.options))
+    .addOption(new Option("--execution-mode <mode>").choices(EXECUTION_MODES))
     .option("--cwd <folder>", "the folder to work in")
     .option("--worktree", "run it in a git worktree of its own")
     .option("--host <host>", "run it on this SSH host; --cwd is then a folder there")

@@ -127,7 +127,7 @@ export class HubLink {
   private async connect(): Promise<HubClient> {
     const { state, distFolder } = this;
     // Even with a hub running, the launchers must point at this editor's runtime, which moves with each update.
-    installRuntime(state, distFolder);
+    await installRuntime(state, distFolder);
     const { hub, status } = await connectToHub({
       state,
       distFolder,

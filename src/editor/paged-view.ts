@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { setContext } from "./commands";
 import { type HubLink, workspaceFolders } from "./hub-link";
@@ -5,6 +6,11 @@ import { type Slot, Slots } from "./tree-slots";
 
 const PAGE_SIZE = 50;
 const MORE = "more";
+/**
+ * VS Code acts at once on a change to a tree or its message only after 200 ms without one.
+ * Changes that come closer together put the redraw off for as long as they keep coming.
+ */
+const REDRAW_GAP_MS = 210;
 
 type Element<Row> = Slot<Row> | typeof MORE;
 
@@ -25,6 +31,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   protected page: Page<Row> = { rows: [], remaining: 0, elsewhere: 0, problems: [] };
   protected readonly slots = new Slots<Row>((row) => this.idOf(row));
   private limit = PAGE_SIZE;
+  private drawnAt = -Infinity;
   private readonly clock: NodeJS.Timeout;
 
   constructor(
@@ -104,10 +111,11 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   }
 
   private async load(): Promise<void> {
+    const wait = this.drawnAt + REDRAW_GAP_MS - performance.now();
+    if (wait > 0) await delay(wait);
     const { failure } = this.hub;
     const query = { folders: this.showsAll ? undefined : workspaceFolders(), limit: this.limit };
     this.page = failure ? { rows: [], remaining: 0, elsewhere: 0, problems: [] } : await this.fetch(query);
-    this.view.message = this.page.problems.slice(0, 3).join("\n") || undefined;
     this.view.description = [...this.filterWords, ...(this.showsAll ? ["all projects"] : [])].join(", ") || undefined;
     setContext(`${this.name}.all`, this.showsAll);
     this.redrawIfChanged();
@@ -119,8 +127,12 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   }
 
   private redrawIfChanged(): void {
-    const { rows, remaining } = this.page;
+    const { rows, remaining, problems } = this.page;
     const changed = this.slots.fill(rows, remaining, (row) => JSON.stringify([row, this.itemFor(row).description]));
-    if (changed?.length !== 0) this.redraws.fire(changed);
+    const message = problems.slice(0, 3).join("\n") || undefined;
+    const [hasNewRows, hasNewMessage] = [changed?.length !== 0, message !== (this.view.message || undefined)];
+    if (hasNewRows) this.redraws.fire(changed);
+    if (hasNewMessage) this.view.message = message;
+    if (hasNewRows || hasNewMessage) this.drawnAt = performance.now();
   }
 }

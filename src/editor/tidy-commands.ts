@@ -1,5 +1,5 @@
-import { MAX_TITLE_CHARACTERS, type MarkChanges } from "../protocol/daily-messages";
-import type { Session } from "../protocol/session";
+import type { MarkChanges } from "../protocol/daily-messages";
+import { MAX_TITLE_CHARACTERS, type Session } from "../protocol/session";
 import type { CommandTable } from "./commands";
 import type { Parts } from "./parts";
 import { askText, pick, sessionFor, type Target } from "./pickers";

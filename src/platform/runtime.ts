@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdtempSync, renameSync, rm, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, promises, renameSync, rm, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { HandbellError } from "./errors";
 import { entriesOf, makePrivateFolder, peekJson, writeJson } from "./files";
@@ -45,10 +45,13 @@ export function currentRuntime(state: StateFolder): Runtime | undefined {
 }
 
 /** Copies the build in `source` to the state folder unless a newer one is there, and points the launchers at it. */
-export function installRuntime(state: StateFolder, source: string): Runtime {
-  const current = currentRuntime(state);
+export async function installRuntime(state: StateFolder, source: string): Promise<Runtime> {
   const build = buildIn(source);
-  const code = current && !isNewer(build, current) ? current : { ...build, folder: copyBuild(state, source, build) };
+  const isNeeded = (current: Runtime | undefined) => !current || isNewer(build, current);
+  if (isNeeded(currentRuntime(state))) await copyBuild(state, source, build);
+  // Another client may have installed a newer one meanwhile.
+  const current = currentRuntime(state);
+  const code = current && !isNeeded(current) ? current : { ...build, folder: folderFor(state, build) };
   const runtime = { ...code, executable: usableExecutable(current) };
   writeLaunchers(state, runtime);
   writeJson(state.file("runtime", "current.json"), { folder: runtime.folder, executable: runtime.executable });
@@ -75,18 +78,24 @@ function usableExecutable(current: Runtime | undefined): string {
   );
 }
 
-function copyBuild(state: StateFolder, source: string, build: Build): string {
-  const folder = state.file("runtime", `${build.version}-${build.builtAt}`);
-  if (existsSync(folder)) return folder;
+function folderFor(state: StateFolder, { version, builtAt }: Build): string {
+  return state.file("runtime", `${version}-${builtAt}`);
+}
+
+async function copyBuild(state: StateFolder, source: string, build: Build): Promise<void> {
+  const folder = folderFor(state, build);
+  if (existsSync(folder)) return;
   makePrivateFolder(dirname(folder));
   const staging = mkdtempSync(`${folder}.`);
   try {
-    cpSync(source, staging, { recursive: true, filter: (path) => !NOT_COPIED.includes(relative(source, path)) });
+    await promises.cp(source, staging, {
+      recursive: true,
+      filter: (path) => !NOT_COPIED.includes(relative(source, path)),
+    });
     despiteReaders(() => renameSync(staging, folder));
   } catch (error) {
     rmSync(staging, { recursive: true, force: true });
     // Another client may have made the same copy first.
     if (!existsSync(folder)) throw error;
   }
-  return folder;
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { name, promptText } from "./fields";
-import { executionMode } from "./task";
+import { EXECUTION_MODES } from "./task";
 
 const taskId = name.describe("The id that task or task_resume returned");
 const mode = z
@@ -26,7 +26,7 @@ export const AGENT_TOOLS = {
         ),
       model: name.optional(),
       mode,
-      execution_mode: executionMode.optional(),
+      execution_mode: z.enum(EXECUTION_MODES).optional(),
       cwd: name.optional().describe("The folder to work in; yours by default"),
       host: name.optional().describe("An SSH host to run it on, of those that the user has listed"),
     }),

@@ -25,7 +25,7 @@ export async function connectToHub(options: ClientOptions): Promise<{ hub: HubCl
   const attempt = async () => {
     const running = await greetHub(options);
     if (running && !isNewer(buildIn(distFolder), running.status)) return running;
-    installRuntime(state, distFolder);
+    await installRuntime(state, distFolder);
     if (running) await stopHub(running.hub);
     await startDetached(state, "handbell-hub.js");
     return undefined;

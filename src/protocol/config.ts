@@ -5,6 +5,7 @@ import { readText, writeIfChanged } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
 import { contextSettings } from "./context-settings";
 import { describeIssues } from "./peer";
+import { MAX_MINUTES } from "./task";
 
 const agentSettings = z.object({
   path: z.string().default(""),
@@ -22,7 +23,7 @@ const configSchema = z.object({
     .object({
       defaultAgent: z.string().default(""),
       maxRunning: z.int().min(1).max(64).default(4),
-      timeLimitMinutes: z.number().min(0).max(10_080).default(0),
+      timeLimitMinutes: z.number().min(0).max(MAX_MINUTES).default(0),
       keepDays: z.number().min(0).default(30),
     })
     .prefault({}),

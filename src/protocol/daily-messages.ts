@@ -1,10 +1,8 @@
 import * as z from "zod";
 import { name, nothing } from "./fields";
 import { returning } from "./peer";
-import type { Session } from "./session";
+import { MAX_TITLE_CHARACTERS, type Session } from "./session";
 import type { Application, Worktree, WorktreeChanges } from "./worktree";
-
-export const MAX_TITLE_CHARACTERS = 200;
 
 /** What an agent asks leave to do, in full. */
 export interface Permission {

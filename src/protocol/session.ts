@@ -1,6 +1,9 @@
 export type LiveState = "working" | "needs-input" | "ready";
 export type SessionState = LiveState | "idle" | "unknown";
 
+/** Of a name that the user gives a session. */
+export const MAX_TITLE_CHARACTERS = 200;
+
 export interface Session {
   /** The agent's own id. Until a new session has one, the id of its keeper. */
   id: string;

@@ -5,10 +5,9 @@ import { name, path, promptText } from "./fields";
 import { returning } from "./peer";
 import { DECISIONS, TOOLS } from "./policy";
 import type { Session } from "./session";
-import { executionMode, type SubagentSummary, type Task, type TaskPage } from "./task";
+import { EXECUTION_MODES, MAX_MINUTES, type SubagentSummary, type Task, type TaskPage } from "./task";
 
 const MAX_MODELS = 20;
-export const MAX_MINUTES = 10_080;
 
 const byId = z.object({ id: name });
 const taskRequest = z.object({
@@ -18,7 +17,7 @@ const taskRequest = z.object({
   agent: name.optional(),
   subagent: name.optional(),
   models: z.array(name).max(MAX_MODELS).optional(),
-  executionMode: executionMode.optional(),
+  executionMode: z.enum(EXECUTION_MODES).optional(),
   background: z.boolean().optional(),
   host: name.optional(),
   madeIn: path.optional(),

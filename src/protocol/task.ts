@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { count, oneLine } from "../platform/text";
 import type { Problem } from "./context";
 import { describeToolCall, type Tool, type ToolCall } from "./policy";
@@ -7,8 +6,10 @@ export const END_STATES = ["completed", "failed", "cancelled", "killed", "lost"]
 export type EndState = (typeof END_STATES)[number];
 export type TaskState = "queued" | "running" | "retrying" | EndState;
 
-export const executionMode = z.enum(["process", "in-process"]);
-export type ExecutionMode = z.output<typeof executionMode>;
+export const EXECUTION_MODES = ["process", "in-process"] as const;
+export type ExecutionMode = (typeof EXECUTION_MODES)[number];
+
+export const MAX_MINUTES = 10_080;
 
 /** The failures that another model may not have. */
 export const PROVIDER_FAILURES = ["auth", "missing-model", "rate-limit", "overload", "network"] as const;

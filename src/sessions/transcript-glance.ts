@@ -5,7 +5,7 @@ import { foldLine, type Reading } from "./transcript-reader";
 
 /** Some agents put their instructions and tools before the first prompt. */
 const HEAD_STEPS = [2, 16, 128].map((kilobytes) => kilobytes * 1024);
-const TAIL_BYTES = 32 * 1024;
+const TAIL_BYTES = 16 * 1024;
 const NEWLINE = 0x0a;
 const buffer = Buffer.allocUnsafe(Math.max(...HEAD_STEPS, TAIL_BYTES));
 

@@ -6,7 +6,7 @@ import type { Agent } from "../agents/agent";
 import { YamlFile, type YamlPath } from "../platform/yaml-file";
 import type { Problem } from "../protocol/context";
 import { READING_TOOLS, type ToolRule } from "../protocol/policy";
-import { type ExecutionMode, executionMode, type SubagentSummary } from "../protocol/task";
+import { EXECUTION_MODES, type ExecutionMode, type SubagentSummary } from "../protocol/task";
 import { readToolRules, type ToolRules } from "./tool-rules";
 
 export const MAX_DEPTH = 8;
@@ -49,7 +49,7 @@ const FIELDS = {
   agent: z.preprocess(lowered, z.enum(agentIds, `must be one of ${agentIds.join(", ")}`)),
   background: flag,
   worktree: flag,
-  executionMode: z.preprocess(lowered, z.enum(executionMode.options, "must be process or in-process")),
+  executionMode: z.preprocess(lowered, z.enum(EXECUTION_MODES, "must be process or in-process")),
   model: words,
   models: words,
   allowedSubagents: words,

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { furnishSample } from "../support/sample";
@@ -119,5 +120,22 @@ describe("the installed VSIX, with all four agents", () => {
       await editor.page.keyboard.press("End");
       return editor.row("Old job 0.").isVisible();
     });
+  });
+
+  it("keeps redrawing while a transcript grows without a pause", async () => {
+    const path = join(world.home, ".claude/projects/-elsewhere/old-59.jsonl");
+    const append = (record: object) => appendFileSync(path, `${JSON.stringify(record)}\n`);
+    await editor.page.keyboard.press("Home");
+    const growing = setInterval(
+      () => append({ type: "user", timestamp: new Date().toISOString(), message: { content: "More." } }),
+      20,
+    );
+    world.onDispose(() => clearInterval(growing));
+
+    for (const customTitle of ["First name", "Second name", "Third name"]) {
+      append({ type: "custom-title", customTitle });
+      await editor.row(customTitle).waitFor();
+    }
+    clearInterval(growing);
   });
 });

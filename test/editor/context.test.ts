@@ -26,12 +26,7 @@ describe("context in the editor", () => {
   const lens = (text: string) => editor.page.locator(".codelens-decoration a", { hasText: text });
   const lastResult = (prompt: string, text: RegExp) =>
     until(`a result with ${text}`, () => text.test(world.model.requestsFor(prompt).at(-1).results.at(-1)));
-  const openFile = async (name: string) => {
-    await editor.page.locator(".command-center-center").first().click();
-    await editor.page.locator(".quick-input-widget input").fill(name);
-    await editor.pick(name);
-    await editor.page.locator(".tab.active", { hasText: name }).waitFor();
-  };
+  const openFile = (name: string) => editor.openFile(name);
   const setMode = async (mode: string) => {
     const machine = join(world.root, "editor/data/Machine/settings.json");
     world.write(machine, JSON.stringify({ "handbell.context.mode": mode }));
@@ -85,10 +80,13 @@ describe("context in the editor", () => {
     assert.equal(await problem("Be brief everywhere").count(), 0);
 
     await openFile("cart.ts");
-    await editor.command("Quick Fix...");
-    await editor.page
-      .locator(".action-widget .monaco-list-row", { hasText: "Open the rule in AGENTS.yaml:2" })
-      .waitFor();
+    // VS Code drops the request if another extension registers its own fixes at that moment.
+    await until("the quick fix", async () => {
+      await editor.command("Quick Fix...");
+      const fix = editor.page.locator(".action-widget .monaco-list-row", { hasText: "Open the rule in AGENTS.yaml:2" });
+      await fix.waitFor({ timeout: 10_000 });
+      return true;
+    });
     await editor.page.keyboard.press("Enter");
     await editor.page.locator(".statusbar-item", { hasText: /Ln [25], Col 1/ }).waitFor();
 

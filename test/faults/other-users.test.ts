@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, chownSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
@@ -51,11 +52,12 @@ describe("another user of the machine", () => {
       world.env.HANDBELL_HOME = folder;
       if (exists) mkdirSync(folder, { mode: 0o755 });
       installMockClaude(world);
-      world.write("../.claude/projects/-project/one.jsonl", claudeRecords(world.project).prompt("A secret"));
+      const id = randomUUID();
+      world.write(`../.claude/projects/-project/${id}.jsonl`, claudeRecords(world.project).prompt("A secret"));
       const cli = [world.tools.node, join(world.tools.dist, "cli.js")];
       for (const args of [
         ["search", "secret"],
-        ["adopt", "one", "--detach", "--prompt", "Another secret"],
+        ["adopt", id, "--detach", "--prompt", "Another secret"],
       ]) {
         const { code, stderr } = await world.run("sh", ["-c", `umask ${umask}; exec "$@"`, "sh", ...cli, ...args]);
         assert.equal(code, 0, stderr);

@@ -56,11 +56,11 @@ describe("sessions in awkward conditions", () => {
     const heard = installMockClaude(world);
     const folders = [world.project, join(world.project, "sub")];
     mkdirSync(folders[1]);
-    transcript("moved", folders.map((folder) => claudeRecords(folder).prompt("Hello")).join(""));
+    transcript("session-that-moved", folders.map((folder) => claudeRecords(folder).prompt("Hello")).join(""));
 
-    await world.json(["adopt", "moved", "--detach"], { cwd: folders[1] });
+    await world.json(["adopt", "session-that-moved", "--detach"], { cwd: folders[1] });
 
-    assert.partialDeepStrictEqual(heard(), [{ cwd: world.project, args: ["--resume=moved"] }]);
+    assert.partialDeepStrictEqual(heard(), [{ cwd: world.project, args: ["--resume=session-that-moved"] }]);
   });
 
   it("calls a long prompt sent only once an agent that reads late has all of it", async () => {

@@ -164,9 +164,10 @@ export class Workbench {
 
   /** As when the user goes to another application, or comes back. */
   setFocused(focused: boolean) {
-    return this.page.evaluate(
-      `document.hasFocus = () => ${focused}; window.dispatchEvent(new Event("${focused ? "focus" : "blur"}"))`,
-    );
+    // VS Code ignores a focus event if an element has taken the focus meanwhile, but always looks again at the second.
+    return this.page.evaluate(`document.hasFocus = () => ${focused};
+      window.dispatchEvent(new Event("${focused ? "focus" : "blur"}"));
+      document.dispatchEvent(new Event("visibilitychange"))`);
   }
 
   extensionLog() {

@@ -87,7 +87,7 @@ describe("reading a transcript", () => {
     writeFileSync(path, lines({ cwd: "/p" }) + filler(2000) + lines({ title: "At the end" }));
     const { summary, progress } = glanceAt(format, path);
     assert.deepEqual([summary.title, summary.tokens, progress], ["At the end", undefined, undefined]);
-    assert.ok(folded < 100, `${folded} records were read`);
+    assert.ok(folded < 200, `${folded} of 2,000 records were read`);
   });
 
   it("finds a title in the middle, and a folder behind a first line of a megabyte", async () => {

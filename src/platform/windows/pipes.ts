@@ -1,7 +1,6 @@
 // Pipes have one namespace for the whole machine, which every user can list and add to. Whoever took a known name while
 // our server was away would be sent callers' environments, and could answer their hooks. So each server has a name that
 // nobody could foresee, and clients learn it from a file in the state folder that lasts only as long as the server.
-import { randomUUID } from "node:crypto";
 import { closeSync, constants, openSync, rmSync, writeSync } from "node:fs";
 import type { Server } from "node:net";
 import { dirname } from "node:path";
@@ -12,7 +11,7 @@ import { canSignal } from "../processes/probe";
 /** libuv's `UV_FS_O_TEMPORARY`, for which Node has no name: Windows deletes the file when its opener ends, however it ends. */
 const DELETE_ON_CLOSE = process.platform === "win32" ? 0x40 : 0;
 
-const newPipeName = () => `\\\\.\\pipe\\handbell-${randomUUID()}`;
+const newPipeName = () => `\\\\.\\pipe\\handbell-${crypto.randomUUID()}`;
 
 /** The pipe that `signpost` names. If its server is gone, one on which nobody listens. */
 export function pipeNamedIn(signpost: string): string {

@@ -1,0 +1,95 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { claudeRig } from "../test/support/rigs/claude";
+import { heldReply } from "../test/support/scripted-model";
+import { Workbench } from "../test/support/workbench";
+import { World } from "../test/support/world";
+import { AGENTS, RARE_WORD, writeHistory } from "./history";
+import { installProfiler, longestStretch } from "./host-profile";
+import { ms, quantile, report, USUAL_SESSIONS } from "./measure";
+
+const RELOADS = 7;
+const TURNS = 40;
+
+/** A first window ever, a tour of what draws the most, and some turns. */
+async function blocking(workbench: Workbench, id: () => Promise<string>): Promise<void> {
+  const { page, world } = workbench;
+  await workbench.open();
+  await workbench.toast("Connect your agents").waitFor();
+  await workbench.openHandbell();
+  await workbench.command("Handbell: Show Sessions of All Projects");
+  await world.ask("completeIndex", {});
+  await workbench.command("Handbell: Search Sessions");
+  await page.locator(".quick-input-title", { hasText: "Search Sessions" }).waitFor();
+  await page.locator(".quick-input-widget input").pressSequentially(RARE_WORD, { delay: 50 });
+  await page.locator(".quick-input-list .monaco-list-row", { hasText: RARE_WORD }).click();
+  await page.locator("iframe.webview.ready").waitFor();
+  for (let turn = 0; turn < 5; turn++) await timeTurn(workbench, await id(), `Tour ${turn}.`);
+  const longest = await longestStretch(workbench);
+  report("The longest that Handbell holds the extension host", "50 ms", ms(longest), longest < 50);
+  await workbench.command("View: Close All Editors");
+}
+
+async function activation(workbench: Workbench): Promise<void> {
+  const times = [];
+  while (times.length < RELOADS) {
+    await workbench.open();
+    const row = workbench.page.locator(".runtime-extensions-editor .monaco-list-row", { hasText: "Handbell" });
+    // The palette closes when a part that is being restored takes the focus.
+    await workbench.status.waitFor();
+    await workbench.page.waitForTimeout(3000);
+    await workbench.command("Developer: Show Running Extensions");
+    times.push(Number(/Activation: (\d+)ms/.exec(await row.innerText())[1]));
+    await workbench.command("View: Close All Editors");
+  }
+  const usual = quantile(times, 0.5);
+  report("Activation, as VS Code reports it", "50 ms", `${ms(usual)}; at most ${ms(Math.max(...times))}`, usual < 50);
+}
+
+/** From the moment at which Claude Code writes in its registry that a turn is over. */
+async function timeTurn(workbench: Workbench, id: string, text: string): Promise<number> {
+  const { page, world } = workbench;
+  const held = heldReply();
+  world.model.on(text, held.step);
+  await world.ask("send", { id, text });
+  await workbench.status.filter({ hasText: "working" }).waitFor();
+  await workbench.row("working").waitFor();
+  await page.waitForTimeout(500);
+  const shown = page.waitForFunction(
+    `![".sidebar .pane", ".statusbar"].some((part) => document.querySelector(part).innerText.includes("working")) && Date.now()`,
+  );
+  held.release();
+  const shownAt = (await (await shown).jsonValue()) as number;
+  const registry = join(world.home, ".claude/sessions");
+  const entry = readdirSync(registry).find((name) => name.endsWith(".json"));
+  return shownAt - statSync(join(registry, entry)).mtimeMs;
+}
+
+async function stateChange(workbench: Workbench, id: string): Promise<void> {
+  await workbench.command("Handbell: Focus on Sessions View");
+  const delays = [];
+  while (delays.length < TURNS) delays.push(await timeTurn(workbench, id, `Turn ${delays.length}.`));
+  const slow = quantile(delays, 0.95);
+  report(
+    "A state change to the tree and status bar, 95th percentile",
+    "250 ms",
+    `${ms(slow)}; median ${ms(quantile(delays, 0.5))}`,
+    slow <= 250,
+  );
+}
+
+export async function editor(): Promise<void> {
+  const world = await World.create(claudeRig);
+  try {
+    writeHistory(world.home, AGENTS, USUAL_SESSIONS);
+    installProfiler(world);
+    const workbench = await Workbench.start(world);
+    let started: Promise<string>;
+    const session = () => (started ??= world.json(["start", "claude", "--detach"]).then(({ id }) => id));
+    await blocking(workbench, session);
+    await activation(workbench);
+    await stateChange(workbench, await session());
+  } finally {
+    await world.dispose();
+  }
+}
