@@ -10,6 +10,8 @@ import { ms, quantile, report, USUAL_SESSIONS } from "./measure";
 
 const RELOADS = 7;
 const TURNS = 40;
+/** Built-in extensions that share the host's one thread with Handbell while it loads. */
+const STARTED_ALONGSIDE = ["emmet", "merge-conflict", "debug-auto-launch", "github", "github-authentication", "git"];
 
 /** A first window ever, a tour of what draws the most, and some turns. */
 async function blocking(workbench: Workbench, id: () => Promise<string>): Promise<void> {
@@ -30,20 +32,32 @@ async function blocking(workbench: Workbench, id: () => Promise<string>): Promis
   await workbench.command("View: Close All Editors");
 }
 
-async function activation(workbench: Workbench): Promise<void> {
+async function timeActivation(workbench: Workbench): Promise<number> {
+  const { page } = workbench;
   const times = [];
   while (times.length < RELOADS) {
     await workbench.open();
-    const row = workbench.page.locator(".runtime-extensions-editor .monaco-list-row", { hasText: "Handbell" });
-    // The palette closes when a part that is being restored takes the focus.
     await workbench.status.waitFor();
-    await workbench.page.waitForTimeout(3000);
+    // The palette closes when a part that is being restored takes the focus.
+    await page.waitForTimeout(3000);
     await workbench.command("Developer: Show Running Extensions");
+    const row = page.locator(".runtime-extensions-editor .monaco-list-row", { hasText: "Handbell" });
     times.push(Number(/Activation: (\d+)ms/.exec(await row.innerText())[1]));
     await workbench.command("View: Close All Editors");
   }
-  const usual = quantile(times, 0.5);
-  report("Activation, as VS Code reports it", "50 ms", `${ms(usual)}; at most ${ms(Math.max(...times))}`, usual < 50);
+  return quantile(times, 0.5);
+}
+
+async function activation(workbench: Workbench): Promise<void> {
+  const { world } = workbench;
+  const together = await timeActivation(workbench);
+  report("Activation, as VS Code reports it", "50 ms", ms(together), together < 50);
+
+  const path = join(world.root, "editor/data/User/settings.json");
+  const elsewhere = Object.fromEntries(STARTED_ALONGSIDE.map((name) => [`vscode.${name}`, ["ui"]]));
+  world.write(path, JSON.stringify({ ...JSON.parse(world.read(path)), "remote.extensionKind": elsewhere }));
+  const alone = await timeActivation(workbench);
+  report("The same, with no other extension starting at that moment", "50 ms", ms(alone), alone < 50);
 }
 
 /** From the moment at which Claude Code writes in its registry that a turn is over. */
@@ -66,7 +80,6 @@ async function timeTurn(workbench: Workbench, id: string, text: string): Promise
 }
 
 async function stateChange(workbench: Workbench, id: string): Promise<void> {
-  await workbench.command("Handbell: Focus on Sessions View");
   const delays = [];
   while (delays.length < TURNS) delays.push(await timeTurn(workbench, id, `Turn ${delays.length}.`));
   const slow = quantile(delays, 0.95);
@@ -87,8 +100,8 @@ export async function editor(): Promise<void> {
     let started: Promise<string>;
     const session = () => (started ??= world.json(["start", "claude", "--detach"]).then(({ id }) => id));
     await blocking(workbench, session);
-    await activation(workbench);
     await stateChange(workbench, await session());
+    await activation(workbench);
   } finally {
     await world.dispose();
   }

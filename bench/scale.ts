@@ -7,7 +7,7 @@ import { hookBeforeWrite, writeRules } from "./hooks";
 import { median, ms, report, reportSpeedup, runSync, USUAL_SESSIONS, usageOf, withHistory } from "./measure";
 
 /** Long enough to hold one of the hub's thorough looks at every file. */
-const REST_MS = 90_000;
+const REST_MS = 300_000;
 const HOOK_DEADLINE_MS = 1700;
 
 /** From nothing to a complete index of listing and search, with a hook fired every second meanwhile. */

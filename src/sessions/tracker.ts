@@ -16,7 +16,8 @@ import { TranscriptIndex } from "./transcript-index";
 
 /** A killed process leaves no trace for a watcher to see. */
 const SURVEY_EVERY_MS = 1500;
-const THOROUGH_LOOK_EVERY_MS = 90_000;
+/** A large history is looked over less often, so that the cost at rest stays the same. */
+const THOROUGH_LOOK_EVERY_MS = { atLeast: 90_000, perTranscript: 15 };
 const BURST_MS = 20;
 
 /** Keeps up with the machine: which sessions there are, who owns each, and what the live ones are doing. */
@@ -58,7 +59,7 @@ export class Tracker {
     await this.terminals.recover();
     for (const { agent, claim } of this.terminals.all) this.homes.add(agent, claim.home);
     setInterval(this.refreshSoon, SURVEY_EVERY_MS).unref();
-    setInterval(() => this.index.catchUp({ thorough: true }), THOROUGH_LOOK_EVERY_MS).unref();
+    this.lookThoroughlyLater();
   }
 
   /** Resolves once all that happened before the call is known. With `fresh`, nothing remembered about processes is trusted. */
@@ -76,6 +77,12 @@ export class Tracker {
   async noteHook(agent: Agent, event: HookEvent, pid: number, at: number): Promise<void> {
     await this.reports.note(agent, event, pid, at);
     if (event.lifecycle) this.refreshSoon();
+  }
+
+  private lookThoroughlyLater(): void {
+    const { atLeast, perTranscript } = THOROUGH_LOOK_EVERY_MS;
+    const look = () => this.index.catchUp({ thorough: true }).finally(() => this.lookThoroughlyLater());
+    setTimeout(look, Math.max(atLeast, this.index.size * perTranscript)).unref();
   }
 
   private readonly refreshSoon = batched(BURST_MS, () => {

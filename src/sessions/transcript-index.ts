@@ -74,6 +74,10 @@ export class TranscriptIndex {
     }
   }
 
+  get size(): number {
+    return this.entries.size;
+  }
+
   addHome(agent: Agent, home: string, env: Environment): void {
     for (const root of agent.transcripts.roots(home, env).map(realPath)) {
       if (this.finders.has(root)) continue;
