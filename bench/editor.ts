@@ -10,14 +10,10 @@ import { ms, quantile, report, USUAL_SESSIONS } from "./measure";
 
 const RELOADS = 7;
 const TURNS = 40;
-/** Built-in extensions that share the host's one thread with Handbell while it loads. */
-const STARTED_ALONGSIDE = ["emmet", "merge-conflict", "debug-auto-launch", "github", "github-authentication", "git"];
 
-/** A first window ever, a tour of what draws the most, and some turns. */
-async function blocking(workbench: Workbench, id: () => Promise<string>): Promise<void> {
+/** The profile covers the first start ever, a tour of what draws the most, and some turns. */
+async function blocking(workbench: Workbench, id: string): Promise<void> {
   const { page, world } = workbench;
-  await workbench.open();
-  await workbench.toast("Connect your agents").waitFor();
   await workbench.openHandbell();
   await workbench.command("Handbell: Show Sessions of All Projects");
   await world.ask("completeIndex", {});
@@ -26,13 +22,13 @@ async function blocking(workbench: Workbench, id: () => Promise<string>): Promis
   await page.locator(".quick-input-widget input").pressSequentially(RARE_WORD, { delay: 50 });
   await page.locator(".quick-input-list .monaco-list-row", { hasText: RARE_WORD }).click();
   await page.locator("iframe.webview.ready").waitFor();
-  for (let turn = 0; turn < 5; turn++) await timeTurn(workbench, await id(), `Tour ${turn}.`);
+  for (let turn = 0; turn < 5; turn++) await timeTurn(workbench, id, `Tour ${turn}.`);
   const longest = await longestStretch(workbench);
   report("The longest that Handbell holds the extension host", "50 ms", ms(longest), longest < 50);
   await workbench.command("View: Close All Editors");
 }
 
-async function timeActivation(workbench: Workbench): Promise<number> {
+async function activation(workbench: Workbench): Promise<void> {
   const { page } = workbench;
   const times = [];
   while (times.length < RELOADS) {
@@ -45,19 +41,8 @@ async function timeActivation(workbench: Workbench): Promise<number> {
     times.push(Number(/Activation: (\d+)ms/.exec(await row.innerText())[1]));
     await workbench.command("View: Close All Editors");
   }
-  return quantile(times, 0.5);
-}
-
-async function activation(workbench: Workbench): Promise<void> {
-  const { world } = workbench;
-  const together = await timeActivation(workbench);
-  report("Activation, as VS Code reports it", "50 ms", ms(together), together < 50);
-
-  const path = join(world.root, "editor/data/User/settings.json");
-  const elsewhere = Object.fromEntries(STARTED_ALONGSIDE.map((name) => [`vscode.${name}`, ["ui"]]));
-  world.write(path, JSON.stringify({ ...JSON.parse(world.read(path)), "remote.extensionKind": elsewhere }));
-  const alone = await timeActivation(workbench);
-  report("The same, with no other extension starting at that moment", "50 ms", ms(alone), alone < 50);
+  const usual = quantile(times, 0.5);
+  report("Activation, as VS Code reports it", "50 ms", ms(usual), usual < 50);
 }
 
 /** From the moment at which Claude Code writes in its registry that a turn is over. */
@@ -97,10 +82,11 @@ export async function editor(): Promise<void> {
     writeHistory(world.home, AGENTS, USUAL_SESSIONS);
     installProfiler(world);
     const workbench = await Workbench.start(world);
-    let started: Promise<string>;
-    const session = () => (started ??= world.json(["start", "claude", "--detach"]).then(({ id }) => id));
-    await blocking(workbench, session);
-    await stateChange(workbench, await session());
+    await workbench.open();
+    await workbench.toast("Connect your agents").waitFor();
+    const { id } = await world.json(["start", "claude", "--detach"]);
+    await blocking(workbench, id);
+    await stateChange(workbench, id);
     await activation(workbench);
   } finally {
     await world.dispose();
