@@ -143,5 +143,8 @@ describe("context in the editor", () => {
 
     await editor.rowMenu("claude", "Show Rules Given");
     await editor.editorShows(/For.every.file.*Be.brief.*\d:\d\d.*Before.writing.src\/tax\.ts.*AGENTS\.yaml:2:.Money/s);
+
+    await editor.rowMenu("claude", "Resume Holds");
+    await editor.row("holds paused").waitFor({ state: "detached" });
   });
 });

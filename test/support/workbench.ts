@@ -133,8 +133,14 @@ export class Workbench {
   }
 
   async rowMenu(text: string | RegExp, action: string) {
-    await this.row(text).click({ button: "right" });
-    await this.page.getByRole("menuitem", { name: action }).hover();
+    const item = this.page.getByRole("menuitem", { name: action });
+    // A click is lost if the row is redrawn between the button going down and coming up.
+    await until(`"${action}" in the menu of ${text}`, async () => {
+      if (await this.page.getByRole("menu").isVisible()) await this.page.keyboard.press("Escape");
+      await this.row(text).click({ button: "right", timeout: 5000 });
+      await item.hover({ timeout: 5000 });
+      return true;
+    });
     await this.page.keyboard.press("Enter");
   }
 
