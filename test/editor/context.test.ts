@@ -80,7 +80,7 @@ describe("context in the editor", () => {
     assert.equal(await problem("Be brief everywhere").count(), 0);
 
     await openFile("cart.ts");
-    // VS Code drops the request if another extension registers its own fixes at that moment.
+    // On a busy machine, VS Code may say that there is no fix just after a tab opens, and then show its light bulb.
     await until("the quick fix", async () => {
       await editor.command("Quick Fix...");
       const fix = editor.page.locator(".action-widget .monaco-list-row", { hasText: "Open the rule in AGENTS.yaml:2" });
