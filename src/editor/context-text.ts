@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { withoutControls } from "../platform/text";
+import { localTime, withoutControls } from "../platform/text";
 import type { ContextEntry, GivenRule } from "../protocol/context";
 import { placeOfRule, uriInWorkspace } from "./rule-diagnostics";
 
@@ -27,7 +27,7 @@ export function contextText(path: string, context: ContextEntry[]): string {
 export function givenText(title: string, given: GivenRule[]): string {
   const entries = given.map((rule) => {
     const occasion = rule.path ? `${OCCASIONS[rule.occasion]} ${nameOfFile(rule.path)}` : "For every file";
-    const facts = [new Date(rule.at).toLocaleString(vscode.env.language), occasion, rule.subagentId && "to a subagent"];
+    const facts = [localTime(rule.at), occasion, rule.subagentId && "to a subagent"];
     return `${facts.filter(Boolean).join(" · ")}\n  ${placeOfRule(rule).value}: ${rule.excerpt}`;
   });
   return withoutControls(

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
+import { grouped } from "../platform/text";
 import { setContext } from "./commands";
 import { type HubLink, workspaceFolders } from "./hub-link";
 import { type Slot, Slots } from "./tree-slots";
@@ -94,7 +95,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     return {
       id: MORE,
       label: "Show more",
-      description: `${this.page.remaining.toLocaleString("en")} older`,
+      description: `${grouped(this.page.remaining)} older`,
       iconPath: new vscode.ThemeIcon("ellipsis"),
       command: { title: "Show More", command: `handbell.${this.name}.showMore` },
     };

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { compact } from "../platform/text";
 
 /** For notifications and input boxes, which turn `[label](command:…)` into a link. */
 export function withoutLinks(text: string): string {
@@ -29,7 +30,7 @@ export function factSheet(
 }
 
 export function usageOf({ tokens, costUsd }: { tokens?: number; costUsd?: number }): string | undefined {
-  const amount = tokens && `${tokens.toLocaleString("en", { notation: "compact" })} tokens`;
+  const amount = tokens && `${compact(tokens)} tokens`;
   const cost = costUsd && (costUsd < 0.01 ? "under $0.01" : `$${costUsd.toFixed(2)}`);
   return [amount, cost].filter(Boolean).join(", ") || undefined;
 }

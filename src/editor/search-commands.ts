@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { HandbellError, messageOf } from "../platform/errors";
 import { coalesced } from "../platform/scheduling";
-import { age, count } from "../platform/text";
+import { age, count, grouped } from "../platform/text";
 import type { Hit, IndexProgress } from "../protocol/reading-messages";
 import { type CommandTable, chosen, offer } from "./commands";
 import type { Conversations } from "./conversations";
@@ -63,7 +63,7 @@ function captionOf({ updatedAt, agent, cwd, task, subagent }: Hit): string {
 }
 
 function describeProgress({ done, total }: IndexProgress): string {
-  return `${done.toLocaleString("en")} of ${count(total, "transcript")}`;
+  return `${grouped(done)} of ${count(total, "transcript")}`;
 }
 
 function pickMatch(hub: HubLink, start: string): Promise<{ hit: Hit; text: string } | undefined> {

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { count } from "../platform/text";
+import { count, localTime } from "../platform/text";
 import { isLive, type Session, sessionKey } from "../protocol/session";
 import type { Attention } from "./attention";
 import { setContext } from "./commands";
@@ -130,7 +130,7 @@ export class SessionsView extends PagedView<Session> {
       Model: session.model,
       Owner: session.owner?.description,
       Used: usageOf(session),
-      "Last active": new Date(session.updatedAt).toLocaleString(vscode.env.language),
+      "Last active": localTime(session.updatedAt),
       Id: session.id,
     });
   }

@@ -10,7 +10,7 @@ export function setupCommands({ hub, attention, documents, sessionsView, log }: 
     const done = changes.filter(({ error }) => !error).map(({ agent }) => attention.labelOf(agent));
     for (const { changed } of changes) for (const path of changed) log.info(`Changed ${path}`);
     for (const { agent, error } of changes) if (error) void offer("error", `${attention.labelOf(agent)}: ${error}`);
-    if (done.length > 0) void offer("info", success(new Intl.ListFormat("en").format(done)));
+    if (done.length > 0) void offer("info", success(done.join(", ")));
     return changes;
   };
   const only = (agent: unknown) => ({ agent: typeof agent === "string" ? agent : undefined });

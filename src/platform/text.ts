@@ -13,8 +13,28 @@ export function withoutControls(text: string): string {
   return text.replace(/\r\n?/g, "\n").replace(/[^\P{Cc}\n\t]/gu, "");
 }
 
+// Numbers and times are formatted without `Intl`, whose first use can hold the extension host for 100 ms.
+
+/** "12,345" */
+export function grouped(whole: number): string {
+  return String(whole).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** "1.2K", "12K" */
+export function compact(amount: number, [unit, ...larger]: string[] = ["", "K", "M", "B"]): string {
+  if (Math.round(amount) >= 1000 && larger.length > 0) return compact(amount / 1000, larger);
+  return `${amount < 10 ? Math.round(amount * 10) / 10 : Math.round(amount)}${unit}`;
+}
+
+/** "2026-11-01 09:30:00" */
+export function localTime(time: string): string {
+  const date = new Date(time);
+  const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  return shifted.toJSON()?.slice(0, 19).replace("T", " ") ?? time;
+}
+
 export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+  return `${grouped(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 const UNITS: [seconds: number, suffix: string][] = [

@@ -1,4 +1,4 @@
-import { count, oneLine } from "../platform/text";
+import { count, grouped, oneLine } from "../platform/text";
 
 const LISTED_FILES = 12;
 
@@ -32,7 +32,7 @@ export interface Application extends WorktreeChanges {
 }
 
 export function listFiles(paths: string[]): string {
-  const more = paths.length > LISTED_FILES ? [`and ${(paths.length - LISTED_FILES).toLocaleString("en")} more`] : [];
+  const more = paths.length > LISTED_FILES ? [`and ${grouped(paths.length - LISTED_FILES)} more`] : [];
   return [...paths.slice(0, LISTED_FILES).map((path) => oneLine(path)), ...more].join("\n");
 }
 
