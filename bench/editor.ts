@@ -6,7 +6,7 @@ import { Workbench } from "../test/support/workbench";
 import { World } from "../test/support/world";
 import { AGENTS, RARE_WORD, writeHistory } from "./history";
 import { installProfiler, longestStretch } from "./host-profile";
-import { ms, quantile, report, USUAL_SESSIONS } from "./measure";
+import { ms, quantile, report, runSync, USUAL_SESSIONS } from "./measure";
 
 const RELOADS = 7;
 const TURNS = 40;
@@ -80,6 +80,7 @@ export async function editor(): Promise<void> {
   const world = await World.create(claudeRig);
   try {
     writeHistory(world.home, AGENTS, USUAL_SESSIONS);
+    runSync(world, "sync", []);
     installProfiler(world);
     const workbench = await Workbench.start(world);
     await workbench.open();
