@@ -36,8 +36,10 @@ export async function attachTerminal(session: Session): Promise<void> {
   process.stdout.on("resize", resize);
   process.stdin.setRawMode(true).setEncoding("utf8");
   process.stdin.on("data", (data: string) => {
-    if (DETACH_KEYS.includes(data)) part({ message: `Detached. The session goes on: handbell attach ${session.id}` });
-    else keeper.request("input", { data }).catch(ignore);
+    // One read can hold the key together with others, or with the terminal's replies to the agent.
+    const detachAt = Math.min(...DETACH_KEYS.map((key) => data.indexOf(key)).filter((index) => index >= 0));
+    if (detachAt > 0) keeper.request("input", { data: data.slice(0, detachAt) }).catch(ignore);
+    if (detachAt < data.length) part({ message: `Detached. The session goes on: handbell attach ${session.id}` });
   });
   process.stdout.write("\x1b[2J\x1b[H");
   keeper.request("attach", { size: terminalSize() }).catch(ignore);

@@ -96,7 +96,8 @@ describe("claude: what is its own", () => {
     assert.deepEqual([refusal.code, /Attach to it/.test(refusal.stderr)], [3, true]);
     const viewer = world.cliInTerminal(["attach", id]);
     await viewer.shows("Answered from behind.");
-    viewer.press("\x1d");
+    // A focus report and the key, in one read.
+    viewer.press("\x1b[I\x1d");
     await viewer.ended();
     await (await world.hub()).request("terminalClosed", { id });
 
