@@ -199,7 +199,8 @@ describe("the installed VSIX, as a new user meets it", () => {
     await toast.getByRole("button", { name: "Allow and Resume" }).click();
     await editor.dialog("use write").getByRole("button", { name: "Allow and Resume" }).click();
 
-    await until("the file to be written", () => world.read("notes.txt") === "noted");
+    await editor.toast(/You may now use.*completed/).waitFor();
+    assert.equal(world.read("notes.txt"), "noted");
   });
 
   it("chimes on the user's side while they are in another application", async () => {
@@ -215,6 +216,7 @@ describe("the installed VSIX, as a new user meets it", () => {
     assert.match(editor.extensionLog(), /Chime: played/);
     await editor.setFocused(true);
     await editor.page.locator(".editor-group-container").nth(1).waitFor({ state: "detached" });
+    await editor.status.filter({ hasText: "1 needs you" }).waitFor();
     await editor.page.keyboard.press("Control+Alt+n");
     await editor.terminalShows("Do you want to proceed");
     await world.session({ id, unread: undefined });
