@@ -109,7 +109,7 @@ const jobs = {
     const all = args.some((arg) => /test[\\/]/.test(arg))
       ? []
       : ["--parallel", "--jobs=3", ...suiteFor(process.platform)];
-    runTool("mocha", "mocha", [...all, ...args], { env });
+    runTool("mocha", "mocha", [...all, ...args], { env: { ...env, NODE_COMPILE_CACHE: join(env.HOME, "compiled") } });
   },
 };
 

@@ -29,7 +29,12 @@ export interface Tools {
   user?: { uid: number; gid: number };
 }
 
-const ownTools: Tools = { node: process.execPath, dist: join(PROJECT, "dist"), agentBin: join(AGENT_PACKAGES, ".bin") };
+const ownTools: Tools = {
+  node: process.execPath,
+  dist: join(PROJECT, "dist"),
+  agentBin: join(AGENT_PACKAGES, ".bin"),
+  compileCache: process.env.NODE_COMPILE_CACHE,
+};
 const staged = new Map<string, Tools>();
 
 /** The programs that a test runs. To run an agent's package as another user, root copies them to where anyone can read. */
