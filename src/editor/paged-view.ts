@@ -51,6 +51,8 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   protected abstract fetch(query: { folders?: string[]; limit: number }): Promise<Page<Row>>;
   protected abstract idOf(row: Row): string;
   protected abstract itemFor(row: Row): vscode.TreeItem;
+  /** What a click on it does. */
+  protected abstract show(row: Row): Thenable<unknown>;
   protected abstract tooltipFor(row: Row): vscode.MarkdownString;
   /** The top rows if no row is given. */
   protected abstract childrenOf(row: Row | undefined): Row[] | Promise<Row[]>;
@@ -80,6 +82,14 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     return this.reload();
   }
 
+  /** A row's command takes no arguments: VS Code forgets them at each redraw, and fails a click made at that moment. */
+  async showSelected(): Promise<void> {
+    // The selection is empty while the whole tree is redrawn.
+    if (this.view.selection.length === 0) await delay(REDRAW_GAP_MS / 2);
+    const [element] = this.view.selection;
+    if (element && element !== MORE) await this.show(element.row);
+  }
+
   async getChildren(element?: Element<Row>): Promise<Element<Row>[]> {
     if (element === MORE) return [];
     const children = (await this.childrenOf(element?.row)).map((row) => this.slots.of(row));
@@ -91,7 +101,8 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   }
 
   getTreeItem(element: Element<Row>): vscode.TreeItem {
-    if (element !== MORE) return { id: this.idOf(element.row), ...this.itemFor(element.row) };
+    const command = { title: "Show", command: `handbell.${this.name}.showSelected` };
+    if (element !== MORE) return { id: this.idOf(element.row), command, ...this.itemFor(element.row) };
     return {
       id: MORE,
       label: "Show more",

@@ -80,5 +80,6 @@ export function sessionCommands(parts: Parts): CommandTable {
     "sessions.showAll": () => sessionsView.setShowsAll(true),
     "sessions.showWorkspace": () => sessionsView.setShowsAll(false),
     "sessions.showMore": () => sessionsView.showMore(),
+    "sessions.showSelected": () => sessionsView.showSelected(),
   };
 }

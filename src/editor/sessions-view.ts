@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { count, localTime } from "../platform/text";
 import { isLive, type Session, sessionKey } from "../protocol/session";
 import type { Attention } from "./attention";
-import { setContext } from "./commands";
+import { running, setContext } from "./commands";
 import type { HubLink } from "./hub-link";
 import { PagedView } from "./paged-view";
 import { factSheet, usageOf } from "./plain-text";
@@ -112,12 +112,14 @@ export class SessionsView extends PagedView<Session> {
           .filter(Boolean)
           .join(", "),
       },
-      // A click only shows what runs; adopting is always a deed of its own.
-      command:
-        isLive(state) && !parentId
-          ? { title: "Show", command: "handbell.show", arguments: [session, { quietly: true }] }
-          : { title: "Read", command: "handbell.read", arguments: [session, { preserveFocus: true }] },
     };
+  }
+
+  /** A click only shows what runs; adopting is always a deed of its own. */
+  protected show(session: Session) {
+    return isLive(session.state) && !session.parentId
+      ? running("show", session, { quietly: true })()
+      : running("read", session, { preserveFocus: true })();
   }
 
   protected tooltipFor(session: Session): vscode.MarkdownString {

@@ -60,5 +60,6 @@ export function taskCommands(parts: Parts): CommandTable {
     "tasks.showAll": () => tasksView.setShowsAll(true),
     "tasks.showWorkspace": () => tasksView.setShowsAll(false),
     "tasks.showMore": () => tasksView.showMore(),
+    "tasks.showSelected": () => tasksView.showSelected(),
   };
 }

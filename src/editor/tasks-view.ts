@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { Emitter } from "../platform/events";
 import { oneLine } from "../platform/text";
 import { hasEnded, type Task } from "../protocol/task";
+import { running } from "./commands";
 import { type HubLink, workspaceFolders } from "./hub-link";
 import { PagedView } from "./paged-view";
 import { factSheet } from "./plain-text";
@@ -61,12 +62,11 @@ export class TasksView extends PagedView<Task> {
       contextValue: `:${flags.filter(Boolean).join(":")}:`,
       collapsibleState: this.childrenOf(task).length > 0 ? vscode.TreeItemCollapsibleState.Expanded : undefined,
       accessibilityInformation: { label: `${task.description}, ${task.state}, ${task.subagent}` },
-      command: {
-        title: "Open",
-        command: isOver ? "handbell.readTask" : "handbell.openLog",
-        arguments: [task, { preserveFocus: true }],
-      },
     };
+  }
+
+  protected show(task: Task) {
+    return running(hasEnded(task.state) ? "readTask" : "openLog", task, { preserveFocus: true })();
   }
 
   protected tooltipFor(task: Task): vscode.MarkdownString {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { furnishSample } from "../support/sample";
 import { stopAtFirstFailure } from "../support/steps";
-import { until } from "../support/until";
+import { throughout, until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
 
@@ -122,7 +122,7 @@ describe("the installed VSIX, with all four agents", () => {
     });
   });
 
-  it("keeps redrawing while a transcript grows without a pause", async () => {
+  it("keeps redrawing, and taking clicks, while a transcript grows without a pause", async () => {
     const path = join(world.home, ".claude/projects/-elsewhere/old-59.jsonl");
     const append = (record: object) => appendFileSync(path, `${JSON.stringify(record)}\n`);
     await editor.page.keyboard.press("Home");
@@ -136,6 +136,23 @@ describe("the installed VSIX, with all four agents", () => {
       append({ type: "custom-title", customTitle });
       await editor.row(customTitle).waitFor();
     }
+    await throughout(4000, async () => {
+      await editor.row("Third name").dispatchEvent("click");
+      assert.equal(await editor.toast("command not found").count(), 0);
+    });
     clearInterval(growing);
+
+    await editor.page.locator(".tab.active", { hasText: "Third name" }).waitFor();
+  });
+
+  it("opens the row that the keyboard is on", async () => {
+    await editor.page.locator(".sidebar .monaco-list").first().focus();
+    await editor.page.keyboard.press("ArrowDown");
+    const title = await editor.page.locator(".sidebar .monaco-list-row.focused .label-name").innerText();
+
+    await editor.page.keyboard.press("Enter");
+
+    assert.notEqual(title, "Third name");
+    await editor.page.locator(".tab.active", { hasText: title }).waitFor();
   });
 });
