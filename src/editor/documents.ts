@@ -27,6 +27,8 @@ export class Documents implements vscode.TextDocumentContentProvider {
     this.listeners = vscode.Disposable.from(
       this.updates,
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
+      // VS Code drops an update that comes while the document is opening.
+      vscode.workspace.onDidOpenTextDocument(({ uri }) => this.following.has(uri.toString()) && this.updates.fire(uri)),
       vscode.workspace.onDidCloseTextDocument(
         ({ uri }) => this.texts.delete(uri.toString()) || this.following.delete(uri.toString()),
       ),
