@@ -139,6 +139,8 @@ export type Opening = { kind: "new" } | { kind: "resume" | "fork"; id: string; t
 export interface TerminalDriver {
   /** `sessionId` is the session that the process will own, where that can be fixed beforehand. */
   open(opening: Opening): { args: string[]; env?: Environment; sessionId?: string };
+  /** It finds a session only from the folder where that began. A fork can go anywhere. */
+  resumesOnlyInPlace?: boolean;
   read(screen: Screen): ScreenReading;
   /** For an agent that takes a prompt before it has loaded the session that it resumes, and would send it without. */
   showsHistory?(screen: Screen): boolean;

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { HandbellError, messageOf } from "../platform/errors";
 import { buildIn } from "../platform/runtime";
+import { shellQuote } from "../platform/text";
 import type { Alternative, Refusal } from "../protocol/session";
 import { addContextCommands } from "./context-commands";
 import { EXIT_CODES, tell } from "./output";
@@ -11,10 +12,11 @@ import { addSubagentCommands } from "./subagent-commands";
 import { addTaskCommands } from "./task-commands";
 import { addWorktreeCommands } from "./worktree-commands";
 
-const WAYS_OUT: Record<Alternative, (id: string) => string> = {
+const WAYS_OUT: Record<Alternative, (id: string, cwd?: string) => string> = {
   show: (id) => `Show its terminal here:      handbell attach ${id}`,
   attach: (id) => `Attach to it:                handbell attach ${id}`,
-  fork: (id) => `Continue a copy:             handbell adopt ${id} --fork`,
+  fork: (id, cwd) =>
+    `Continue a copy:             handbell adopt ${id} --fork${cwd ? ` --cwd ${shellQuote(cwd)}` : ""}`,
   wait: (id) => `Adopt it when it closes:     handbell adopt ${id} --wait`,
   force: (id) => `If you know that it is free: handbell adopt ${id} --force`,
   "choose-folder": (id) => `Choose a folder:             handbell adopt ${id} --cwd FOLDER`,
@@ -44,6 +46,7 @@ program.parseAsync().catch((error: unknown) => {
   }
   tell(messageOf(error));
   const refusal = error instanceof HandbellError ? (error.details as Refusal | undefined) : undefined;
-  for (const alternative of refusal?.alternatives ?? []) tell(`  ${WAYS_OUT[alternative](refusal?.session.id ?? "")}`);
+  for (const alternative of refusal?.alternatives ?? [])
+    tell(`  ${WAYS_OUT[alternative](refusal?.session.id ?? "", refusal?.cwd)}`);
   process.exitCode = EXIT_CODES[error instanceof HandbellError ? error.kind : "failed"];
 });

@@ -57,6 +57,8 @@ export type Alternative = "show" | "attach" | "fork" | "wait" | "force" | "choos
 export interface Refusal {
   session: Session;
   alternatives: Alternative[];
+  /** The folder that a fork would go on in, if that is not the session's own. */
+  cwd?: string;
 }
 
 export interface Dialog {

@@ -2,7 +2,7 @@ import type { Agent, Opening } from "../agents/agent";
 import { type LaunchSite, launchSite } from "../agents/launch";
 import type { Environment } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
-import { isFolder } from "../platform/files";
+import { isFolder, realPath } from "../platform/files";
 import { Turns } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
 import { readConfig, settingsFor } from "../protocol/config";
@@ -41,6 +41,12 @@ export class Adoption {
     if (!cwd || !isFolder(cwd)) {
       const message = cwd ? `The folder ${cwd} does not exist.` : "This session does not record its folder.";
       const refusal: Refusal = { session: this.listing.describe(name), alternatives: ["choose-folder"] };
+      throw new HandbellError("usage", message, refusal);
+    }
+    const hasMoved = transcript.cwd && realPath(cwd) !== realPath(transcript.cwd);
+    if (hasMoved && !options.fork && agent.terminal.resumesOnlyInPlace) {
+      const message = `${agent.label} continues a session only in the folder where it began. A fork can go on in ${cwd}.`;
+      const refusal: Refusal = { session: this.listing.describe(name), alternatives: ["fork"], cwd };
       throw new HandbellError("usage", message, refusal);
     }
     const opening = { kind: options.fork ? "fork" : "resume", id, transcript: transcript.path } as const;

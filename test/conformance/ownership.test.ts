@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
+import { dirname } from "node:path";
 import { RIGS } from "../support/rigs";
 import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
@@ -69,6 +71,27 @@ for (const rig of RIGS) {
         await world.screenShows(id, "It was plum.");
       });
     }
+
+    it("asks for another folder when a session's own is gone, and goes on there with its history", async () => {
+      const cwd = dirname(world.write("gone/notes.txt", ""));
+      await world.runOutside("Remember the word plum", rig, { cwd });
+      const { id } = await world.session({ title: /plum/ });
+      rmSync(cwd, { recursive: true });
+      const { answer, onlyForks } = rig.inAnotherFolder ?? {};
+      const adopt = ["adopt", id, "--detach", "--prompt", "Which word was it"];
+      const here = ["--cwd", world.project];
+
+      assert.match((await world.cli(adopt)).stderr, /gone does not exist.*--cwd FOLDER/s);
+      if (onlyForks) {
+        const { stderr } = await world.cli([...adopt, ...here]);
+        assert.ok(stderr.includes(`adopt ${id} --fork --cwd '${world.project}'`), stderr);
+      }
+      const adopted = await world.json([...adopt, ...here, ...(onlyForks ? ["--fork"] : [])]);
+      if (answer) await world.json(["answer", id, answer]);
+
+      await world.screenShows(adopted.id, "It was plum.");
+      assert.equal(adopted.id === id, !onlyForks);
+    });
 
     it("starts one process when several adopt at once", async () => {
       await world.runOutside("Remember the word plum");

@@ -20,6 +20,7 @@ export const terminal: TerminalDriver = {
     const sessionId = randomUUID();
     return { args: [`--session-id=${sessionId}`], sessionId };
   },
+  resumesOnlyInPlace: true,
   read: (screen) => readPromptBox(screen) ?? readDialog(screen) ?? {},
   showsHistory,
   asPlainPrompt: (text) => (/^[!?]/.test(text) ? ` ${text}` : text),

@@ -85,6 +85,7 @@ export const codexRig: Rig = {
   homeFolder: ".codex",
   homeVariables: (parent) => ({ CODEX_HOME: join(parent, ".codex") }),
   keepsOwnRecords: true,
+  inAnotherFolder: { answer: "2" },
   configure({ home, trusted, modelUrl }) {
     const config = {
       model: this.model,

@@ -96,6 +96,7 @@ export const geminiRig: Rig = {
   homeFolder: ".gemini",
   homeVariables: (parent) => ({ GEMINI_CLI_HOME: parent }),
   keepsOwnRecords: false,
+  inAnotherFolder: { onlyForks: true },
   needsConnection: true,
   unprivilegedPackage: "@google/gemini-cli",
   configure({ home, trusted, modelUrl }) {

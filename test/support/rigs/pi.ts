@@ -65,6 +65,7 @@ export const piRig: Rig = {
   homeFolder: ".pi/agent",
   homeVariables: (parent) => ({ PI_CODING_AGENT_DIR: join(parent, ".pi/agent") }),
   keepsOwnRecords: false,
+  inAnotherFolder: { answer: "1" },
   configure({ home, modelUrl }) {
     const folder = join(home, this.homeFolder);
     const cost = { input: 1, output: 5, cacheRead: 0, cacheWrite: 0 };

@@ -14,6 +14,8 @@ export interface Rig {
   keepsOwnRecords: boolean;
   /** Even a session that Handbell starts has no hooks until the agent is connected. */
   needsConnection?: boolean;
+  /** Resumed outside its own folder, it asks, and this is the option for the new one; or it can only be forked. */
+  inAnotherFolder?: { answer?: string; onlyForks?: boolean };
   /** Its npm package, if it must not be run as root because it would behave differently. */
   unprivilegedPackage?: string;
   /** Writes the agent's set-up into a scratch home, with the given folders trusted, and returns the variables it needs. */
