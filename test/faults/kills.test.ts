@@ -5,11 +5,13 @@ import { claudeRig } from "../support/rigs/claude";
 import { piRig } from "../support/rigs/pi";
 import { seededRandom } from "../support/seeded";
 import { until } from "../support/until";
+import { Workbench } from "../support/workbench";
 import { type World, worldPerTest } from "../support/world";
 
 const TASKS = 100;
 const WAVE = 10;
 const CLIENT_JOBS = [20, 70];
+const EDITOR_JOBS = [80, 90];
 
 describe("under SIGKILL at random moments", () => {
   let world: World;
@@ -32,14 +34,35 @@ describe("under SIGKILL at random moments", () => {
     const listed = () => world.json(["task", "list"]);
     const victims = [/handbell-hub/, /handbell-keeper/, /^\S*claude /];
     const killed = new Set<number>();
+    const kill = async ({ pid }) => (await world.run("kill", ["-KILL", String(pid)])).code === 0;
+    let editor: Workbench;
+
+    /** A command or a window that starts the job and waits for it. Neither owns the task, which must outlive it. */
+    const waiterFor = async (job: number) => {
+      if (CLIENT_JOBS.includes(job)) {
+        const client = world.cliInTerminal(["task", "run", "--agent", "pi", "--subagent", "explorer", `job ${job}`]);
+        return { kill: () => client.exitCode === undefined && kill(client) };
+      }
+      if (!EDITOR_JOBS.includes(job)) return undefined;
+      // VS Code starts a new extension host by itself after a kill.
+      if (!editor) {
+        editor = await Workbench.start(world);
+        await editor.open();
+        await editor.toast("Connect your agents").waitFor();
+      }
+      await editor.command("Handbell: Spawn Subagent and Wait…");
+      await editor.type("What should the subagent do", `job ${job}`);
+      await editor.pick("explorer");
+      await editor.pick("pi");
+      const hosts = await world.processes(/--type=extensionHost/);
+      return { kill: async () => assert.ok((await Promise.all(hosts.map(kill))).includes(true)) };
+    };
 
     for (let first = 0; first < TASKS; first += WAVE) {
       const hub = await world.hub();
-      // Like an extension host, this client owns nothing, so the task that it waits for must outlive it.
-      const command = ["task", "run", "--agent", "pi", "--subagent", "explorer", `job ${first}`];
-      const client = CLIENT_JOBS.includes(first) ? world.cliInTerminal(command) : undefined;
-      if (client) await until("the client's task", async () => (await hub.request("tasks", {})).total > first);
-      for (let job = client ? first + 1 : first; job < first + WAVE; job++) {
+      const waiter = await waiterFor(first);
+      if (waiter) await until("the waiter's task", async () => (await hub.request("tasks", {})).total > first);
+      for (let job = waiter ? first + 1 : first; job < first + WAVE; job++) {
         await hub.request("runTask", {
           prompt: `job ${job}`,
           cwd: world.project,
@@ -49,11 +72,10 @@ describe("under SIGKILL at random moments", () => {
       }
       for (const round of [1, 2]) {
         await delay(random() * 500);
-        if (round === 1 && client && client.exitCode === undefined)
-          await world.run("kill", ["-KILL", String(client.pid)]);
+        if (round === 1) await waiter?.kill();
         const candidates = await world.processes(victims[Math.floor(random() * victims.length)]);
         const victim = candidates[Math.floor(random() * candidates.length)];
-        if (victim && (await world.run("kill", ["-KILL", String(victim.pid)])).code === 0) killed.add(victim.pid);
+        if (victim && (await kill(victim))) killed.add(victim.pid);
       }
       await until(
         "the wave to end",
@@ -73,6 +95,7 @@ describe("under SIGKILL at random moments", () => {
     );
     assert.deepEqual([tasks.length, [...asked].filter(([, times]) => times > 1)], [TASKS, []]);
     assert.ok(killed.size >= 5 && tasks.filter(({ state }) => state === "completed").length > TASKS / 2);
+    await editor.close();
     await until(
       "only the hub to be left",
       async () => (await world.processes(/^(?!.*handbell-hub)/)).length === 0,

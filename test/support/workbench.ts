@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium, type Page } from "playwright-core";
 import { PROJECT } from "./tools";
@@ -35,6 +35,7 @@ export class Workbench {
     readonly world: World,
     readonly url: string,
     readonly page: Page,
+    private readonly server: ChildProcess,
   ) {}
 
   /** With `install`, the packaged VSIX is installed first. */
@@ -72,12 +73,17 @@ export class Workbench {
     ).newPage();
     page.setDefaultTimeout(60_000);
     page.on("dialog", (dialog) => dialog.accept());
-    return new Workbench(world, await until("code-server to listen", () => url), page);
+    return new Workbench(world, await until("code-server to listen", () => url), page, server);
   }
 
   async open(query: Record<string, string> = {}) {
     await this.page.goto(`${this.url}?${new URLSearchParams({ folder: this.world.project, ...query })}`);
     await this.page.locator(".monaco-workbench .part.statusbar").waitFor();
+  }
+
+  async close() {
+    await this.page.close();
+    this.server.kill();
   }
 
   async openHandbell() {
@@ -95,8 +101,8 @@ export class Workbench {
   async openFile(name: string) {
     await this.page.locator(".command-center-center").first().click();
     await this.page.locator(".quick-input-widget input").fill(name);
-    await this.pick(name);
-    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+    await this.pick(basename(name));
+    await this.page.locator(".tab.active", { hasText: basename(name) }).waitFor();
   }
 
   async command(title: string) {
