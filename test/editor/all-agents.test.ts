@@ -3,7 +3,7 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { furnishSample } from "../support/sample";
-import { stopAtFirstFailure } from "../support/steps";
+import { recordEachStep, stopAtFirstFailure } from "../support/steps";
 import { throughout, until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
@@ -22,10 +22,7 @@ describe("the installed VSIX, with all four agents", () => {
     });
     await editor.open();
   });
-  afterEach(async function () {
-    await editor.screenshot(`all agents ${this.currentTest.title}`);
-    if (this.currentTest.state === "failed") console.log(editor.extensionLog(), world.logs());
-  });
+  recordEachStep("all agents", () => editor);
   after(() => world.dispose());
 
   it("starts nothing until the workspace is trusted", async () => {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { piRig } from "../support/rigs/pi";
 import { furnishSample } from "../support/sample";
-import { stopAtFirstFailure } from "../support/steps";
+import { recordEachStep, stopAtFirstFailure } from "../support/steps";
 import { PROJECT } from "../support/tools";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
@@ -33,10 +33,7 @@ describe("the commands of the installed VSIX", () => {
     await editor.open();
     await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
   });
-  afterEach(async function () {
-    await editor.screenshot(`commands ${this.currentTest.title}`);
-    if (this.currentTest.state === "failed") console.log(editor.extensionLog(), world.logs());
-  });
+  recordEachStep("commands", () => editor);
   after(() => world.dispose());
 
   it("spawn on an Explorer file, and on the selection", async () => {

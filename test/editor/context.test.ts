@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { heldReply } from "../support/scripted-model";
-import { stopAtFirstFailure } from "../support/steps";
+import { recordEachStep, stopAtFirstFailure } from "../support/steps";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
@@ -49,10 +49,7 @@ describe("context in the editor", () => {
     ({ id } = await world.json(["start", "claude", "--detach"]));
     await editor.command("View: Focus Problems");
   });
-  afterEach(async function () {
-    await editor.screenshot(`context ${this.currentTest.title}`);
-    if (this.currentTest.state === "failed") console.log(editor.extensionLog(), world.logs());
-  });
+  recordEachStep("context", () => editor);
   after(() => world.dispose());
 
   it("shows the rule on a file before it is written, then clears it and badges the file", async () => {

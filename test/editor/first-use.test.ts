@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { furnishSample } from "../support/sample";
 import { heldReply } from "../support/scripted-model";
-import { stopAtFirstFailure } from "../support/steps";
+import { recordEachStep, stopAtFirstFailure } from "../support/steps";
 import { throughout, until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
@@ -29,10 +29,7 @@ describe("the installed VSIX, as a new user meets it", () => {
     await editor.open();
     await editor.openHandbell();
   });
-  afterEach(async function () {
-    await editor.screenshot(`first use ${this.currentTest.title}`);
-    if (this.currentTest.state === "failed") console.log(editor.extensionLog(), world.logs());
-  });
+  recordEachStep("first use", () => editor);
   after(() => world.dispose());
 
   it("says why the views are empty, and offers to connect once", async () => {

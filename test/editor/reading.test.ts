@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { piRig } from "../support/rigs/pi";
 import { furnishSample } from "../support/sample";
-import { stopAtFirstFailure } from "../support/steps";
+import { recordEachStep, stopAtFirstFailure } from "../support/steps";
 import { claudeRecords } from "../support/transcripts";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
@@ -84,10 +84,7 @@ describe("reading sessions in the installed VSIX", () => {
     await editor.openHandbell();
     await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
   });
-  afterEach(async function () {
-    await editor.screenshot(`reading ${this.currentTest.title}`);
-    if (this.currentTest.state === "failed") console.log(editor.extensionLog(), world.logs());
-  });
+  recordEachStep("reading", () => editor);
   after(() => world.dispose());
 
   it("opens an idle session on a click, starts nothing, and follows the theme", async () => {
