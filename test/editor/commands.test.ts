@@ -127,6 +127,17 @@ describe("the commands of the installed VSIX", () => {
     await until("the approval", async () => !(await librarian()).awaitsApproval);
   });
 
+  it("copy a session's id", async () => {
+    const { id } = await world.session({ title: "Find unused exports" });
+
+    await editor.rowMenu("Find unused exports", "Copy Session Id");
+
+    await until(
+      "the id to be copied",
+      async () => (await editor.page.evaluate("navigator.clipboard.readText()")) === id,
+    );
+  });
+
   it("adopt with a prompt, mute, and fork while the session is live", async () => {
     const { id } = await world.session({ title: "Find unused exports" });
     world.models.pi.on("Remove them", { text: "They are gone." });

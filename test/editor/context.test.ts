@@ -27,13 +27,6 @@ describe("context in the editor", () => {
   const lastResult = (prompt: string, text: RegExp) =>
     until(`a result with ${text}`, () => text.test(world.model.requestsFor(prompt).at(-1).results.at(-1)));
   const openFile = (name: string) => editor.openFile(name);
-  const setMode = async (mode: string) => {
-    const machine = join(world.root, "editor/data/Machine/settings.json");
-    world.write(machine, JSON.stringify({ "handbell.context.mode": mode }));
-    await until("the setting to reach the hub", () =>
-      world.read(join(world.stateFolder, "config.json")).includes(mode),
-    );
-  };
 
   before(async () => {
     world = await World.create(claudeRig);
@@ -112,7 +105,8 @@ describe("context in the editor", () => {
   });
 
   it("shows a write for review beside its context, to be rejected with a note or approved", async () => {
-    await setMode("review");
+    editor.setMachineSettings({ "handbell.context.mode": "review" });
+    await editor.hubIsGiven("review");
     world.model.on("Raise tax", write("src/tax.ts", "doubled"), write("src/tax.ts", "raised"), { text: "Done." });
     await world.json(["send", id, "Raise tax"]);
 

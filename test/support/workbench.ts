@@ -86,6 +86,16 @@ export class Workbench {
     this.server.kill();
   }
 
+  /** Replaces those set before. */
+  setMachineSettings(settings: object) {
+    this.world.write(join(this.world.root, "editor/data/Machine/settings.json"), JSON.stringify(settings));
+  }
+
+  async hubIsGiven(value: string) {
+    const config = join(this.world.stateFolder, "config.json");
+    await until("the setting to reach the hub", () => this.world.read(config).includes(value));
+  }
+
   async openHandbell() {
     await this.page.locator('.activitybar .action-label[aria-label^="Handbell"]').click();
   }
