@@ -19,9 +19,11 @@ interface News {
 /** Tells the user what the hub has decided is news, in the ways that they chose. */
 export function startBell({ hub, attention, context, log }: Parts): void {
   const settings = () => vscode.workspace.getConfiguration("handbell.bell");
+  const signalsFor = (event: Ring["event"]) =>
+    settings().get<Signal[]>(event === "finished" ? "finished" : "needsInput", []);
 
   const tell = ({ event, text, actions, anyWindowFocused, isBad }: News) => {
-    const signals = settings().get<Signal[]>(event === "finished" ? "finished" : "needsInput", []);
+    const signals = signalsFor(event);
     if (signals.includes("notification")) void offer(isBad ? "warning" : "info", text, actions);
     if (signals.includes("chime") && !vscode.window.state.focused) void chime(context.extensionUri, log);
     if (signals.includes("system") && !anyWindowFocused && isLocalWindow()) notifySystem(text, log);
@@ -29,7 +31,9 @@ export function startBell({ hub, attention, context, log }: Parts): void {
 
   hub.onNotice("ring", ({ rings, anyWindowFocused }) => {
     const otherProjects = settings().get<string>("otherProjects");
-    const wanted = rings.filter(
+    // One ring speaks for the burst, so a silenced one must not take part.
+    const signalled = rings.filter(({ event }) => signalsFor(event).length > 0);
+    const wanted = signalled.filter(
       ({ event, inWorkspace }) =>
         inWorkspace || otherProjects === "all" || (otherProjects === "needsInput" && event === "needs-input"),
     );
@@ -77,7 +81,7 @@ export function startBell({ hub, attention, context, log }: Parts): void {
       const items = options.map((title, index) => ({ title, isCloseAffordance: index === options.length - 1 }));
       option = (await vscode.window.showWarningMessage(message, { modal: true, detail }, ...items))?.title;
     };
-    if (!vscode.window.state.focused && settings().get<Signal[]>("needsInput", []).includes("chime"))
+    if (!vscode.window.state.focused && signalsFor("needs-input").includes("chime"))
       void chime(context.extensionUri, log);
     await offer("warning", message, { "Review…": review });
     await hub.request("answerQuestion", { id, option }).catch(() => {});
