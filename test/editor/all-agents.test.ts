@@ -32,7 +32,7 @@ describe("the installed VSIX, with all four agents", () => {
 
     await trust.click();
 
-    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+    await editor.declineToConnect();
   });
 
   it("lists a session of each, with its facts in the tooltip", async () => {

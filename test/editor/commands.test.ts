@@ -31,7 +31,7 @@ describe("the commands of the installed VSIX", () => {
     await furnishSample(world);
     editor = await Workbench.start(world, { settings: { "handbell.bell.finished": [] } });
     await editor.open();
-    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+    await editor.declineToConnect();
   });
   recordEachStep("commands", () => editor);
   after(() => world.dispose());

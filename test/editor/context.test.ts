@@ -38,7 +38,7 @@ describe("context in the editor", () => {
     world.write("src/cart.ts", "export const total = 1;\n");
     editor = await Workbench.start(world, { settings: { "files.autoSave": "off" } });
     await editor.open();
-    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+    await editor.declineToConnect();
     ({ id } = await world.json(["start", "claude", "--detach"]));
     await editor.command("View: Focus Problems");
   });

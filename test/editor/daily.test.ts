@@ -43,7 +43,7 @@ describe("the installed VSIX, through a day's work", () => {
   after(() => world.dispose());
 
   it("connects from the walkthrough, and installs the shell command", async () => {
-    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+    await editor.declineToConnect();
     // VS Code registers an extension's walkthrough up to five seconds after its commands.
     await until("the walkthrough", async () => {
       await editor.command("Handbell: Get Started");

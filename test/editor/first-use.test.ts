@@ -35,7 +35,7 @@ describe("the installed VSIX, as a new user meets it", () => {
   it("says why the views are empty, and offers to connect once", async () => {
     await editor.page.getByText("No agent has had a session on this machine yet.").waitFor();
     await editor.page.getByText("Hand a job to a subagent").waitFor();
-    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+    await editor.declineToConnect();
     assert.equal(world.read(join(world.home, ".claude/skills/handbell/hooks/hooks.json")), undefined);
   });
 

@@ -82,7 +82,7 @@ describe("reading sessions in the installed VSIX", () => {
     await editor.page.emulateMedia({ colorScheme: "dark" });
     await editor.open();
     await editor.openHandbell();
-    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+    await editor.declineToConnect();
   });
   recordEachStep("reading", () => editor);
   after(() => world.dispose());

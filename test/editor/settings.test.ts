@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { piRig } from "../support/rigs/pi";
 import { heldReply } from "../support/scripted-model";
-import { recordEachStep, stopAtFirstFailure } from "../support/steps";
+import { recordEachStep } from "../support/steps";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { World } from "../support/world";
@@ -16,7 +16,6 @@ const BELL = {
 };
 
 describe("settings at other than their defaults", () => {
-  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
 
@@ -26,7 +25,7 @@ describe("settings at other than their defaults", () => {
     world.write("cart.ts", "export {};\n");
     editor = await Workbench.start(world, { settings: BELL });
     await editor.open();
-    await editor.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+    await editor.declineToConnect();
   });
   recordEachStep("settings", () => editor);
   after(() => world.dispose());

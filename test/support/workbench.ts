@@ -96,6 +96,10 @@ export class Workbench {
     await until("the setting to reach the hub", () => this.world.read(config).includes(value));
   }
 
+  async declineToConnect() {
+    await this.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
+  }
+
   async openHandbell() {
     await this.page.locator('.activitybar .action-label[aria-label^="Handbell"]').click();
   }
