@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { type World, worldPerTest } from "../support/world";
 
@@ -10,6 +10,15 @@ for (const rig of RIGS) {
     worldPerTest([rig], (created) => {
       world = created;
     });
+    const workInAnotherHome = async () => {
+      const elsewhere = join(world.root, "elsewhere");
+      mkdirSync(elsewhere);
+      rig.configure({ home: elsewhere, trusted: [world.project], modelUrl: world.model.url });
+      world.handOver();
+      const env = rig.homeVariables(elsewhere);
+      await world.runOutside("Work in another home", rig, { env });
+      return { elsewhere, env };
+    };
 
     it("lists a session made elsewhere, with its real title, folder, model and tokens counted once", async () => {
       const reads = ["a.txt", "b.txt"].map((name) => rig.tools.read(world.write(name, "text\n")));
@@ -34,12 +43,7 @@ for (const rig of RIGS) {
     });
 
     it("honours the agent's home variable, and adopts into that home from a caller who lacks it", async () => {
-      const elsewhere = join(world.root, "elsewhere");
-      mkdirSync(elsewhere);
-      rig.configure({ home: elsewhere, trusted: [world.project], modelUrl: world.model.url });
-      world.handOver();
-      const env = rig.homeVariables(elsewhere);
-      await world.runOutside("Work in another home", rig, { env });
+      const { elsewhere, env } = await workInAnotherHome();
 
       assert.deepEqual(await world.json(["sessions"]), []);
       const [{ id, transcript }] = await world.json(["sessions"], { env });
@@ -50,6 +54,18 @@ for (const rig of RIGS) {
       await world.screenShows(id, "Still in the other home.");
       await world.json(["stop", id]);
       assert.match(world.read(transcript), /Still in the other home/);
+    });
+
+    it("lists a further config folder by the setting, and adopts from it with the user's own arguments", async () => {
+      const { elsewhere } = await workInAnotherHome();
+      const settings = { configFolders: [join(elsewhere, rig.homeFolder)], args: ["--model", rig.tasks.otherModel] };
+      world.write(join(world.stateFolder, "config.json"), JSON.stringify({ agents: { [rig.agent]: settings } }));
+      world.model.on("Go on there", ({ model }) => ({ text: `Answered by ${model}.` }));
+
+      const { id } = await world.session({ title: "Work in another home" });
+      await world.json(["adopt", id, "--detach", "--prompt", "Go on there"]);
+
+      await world.screenShows(id, `Answered by ${basename(rig.tasks.otherModel)}.`);
     });
 
     it("shows a session that appears while the hub runs", async () => {
