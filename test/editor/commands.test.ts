@@ -42,6 +42,8 @@ describe("the commands of the installed VSIX", () => {
     assert.match(await sentToPi("Proofread"), /This concerns:\n- README\.md/);
 
     await editor.openFile("cart.ts");
+    // The lens moves the lines down when it comes.
+    await editor.lens("1 rule").waitFor();
     await editor.page.locator(".view-lines").getByText("interface").dblclick();
     await editor.command("Handbell: Spawn Subagent on Selection…");
     await spawnOnPi("do with the selection", "Name this better");
@@ -212,7 +214,7 @@ describe("the commands of the installed VSIX", () => {
     world.write(destination, world.read(destination).replace("/home/me/shop", world.project));
 
     await editor.openFile(join(folder, "hand-off.md"));
-    await editor.page.locator(".codelens-decoration a", { hasText: "Start pi with this brief" }).click();
+    await editor.lens("Start pi with this brief").click();
 
     assert.equal(await sentToPi("Take over this work"), "Take over this work, which another agent began.");
   });

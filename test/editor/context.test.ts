@@ -23,7 +23,6 @@ describe("context in the editor", () => {
   let id: string;
   const write = (path: string, text: string) => ({ calls: [claudeRig.tools.write(join(world.project, path), text)] });
   const problem = (text: string | RegExp) => editor.page.locator(".markers-panel .monaco-list-row", { hasText: text });
-  const lens = (text: string) => editor.page.locator(".codelens-decoration a", { hasText: text });
   const lastResult = (prompt: string, text: RegExp) =>
     until(`a result with ${text}`, () => text.test(world.model.requestsFor(prompt).at(-1).results.at(-1)));
   const openFile = (name: string) => editor.openFile(name);
@@ -65,7 +64,7 @@ describe("context in the editor", () => {
 
   it("sums up an open file's context, opens it and its rules, and takes a new rule", async () => {
     await openFile("cart.ts");
-    await lens("1 rule · 1 decision").click();
+    await editor.lens("1 rule · 1 decision").click();
     await editor.editorShows(/Rule.·.AGENTS\.yaml:2.*Why:.They.round.*Be.brief.everywhere/s);
     assert.equal(await problem("Be brief everywhere").count(), 0);
 
@@ -87,7 +86,7 @@ describe("context in the editor", () => {
     world.write("AGENTS.yaml", `${world.read("AGENTS.yaml")}  - decision: Half a thought\n`);
     await problem('"rationale" is missing').waitFor();
     await openFile("cart.ts");
-    await lens("2 rules · 1 decision").waitFor();
+    await editor.lens("2 rules · 1 decision").waitFor();
   });
 
   it("warns both sides of a write to a file with unsaved changes", async () => {

@@ -232,7 +232,7 @@ describe("reading sessions in the installed VSIX", () => {
     await editor.pick("pi");
     await editor.editorShows(/src\/shipping\.ts/);
     await editor.page.keyboard.type("Mind the tax. ");
-    const start = editor.page.locator(".codelens-decoration a", { hasText: "Start pi with this brief" });
+    const start = editor.lens("Start pi with this brief");
     await start.waitFor();
     await inEachTheme("brief");
     await start.click();

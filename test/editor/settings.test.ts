@@ -48,7 +48,7 @@ describe("settings at other than their defaults", () => {
   });
 
   it("hide the rules' lens", async () => {
-    const lens = editor.page.locator(".codelens-decoration a", { hasText: "1 rule" });
+    const lens = editor.lens("1 rule");
     await editor.openFile("cart.ts");
     await lens.waitFor();
 

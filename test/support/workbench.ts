@@ -114,9 +114,15 @@ export class Workbench {
 
   async openFile(name: string) {
     await this.page.locator(".command-center-center").first().click();
+    // The opening list has recent files too, and would be replaced under the click.
+    const openingList = this.page.locator(".quick-input-list").getByText("Show and Run Commands");
+    await openingList.waitFor();
     await this.page.locator(".quick-input-widget input").fill(name);
-    await this.pick(basename(name));
-    await this.page.locator(".tab.active", { hasText: basename(name) }).waitFor();
+    await openingList.waitFor({ state: "hidden" });
+    // Whole, since a document about a file has a name that begins with the file's.
+    const label = new RegExp(`^${basename(name).replaceAll(".", "\\.")}$`);
+    await this.pick(label);
+    await this.page.locator(".tab.active .label-name", { hasText: label }).waitFor();
   }
 
   async command(title: string) {
@@ -125,7 +131,7 @@ export class Workbench {
     await this.pick(title);
   }
 
-  async pick(label: string) {
+  async pick(label: string | RegExp) {
     await this.page
       .locator(".quick-input-list .monaco-list-row:visible", {
         has: this.page.locator(".label-name", { hasText: label }),
@@ -162,6 +168,10 @@ export class Workbench {
       return true;
     });
     await this.page.keyboard.press("Enter");
+  }
+
+  lens(text: string) {
+    return this.page.locator(".codelens-decoration a", { hasText: text });
   }
 
   toast(text: string | RegExp) {
