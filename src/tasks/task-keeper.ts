@@ -6,6 +6,7 @@ import { Emitter } from "../platform/events";
 import { isRunning } from "../platform/processes";
 import { endTree } from "../platform/processes/tree";
 import type { StateFolder } from "../platform/state-folder";
+import { ConnectionLost } from "../protocol/peer";
 
 /** A task's keeper, as the hub sees it. If the keeper dies, its agent is still watched and can still be ended. */
 export class TaskKeeper {
@@ -19,13 +20,7 @@ export class TaskKeeper {
     private readonly id: string,
     private readonly client: KeeperClient | undefined,
   ) {
-    const lose = () => {
-      this.env = undefined;
-      this.record = readKeeperRecord(state, id) ?? this.record;
-      this.changes.fire();
-    };
-    if (!client) lose();
-    client?.onClose(lose);
+    client?.onClose(() => this.lose());
     client?.onNotice("exited", ({ record }) => {
       this.record = record;
       this.changes.fire();
@@ -37,13 +32,20 @@ export class TaskKeeper {
     const status = await keeper.client?.request("supervise", {}).catch(() => undefined);
     if (status)
       Object.assign(keeper, { env: status.brief.env, record: keeper.record?.exit ? keeper.record : status.record });
+    else keeper.lose();
     return keeper;
   }
 
+  /** If the keeper dies before it answers, `record` names this run only if the keeper lived to write that down. */
   async start(run: string, command: Command, io: HeadlessIo): Promise<void> {
-    const started = await this.client?.request("runHeadless", { run, command, ...io });
-    // The notice of its end may have overtaken this answer.
-    if (this.record?.run !== run) this.record = started;
+    try {
+      const started = await this.client?.request("runHeadless", { run, command, ...io });
+      // The notice of its end may have overtaken this answer.
+      if (this.record?.run !== run) this.record = started;
+    } catch (error) {
+      if (!(error instanceof ConnectionLost)) throw error;
+      this.lose();
+    }
   }
 
   /** How the run ended; `unseen` if nobody was there to see it, and nothing while it runs. */
@@ -65,6 +67,13 @@ export class TaskKeeper {
 
   async sayHubIsLeaving(): Promise<void> {
     await this.client?.request("hubLeaving", {});
+  }
+
+  /** A request can fail before the socket tells that it has closed, so both lead here. */
+  private lose(): void {
+    this.env = undefined;
+    this.record = readKeeperRecord(this.state, this.id) ?? this.record;
+    this.changes.fire();
   }
 
   private sweep(): Promise<void> {

@@ -78,6 +78,13 @@ export class TaskRun {
               error: "Its keeper ended before the agent was started, as when the machine restarts.",
             };
           attempt = await this.begin(next.continued, keeper.env);
+          if (keeper.record?.run !== runName(bench))
+            return (
+              record.stopping ?? {
+                state: "lost",
+                error: `Its keeper ended while ${bench.agent.label} was being started.`,
+              }
+            );
         }
         const hasFallback = () =>
           this.failures + 1 < plan.models.length && task.denied.length === 0 && keeper.env !== undefined;

@@ -110,6 +110,23 @@ describe("tasks, whatever their agent", () => {
     assert.match(ended[1].error, /before the agent was started/);
   });
 
+  it("calls a task lost, not failed, when its keeper dies while it is asked to start the agent", async () => {
+    configure({ maxRunning: 1 });
+    const first = await spawnHeld("Run");
+    const earlier = (await world.processes(/handbell-keeper/)).map(({ pid }) => pid);
+    const { id } = await tasks.spawn("Never asked");
+    const keeper = (await world.processes(/handbell-keeper/)).find(({ pid }) => !earlier.includes(pid));
+    process.kill(keeper.pid, "SIGSTOP");
+    first.release();
+    await tasks.reaches(id, "be started", ({ state }) => state === "running");
+
+    process.kill(keeper.pid, "SIGKILL");
+
+    const { state, error } = await tasks.ended(id);
+    assert.deepEqual([state, error], ["lost", "Its keeper ended while Claude Code was being started."]);
+    assert.deepEqual(world.model.requestsFor("Never asked"), []);
+  });
+
   it("cancels a foreground task on Ctrl+C", async () => {
     world.model.on("Hang", heldReply().step);
     const terminal = world.cliInTerminal(["task", "run", "Hang"]);
