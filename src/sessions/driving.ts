@@ -8,7 +8,7 @@ import { notOurs } from "./adoption";
 import type { KeptTerminal } from "./kept-terminal";
 import { keyOf, type Listing, type SessionName } from "./listing";
 import type { Tracker } from "./tracker";
-import { NothingTyped, obstacleIn, pickOption, submitPrompt } from "./typist";
+import { obstacleIn, pickOption, submitPrompt } from "./typist";
 
 const START_TIMEOUT_MS = 90_000;
 /** An agent may draw its prompt box and only then cover it with a first dialog. */
@@ -64,7 +64,7 @@ export class Driving {
   send(name: SessionName, text: string): Promise<{ waiting: boolean }> {
     const terminal = this.terminalOf(name);
     return this.inTurn(terminal, async () => {
-      await terminal.look();
+      const { keystrokes } = await terminal.look();
       const obstacle = obstacleIn(terminal);
       if (obstacle === "dialog" || this.stateOf(terminal) === "needs-input") {
         throw new HandbellError("refused", "The session is asking a question. Answer or interrupt it first.");
@@ -73,7 +73,7 @@ export class Driving {
         throw new HandbellError("refused", "Its prompt box holds unsent text. Send or clear that first.");
       // A working agent may open a dialog at any moment, which Enter would then answer.
       const mustWait = obstacle === "busy" || this.stateOf(terminal) === "working" || terminal.waiting.length > 0;
-      if (!mustWait) await this.submit(terminal, text);
+      if (!mustWait) await this.submit(terminal, text, keystrokes);
       else if (terminal.waiting.length >= MAX_WAITING_PROMPTS) {
         throw new HandbellError("refused", `${MAX_WAITING_PROMPTS} messages are waiting for this session already.`);
       } else await terminal.setWaiting([...terminal.waiting, { text, sessionId: terminal.claim.sessionId }]);
@@ -170,10 +170,11 @@ export class Driving {
           await terminal.setWaiting(later);
           if ((next.sessionId ?? terminal.sessionId) !== terminal.sessionId)
             throw new Error("Another conversation had begun.");
-          await this.submit(terminal, next.text);
+          const { keystrokes } = await terminal.look();
+          if (obstacleIn(terminal)) await terminal.setWaiting([next, ...later]).catch(() => {});
+          else await this.submit(terminal, next.text, keystrokes);
         } catch (error) {
-          if (error instanceof NothingTyped) await terminal.setWaiting([next, ...later]).catch(() => {});
-          else this.warnUndelivered(next.text, messageOf(error));
+          this.warnUndelivered(next.text, messageOf(error));
         }
       }
     });
@@ -181,10 +182,10 @@ export class Driving {
   }
 
   /** Returns once the turn shows, so that whoever asks next is not told that the session is still ready. */
-  private async submit(terminal: KeptTerminal, text: string): Promise<void> {
+  private async submit(terminal: KeptTerminal, text: string, keystrokes: number): Promise<void> {
     const key = keyOf({ agent: terminal.agent, id: terminal.sessionId });
     const submittedAt = Date.now();
-    await submitPrompt(terminal, text);
+    await submitPrompt(terminal, text, keystrokes);
     const hasBegun = () =>
       this.stateOf(terminal) !== "ready" || (this.tracker.live.get(key)?.finishedAt ?? 0) > submittedAt;
     await this.tracker.changes.until(hasBegun, TURN_START_TIMEOUT_MS);

@@ -8,9 +8,6 @@ const KEY_TIMEOUT_MS = 3000;
 const ENTER_TRIES = 3;
 const [UP, DOWN, ENTER] = ["\x1b[A", "\x1b[B", "\r"];
 
-/** The prompt may be tried again later. */
-export class NothingTyped extends HandbellError {}
-
 /** Why a prompt cannot be typed into this terminal now, if it cannot. */
 export function obstacleIn(terminal: KeptTerminal): "dialog" | "draft" | "busy" | undefined {
   const { state, draft } = terminal.reading;
@@ -19,11 +16,12 @@ export function obstacleIn(terminal: KeptTerminal): "dialog" | "draft" | "busy" 
   return state === "ready" && draft !== undefined && terminal.screen?.bracketedPaste ? undefined : "busy";
 }
 
-/** Pastes a prompt into an empty box and sees it go. Every key is typed only if no person has typed since the box was seen. */
-export async function submitPrompt(terminal: KeptTerminal, text: string): Promise<void> {
-  const { keystrokes } = await terminal.look();
+/**
+ * Pastes a prompt into a box that the caller has just seen free, and sees it go.
+ * Every key is typed only if no person has typed since that look, which gave `keystrokes`.
+ */
+export async function submitPrompt(terminal: KeptTerminal, text: string, keystrokes: number): Promise<void> {
   const driver = terminal.agent.terminal;
-  if (obstacleIn(terminal)) throw new NothingTyped("refused", "The session stopped taking prompts meanwhile.");
   if (terminal.reading.draft) {
     await press(terminal, driver.keys.clearDraft, keystrokes);
     if (!(await shows(terminal, () => terminal.reading.draft === "", KEY_TIMEOUT_MS))) throw changedMeanwhile();
