@@ -244,7 +244,7 @@ describe("reading sessions in the installed VSIX", () => {
   });
 
   it("says from the Explorer's menu that no session changed a file", async () => {
-    await editor.page.locator('.activitybar .action-label[aria-label^="Explorer"]').click();
+    await editor.openView("Explorer");
     await editor.rowMenu("README.md", "Sessions That Changed This File");
     await editor.toast("No session has edited README.md").waitFor();
   });

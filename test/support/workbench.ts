@@ -100,8 +100,13 @@ export class Workbench {
     await this.toast("Connect your agents").getByRole("button", { name: "Not Now" }).click();
   }
 
-  async openHandbell() {
-    await this.page.locator('.activitybar .action-label[aria-label^="Handbell"]').click();
+  /** Clicks the whole item, since a badge covers the middle of its icon. */
+  async openView(name: string) {
+    await this.page.locator(`.activitybar .action-item:has(.action-label[aria-label^="${name}"])`).click();
+  }
+
+  openHandbell() {
+    return this.openView("Handbell");
   }
 
   async widenSidebar(width: number) {
