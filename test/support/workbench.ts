@@ -27,6 +27,12 @@ const SETTINGS = {
   "typescript.validate.enable": false,
   "extensions.ignoreRecommendations": true,
   "window.menuStyle": "custom",
+  // No test needs these, and they take the cores from the agents.
+  "workbench.reduceMotion": "on",
+  "editor.cursorBlinking": "solid",
+  "editor.minimap.enabled": false,
+  "typescript.tsserver.useSyntaxServer": "always",
+  "typescript.disableAutomaticTypeAcquisition": true,
 };
 
 /** A real VS Code, served by code-server in a world and shown in Chromium. */
