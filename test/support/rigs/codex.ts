@@ -91,6 +91,8 @@ export const codexRig: Rig = {
       model: this.model,
       model_provider: "scripted",
       check_for_update_on_startup: false,
+      // Otherwise a first turn begins without a server that is slow to start, and a scripted call to it fails.
+      mcp_optional_startup_grace_ms: 30_000,
       analytics: { enabled: false },
       model_providers: {
         scripted: { name: "Scripted", base_url: `${modelUrl}/v1`, env_key: "SCRIPTED_KEY", wire_api: "responses" },
