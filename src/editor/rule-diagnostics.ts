@@ -33,6 +33,8 @@ export class RuleDiagnostics implements vscode.CodeActionProvider {
   private readonly listeners: vscode.Disposable;
   private readonly update: () => Promise<void>;
   private activity: Pick<WriteActivity, "upcoming" | "collisions"> = { upcoming: [], collisions: [] };
+  /** Each file's diagnostics as last set, in JSON. */
+  private readonly published = new Map<string, string>();
 
   constructor(
     hub: HubLink,
@@ -98,9 +100,22 @@ export class RuleDiagnostics implements vscode.CodeActionProvider {
         ...rules.map((entry) => diagnosticOfRule(entry)),
       ]);
     }
-    const stale = [...this.collection].filter(([uri]) => !shown.has(uri.toString()));
-    for (const [uri] of stale) this.collection.delete(uri);
-    for (const [key, diagnostics] of shown) this.collection.set(vscode.Uri.parse(key), diagnostics);
+    this.setChanged(shown);
+  }
+
+  /** Setting a file's diagnostics, even to the same, rebuilds its rows in Problems under the user's hand. */
+  private setChanged(shown: Map<string, vscode.Diagnostic[]>): void {
+    for (const key of this.published.keys()) {
+      if (shown.has(key)) continue;
+      this.published.delete(key);
+      this.collection.delete(vscode.Uri.parse(key));
+    }
+    for (const [key, diagnostics] of shown) {
+      const json = JSON.stringify(diagnostics);
+      if (this.published.get(key) === json) continue;
+      this.published.set(key, json);
+      this.collection.set(vscode.Uri.parse(key), diagnostics);
+    }
   }
 }
 

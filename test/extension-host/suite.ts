@@ -53,6 +53,18 @@ describe("Handbell in the extension host", () => {
     await until("the rule to go with the file", () => diagnosticsOf("src/cart.ts").length === 0);
   });
 
+  it("leaves a file's diagnostics alone while they stay the same", async () => {
+    write("src/other.ts", "");
+    await open("src/cart.ts");
+    const shown = await until("the rule", () => diagnosticsOf("src/cart.ts")[0]);
+
+    await open("src/other.ts");
+
+    await until("the other file's rule", () => diagnosticsOf("src/other.ts")[0]);
+    assert.equal(diagnosticsOf("src/cart.ts")[0], shown);
+    await vscode.commands.executeCommand("workbench.action.closeAllEditors");
+  });
+
   it("shows a definition's mistake on its line once it is saved", async () => {
     write(".handbell/agents/bad.md", "---\ndescription: Bad\n---\n");
     const editor = await open(".handbell/agents/bad.md");
