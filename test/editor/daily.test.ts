@@ -168,10 +168,16 @@ describe("the installed VSIX, through a day's work", () => {
 
     await editor.command("View: Focus Problems");
     const problem = editor.page.locator(".markers-panel .monaco-list-row", { hasText: "Expected comma" });
-    await problem.click();
-    await problem.locator(".markers-panel-action-quickfix:not(.disabled)").click();
-    await editor.page.getByRole("menuitem", { name: "Send Problem to Session" }).hover();
-    await editor.page.keyboard.press("Enter");
+    // The JSON server may check the file again at any time, which rebuilds the row under its open menu.
+    await until("the quick fix to ask for a session", async () => {
+      const briefly = { timeout: 15_000 };
+      await problem.click(briefly);
+      await problem.locator(".markers-panel-action-quickfix:not(.disabled)").click(briefly);
+      await editor.page.getByRole("menuitem", { name: "Send Problem to Session" }).hover(briefly);
+      await editor.page.keyboard.press("Enter");
+      await editor.page.locator(".quick-input-list").getByText("Where is the total").waitFor(briefly);
+      return true;
+    });
     await editor.pick("Where is the total");
     await editor.type("do with this", "Fix this problem.");
     assert.match(
