@@ -168,7 +168,7 @@ describe("the installed VSIX, through a day's work", () => {
 
     await editor.command("View: Focus Problems");
     const problem = editor.page.locator(".markers-panel .monaco-list-row", { hasText: "Expected comma" });
-    // The JSON server may check the file again at any time, which rebuilds the row under its open menu.
+    // On a busy machine the menu may close with no picker after it, probably because the row was rebuilt.
     await until("the quick fix to ask for a session", async () => {
       const briefly = { timeout: 15_000 };
       await problem.click(briefly);
