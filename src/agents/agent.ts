@@ -39,8 +39,10 @@ export interface Agent {
 export interface ProgramFacts {
   /** The command's name on the PATH. */
   name: string;
-  installHint: string;
-  /** Copies that came with another application, which are preferred to the PATH. */
+  npmPackage: string;
+  /** The oldest release on which the tests pass. Handbell starts no older one. */
+  lowestVersion: string;
+  /** Copies that came with another application. */
   bundled?(env: Environment): { path: string; version: string }[];
   /** Whether a running process with this command line is the agent. */
   isProcess(command: string): boolean;

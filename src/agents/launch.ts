@@ -1,12 +1,13 @@
 import type { Command } from "../keeper/messages";
 import { type Environment, LAUNCH_VARIABLE, withoutVariables } from "../platform/environment";
+import { HandbellError } from "../platform/errors";
 import { realPath } from "../platform/files";
 import { withLastingSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { type Config, settingsFor } from "../protocol/config";
 import type { Agent, IntegrationSite } from "./agent";
 import { AGENTS } from "./index";
-import { findProgram, type Program, withProgramsNode } from "./program";
+import { findProgram, outdatedness, type Program, withProgramsNode } from "./program";
 
 /** Set by our launchers, or by the terminal that the caller sits in and the agent does not. */
 const CALLER_ONLY_VARIABLES = /^(ELECTRON_RUN_AS_NODE|HANDBELL_HOOK_PARENT|TMUX|TMUX_PANE|STY|COLUMNS|LINES|OLDPWD)$/;
@@ -15,12 +16,14 @@ export interface LaunchSite extends IntegrationSite {
   program: Program;
 }
 
-/** The agent's program, and the caller's environment as that agent should get it. */
-export function launchSite(
+/** The agent's program, and the caller's environment as that agent should get it. Refuses a program that is too old. */
+export async function launchSite(
   agent: Agent,
   caller: { state: StateFolder; config: Config; env: Environment; home?: string },
-): LaunchSite {
-  const program = findProgram(agent, settingsFor(caller.config, agent.id), caller.env);
+): Promise<LaunchSite> {
+  const program = await findProgram(agent, settingsFor(caller.config, agent.id), caller.env);
+  const outdated = outdatedness(agent, program);
+  if (outdated) throw new HandbellError("refused", `${outdated.finding} ${outdated.remedy}`);
   const unwanted = [CALLER_ONLY_VARIABLES, ...AGENTS.map((other) => other.program.sessionVariables)];
   const env = withProgramsNode(unwanted.reduce(withoutVariables, caller.env), program);
   const usualHome = agent.homeIn(env);

@@ -3,9 +3,10 @@ import which from "which";
 import { type Environment, expandHome, pathVariableOf } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { readText } from "../platform/files";
-import { compareVersions } from "../platform/runtime";
+import { compareVersions } from "../platform/versions";
 import type { AgentSettings } from "../protocol/config";
 import type { Agent } from "./agent";
+import { isAtLeast, versionOf } from "./program-version";
 
 /** PATHEXT also lists scripts, such as `.js`, that only a shell can start. */
 const WINDOWS_EXTENSIONS = ".COM;.EXE;.BAT;.CMD";
@@ -17,41 +18,73 @@ export interface Program {
   executable: string;
   /** Arguments that come before the agent's own. */
   leadingArguments: string[];
+  /** Absent if it does not tell, as a wrapper may not. */
+  version?: string;
 }
 
 export class NotInstalled extends HandbellError {}
 
-export function findProgram(agent: Agent, settings: AgentSettings, env: Environment): Program {
+/** The copy that the user has chosen, or else the newest. Of equals, the first on the PATH. */
+export async function findProgram(agent: Agent, settings: AgentSettings, env: Environment): Promise<Program> {
+  const withVersion = async (copy: Program) => ({
+    ...copy,
+    version: copy.version ?? (await versionOf(copy, agent.program.npmPackage, withProgramsNode(env, copy))),
+  });
+  const copies = await Promise.all(copiesOf(agent, settings, env).map(withVersion));
+  // A wrapper that tells no version is on the PATH on purpose, so no other copy replaces it.
+  return copies.reduce((best, copy) => (copy.version && !isAtLeast(best, copy.version) ? copy : best));
+}
+
+export function isInstalled(agent: Agent, settings: AgentSettings, env: Environment): boolean {
+  try {
+    return copiesOf(agent, settings, env).length > 0;
+  } catch (error) {
+    if (error instanceof HandbellError) return false;
+    throw error;
+  }
+}
+
+/** Why Handbell will not start this copy, and what to do, if it is too old. */
+export function outdatedness(agent: Agent, program: Program): { finding: string; remedy: string } | undefined {
+  const { lowestVersion, npmPackage } = agent.program;
+  if (isAtLeast(program, lowestVersion)) return undefined;
+  return {
+    finding: `${agent.label} ${program.version}, at ${program.path}, is too old: Handbell can start only ${lowestVersion} or later.`,
+    remedy: `Update it (npm install -g ${npmPackage}), or give a newer one's path in ${settingOf(agent)}.`,
+  };
+}
+
+const settingOf = (agent: Agent) => `the setting handbell.agents.${agent.id}.path`;
+
+/** At least one. */
+function copiesOf(agent: Agent, settings: AgentSettings, env: Environment): Program[] {
   const variable = `HANDBELL_${agent.id.toUpperCase()}_BIN`;
-  const setting = `the setting handbell.agents.${agent.id}.path`;
   const chosen = env[variable] || settings.path;
   if (chosen) {
-    const path = locate(/[\\/]/.test(chosen) ? expandHome(chosen, env) : chosen, env);
-    if (path) return programAt(path, env);
-    const source = env[variable] ? variable : setting;
+    const [path] = locate(/[\\/]/.test(chosen) ? expandHome(chosen, env) : chosen, env);
+    if (path) return [programAt(path, env)];
+    const source = env[variable] ? variable : settingOf(agent);
     throw new HandbellError(
       "failed",
       `There is no program at "${chosen}", which ${source} names. Correct or remove it.`,
     );
   }
   const bundled = (agent.program.bundled?.(env) ?? []).sort((a, b) => compareVersions(b.version, a.version));
-  for (const candidate of [...bundled.map(({ path }) => path), agent.program.name]) {
-    const path = locate(candidate, env);
-    if (path) return programAt(path, env);
-  }
-  throw new NotInstalled(
+  const candidates = [...locate(agent.program.name, env).map((path) => ({ path })), ...bundled];
+  let failure: unknown = new NotInstalled(
     "failed",
-    `${agent.label} was not found. Install it (${agent.program.installHint}), or give its path in ${setting} or in ${variable}.`,
+    `${agent.label} was not found. Install it (npm install -g ${agent.program.npmPackage}), or give its path in ${settingOf(agent)} or in ${variable}.`,
   );
-}
-
-export function programIfInstalled(...lookup: Parameters<typeof findProgram>): Program | undefined {
-  try {
-    return findProgram(...lookup);
-  } catch (error) {
-    if (error instanceof HandbellError) return undefined;
-    throw error;
-  }
+  const copies = candidates.flatMap((candidate) => {
+    try {
+      return locate(candidate.path, env).length > 0 ? { ...candidate, ...programAt(candidate.path, env) } : [];
+    } catch (error) {
+      failure = error;
+      return [];
+    }
+  });
+  if (copies.length === 0) throw failure;
+  return copies;
 }
 
 /** An agent installed by a Node version manager needs the `node` beside it, which a GUI's PATH often lacks. */
@@ -59,13 +92,13 @@ export function withProgramsNode(env: Environment, program: Program): Environmen
   const name = pathVariableOf(env);
   const folder = dirname(program.path);
   const folders = env[name]?.split(delimiter) ?? [];
-  const needed = !folders.includes(folder) && locate(join(folder, "node"), env) !== undefined;
+  const needed = !folders.includes(folder) && locate(join(folder, "node"), env).length > 0;
   return needed ? { ...env, [name]: [folder, ...folders].join(delimiter) } : env;
 }
 
-function locate(command: string, env: Environment): string | undefined {
+function locate(command: string, env: Environment): string[] {
   const path = env[pathVariableOf(env)] || delimiter;
-  return which.sync(command, { path, pathExt: WINDOWS_EXTENSIONS, nothrow: true }) ?? undefined;
+  return [...(which.sync(command, { path, pathExt: WINDOWS_EXTENSIONS, nothrow: true, all: true }) ?? [])];
 }
 
 export function programAt(path: string, env: Environment): Program {
@@ -76,7 +109,7 @@ export function programAt(path: string, env: Environment): Program {
     throw new HandbellError("failed", `${path} is a batch file that is not an npm shim. Name the program it runs.`);
   const program = join(dirname(path), target);
   if (/\.exe$/i.test(program)) return { path, executable: program, leadingArguments: [] };
-  const node = locate(join(dirname(path), "node"), env) ?? locate("node", env);
+  const [node] = [...locate(join(dirname(path), "node"), env), ...locate("node", env)];
   if (!node) throw new HandbellError("failed", `${path} needs Node.js, which is not on the PATH.`);
   return { path, executable: node, leadingArguments: [program] };
 }

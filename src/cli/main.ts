@@ -39,7 +39,8 @@ addSetupCommands(program);
 // As when the output is piped to `head`.
 process.stdout.on("error", () => process.exit());
 
-program.parseAsync().catch((error: unknown) => {
+// Left to guess, commander takes Electron for an application that has no script among its arguments.
+program.parseAsync(process.argv, { from: "node" }).catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT_CODES.done : EXIT_CODES.usage;
     return;

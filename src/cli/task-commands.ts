@@ -2,9 +2,9 @@ import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { age } from "../platform/text";
 import type { HubClient } from "../protocol/client";
-import { ConnectionLost } from "../protocol/peer";
 import { TOOLS } from "../protocol/policy";
-import { describeDenials, EXECUTION_MODES, hasEnded, MAX_MINUTES, type Task } from "../protocol/task";
+import { describeDenials, EXECUTION_MODES, MAX_MINUTES, type Task } from "../protocol/task";
+import { untilEnded } from "../protocol/task-waiting";
 import { withHub } from "./hub-access";
 import { EXIT_CODES, print, promptFrom, shortPath, table, tell } from "./output";
 
@@ -67,7 +67,7 @@ export function addTaskCommands(program: Command): void {
     .argument("<id>")
     .option("--wait", "wait until it has ended; exit 1 unless it completed")
     .action(async (id: string, { wait }, command: Command) => {
-      const found = wait ? await untilEnded(id) : await withHub((hub) => hub.request("task", { id }));
+      const found = wait ? await waitForTask(id) : await withHub((hub) => hub.request("task", { id }));
       print(command, found, describeTask);
       if (wait && found.state !== "completed") process.exitCode = EXIT_CODES.failed;
     });
@@ -116,7 +116,7 @@ async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>
   queued.notes.forEach(tell);
   if (queued.background) return print(command, queued, ({ id }) => id);
   process.once("SIGINT", () => void withHub((hub) => hub.request("cancelTask", { id: queued.id })));
-  const task = await untilEnded(queued.id);
+  const task = await waitForTask(queued.id);
   print(command, task, ({ response = "" }) => response);
   const denials = describeDenials(task);
   if (denials) tell(denials);
@@ -127,14 +127,8 @@ async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>
   process.exitCode = EXIT_CODES.failed;
 }
 
-/** The task outlives the hub, so the wait does too. */
-async function untilEnded(id: string): Promise<Task> {
-  for (;;) {
-    const task = await withHub((hub) => hub.request("task", { id, wait: true })).catch((error) => {
-      if (!(error instanceof ConnectionLost)) throw error;
-    });
-    if (task && hasEnded(task.state)) return task;
-  }
+function waitForTask(id: string): Promise<Task> {
+  return untilEnded(() => withHub((hub) => hub.request("task", { id, wait: true })));
 }
 
 function describeTask(task: Task): string {

@@ -8,7 +8,8 @@ import { StateFolder } from "../platform/state-folder";
 import { connectToHub, type HubClient } from "../protocol/client";
 import type { HubNotices, HubRequests } from "../protocol/messages";
 import { ConnectionLost, type ParamsOf, type ResultOf } from "../protocol/peer";
-import { hasEnded, type Task } from "../protocol/task";
+import type { Task } from "../protocol/task";
+import { untilEnded } from "../protocol/task-waiting";
 
 const RECONNECT_MS = { first: 300, longest: 30_000 };
 /** The extension host's own, which would make any Electron program or `code` misbehave in an agent's shell. */
@@ -61,14 +62,8 @@ export class HubLink {
     return (await this.connected()).request(method, params);
   }
 
-  /** A task outlives the hub, so this wait does too. */
-  async untilEnded(id: string): Promise<Task> {
-    for (;;) {
-      const task = await this.request("task", { id, wait: true }).catch((error) => {
-        if (!(error instanceof ConnectionLost)) throw error;
-      });
-      if (task && hasEnded(task.state)) return task;
-    }
+  untilEnded(id: string): Promise<Task> {
+    return untilEnded(() => this.request("task", { id, wait: true }));
   }
 
   onNotice<Name extends keyof HubNotices>(wanted: Name, listener: (notice: HubNotices[Name]) => unknown): void {

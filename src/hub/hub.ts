@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
+import { isOwnExecutableIntact } from "../platform/executable";
 import { writeIfChanged } from "../platform/files";
-import type { HookCall } from "../platform/hook-call";
+import { ECHO_AGENT, type HookCall } from "../platform/hook-call";
 import type { Log } from "../platform/log";
 import { type Build, pruneRuntimes } from "../platform/runtime";
 import { reviveSshAgents } from "../platform/ssh-agent";
@@ -98,7 +99,7 @@ export class Hub {
           this.lastNeededAt = Date.now();
           services.tracker.homes.addCallers(env, configOrDefaults(this.state).config);
           reviveSshAgents(this.state, env).catch((error) => this.log("Could not repoint SSH_AUTH_SOCK", error));
-          return { pid: process.pid, ...this.build };
+          return { pid: process.pid, ...this.build, hasLostRuntime: !isOwnExecutableIntact() };
         },
         stopHub: () => this.stop(),
         window: (window) => services.windows.update(caller.peer, window),
@@ -116,6 +117,7 @@ export class Hub {
   }
 
   private answerHook(call: HookCall) {
+    if (call.agent === ECHO_AGENT) return { output: call.payload };
     return messagesFor(this.services, call) ?? answerHook(this.services, call);
   }
 

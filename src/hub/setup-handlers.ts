@@ -1,16 +1,17 @@
 import { AGENTS } from "../agents";
 import type { Agent } from "../agents/agent";
-import { changeConfig, readConfig } from "../protocol/config";
+import { isInstalled } from "../agents/program";
+import { changeConfig, readConfig, settingsFor } from "../protocol/config";
 import type { HubRequests } from "../protocol/messages";
 import type { Handlers } from "../protocol/peer";
 import { Connections } from "../sessions/connections";
 import { examine } from "../sessions/doctor";
+import { callLaunchers } from "../sessions/launcher-checks";
 import { type Caller, configOrDefaults, type Services } from "./services";
 
 export function setupHandlers({ state, tracker, windows, tasks }: Services, caller: Caller) {
   const connections = (config = readConfig(state)) => new Connections(state, config, caller.env);
-  const siteOf = (agent: Agent, config = readConfig(state)) =>
-    connections(config).siteOf({ agent, home: agent.homeIn(caller.env) });
+  const usualHomeOf = (agent: Agent) => ({ agent, home: agent.homeIn(caller.env) });
 
   return {
     changeConfig: async ({ changes }) => {
@@ -20,26 +21,27 @@ export function setupHandlers({ state, tracker, windows, tasks }: Services, call
       await tracker.refresh();
       windows.announce("sessions");
     },
-    agents: () =>
-      AGENTS.map((agent) => {
-        const site = siteOf(agent, configOrDefaults(state).config);
-        const { id, label, integration } = agent;
-        const needsConnection = integration.launchArguments === undefined;
-        return {
-          id,
-          label,
-          needsConnection,
-          installed: site.program !== undefined,
-          connected: integration.isConnected(site),
-        };
-      }),
+    agents: () => {
+      const { config } = configOrDefaults(state);
+      return AGENTS.map((agent) => ({
+        id: agent.id,
+        label: agent.label,
+        needsConnection: agent.integration.launchArguments === undefined,
+        installed: isInstalled(agent, settingsFor(config, agent.id), caller.env),
+        connected: connections(config).isConnected(usualHomeOf(agent)),
+      }));
+    },
     connect: ({ agent }) => connections().connect(agent),
     disconnect: ({ agent }) => connections(configOrDefaults(state).config).disconnect(agent),
     refreshConnections: () => connections().refresh(),
     doctor: async () => {
       const config = readConfig(state);
       await tracker.refresh({ fresh: true });
-      return Promise.all(AGENTS.map((agent) => examine(agent, siteOf(agent, config), config, tracker)));
+      // First and alone, since a hook gives up after two seconds.
+      const launcherChecks = await callLaunchers(state, caller.env);
+      const reportOn = async (agent: Agent) =>
+        examine(agent, await connections(config).siteOf(usualHomeOf(agent)), { config, tracker, launcherChecks });
+      return Promise.all(AGENTS.map(reportOn));
     },
   } satisfies Partial<Handlers<HubRequests>>;
 }

@@ -1,12 +1,14 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, writeSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { promisify } from "node:util";
 import { backgroundEnvironment, ownEnvironment } from "./environment";
 import { HandbellError, messageOf } from "./errors";
+import { explainNoExecutable, IS_NEW_ENOUGH, usableExecutables } from "./executable";
 import { fileLog, type Log } from "./log";
-import { currentRuntime } from "./runtime";
+import { currentRuntime, type Runtime } from "./runtime";
 import { StateFolder } from "./state-folder";
 
 const STDERR = 2;
@@ -24,7 +26,7 @@ export async function startDetached(
 ): Promise<void> {
   const runtime = currentRuntime(state);
   if (!runtime) throw new HandbellError("failed", `Handbell's files are missing from ${state.file("runtime")}.`);
-  const executable = existsSync(runtime.executable) ? runtime.executable : process.execPath;
+  const executable = await executableFor(runtime);
   const child = spawn(executable, ["--no-warnings", join(runtime.folder, program)], {
     cwd: runtime.folder,
     env: { ...backgroundEnvironment(state.path), NODE_COMPILE_CACHE: join(runtime.folder, "compiled") },
@@ -39,6 +41,16 @@ export async function startDetached(
   // Electron has remarks of its own there, which are no failure.
   const failure = complaints.indexOf(FAILURE_MARK);
   if (failure !== -1) throw new HandbellError("failed", complaints.slice(failure).trim());
+}
+
+/** As the launchers choose. */
+async function executableFor({ executable, spareExecutables }: Runtime): Promise<string> {
+  const known = existsSync(executable) ? executable : usableExecutables(spareExecutables)[0];
+  if (known) return known;
+  await promisify(execFile)("node", ["-e", IS_NEW_ENOUGH], { windowsHide: true }).catch(() => {
+    throw new HandbellError("failed", explainNoExecutable(executable));
+  });
+  return "node";
 }
 
 async function untilReady(stderr: Readable): Promise<string> {

@@ -25,6 +25,8 @@ export function backgroundEnvironment(stateFolder: string): Environment {
   return {
     ...Object.fromEntries(inherited),
     ELECTRON_RUN_AS_NODE: "1",
+    // Electron would take a project's `*.asar` files for folders.
+    ELECTRON_NO_ASAR: "1",
     HANDBELL_HOME: stateFolder,
     // Windows would otherwise run a `git.exe` that lies in the checkout.
     ...(process.platform === "win32" && { NoDefaultCurrentDirectoryInExePath: "1" }),

@@ -7,6 +7,9 @@ export const HOOK_DEADLINE_MS = 1700;
 /** How long a hook waits for a person. */
 export const ANSWER_TIMEOUT_MS = 12 * 3_600_000;
 
+/** A hook in this agent's name is answered with its own payload, by which Doctor knows that hooks get through. */
+export const ECHO_AGENT = "echo";
+
 export interface HookCall {
   agent: string;
   payload: string;

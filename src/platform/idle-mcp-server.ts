@@ -1,5 +1,5 @@
 const NAME = "handbell-is-gone";
-const NOTE = "Handbell has been removed or cannot start, so its tools are missing.";
+const NOTE = "Handbell has been removed, so its tools are missing.";
 
 const RESULTS = {
   initialize: {

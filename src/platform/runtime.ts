@@ -1,10 +1,12 @@
 import { existsSync, mkdtempSync, promises, renameSync, rm, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { HandbellError } from "./errors";
+import { explainNoExecutable, MINIMUM_NODE, usableExecutables } from "./executable";
 import { entriesOf, makePrivateFolder, peekJson, writeJson } from "./files";
 import { fieldsOf, numberOf, stringOf } from "./json";
-import { writeLaunchers } from "./launchers";
+import { writeLaunchers } from "./launcher-scripts";
 import type { StateFolder } from "./state-folder";
+import { compareVersions } from "./versions";
 import { despiteReaders } from "./windows/contention";
 
 /** Which Handbell some code is. The time tells apart builds of one version. */
@@ -17,17 +19,11 @@ export interface Build {
 export interface Runtime extends Build {
   folder: string;
   executable: string;
+  /** Others that have run it, for when that one is gone. */
+  spareExecutables: string[];
 }
 
-const MINIMUM_NODE = "22.18.0";
 const NOT_COPIED = ["extension.js", "uninstall.js", "page"];
-
-/** Not by `localeCompare`, whose first call takes a tenth of a command's time. */
-export function compareVersions(a: string, b: string): number {
-  const [left = [], right = []] = [a, b].map((version) => version.match(/\d+/g)?.map(Number));
-  const differences = [...left, 0].map((number, index) => number - (right[index] ?? 0));
-  return differences.find((difference) => difference !== 0) ?? 0;
-}
 
 export function isNewer(a: Build, b: Build): boolean {
   return (compareVersions(a.version, b.version) || a.builtAt - b.builtAt) > 0;
@@ -41,7 +37,9 @@ export function buildIn(folder: string): Build {
 export function currentRuntime(state: StateFolder): Runtime | undefined {
   const record = fieldsOf(peekJson(state.file("runtime", "current.json")));
   const [folder, executable] = [stringOf(record.folder), stringOf(record.executable)];
-  return folder && executable && existsSync(folder) ? { ...buildIn(folder), folder, executable } : undefined;
+  if (!folder || !executable || !existsSync(folder)) return undefined;
+  const spareExecutables = Array.isArray(record.spareExecutables) ? record.spareExecutables.map(String) : [];
+  return { ...buildIn(folder), folder, executable, spareExecutables };
 }
 
 /** Copies the build in `source` to the state folder unless a newer one is there, and points the launchers at it. */
@@ -52,9 +50,10 @@ export async function installRuntime(state: StateFolder, source: string): Promis
   // Another client may have installed a newer one meanwhile.
   const current = currentRuntime(state);
   const code = current && !isNeeded(current) ? current : { ...build, folder: folderFor(state, build) };
-  const runtime = { ...code, executable: usableExecutable(current) };
+  const runtime = { ...code, ...executablesAfter(current) };
   writeLaunchers(state, runtime);
-  writeJson(state.file("runtime", "current.json"), { folder: runtime.folder, executable: runtime.executable });
+  const { folder, executable, spareExecutables } = runtime;
+  writeJson(state.file("runtime", "current.json"), { folder, executable, spareExecutables });
   return runtime;
 }
 
@@ -68,9 +67,11 @@ export function pruneRuntimes(state: StateFolder): void {
   }
 }
 
-function usableExecutable(current: Runtime | undefined): string {
-  if (compareVersions(process.versions.node, MINIMUM_NODE) >= 0) return process.execPath;
-  if (current && existsSync(current.executable)) return current.executable;
+function executablesAfter(current: Runtime | undefined): Pick<Runtime, "executable" | "spareExecutables"> {
+  const earlier = current ? [current.executable, ...current.spareExecutables] : [];
+  const [executable, ...spareExecutables] = usableExecutables(earlier);
+  if (executable) return { executable, spareExecutables };
+  if (!existsSync(process.execPath)) throw new HandbellError("failed", explainNoExecutable(process.execPath));
   throw new HandbellError(
     "failed",
     `Handbell needs Node.js ${MINIMUM_NODE} or later, and this is ${process.versions.node}. ` +

@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { startDetached } from "../platform/detached";
 import type { Environment } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
+import { usableExecutables } from "../platform/executable";
 import { buildIn, installRuntime, isNewer } from "../platform/runtime";
 import { poll } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
@@ -19,12 +20,12 @@ export interface ClientOptions {
   env: Environment;
 }
 
-/** Connects to the hub, starting one if there is none and replacing one that is older than this client. */
+/** Connects to the hub, starting one if there is none and replacing one that is out of date. */
 export async function connectToHub(options: ClientOptions): Promise<{ hub: HubClient; status: HubStatus }> {
   const { state, distFolder } = options;
   const attempt = async () => {
     const running = await greetHub(options);
-    if (running && !isNewer(buildIn(distFolder), running.status)) return running;
+    if (running && !isOutOfDate(running.status, distFolder)) return running;
     await installRuntime(state, distFolder);
     if (running) await stopHub(running.hub);
     await startDetached(state, "handbell-hub.js");
@@ -33,6 +34,11 @@ export async function connectToHub(options: ClientOptions): Promise<{ hub: HubCl
   const connected = await poll(attempt, START_TIMEOUT_MS, 5);
   if (!connected) throw unresponsive(state);
   return connected;
+}
+
+/** Merely running on another editor is no reason, or two editors would take turns replacing it. */
+function isOutOfDate(status: HubStatus, distFolder: string): boolean {
+  return isNewer(buildIn(distFolder), status) || (status.hasLostRuntime === true && usableExecutables([]).length > 0);
 }
 
 /** The running hub, if there is one. */

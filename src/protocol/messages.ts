@@ -20,6 +20,8 @@ const launch = z.object({
 
 export interface HubStatus extends Build {
   pid: number;
+  /** The program that it runs on has since been updated or removed, as with the editor that brought it. */
+  hasLostRuntime?: boolean;
 }
 
 export interface SessionPage {

@@ -72,7 +72,7 @@ export class Adoption {
       if (live?.owner.keeper) return;
       const args = live?.record?.attachArguments;
       if (!live || !args) throw notOurs(this.listing.describe(name), this.alternativesTo(name));
-      const site = launchSite(name.agent, {
+      const site = await launchSite(name.agent, {
         state: this.state,
         config: readConfig(this.state),
         env: options.env,
@@ -120,7 +120,7 @@ export class Adoption {
 
   private async prepare(agent: Agent, opening: Opening, env: Environment, home?: string) {
     const config = readConfig(this.state);
-    const site: LaunchSite = launchSite(agent, { state: this.state, config, env, home });
+    const site: LaunchSite = await launchSite(agent, { state: this.state, config, env, home });
     const own = agent.terminal.open(opening);
     const integration = (await agent.integration.launchArguments?.(site)) ?? [];
     // The user's arguments go last, where an option that takes a list cannot swallow ours.

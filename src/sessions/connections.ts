@@ -1,6 +1,6 @@
 import { AGENTS, agentNamed, findAgent } from "../agents";
 import type { Agent, IntegrationSite } from "../agents/agent";
-import { programIfInstalled, withProgramsNode } from "../agents/program";
+import { findProgram, withProgramsNode } from "../agents/program";
 import type { Environment } from "../platform/environment";
 import { messageOf } from "../platform/errors";
 import { peekJson, writeJson } from "../platform/files";
@@ -34,10 +34,15 @@ export class Connections {
     });
   }
 
-  siteOf({ agent, home }: Connection): IntegrationSite {
-    const program = programIfInstalled(agent, settingsFor(this.config, agent.id), this.env);
-    const env = home === agent.homeIn(this.env) ? this.env : agent.withHome(this.env, home);
-    return { state: this.state, home, program, env: program ? withProgramsNode(env, program) : env };
+  async siteOf(connection: Connection): Promise<IntegrationSite> {
+    const { agent } = connection;
+    const site = this.siteWithoutProgram(connection);
+    const program = await findProgram(agent, settingsFor(this.config, agent.id), this.env).catch(() => undefined);
+    return program ? { ...site, program, env: withProgramsNode(site.env, program) } : site;
+  }
+
+  isConnected(connection: Connection): boolean {
+    return connection.agent.integration.isConnected(this.siteWithoutProgram(connection));
   }
 
   /** One agent, or all of them, installed yet or not. */
@@ -55,8 +60,13 @@ export class Connections {
   /** Brings the hooks up to this version. Those that the user has removed by hand stay removed. */
   refresh(): Promise<ConnectionChange[]> {
     return this.change(undefined, true, (agent) =>
-      this.homesOf(agent).filter((home) => agent.integration.isConnected(this.siteOf({ agent, home }))),
+      this.homesOf(agent).filter((home) => this.isConnected({ agent, home })),
     );
+  }
+
+  private siteWithoutProgram({ agent, home }: Connection): IntegrationSite {
+    const env = home === agent.homeIn(this.env) ? this.env : agent.withHome(this.env, home);
+    return { state: this.state, home, env };
   }
 
   private homesOf(agent: Agent): string[] {
@@ -69,7 +79,7 @@ export class Connections {
       const change: ConnectionChange = { agent: agent.id, connected: connect, changed: [] };
       for (const home of new Set(homesOf(agent))) {
         try {
-          const site = this.siteOf({ agent, home });
+          const site = await this.siteOf({ agent, home });
           change.changed.push(
             ...(await (connect ? agent.integration.connect(site) : agent.integration.disconnect(site))),
           );

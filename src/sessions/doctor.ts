@@ -1,21 +1,17 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import type { Agent, IntegrationSite } from "../agents/agent";
-import { findProgram, NotInstalled, type Program } from "../agents/program";
+import { findProgram, NotInstalled, outdatedness, type Program } from "../agents/program";
+import { askForVersion } from "../agents/program-version";
 import { messageOf } from "../platform/errors";
 import { oneLine } from "../platform/text";
 import { type Config, settingsFor } from "../protocol/config";
 import type { AgentReport, Check } from "../protocol/setup";
 import type { Tracker } from "./tracker";
 
-const VERSION_TIMEOUT_MS = 30_000;
-
 /** What was found of one agent, what works, and what to do about the rest. */
 export async function examine(
   agent: Agent,
   site: IntegrationSite,
-  config: Config,
-  tracker: Tracker,
+  { config, tracker, launcherChecks }: { config: Config; tracker: Tracker; launcherChecks: Check[] },
 ): Promise<AgentReport> {
   const connected = agent.integration.isConnected(site);
   const { version, check } = await examineProgram(agent, site, config);
@@ -23,6 +19,7 @@ export async function examine(
   const checks: Check[] = [
     check,
     examineConnection(agent, connected),
+    ...launcherChecks,
     ...((await agent.integration.check?.(site)) ?? []),
     ...suspects.map(
       ({ process }): Check => ({
@@ -58,23 +55,23 @@ async function examineProgram(
   const settings = settingsFor(config, agent.id);
   let program: Program;
   try {
-    program = findProgram(agent, settings, env);
+    program = await findProgram(agent, settings, env);
   } catch (error) {
     // Few people use every agent.
     return { check: { status: error instanceof NotInstalled ? "note" : "problem", finding: messageOf(error) } };
   }
   try {
-    const options = { env, timeout: VERSION_TIMEOUT_MS, windowsHide: true };
-    const { stdout } = await promisify(execFile)(
-      program.executable,
-      [...program.leadingArguments, "--version"],
-      options,
-    );
-    const version = /\d+\.\d+\.\d+\S*/.exec(stdout)?.[0] ?? oneLine(stdout, 40);
-    return { version, check: { status: "ok", finding: `Version ${version} runs from ${program.path}.` } };
+    const version = await askForVersion(program, env);
+    const outdated = outdatedness(agent, { ...program, version });
+    if (outdated) return { version, check: { status: "problem", ...outdated } };
+    if (version) return { version, check: { status: "ok", finding: `Version ${version} runs from ${program.path}.` } };
+    const finding = `${program.path} does not tell its version. Handbell needs ${agent.program.lowestVersion} or later.`;
+    return { check: { status: "note", finding } };
   } catch (error) {
     const finding = `${program.path} does not run: ${oneLine(messageOf(error), 400)}`;
-    return { check: { status: "problem", finding, remedy: `Install it again (${agent.program.installHint}).` } };
+    return {
+      check: { status: "problem", finding, remedy: `Install it again (npm install -g ${agent.program.npmPackage}).` },
+    };
   }
 }
 

@@ -70,7 +70,7 @@ export async function startAttempt(
     policy: plan.policy,
   } satisfies GateFile);
 
-  const site = launchSite(agent, { state, config: readConfig(state), env, home: plan.home });
+  const site = await launchSite(agent, { state, config: readConfig(state), env, home: plan.home });
   const resume =
     attempt.continued && task.sessionId ? { sessionId: task.sessionId, transcript: record.transcript } : undefined;
   const prepared = await bench.headless.prepare({

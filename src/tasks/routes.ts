@@ -37,7 +37,7 @@ export class Routes {
     const env = live.terminal?.env ?? (await processes.environmentOf(owner.pid ?? 0)) ?? ownEnvironment();
     if (agent.inbox && "post" in agent.inbox)
       await agent.inbox.post(
-        launchSite(agent, { state: this.state, config: readConfig(this.state), env, home }),
+        await launchSite(agent, { state: this.state, config: readConfig(this.state), env, home }),
         id,
         text,
       );

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { AGENTS } from "../agents";
-import { programIfInstalled } from "../agents/program";
+import { isInstalled } from "../agents/program";
 import { rootOf } from "../context/rulebook";
 import type { Environment } from "../platform/environment";
 import { HandbellError, messageOf } from "../platform/errors";
@@ -81,7 +81,7 @@ export class Subagents {
 
   defaultAgent(env: Environment): string {
     const config = readConfig(this.state);
-    const installed = AGENTS.find((agent) => programIfInstalled(agent, settingsFor(config, agent.id), env));
+    const installed = AGENTS.find((agent) => isInstalled(agent, settingsFor(config, agent.id), env));
     return config.tasks.defaultAgent || ((installed ?? AGENTS[0])?.id ?? "");
   }
 

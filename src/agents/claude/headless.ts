@@ -4,6 +4,7 @@ import { writeIfChanged, writeJson } from "../../platform/files";
 import { stringOf } from "../../platform/json";
 import { TOOLS, type Tool } from "../../protocol/policy";
 import { type GateDialect, type Headless, type HeadlessRun, isUsable, type Permissions } from "../headless";
+import { hookHandler } from "./hook-handler";
 import { pluginArguments } from "./integration";
 import { readRun } from "./run-events";
 import { callOf, OWN_SERVER, TOOL_NAMES } from "./tools";
@@ -76,11 +77,11 @@ function toolArguments({ access }: Permissions): string[] {
   ];
 }
 
-function gateSettings({ permissions: { access }, gate: { program, args } }: HeadlessRun) {
+function gateSettings({ permissions: { access }, gate: gateCommand }: HeadlessRun) {
   const matchers: Partial<Record<Tool, string[]>> = { ...TOOL_NAMES, mcp: ["mcp__.*"], other: [".*"] };
   const hookOn = (tools: Tool[]) => {
     const matcher = tools.flatMap((tool) => matchers[tool] ?? []).join("|");
-    const hooks = [{ type: "command", command: program, args, timeout: GATE_TIMEOUT_SECONDS }];
+    const hooks = [{ ...hookHandler(gateCommand), timeout: GATE_TIMEOUT_SECONDS }];
     return matcher ? [{ matcher: `^(${matcher})$`, hooks }] : [];
   };
   const mayGet = (...decisions: string[]) =>

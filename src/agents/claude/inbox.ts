@@ -2,6 +2,7 @@ import { stringOf } from "../../platform/json";
 import { launcherPath } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { doorbellPath, type Fetching } from "../inbox";
+import { hookHandler } from "./hook-handler";
 
 const WAKE = 2;
 
@@ -20,7 +21,7 @@ export const inbox: Fetching = {
 export function inboxHooks(state: StateFolder): Record<string, object[]> {
   if (process.platform === "win32") return {};
   const shell = (script: string, args: string[], more = {}) => [
-    { hooks: [{ type: "command", command: "/bin/sh", args: ["-c", script, ...args], ...more }] },
+    { hooks: [{ ...hookHandler({ program: "/bin/sh", args: ["-c", script, ...args] }), ...more }] },
   ];
   const doorbell = doorbellPath(state, "claude", "");
   const watch = (hookEventName: string) => {

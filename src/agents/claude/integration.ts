@@ -7,6 +7,7 @@ import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
+import { hookHandler } from "./hook-handler";
 import { READ_TOOL, WRITE_TOOLS } from "./hooks";
 import { inboxHooks } from "./inbox";
 
@@ -41,9 +42,9 @@ export function pluginArguments(state: StateFolder, role: Role): string[] {
 
 function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
   const hook = (options: { matcher?: string; async?: true; mode?: HookMode; timeout?: number } = {}) => {
-    const { program, args } = hookCommand(state, "claude", options.async ? "unwaited" : options.mode);
+    const command = hookCommand(state, "claude", options.async ? "unwaited" : options.mode);
     const { timeout = HOOK_TIMEOUT_SECONDS } = options;
-    const handler = { type: "command", command: program, args, timeout, async: options.async };
+    const handler = { ...hookHandler(command), timeout, async: options.async };
     return [{ matcher: options.matcher, hooks: [handler] }];
   };
   // Claude waits only for the hooks that hold a write or give its model rules. Its own prompt shows while `ask` waits.

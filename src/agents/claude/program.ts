@@ -16,7 +16,8 @@ const EDITOR_FOLDERS = [
 
 export const program: ProgramFacts = {
   name: "claude",
-  installHint: "npm install -g @anthropic-ai/claude-code",
+  npmPackage: "@anthropic-ai/claude-code",
+  lowestVersion: "2.1.240",
   bundled: (env) => [...inDesktopApp(env), ...inEditorExtensions(env)],
   isProcess: (command) => /(^|[\\/])claude(\.exe)?"?( |$)|[\\/]claude[\\/]versions[\\/]/.test(command),
   sessionVariables:

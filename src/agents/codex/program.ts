@@ -2,7 +2,8 @@ import type { ProgramFacts } from "../agent";
 
 export const program: ProgramFacts = {
   name: "codex",
-  installHint: "npm install -g @openai/codex",
+  npmPackage: "@openai/codex",
+  lowestVersion: "0.151.0",
   // A release that is downloaded by hand has its platform in its name.
   isProcess: (command) => /(^|[\\/])codex(-(x86_64|aarch64)[\w-]*)?(\.exe|\.js)?"?( |$)/.test(command),
   sessionVariables:

@@ -8,7 +8,8 @@ const OPENS_NO_SESSION = /^(-v|--version|-h|--help|mcp|extensions?|skills?|hooks
 
 export const program: ProgramFacts = {
   name: "gemini",
-  installHint: "npm install -g @google/gemini-cli",
+  npmPackage: "@google/gemini-cli",
+  lowestVersion: "0.57.0",
   isProcess(command) {
     const rest = command.replace(NODE, "");
     const match = (rest === command ? EXECUTABLE : SCRIPT).exec(rest);

@@ -9,7 +9,8 @@ const COMMAND_LINES = [
 
 export const program: ProgramFacts = {
   name: "pi",
-  installHint: "npm install -g @earendil-works/pi-coding-agent",
+  npmPackage: "@earendil-works/pi-coding-agent",
+  lowestVersion: "0.84.4",
   isProcess: (command) => COMMAND_LINES.some((pattern) => pattern.test(command)),
   sessionVariables:
     /^(AI_AGENT|OSC7577_TOKEN|PI_(CODING_AGENT|SESSION_ID|SESSION_FILE|PROVIDER|MODEL|REASONING_LEVEL))$/,

@@ -1,0 +1,48 @@
+import { execFile } from "node:child_process";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import type { Environment } from "../platform/environment";
+import { foldersUpFrom, peekJson, realPath, statOf } from "../platform/files";
+import { fieldsOf, stringOf } from "../platform/json";
+import { compareVersions } from "../platform/versions";
+import type { Program } from "./program";
+
+const TIMEOUT_MS = 20_000;
+/** Briefly, since a version manager's shim stays the same file when the program behind it is updated. */
+const REMEMBERED_MS = 10_000;
+
+const recentAnswers = new Map<string, Promise<string | undefined>>();
+
+/** From its npm package where it has one, since some agents take seconds to say. Nothing if it will not tell. */
+export async function versionOf(program: Program, npmPackage: string, env: Environment): Promise<string | undefined> {
+  const path = realPath(program.leadingArguments[0] ?? program.executable);
+  for (const folder of foldersUpFrom(dirname(path))) {
+    const { name, version } = fieldsOf(peekJson(join(folder, "package.json")));
+    if (name === npmPackage) return stringOf(version);
+  }
+  const key = `${path}\0${statOf(path)?.mtimeMs}`;
+  if (!recentAnswers.has(key)) {
+    const answer = askForVersion(program, env).catch(() => undefined);
+    recentAnswers.set(key, answer);
+    void answer.then(() => setTimeout(() => recentAnswers.delete(key), REMEMBERED_MS).unref());
+  }
+  return recentAnswers.get(key);
+}
+
+/** Rejects if the program does not run. */
+export async function askForVersion(program: Program, env: Environment): Promise<string | undefined> {
+  const options = { env, timeout: TIMEOUT_MS, windowsHide: true };
+  const running = promisify(execFile)(program.executable, [...program.leadingArguments, "--version"], options);
+  running.child.stdin?.on("error", () => {}).end();
+  // A wrapper may print lines of its own first.
+  return (await running).stdout
+    .trim()
+    .split("\n")
+    .at(-1)
+    ?.match(/\d+\.\d+\.\d+[\w.+-]*/)?.[0];
+}
+
+/** A program that does not tell its version is taken to be current. */
+export function isAtLeast({ version }: Program, wanted: string): boolean {
+  return version === undefined || compareVersions(version, wanted) >= 0;
+}
