@@ -4,13 +4,15 @@ import { HandbellError } from "../platform/errors";
 import { realPath } from "../platform/files";
 import { withLastingSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
+import { withoutOtherTerminals } from "../platform/terminal-environment";
 import { type Config, settingsFor } from "../protocol/config";
 import type { Agent, IntegrationSite } from "./agent";
 import { AGENTS } from "./index";
 import { findProgram, outdatedness, type Program, withProgramsNode } from "./program";
 
 /** Set by our launchers, or by the terminal that the caller sits in and the agent does not. */
-const CALLER_ONLY_VARIABLES = /^(ELECTRON_RUN_AS_NODE|HANDBELL_HOOK_PARENT|TMUX|TMUX_PANE|STY|COLUMNS|LINES|OLDPWD)$/;
+const CALLER_ONLY_VARIABLES =
+  /^(ELECTRON_(RUN_AS_NODE|NO_ASAR)|HANDBELL_(HOOK_PARENT|EXECUTABLE)|COLUMNS|LINES|OLDPWD)$/;
 
 export interface LaunchSite extends IntegrationSite {
   program: Program;
@@ -25,7 +27,7 @@ export async function launchSite(
   const outdated = outdatedness(agent, program);
   if (outdated) throw new HandbellError("refused", `${outdated.finding} ${outdated.remedy}`);
   const unwanted = [CALLER_ONLY_VARIABLES, ...AGENTS.map((other) => other.program.sessionVariables)];
-  const env = withProgramsNode(unwanted.reduce(withoutVariables, caller.env), program);
+  const env = withProgramsNode(unwanted.reduce(withoutVariables, withoutOtherTerminals(caller.env)), program);
   const usualHome = agent.homeIn(env);
   const home = caller.home ?? usualHome;
   return {

@@ -5,6 +5,9 @@ import { ANSWER_TIMEOUT_MS, askHub, HOOK_DEADLINE_MS } from "../platform/hook-ca
 import { presenceFileName } from "../platform/presence";
 import { StateFolder } from "../platform/state-folder";
 
+/** Leaves the hub time to answer. */
+const OWNER_DEADLINE_MS = HOOK_DEADLINE_MS - 250;
+
 export function runHook(agent = "", mode = ""): void {
   const leave = () => process.exit(0);
   process.on("uncaughtException", leave);
@@ -14,10 +17,10 @@ export function runHook(agent = "", mode = ""): void {
 
   const chunks: Buffer[] = [];
   process.stdin.on("data", (chunk) => chunks.push(chunk));
-  process.stdin.on("end", () => {
+  process.stdin.on("end", async () => {
     const state = StateFolder.of(ownEnvironment());
     const payload = Buffer.concat(chunks).toString();
-    const pid = Number(process.env.HANDBELL_HOOK_PARENT) || process.ppid;
+    const pid = (await ownerOf(state, { agent, payload })) || process.ppid;
     keepPresence(state, presenceFileName(agent, pid), mode, payload);
 
     const call = { agent, payload, pid, at };
@@ -31,6 +34,12 @@ export function runHook(agent = "", mode = ""): void {
       process.stdout.write(output, leave),
     );
   });
+}
+
+async function ownerOf(state: StateFolder, hook: { agent: string; payload: string }): Promise<number | undefined> {
+  if (process.platform !== "win32") return Number(process.env.HANDBELL_HOOK_PARENT);
+  const { hookOwner } = await import("../platform/windows/hook-owner");
+  return hookOwner(state, hook, OWNER_DEADLINE_MS - process.uptime() * 1000);
 }
 
 function keepPresence(state: StateFolder, name: string, mode: string, payload: string): void {

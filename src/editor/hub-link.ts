@@ -5,6 +5,7 @@ import { Emitter } from "../platform/events";
 import { installRuntime } from "../platform/runtime";
 import { coalesced } from "../platform/scheduling";
 import { StateFolder } from "../platform/state-folder";
+import { asEditorTerminal } from "../platform/terminal-environment";
 import { connectToHub, type HubClient } from "../protocol/client";
 import type { HubNotices, HubRequests } from "../protocol/messages";
 import { ConnectionLost, type ParamsOf, type ResultOf } from "../protocol/peer";
@@ -126,8 +127,11 @@ export class HubLink {
     const { hub, status } = await connectToHub({
       state,
       distFolder,
-      // As VS Code tells the programs in its own terminals.
-      env: { ...withoutVariables(ownEnvironment(), HOST_VARIABLES), COLORTERM: "truecolor" },
+      env: asEditorTerminal(withoutVariables(ownEnvironment(), HOST_VARIABLES), {
+        version: vscode.version,
+        language: vscode.env.language,
+        detectLocale: vscode.workspace.getConfiguration("terminal.integrated").get("detectLocale"),
+      }),
     });
     for (const name of NOTICES) hub.onNotice(name, (notice) => this.notices.fire({ name, notice }));
     await hub.request("window", this.window);

@@ -57,6 +57,11 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   /** The top rows if no row is given. */
   protected abstract childrenOf(row: Row | undefined): Row[] | Promise<Row[]>;
 
+  /** Changes when the children of a row may have, where they are not among the page's rows. */
+  protected childrenMarkOf(_row: Row): unknown {
+    return undefined;
+  }
+
   /** Names the welcome text for a view with nothing in any project. */
   protected async whyEmpty(): Promise<string> {
     return "none";
@@ -138,9 +143,14 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     );
   }
 
+  /** A click is lost if its row is redrawn under it, so only what the user can see counts as a change. */
+  private lookOf(row: Row): string {
+    return JSON.stringify([this.itemFor(row), this.tooltipFor(row).value, this.childrenMarkOf(row)]);
+  }
+
   private redrawIfChanged(): void {
     const { rows, remaining, problems } = this.page;
-    const changed = this.slots.fill(rows, remaining, (row) => JSON.stringify([row, this.itemFor(row).description]));
+    const changed = this.slots.fill(rows, remaining, (row) => this.lookOf(row));
     const message = problems.slice(0, 3).join("\n") || undefined;
     const [hasNewRows, hasNewMessage] = [changed?.length !== 0, message !== (this.view.message || undefined)];
     if (hasNewRows) this.redraws.fire(changed);

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { count, localTime } from "../platform/text";
+import { age, count, localTime } from "../platform/text";
 import { isLive, type Session, sessionKey } from "../protocol/session";
 import type { Attention } from "./attention";
 import { running, setContext } from "./commands";
@@ -63,7 +63,7 @@ export class SessionsView extends PagedView<Session> {
       order: "urgent",
     });
     return {
-      rows: sessions,
+      rows: this.slots.keptStill(sessions, busyGroupOf),
       remaining: total - sessions.length,
       elsewhere: isFiltered ? 0 : totalEverywhere - total,
       problems,
@@ -82,6 +82,10 @@ export class SessionsView extends PagedView<Session> {
 
   protected childrenOf(session: Session | undefined) {
     return session ? this.hub.request("subagentSessions", { id: session.id, agent: session.agent }) : this.page.rows;
+  }
+
+  protected override childrenMarkOf({ subagents, workingSubagents }: Session) {
+    return [subagents, workingSubagents];
   }
 
   protected itemFor(session: Session): vscode.TreeItem {
@@ -131,9 +135,19 @@ export class SessionsView extends PagedView<Session> {
       Branch: session.branch,
       Model: session.model,
       Owner: session.owner?.description,
-      Used: usageOf(session),
-      "Last active": localTime(session.updatedAt),
+      // A tooltip changes only with a redraw, and these change with each line that the agent writes.
+      ...(!isBeingWritten(session) && { Used: usageOf(session), "Last active": localTime(session.updatedAt) }),
       Id: session.id,
     });
   }
+}
+
+/** The groups in which the hub sorts by latest activity, and whose rows may be active. */
+function busyGroupOf({ state, pinned }: Session): string | undefined {
+  if (state === "idle") return undefined;
+  return state === "needs-input" ? state : pinned ? "pinned" : isLive(state) ? "live" : state;
+}
+
+function isBeingWritten({ state, updatedAt }: Session): boolean {
+  return state === "working" || (state === "unknown" && age(updatedAt) === "now");
 }

@@ -13,8 +13,11 @@ export const TASK_LOOKS: Record<TaskState, { icon: string; color: string }> = {
   lost: { icon: "question", color: "list.warningForeground" },
 };
 
+/** Seconds are not counted while it runs, since each would redraw its row and could take a click with it. */
 function timeOf({ startedAt, endedAt }: Task): string | undefined {
-  return startedAt && duration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt));
+  if (!startedAt) return undefined;
+  const elapsed = (endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt);
+  return endedAt || elapsed >= 60_000 ? duration(elapsed) : "<1m";
 }
 
 /** What it is doing or how it ended, then what it is. */

@@ -8,7 +8,7 @@ import { PagedView } from "./paged-view";
 import { factSheet } from "./plain-text";
 import { captionOfTask, factsOfTask, TASK_LOOKS } from "./task-look";
 
-const CLOCK_MS = 2000;
+const CLOCK_MS = 5000;
 
 export class TasksView extends PagedView<Task> {
   readonly changes = new Emitter();

@@ -17,6 +17,18 @@ export class Slots<Row> {
     return this.drawn.get(this.idOf(row))?.slot ?? new Slot(row);
   }
 
+  /**
+   * The rows, with those of each group in the order in which they are drawn now, after any that are new.
+   * Busy rows would otherwise overtake one another under the pointer.
+   */
+  keptStill(rows: Row[], groupOf: (row: Row) => string | undefined): Row[] {
+    const places = new Map([...this.drawn.keys()].map((id, place) => [id, place]));
+    const placeOf = (row: Row) => places.get(this.idOf(row)) ?? -1;
+    const groups = Map.groupBy(rows, groupOf);
+    for (const [group, members] of groups) if (group) members.sort((a, b) => placeOf(a) - placeOf(b));
+    return rows.map((row) => groups.get(groupOf(row))?.shift() ?? row);
+  }
+
   /** What must be redrawn: some slots, or with nothing, the whole tree. */
   fill(rows: Row[], remaining: number, lookOf: (row: Row) => string): Slot<Row>[] | undefined {
     const earlier = { drawn: this.drawn, layout: this.layout };

@@ -1,4 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Environment } from "../platform/environment";
 import { isOwnExecutableIntact } from "../platform/executable";
 import { writeIfChanged } from "../platform/files";
 import { ECHO_AGENT, type HookCall } from "../platform/hook-call";
@@ -32,6 +34,7 @@ export class Hub {
   private readonly services: Services;
   /** Those that said hello; hooks do not, and so keep no hub alive. */
   private readonly clients = new Set<Caller>();
+  private hooksAreCurrent: Promise<void> | undefined;
   private lastNeededAt = Date.now();
 
   constructor(
@@ -94,11 +97,13 @@ export class Hub {
     caller.peer.serve(
       hubRequests,
       {
-        hello: ({ env, pid }) => {
+        hello: async ({ env, pid }) => {
           this.clients.add(Object.assign(caller, { env, pid }));
           this.lastNeededAt = Date.now();
           services.tracker.homes.addCallers(env, configOrDefaults(this.state).config);
           reviveSshAgents(this.state, env).catch((error) => this.log("Could not repoint SSH_AUTH_SOCK", error));
+          this.hooksAreCurrent ??= this.updateInstalledHooks(env);
+          await this.hooksAreCurrent;
           return { pid: process.pid, ...this.build, hasLostRuntime: !isOwnExecutableIntact() };
         },
         stopHub: () => this.stop(),
@@ -114,6 +119,19 @@ export class Hub {
       },
       this.log,
     );
+  }
+
+  /** Once for each build, so that those who use only the command get mended hooks too. */
+  private async updateInstalledHooks(env: Environment): Promise<void> {
+    const done = join(__dirname, "hooks-updated");
+    if (existsSync(done)) return;
+    try {
+      const changes = await new Connections(this.state, configOrDefaults(this.state).config, env).refresh();
+      for (const { agent, error } of changes) if (error) this.log(`Could not update the hooks of ${agent}: ${error}`);
+      if (changes.every(({ error }) => !error)) writeIfChanged(done, "");
+    } catch (error) {
+      this.log("Could not update the installed hooks", error);
+    }
   }
 
   private answerHook(call: HookCall) {

@@ -4,6 +4,7 @@ import { Emitter } from "../platform/events";
 import { poll } from "../platform/scheduling";
 import type { Command, Screen } from "./messages";
 import type { Run, RunEnd } from "./run";
+import { holdsAnswer, kindOfAnswer, TerminalQueries } from "./terminal-queries";
 import { VirtualScreen } from "./virtual-screen";
 
 /** How far the agent may get ahead of the screen before it is made to wait. */
@@ -24,6 +25,7 @@ export class TerminalRun implements Run {
   private readonly pty: IPty;
   private readonly virtual: VirtualScreen;
   private readonly viewers = new Set<(data: string) => void>();
+  private readonly queries = new TerminalQueries((answer) => this.write(answer));
   private running = true;
   private undrawn = 0;
   private keystrokes = 0;
@@ -32,8 +34,12 @@ export class TerminalRun implements Run {
     this.pty = spawn(program, args, { name: "xterm-256color", cols: size.columns, rows: size.rows, cwd, env });
     // On Windows the program is started a moment later, and until then its pid is 0.
     this.pid = poll(() => this.pty.pid > 0 || !this.running, START_TIMEOUT_MS).then(() => this.pty.pid || undefined);
-    // An attached terminal answers the agent's queries itself.
-    this.virtual = new VirtualScreen(size, (reply) => this.viewers.size === 0 && this.write(reply));
+    this.virtual = new VirtualScreen(size, (answer) => {
+      const kind = kindOfAnswer(answer);
+      if (this.viewers.size === 0) this.write(answer);
+      else if (kind) this.queries.expect(kind, answer);
+    });
+    this.virtual.onUnansweredQuery((kind) => this.queries.expect(kind));
     this.pty.onData((data) => this.show(data));
     this.ended = new Promise((resolve) => {
       this.pty.onExit(async ({ exitCode, signal }) => {
@@ -65,7 +71,9 @@ export class TerminalRun implements Run {
 
   input(data: string): void {
     if (data.replace(NOT_TYPED, "") !== "") this.keystrokes++;
-    this.write(data);
+    if (!holdsAnswer(data)) this.write(data);
+    // A quick viewer answers before this screen has come to the question.
+    else this.virtual.write("", () => this.write(this.queries.withoutStaleAnswers(data)));
   }
 
   type(data: string, keystrokes = this.keystrokes): boolean {
@@ -84,7 +92,7 @@ export class TerminalRun implements Run {
   }
 
   private write(data: string): void {
-    if (this.running) this.pty.write(data);
+    if (this.running && data !== "") this.pty.write(data);
   }
 
   private show(data: string): void {

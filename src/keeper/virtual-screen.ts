@@ -2,9 +2,11 @@ import { SerializeAddon } from "@xterm/addon-serialize";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { type IBufferLine, Terminal } from "@xterm/headless";
 import type { Screen } from "./messages";
+import type { QueryKind } from "./terminal-queries";
 
 const SCROLLBACK_LINES = 5000;
 const PROGRAM_STATUS_OSC = 7501;
+const COLOUR_OSCS = [4, 10, 11, 12];
 /** Private modes that the serializer leaves out: the cursor's visibility, mouse encodings and theme reports. */
 const UNSERIALIZED_MODES = new Set([25, 1005, 1006, 1015, 1016, 2031]);
 
@@ -36,6 +38,19 @@ export class VirtualScreen {
       return true;
     });
     this.trackModes();
+  }
+
+  /** For the queries that this screen cannot answer, and a terminal with a window can. */
+  onUnansweredQuery(listener: (kind: QueryKind) => void): void {
+    const { parser } = this.terminal;
+    const tell = (kind: QueryKind, times = 1) => {
+      for (let told = 0; told < times; told++) listener(kind);
+      return false;
+    };
+    parser.registerCsiHandler({ prefix: "?", final: "u" }, () => tell("keyboard"));
+    parser.registerCsiHandler({ prefix: ">", final: "q" }, () => tell("version"));
+    for (const code of COLOUR_OSCS)
+      parser.registerOscHandler(code, (data) => tell("colour", data.split("?").length - 1));
   }
 
   /** `onDrawn` is called once this and all earlier output is on the screen. */

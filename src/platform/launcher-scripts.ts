@@ -25,7 +25,7 @@ export function writeLaunchers(state: StateFolder, target: Target): void {
 
 function shellScripts(state: StateFolder, { folder, executable, spareExecutables }: Target) {
   const header = `#!/bin/sh
-export HANDBELL_HOME=${shellQuote(state.path)} ELECTRON_RUN_AS_NODE=1
+export HANDBELL_HOME=${shellQuote(state.path)} ELECTRON_RUN_AS_NODE=1 ELECTRON_NO_ASAR=1
 run() {
   for executable in ${[executable, ...spareExecutables].map(shellQuote).join(" ")}; do
     [ -x "$executable" ] && exec "$executable" "$@"
@@ -81,6 +81,7 @@ function batchScripts(state: StateFolder, { folder, executable, spareExecutables
       "setlocal",
       `set ${batchWord(`HANDBELL_HOME=${state.path}`)}`,
       "set ELECTRON_RUN_AS_NODE=1",
+      "set ELECTRON_NO_ASAR=1",
       ...before,
       ...choices,
       // Otherwise a `node.exe` that lies in the checkout would run.

@@ -23,6 +23,8 @@ export interface Session {
   parentId?: string;
   /** How many of the agent's own subagents it has run. */
   subagents?: number;
+  /** The ids of those that are working now. */
+  workingSubagents?: string[];
   owner?: Owner;
   /** It rang and the user has not looked since. */
   unread?: boolean;

@@ -106,6 +106,7 @@ export class Listing {
       transcript: transcript?.path,
       parentId: transcript?.parentId,
       subagents: catalog.subagentCountOf(key),
+      workingSubagents: live && this.workingSubagentsOf(name),
       owner: live?.owner,
       muted: marks.has("muted", key) || undefined,
       pinned: marks.has("pinned", key) || undefined,
@@ -141,6 +142,12 @@ export class Listing {
       "usage",
       `"${id}" fits ${others.length + 1} sessions, such as ${examples}. Give the whole id, or --agent.`,
     );
+  }
+
+  private workingSubagentsOf({ agent, id }: SessionName): string[] | undefined {
+    const subagents = this.tracker.catalog.subagentsOf(agent, id);
+    const working = subagents.filter((subagent) => this.stateOf(subagent.key, subagent).state === "working");
+    return working.length > 0 ? working.map((subagent) => subagent.id) : undefined;
   }
 
   private placeOf(key: string): { cwd?: string; updatedAt: number } {

@@ -9,7 +9,8 @@ import { oneLine } from "../platform/text";
 import type { RelayReply, RelayRequest } from "../protocol/relay";
 import type { Task } from "../protocol/task";
 
-const NOT_FOUND = 127;
+/** Not the shell's 127, with which a Handbell that is there but lacks its Node would pass for none. */
+const NOT_FOUND = 97;
 const OPTIONS = [
   "BatchMode=yes",
   "ConnectTimeout=15",
@@ -19,7 +20,7 @@ const OPTIONS = [
   "ClearAllForwardings=yes",
 ];
 /** All that the other machine's shell ever parses. The request follows on stdin. */
-const RELAY = `sh -c 'command -v handbell >/dev/null && exec handbell relay; exec "\${HANDBELL_HOME:-$HOME/.handbell}/bin/handbell" relay'`;
+const RELAY = `sh -c 'command -v handbell >/dev/null && exec handbell relay; set -- "\${HANDBELL_HOME:-$HOME/.handbell}/bin/handbell"; [ -e "$1" ] || exit ${NOT_FOUND}; exec "$1" relay'`;
 
 /** The other machine gave no answer, so what became of the request is not known. */
 export class Unreachable extends HandbellError {}

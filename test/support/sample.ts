@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { commitAll } from "./repository";
 import type { World } from "./world";
 
 const FILES = {
@@ -37,7 +38,8 @@ const PAST = [
 /** A small project with a rule, a model that knows a few prompts, and an idle session of each agent. */
 export async function furnishSample(world: World) {
   for (const [path, content] of Object.entries(FILES)) world.write(path, content);
-  await world.run("git", ["init", "-q", "-b", "main"]);
+  // A worktree starts from a commit.
+  await commitAll(world);
   for (const [index, rig] of world.rigs.entries()) {
     const { read, write, sleep, askToCreate } = rig.tools;
     const model = world.models[rig.agent];

@@ -61,7 +61,7 @@ describe("what systems say of processes", () => {
 
 describe("a listing of processes that is kept for a while", () => {
   const infoOf = (pid: number, start = "1") => ({ pid, start, parentPid: 1, startedAt: 1, command: "" });
-  const answering = (...answers) => cachedListing(async () => answers.shift(), Number.POSITIVE_INFINITY);
+  const answering = (...answers) => cachedListing("ps", async () => answers.shift(), Number.POSITIVE_INFINITY);
 
   it("is not used for a process that has only just started", async () => {
     const listing = answering(...["old", "new"].map((start) => [infoOf(process.pid, start)]));

@@ -53,12 +53,17 @@ function loaderFiles(state: StateFolder): Record<string, string> {
 const stateFolder = ${JSON.stringify(state.path)};
 
 module.exports = (pi) => {
+  const { existsSync, readFileSync } = require("node:fs");
+  const { join } = require("node:path");
+  const current = join(stateFolder, "runtime", "current.json");
+  if (!existsSync(current)) return;
   try {
-    const { join } = require("node:path");
-    const current = join(stateFolder, "runtime", "current.json");
-    const { folder } = JSON.parse(require("node:fs").readFileSync(current, "utf8"));
+    const { folder } = JSON.parse(readFileSync(current, "utf8"));
     require("node:module").createRequire(current)(join(folder, "pi-extension.js")).activate(pi, stateFolder);
-  } catch {}
+  } catch (error) {
+    const warning = 'Handbell is installed but could not load. Run "handbell doctor". ' + String(error).split("\\n")[0];
+    pi.on("session_start", (_, context) => context.ui.notify(warning, "warning"));
+  }
 };
 `;
   return { [LOADER]: loader, "package.json": '{ "type": "commonjs" }\n' };

@@ -8,7 +8,7 @@ const ps = (...args: string[]) =>
   outputOf("/bin/ps", ["-xww", "-U", String(process.getuid?.()), ...args], { LC_ALL: "C", TZ: "UTC" });
 
 export const macosProbe: ProcessProbe = {
-  ...cachedListing(async () => parsePs(await ps("-o", "pid=,ppid=,stat=,lstart=,args=")), 6000),
+  ...cachedListing("/bin/ps", async () => parsePs(await ps("-o", "pid=,ppid=,stat=,lstart=,args=")), 6000),
 
   async folderOf(pid) {
     return [...(await lsof("-a", "-d", "cwd", "-p", String(pid))).keys()][0];

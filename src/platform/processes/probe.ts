@@ -1,5 +1,6 @@
 import type { Environment } from "../environment";
-import { hasCode } from "../errors";
+import { HandbellError, hasCode, messageOf } from "../errors";
+import { oneLine } from "../text";
 
 /** Names one process for good: a pid alone is reused. */
 export interface ProcessIdentity {
@@ -49,15 +50,24 @@ function answerTo(pid: number): "ours" | "barred" | "gone" {
 
 /** `list` and `find` for systems where asking means running a program, which is too slow to do at every look. */
 export function cachedListing(
+  program: string,
   ask: () => Promise<ProcessInfo[]>,
   maxAgeMs: number,
 ): Pick<ProcessProbe, "list" | "find"> {
   let last: { at: number; byPid: Promise<Map<number, ProcessInfo>> } | undefined;
 
   const askNow = async () => {
-    const byPid = new Map((await ask()).map((info) => [info.pid, info]));
+    const unusable = (cause: string) =>
+      new HandbellError(
+        "failed",
+        `Handbell cannot tell which agents are running, because ${program} ${cause}. See that it starts, and that no policy or security program blocks it.`,
+      );
+    const listed = await ask().catch((error) => {
+      throw unusable(`failed (${oneLine(messageOf(error), 200)})`);
+    });
+    const byPid = new Map(listed.map((info) => [info.pid, info]));
     // Taken for the truth, a listing that went wrong would make every session idle.
-    if (!byPid.has(process.pid)) throw new Error("This system's processes cannot be listed.");
+    if (!byPid.has(process.pid)) throw unusable("did not list this machine's processes");
     return byPid;
   };
 

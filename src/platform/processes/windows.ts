@@ -14,10 +14,14 @@ ConvertTo-Json -Compress @(Get-CimInstance Win32_Process |
     @{n='Created'; e={([DateTimeOffset]$_.CreationDate).ToUnixTimeMilliseconds()}})`;
 
 export const windowsProbe: ProcessProbe = {
-  ...cachedListing(async () => {
-    const script = Buffer.from(LIST_PROCESSES, "utf16le").toString("base64");
-    return parseCim(await outputOf(POWERSHELL, ["-NoProfile", "-NonInteractive", "-EncodedCommand", script]));
-  }, 30_000),
+  ...cachedListing(
+    POWERSHELL,
+    async () => {
+      const script = Buffer.from(LIST_PROCESSES, "utf16le").toString("base64");
+      return parseCim(await outputOf(POWERSHELL, ["-NoProfile", "-NonInteractive", "-EncodedCommand", script]));
+    },
+    30_000,
+  ),
 
   // Windows has no documented way to read another process's folder or environment.
   folderOf: async () => undefined,
@@ -28,7 +32,7 @@ export const windowsProbe: ProcessProbe = {
 };
 
 export function parseCim(output: string): ProcessInfo[] {
-  return listOf(JSON.parse(output)).map((row) => ({
+  return listOf(JSON.parse(output.trim() || "[]")).map((row) => ({
     pid: numberOf(row.ProcessId) ?? 0,
     parentPid: numberOf(row.ParentProcessId) ?? 0,
     start: String(row.Created),
