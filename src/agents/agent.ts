@@ -95,6 +95,8 @@ export interface TranscriptSummary {
   fork?: { of: string; at: number };
   /** It was opened again and nothing has been said since, by an agent that can switch to it without a hook. */
   isReopened?: boolean;
+  /** The session in which the conversation goes on, and which is listed in its place. */
+  continuedIn?: string;
 }
 
 export interface Turn {
@@ -105,6 +107,8 @@ export interface Turn {
   detail?: string;
   /** A model reviews its requests for approval, so those are no questions for the user. */
   isAutoReviewed?: boolean;
+  /** What it has asked the user while it works on. */
+  openQuestion?: string;
 }
 
 export interface OwnershipRecords {
@@ -134,6 +138,10 @@ export interface OwnerRecord {
   hasBackgroundJob?: boolean;
   /** Arguments that open a second view of the session without becoming a second writer. */
   attachArguments?: string[];
+  /** No terminal shows this background session now, even if one was opened on it. */
+  isUnwatched?: boolean;
+  /** The process has handed its conversation to this background session, and now only shows it. */
+  handedTo?: string;
 }
 
 export type Opening = { kind: "new" } | { kind: "resume" | "fork"; id: string; transcript: string };
@@ -151,13 +159,23 @@ export interface TerminalDriver {
   /** How long after a paste the agent takes Enter as Enter. */
   submitDelayMs: number;
   keys: { interrupt: string; clearDraft: string };
+  /** The names of the keys that submit a prompt, such as `ctrl+s`, if the user's settings have changed them. */
+  reboundSubmitKeys(home: string): string[] | undefined;
 }
 
 export interface ScreenReading {
   /** Nothing while the agent is starting, or shows something that says nothing of its state. */
   state?: LiveState;
   /** A list of options; the arrow keys move among them and Enter picks one. */
-  dialog?: Dialog & { selected: number };
+  dialog?: Dialog & {
+    selected: number;
+    /** Instead, an option is picked by typing its key, and then Enter. */
+    keys?: string[];
+  };
+  /** The key that opens a dialog which is folded away. */
+  dialogKey?: string;
+  /** It shows something other than its conversation, such as a list of sessions, where a key would mean something else. */
+  isAway?: boolean;
   /** What stands in the prompt box, if the box is on screen and takes keys. */
   draft?: string;
   hasBackgroundJob?: boolean;

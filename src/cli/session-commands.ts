@@ -73,7 +73,7 @@ export function addSessionCommands(program: Command): void {
     .action(async (id: string, argument: string, { agent }, command: Command) => {
       const text = await promptFrom(argument);
       const result = await withHub((hub) => hub.request("send", { id, agent, text }));
-      if (result.waiting) tell("The session is busy. The message will be submitted when it is ready.");
+      if (result.waiting) tell(result.note ?? "The session is busy. The message will be submitted when it is ready.");
       print(command, result, () => "");
     });
 

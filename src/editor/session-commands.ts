@@ -50,8 +50,9 @@ export function sessionCommands(parts: Parts): CommandTable {
     send: async (target: Target, text?: unknown) => {
       const session = await kept(target);
       const message = typeof text === "string" ? text : await askText(`Message to "${session.title}"`);
-      const { waiting } = await hub.request("send", { ...named(session), text: message });
-      if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
+      const { waiting, note } = await hub.request("send", { ...named(session), text: message });
+      if (note) void offer("info", note);
+      else if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
     },
     answer: async (target: Target) => {
       const session = await sessionFor(parts, target, ({ state }) => state === "needs-input", "that asks something");

@@ -42,7 +42,6 @@ export function createServices(state: StateFolder, log: Log) {
   const marks = new Marks(state);
   const listing = new Listing(tracker, marks);
   const adoption = new Adoption(state, tracker, listing);
-  const driving = new Driving(tracker, listing);
   const windows = new Windows();
   const questions = new Questions(windows);
   const tasks = new Tasks(state, adoption, () => configOrDefaults(state).config, log);
@@ -62,6 +61,7 @@ export function createServices(state: StateFolder, log: Log) {
   const launcher = new Launcher(state, { worktrees, tasks, subagents, authority, tracker, adoption });
   const outbox = new Outbox(new Letters(state, log), new Routes(state), tracker, log);
   const followUps = new FollowUps(state, tasks, outbox, tracker, authority);
+  const driving = new Driving(tracker, listing, followUps);
   return {
     ...{ state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows },
     ...{ permissions, worktrees },

@@ -82,8 +82,8 @@ export const hubRequests = {
   ),
   /** The session with a keeper to attach to: its own, or a new one on the agent's viewer for a background session. */
   attach: returning<Session>().takes(target.extend({ size: terminalSize.optional() })),
-  /** `waiting` if the agent is busy: the prompt is then submitted when its turn ends. */
-  send: returning<{ waiting: boolean }>().takes(target.extend({ text: promptText })),
+  /** `waiting` if the agent is busy: the prompt is then submitted when its turn ends. `note` says if it is not typed. */
+  send: returning<{ waiting: boolean; note?: string }>().takes(target.extend({ text: promptText })),
   dialog: returning<Dialog>().takes(target),
   /** With `question`, only if that is still the one on screen. */
   answer: returning<{ option: string }>().takes(target.extend({ option: name, question: z.string().optional() })),

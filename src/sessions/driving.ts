@@ -7,8 +7,9 @@ import type { Dialog } from "../protocol/session";
 import { notOurs } from "./adoption";
 import type { KeptTerminal } from "./kept-terminal";
 import { keyOf, type Listing, type SessionName } from "./listing";
+import { ILLEGIBLE, type LiveSession } from "./live-session";
 import type { Tracker } from "./tracker";
-import { obstacleIn, pickOption, submitPrompt } from "./typist";
+import { obstacleIn, pickOption, submitKeyOf, submitPrompt } from "./typist";
 
 const START_TIMEOUT_MS = 90_000;
 /** An agent may draw its prompt box and only then cover it with a first dialog. */
@@ -18,6 +19,13 @@ const TURN_START_TIMEOUT_MS = 1500;
 const INTERRUPT_TIMEOUT_MS = 4000;
 const INTERRUPT_TRIES = 3;
 const MAX_WAITING_PROMPTS = 20;
+const AWAY = "Its terminal shows something other than this conversation";
+
+/** A way into a session that types nothing. The agent then shows the text as a message, and runs no command in it. */
+export interface UntypedRoute {
+  /** False if this session has no such way in. */
+  sendFromUser(live: LiveSession, text: string): boolean;
+}
 
 /** What can be done to a session under a keeper. One thing at a time is typed into each terminal. */
 export class Driving {
@@ -29,6 +37,7 @@ export class Driving {
   constructor(
     private readonly tracker: Tracker,
     private readonly listing: Listing,
+    private readonly untyped: UntypedRoute,
   ) {
     const deliverAll = () => {
       for (const terminal of tracker.terminals.all) void this.deliverWaiting(terminal);
@@ -43,7 +52,8 @@ export class Driving {
   /** Resolves once the agent takes keys and its opening prompt is in, or it shows a dialog. */
   async waitUntilUp(terminal: KeptTerminal): Promise<void> {
     const isUp = () => terminal.upSince && (terminal.reading.state === "needs-input" || terminal.waiting.length === 0);
-    await terminal.changes.until(() => Boolean(terminal.end || isUp()), START_TIMEOUT_MS);
+    const isSettled = () => terminal.end || isUp() || this.liveOf(terminal)?.isIllegible;
+    await poll(() => Boolean(isSettled()), START_TIMEOUT_MS);
     if (terminal.end) {
       await this.tracker.terminals.gone(terminal);
       const { exit, lastText = "" } = terminal.end;
@@ -61,7 +71,7 @@ export class Driving {
     await poll(hasId, ID_TIMEOUT_MS, 100);
   }
 
-  send(name: SessionName, text: string): Promise<{ waiting: boolean }> {
+  send(name: SessionName, text: string): Promise<{ waiting: boolean; note?: string }> {
     const terminal = this.terminalOf(name);
     return this.inTurn(terminal, async () => {
       const { keystrokes } = await terminal.look();
@@ -69,6 +79,8 @@ export class Driving {
       if (obstacle === "dialog" || this.stateOf(terminal) === "needs-input") {
         throw new HandbellError("refused", "The session is asking a question. Answer or interrupt it first.");
       }
+      const hindrance = this.hindranceToTyping(terminal);
+      if (hindrance) return { waiting: true, note: this.sendUntyped(terminal, text, hindrance) };
       if (obstacle === "draft")
         throw new HandbellError("refused", "Its prompt box holds unsent text. Send or clear that first.");
       // A working agent may open a dialog at any moment, which Enter would then answer.
@@ -100,6 +112,7 @@ export class Driving {
     const isOver = () => this.stateOf(terminal) === "ready" || Boolean(terminal.end || onlySubagentsWork());
     return this.inTurn(terminal, async () => {
       const { keystrokes } = await terminal.look();
+      if (!isOver() && this.isAway(terminal)) throw new HandbellError("refused", `${AWAY}. Go back to it there.`);
       if (onlySubagentsWork())
         throw new HandbellError(
           "refused",
@@ -157,7 +170,8 @@ export class Driving {
   }
 
   private async deliverWaiting(terminal: KeptTerminal): Promise<void> {
-    const isFree = () => !terminal.end && !obstacleIn(terminal) && this.stateOf(terminal) === "ready";
+    const hindrance = () => this.hindranceToTyping(terminal);
+    const isFree = () => !terminal.end && (hindrance() || !obstacleIn(terminal)) && this.stateOf(terminal) === "ready";
     if (terminal.waiting.length === 0 || this.delivering.has(terminal) || !isFree()) return;
     this.delivering.add(terminal);
     await this.inTurn(terminal, async () => {
@@ -171,7 +185,9 @@ export class Driving {
           if ((next.sessionId ?? terminal.sessionId) !== terminal.sessionId)
             throw new Error("Another conversation had begun.");
           const { keystrokes } = await terminal.look();
-          if (obstacleIn(terminal)) await terminal.setWaiting([next, ...later]).catch(() => {});
+          const why = hindrance();
+          if (why) this.sendUntyped(terminal, next.text, why);
+          else if (obstacleIn(terminal)) await terminal.setWaiting([next, ...later]).catch(() => {});
           else await this.submit(terminal, next.text, keystrokes);
         } catch (error) {
           this.warnUndelivered(next.text, messageOf(error));
@@ -191,6 +207,25 @@ export class Driving {
     await this.tracker.changes.until(hasBegun, TURN_START_TIMEOUT_MS);
   }
 
+  /** Unlike an obstacle, which passes, this lasts until a person does something. */
+  private hindranceToTyping(terminal: KeptTerminal): string | undefined {
+    if (this.isAway(terminal)) return AWAY;
+    if (this.liveOf(terminal)?.isIllegible && !terminal.reading.state) return ILLEGIBLE;
+    return submitKeyOf(terminal) ? undefined : "Its key bindings have no key for submitting that Handbell can type";
+  }
+
+  private isAway(terminal: KeptTerminal): boolean {
+    return Boolean(terminal.reading.isAway || this.liveOf(terminal)?.record?.isUnwatched);
+  }
+
+  /** Returns what to tell the sender. */
+  private sendUntyped(terminal: KeptTerminal, text: string, hindrance: string): string {
+    const live = this.liveOf(terminal);
+    if (live && this.untyped.sendFromUser(live, text))
+      return `${hindrance}, so the text goes to the session as a message, and is not typed.`;
+    throw new HandbellError("refused", `${hindrance}, so nothing was typed. Type it there yourself.`);
+  }
+
   private warnUndelivered(text: string, why: string): void {
     this.warnings.fire(`The message "${oneLine(text, 300)}" was not sent. ${why}`);
   }
@@ -198,7 +233,10 @@ export class Driving {
   /** The agent's own record may tell of a dialog a moment before it is drawn. */
   private async askingTerminalOf(name: SessionName): Promise<KeptTerminal> {
     const terminal = this.terminalOf(name);
-    await terminal.look();
+    const { keystrokes } = await terminal.look();
+    if (this.isAway(terminal)) throw new HandbellError("refused", `${AWAY}. Go back to it there.`);
+    const { dialogKey } = terminal.reading;
+    if (dialogKey) await terminal.keeper.request("type", { data: dialogKey, keystrokes });
     if (this.stateOf(terminal) === "needs-input")
       await terminal.changes.until(() => terminal.reading.dialog, TURN_START_TIMEOUT_MS);
     return terminal;
@@ -212,7 +250,11 @@ export class Driving {
   }
 
   private stateOf(terminal: KeptTerminal) {
-    return this.tracker.live.get(keyOf({ agent: terminal.agent, id: terminal.sessionId }))?.state;
+    return this.liveOf(terminal)?.state;
+  }
+
+  private liveOf(terminal: KeptTerminal): LiveSession | undefined {
+    return this.tracker.live.get(keyOf({ agent: terminal.agent, id: terminal.sessionId }));
   }
 
   private inTurn<Result>(terminal: KeptTerminal, job: () => Promise<Result>): Promise<Result> {

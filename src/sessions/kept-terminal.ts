@@ -8,6 +8,7 @@ import type { StateFolder } from "../platform/state-folder";
 
 /** How long a starting agent may show some other session before Handbell believes that it never opened the claimed one. */
 const CONFIRMATION_MS = 10_000;
+const ILLEGIBLE_AFTER_MS = { up: 4000, perhapsStarting: 30_000 };
 const HISTORY_LOADS_WITHIN_MS = 60_000;
 
 /** The hub's hold on a session, from before its process starts until that has ended. */
@@ -48,6 +49,7 @@ export class KeptTerminal {
   /** The keystroke count when Handbell interrupted a turn: the agent may put that turn's prompt back in its box. */
   interruptedAt: number | undefined;
   private hasLoaded = false;
+  private illegibleSince: number | undefined;
 
   constructor(
     private readonly state: StateFolder,
@@ -92,9 +94,19 @@ export class KeptTerminal {
     const isSettled =
       claim.isConfirmed || !claim.sessionId || Date.now() - (this.upSince ?? Date.now()) > CONFIRMATION_MS;
     if (claim.sessionId !== sessionId && !isSettled) return;
-    Object.assign(claim, { sessionId, isConfirmed: true });
-    if (!this.end) writeJson(claimPath(this.state, claim.keeper), claim);
-    this.changes.fire();
+    this.changeClaim({ sessionId, isConfirmed: true });
+  }
+
+  becomeViewerOf(sessionId: string): void {
+    const { claim } = this;
+    if (claim.isViewer && claim.sessionId === sessionId) return;
+    this.changeClaim({ sessionId, isViewer: true });
+  }
+
+  /** Whether the screen has long shown neither a prompt box nor a dialog. An agent that says it is up gets less time. */
+  isIllegible(isKnownToBeUp: boolean): boolean {
+    const patience = isKnownToBeUp ? ILLEGIBLE_AFTER_MS.up : ILLEGIBLE_AFTER_MS.perhapsStarting;
+    return Date.now() - (this.illegibleSince ?? Date.now()) > patience;
   }
 
   async setWaiting(waiting: WaitingPrompt[]): Promise<void> {
@@ -103,9 +115,17 @@ export class KeptTerminal {
     this.changes.fire();
   }
 
+  private changeClaim(changes: Partial<Claim>): void {
+    Object.assign(this.claim, changes);
+    if (!this.end) writeJson(claimPath(this.state, this.claim.keeper), this.claim);
+    this.changes.fire();
+  }
+
   private show(screen: Screen): void {
     this.screen = screen;
     this.reading = this.agent.terminal.read(screen);
+    const isLegible = this.reading.state || this.reading.isAway || screen.lines.every((line) => line === "");
+    this.illegibleSince = isLegible ? undefined : (this.illegibleSince ?? Date.now());
     this.hasLoaded ||= this.showsLoaded(screen);
     if (!this.hasLoaded && this.reading.state !== "needs-input") this.reading = {};
     if (this.reading.state) this.upSince ??= Date.now();

@@ -62,7 +62,11 @@ export class Listing {
       .filter(([key, { owner }]) => owner.kind !== "task" && !catalog.withKey(key)?.parentId)
       .map(([key, { agent, id, state }]): Row => ({ agent, id, key, ...this.placeOf(key), urgency: URGENCY[state] }));
     const otherRows: Row[] = (active ? [] : catalog.topLevel).filter(
-      ({ key, isEmpty }) => !isEmpty && !live.has(key) && !this.belongsToTask(key),
+      (transcript) =>
+        !transcript.isEmpty &&
+        !live.has(transcript.key) &&
+        !this.belongsToTask(transcript.key) &&
+        !this.isSuperseded(transcript),
     );
     const isInWorkspace = folders && workspaceOf(folders);
     const isWanted = (row: Row) =>
@@ -142,6 +146,13 @@ export class Listing {
       "usage",
       `"${id}" fits ${others.length + 1} sessions, such as ${examples}. Give the whole id, or --agent.`,
     );
+  }
+
+  /** Its successor gets the history only with its first prompt, so one that ended before that replaces nothing. */
+  private isSuperseded({ agent, continuedIn }: Transcript): boolean {
+    if (!continuedIn) return false;
+    const key = keyOf({ agent, id: continuedIn });
+    return this.tracker.live.has(key) || this.tracker.catalog.withKey(key)?.turn !== undefined;
   }
 
   private workingSubagentsOf({ agent, id }: SessionName): string[] | undefined {

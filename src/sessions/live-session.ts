@@ -6,6 +6,7 @@ import type { Report } from "./reports";
 import { judge, type Verdict } from "./state";
 import type { Transcript } from "./transcript-index";
 
+export const ILLEGIBLE = "Handbell does not understand what its terminal shows";
 const MAX_DETAIL_CHARACTERS = 400;
 
 /** A session that some process certainly owns. */
@@ -15,6 +16,8 @@ export interface LiveSession extends Holding, Verdict {
   startedAt: number;
   /** Its own turn is over. */
   onlySubagentsWork?: boolean;
+  /** Its terminal shows something that the agent's adapter cannot read, so nothing is typed there. */
+  isIllegible?: boolean;
 }
 
 interface Observations {
@@ -27,12 +30,13 @@ interface Observations {
 export function liveSessionOf(holding: Holding, { report, transcript, viewer, blindSpot }: Observations): LiveSession {
   const { record, terminal, task } = holding;
   const startedAt = terminal?.claim.createdAt ?? record?.process?.startedAt;
+  const isIllegible = (terminal ?? viewer)?.isIllegible(record?.state !== undefined);
   const verdict: Verdict = task
     ? { state: "working" }
     : judge({
         record,
         screen: terminal?.reading,
-        isStarting: terminal && !terminal.upSince,
+        isStarting: terminal && !terminal.upSince && !isIllegible,
         reported: report?.hasEnded ? undefined : report?.turn,
         transcribed: transcript?.turn,
         ownedSince: startedAt,
@@ -42,12 +46,13 @@ export function liveSessionOf(holding: Holding, { report, transcript, viewer, bl
     ? `${count(terminal.waiting.length, "message")} waiting to be sent`
     : undefined;
   const unseen = terminal || task || verdict.state === "needs-input" ? undefined : blindSpot();
-  const detail = [verdict.detail, waiting, unseen].filter(Boolean).join(" · ");
+  const detail = [verdict.detail, isIllegible && ILLEGIBLE, waiting, unseen].filter(Boolean).join(" · ");
   const owner = ownerOf(holding, viewer);
   return {
     ...holding,
     ...verdict,
     owner,
+    isIllegible,
     detail: oneLine(detail, MAX_DETAIL_CHARACTERS) || undefined,
     quiet: verdict.quiet || owner.kind === "task" || owner.kind === "headless",
     cwd: record?.cwd ?? terminal?.claim.cwd ?? report?.cwd,

@@ -53,6 +53,7 @@ export async function surveyOwners(sources: Sources, fresh: boolean): Promise<Su
   const suspects: Suspect[] = [];
   for (const agent of AGENTS) {
     const recorded = await recordedHoldings(agent, sources);
+    followHandovers(recorded, sources.terminals);
     const terminals = sources.terminals.filter((terminal) => terminal.agent === agent && !terminal.claim.isViewer);
     const tasks = sources.tasks.filter((task) => task.agent === agent.id);
     const ours = [
@@ -98,6 +99,15 @@ async function recordedHoldings(agent: Agent, { homes, reports, catalog }: Sourc
         return { agent, home, record: { ...told, process }, id: told.sessionId, lineage };
       }),
   );
+}
+
+function followHandovers(recorded: Holding[], terminals: KeptTerminal[]): void {
+  for (const { id, record, lineage } of recorded) {
+    if (!record?.handedTo) continue;
+    const isItsAgent = (terminal: KeptTerminal) => lineage.some(({ pid }) => pid === terminal.record?.agent?.pid);
+    const isItsSession = ({ claim }: KeptTerminal) => claim.isViewer || claim.sessionId === id;
+    terminals.find((terminal) => isItsAgent(terminal) && isItsSession(terminal))?.becomeViewerOf(record.handedTo);
+  }
 }
 
 function recordFrom({ sessionId, process, cwd, headless }: Report): OwnerRecord {

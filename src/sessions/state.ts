@@ -38,12 +38,14 @@ export function judge(evidence: Evidence): Verdict {
 
   const isAnswered = evidence.ranCommandSinceAsking || (latest === reported && transcribed?.isAutoReviewed);
   const told = latest?.state === "needs-input" && isAnswered ? "working" : latest?.state;
-  const state = shown ?? told ?? "ready";
+  // A screen tells more than the transcript, which does not record that a question was skipped.
+  const openQuestion = !shown && told === "working" ? transcribed?.openQuestion : undefined;
+  const state = shown ?? (openQuestion ? "needs-input" : told) ?? "ready";
   const turns = [transcribed, reported].filter((turn) => turn !== undefined);
   const finishedAt = turns.filter((turn) => turn.finished).map((turn) => turn.at);
   const asked = reported?.state === "needs-input" && !record?.quiet ? reported.detail : undefined;
   const details: Record<LiveState, string | undefined> = {
-    "needs-input": screen?.dialog?.question || (asked ?? latest?.detail ?? record?.detail),
+    "needs-input": screen?.dialog?.question || (asked ?? latest?.detail ?? transcribed?.openQuestion ?? record?.detail),
     ready:
       latest?.state === "ready" ? (latest.detail ?? (latest.finished ? transcribed?.detail : undefined)) : undefined,
     working: undefined,

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { keystrokesOf } from "../agents/keystrokes";
 import { HandbellError } from "../platform/errors";
 import { oneLine, withoutControls } from "../platform/text";
 import type { KeptTerminal } from "./kept-terminal";
@@ -14,6 +15,12 @@ export function obstacleIn(terminal: KeptTerminal): "dialog" | "draft" | "busy" 
   if (state === "needs-input") return "dialog";
   if (terminal.hasDraft) return "draft";
   return state === "ready" && draft !== undefined && terminal.screen?.bracketedPaste ? undefined : "busy";
+}
+
+/** What submits a prompt, by the user's own key bindings. Nothing if they leave no key that Handbell can type. */
+export function submitKeyOf({ agent, claim }: KeptTerminal): string | undefined {
+  const rebound = agent.terminal.reboundSubmitKeys(claim.home);
+  return rebound ? rebound.map(keystrokesOf).find(Boolean) : ENTER;
 }
 
 /**
@@ -41,13 +48,13 @@ export async function submitPrompt(terminal: KeptTerminal, text: string, keystro
     await terminal.look();
     await shows(terminal, isLegible, KEY_TIMEOUT_MS);
     if (terminal.reading.state === "needs-input" || (tries === 0 && terminal.reading.draft === undefined)) break;
-    if (terminal.reading.draft) await press(terminal, ENTER, keystrokes);
+    if (terminal.reading.draft) await press(terminal, submitKeyOf(terminal) ?? ENTER, keystrokes);
     await shows(terminal, () => isLegible() && !terminal.reading.draft, KEY_TIMEOUT_MS);
     if (!terminal.reading.draft || terminal.end) return;
   }
   throw new HandbellError(
     "failed",
-    "The message is in the prompt box but was not submitted. Press Enter in its terminal.",
+    "The message is in the prompt box but was not submitted. Submit it in its terminal.",
   );
 }
 
@@ -59,6 +66,10 @@ export async function pickOption(terminal: KeptTerminal, wanted: string, questio
   if (question !== undefined && question !== dialog.question) throw changedMeanwhile();
   const index = indexOfOption(dialog.options, wanted);
   const label = dialog.options[index] ?? "";
+  if (dialog.keys) {
+    await typeChoice(terminal, dialog.keys[index] ?? "", keystrokes);
+    return label;
+  }
   const now = () => terminal.reading.dialog;
   const selected = () => now()?.options[now()?.selected ?? -1];
 
@@ -79,6 +90,19 @@ export async function pickOption(terminal: KeptTerminal, wanted: string, questio
     if (terminal.screen?.lines.join("\n") !== before) return label;
   }
   throw new HandbellError("failed", `${terminal.agent.label} did not take the answer. Look at its terminal.`);
+}
+
+async function typeChoice(terminal: KeptTerminal, key: string, keystrokes: number): Promise<void> {
+  const asked = JSON.stringify(terminal.reading.dialog);
+  const isStillAsked = () => JSON.stringify(terminal.reading.dialog) === asked;
+  const typed = () => /: *(\S*)$/.exec(terminal.screen?.lines[terminal.screen.cursor.row] ?? "")?.[1];
+  if (typed()) throw new HandbellError("refused", "Someone has begun to answer in this session's terminal.");
+  await press(terminal, key, keystrokes);
+  const isEchoed = await shows(terminal, () => typed() === key, KEY_TIMEOUT_MS);
+  if (!isStillAsked()) throw changedMeanwhile();
+  if (isEchoed) await press(terminal, ENTER, keystrokes);
+  if (!isEchoed || !(await shows(terminal, () => typed() !== key || !isStillAsked(), KEY_TIMEOUT_MS)))
+    throw new HandbellError("failed", `${terminal.agent.label} did not take the answer. Look at its terminal.`);
 }
 
 export function indexOfOption(options: string[], wanted: string): number {

@@ -5,11 +5,12 @@ import { entriesOf, statOf, writeIfChanged } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
 import { hasEnded, type Task } from "../protocol/task";
 import { keyOf, type SessionName } from "../sessions/listing";
+import type { LiveSession } from "../sessions/live-session";
 import type { Tracker } from "../sessions/tracker";
 import type { Authority, Delegator } from "./authority";
 import { NOT_REPLYABLE } from "./mode";
 import type { Outbox } from "./outbox";
-import { cut, enveloped, MAX_DELIVERED_CHARACTERS } from "./reports";
+import { cut, enveloped, envelopedFromUser, MAX_DELIVERED_CHARACTERS } from "./reports";
 import type { Tasks } from "./tasks";
 
 const MAX_WAITING_LETTERS = 50;
@@ -60,23 +61,19 @@ export class FollowUps {
         "refused",
         `Handbell has no way to wake that ${to.agent.label} session, so it cannot be sent a message.`,
       );
-    if ((this.outbox.letters.bySession.get(keyOf(to))?.length ?? 0) >= MAX_WAITING_LETTERS)
-      throw new HandbellError("refused", `${MAX_WAITING_LETTERS} messages are waiting for that session already.`);
-
-    const id = `message-${randomBytes(6).toString("hex")}`;
-    const whole = this.state.file("messages", `${id}.txt`);
-    if (message.length > MAX_DELIVERED_CHARACTERS) writeIfChanged(whole, message);
     const request =
       wantsReply &&
       `It asks for an answer: give one with Handbell's tool session_send, to session_id "${by.session?.id}".`;
-    const body = [cut(message, MAX_DELIVERED_CHARACTERS, `The whole message is in ${whole}`), request]
-      .filter(Boolean)
-      .join("\n\n");
-    this.outbox.post({
-      id,
-      to: { agent: to.agent.id, id: to.id },
-      text: enveloped(id, `another agent, ${by.name}`, body),
-    });
+    this.postMessage(to, message, (id, body) =>
+      enveloped(id, `another agent, ${by.name}`, [body, request].filter(Boolean).join("\n\n")),
+    );
+  }
+
+  sendFromUser(live: LiveSession, message: string): boolean {
+    if (!this.outbox.routes.canWake(live)) return false;
+    this.outbox.notePersonSpoke(keyOf(live));
+    this.postMessage(live, message, envelopedFromUser);
+    return true;
   }
 
   /** Messages are kept as long as tasks, whose answers they may point to. */
@@ -89,6 +86,16 @@ export class FollowUps {
       if (isOld(statOf(path)?.mtimeMs ?? 0)) rmSync(path, { force: true });
     }
     this.outbox.changes.fire();
+  }
+
+  private postMessage(to: SessionName, message: string, wrap: (id: string, body: string) => string): void {
+    if ((this.outbox.letters.bySession.get(keyOf(to))?.length ?? 0) >= MAX_WAITING_LETTERS)
+      throw new HandbellError("refused", `${MAX_WAITING_LETTERS} messages are waiting for that session already.`);
+    const id = `message-${randomBytes(6).toString("hex")}`;
+    const whole = this.state.file("messages", `${id}.txt`);
+    if (message.length > MAX_DELIVERED_CHARACTERS) writeIfChanged(whole, message);
+    const body = cut(message, MAX_DELIVERED_CHARACTERS, `The whole message is in ${whole}`);
+    this.outbox.post({ id, to: { agent: to.agent.id, id: to.id }, text: wrap(id, body) });
   }
 
   private report(task: Task): void {

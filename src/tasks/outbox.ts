@@ -55,6 +55,10 @@ export class Outbox {
     this.deliverSoon();
   }
 
+  notePersonSpoke(key: string): void {
+    this.recipientOf(key).chain = 0;
+  }
+
   /** False if it is too late. */
   withdraw(id: string): boolean {
     if (this.letters.get(id)?.handed) return false;

@@ -1,16 +1,19 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { writeIfChanged, writeJson } from "../../platform/files";
-import { stringOf } from "../../platform/json";
+import { HandbellError } from "../../platform/errors";
+import { peekJson, writeIfChanged, writeJson } from "../../platform/files";
+import { fieldsOf, listOf, stringOf } from "../../platform/json";
 import { TOOLS, type Tool } from "../../protocol/policy";
 import { type GateDialect, type Headless, type HeadlessRun, isUsable, type Permissions } from "../headless";
+import { isAtLeast } from "../program-version";
 import { hookHandler } from "./hook-handler";
-import { pluginArguments } from "./integration";
+import { NO_TOOLS_UNCONNECTED, routeForHooks } from "./integration";
 import { readRun } from "./run-events";
 import { callOf, OWN_SERVER, TOOL_NAMES } from "./tools";
 
 /** A hook that times out lets the call through, so the gate's must never. */
 const GATE_TIMEOUT_SECONDS = 14 * 86_400;
+const HAS_PERMISSION_PROMPTS_FLAG = "2.1.259";
 
 const gate: GateDialect = {
   read(payload) {
@@ -38,7 +41,11 @@ export const headless: Headless = {
   async prepare(run) {
     const sessionId = run.resume?.sessionId ?? randomUUID();
     const [settings, instructions] = [join(run.scratch, "settings.json"), join(run.scratch, "instructions.md")];
-    writeJson(settings, gateSettings(run));
+    const delegates = isUsable(run.permissions.access.task);
+    const { args: pluginArguments, hooksFile } = await routeForHooks(run.site, delegates ? "delegating-task" : "task");
+    if (hooksFile && delegates)
+      throw new HandbellError("refused", `${NO_TOOLS_UNCONNECTED}. Run "handbell connect claude".`);
+    writeJson(settings, withHooksOf(hooksFile, gateSettings(run)));
     writeIfChanged(instructions, run.instructions);
     return {
       args: [
@@ -46,8 +53,10 @@ export const headless: Headless = {
         run.resume ? `--resume=${sessionId}` : `--session-id=${sessionId}`,
         ...(run.model ? [`--model=${run.model}`] : []),
         ...(run.instructions ? ["--append-system-prompt-file", instructions] : []),
-        ...["--permission-mode", "manual", "--permission-prompts", "none", "--settings", settings],
-        ...pluginArguments(run.site.state, isUsable(run.permissions.access.task) ? "delegating-task" : "task"),
+        ...["--permission-mode", "manual", "--settings", settings],
+        // Earlier versions have no such flag, and deny a headless run's prompts as it is.
+        ...(isAtLeast(run.site.program, HAS_PERMISSION_PROMPTS_FLAG) ? ["--permission-prompts", "none"] : []),
+        ...pluginArguments,
         ...toolArguments(run.permissions),
       ],
       stdin: run.prompt.trimStart().startsWith("/") ? `Task:\n${run.prompt}` : run.prompt,
@@ -96,4 +105,11 @@ function gateSettings({ permissions: { access }, gate: gateCommand }: HeadlessRu
     },
     hooks: { PreToolUse: hookOn(gated), PermissionRequest: hookOn(mayGet("allow", "ask")) },
   };
+}
+
+/** Of two `--settings`, Claude reads only the last. */
+function withHooksOf(file: string | undefined, settings: { hooks: Record<string, object[]> }) {
+  const more = Object.entries(file ? fieldsOf(fieldsOf(peekJson(file)).hooks) : {});
+  const merged = more.map(([event, groups]) => [event, [...(settings.hooks[event] ?? []), ...listOf(groups)]]);
+  return { ...settings, hooks: { ...settings.hooks, ...Object.fromEntries(merged) } };
 }

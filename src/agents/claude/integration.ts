@@ -5,39 +5,57 @@ import { fieldsOf } from "../../platform/json";
 import { type HookMode, hookCommand, mcpCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
-import type { Integration } from "../agent";
+import type { Integration, IntegrationSite } from "../agent";
 import { DropIn } from "../drop-in";
 import { hookHandler } from "./hook-handler";
 import { READ_TOOL, WRITE_TOOLS } from "./hooks";
 import { inboxHooks } from "./inbox";
+import { forbidsPluginFlag } from "./managed-settings";
 
 const HOOK_TIMEOUT_SECONDS = 5;
+const HOOKS_FILE = "hooks/hooks.json";
 
 /** Claude loads a plugin that lies in its skills folder, and lets one given by `--plugin-dir` replace it. */
 const connectedPlugin = (home: string) => new DropIn(join(home, "skills", "handbell"));
 
 export const integration: Integration = {
-  launchArguments: async ({ state }) => pluginArguments(state, "session"),
+  launchArguments: async (site) => {
+    const { args, hooksFile } = await routeForHooks(site, "session");
+    return hooksFile ? ["--settings", hooksFile] : args;
+  },
   isConnected: ({ home }) => connectedPlugin(home).isInstalled,
   connect: async ({ home, state }) => connectedPlugin(home).install(pluginFiles(state, "session")),
   disconnect: async ({ home }) => connectedPlugin(home).remove(),
   blindSpot: () => undefined,
 
-  async check({ home }) {
-    const path = join(home, "settings.json");
-    if (fieldsOf(peekJson(path)).disableAllHooks !== true) return [];
-    const finding = "Hooks are turned off, so rules do not reach Claude Code before it writes.";
-    return [{ status: "problem", finding, remedy: `Remove "disableAllHooks" from ${path}.` }];
+  async check(site) {
+    const path = join(site.home, "settings.json");
+    if (fieldsOf(peekJson(path)).disableAllHooks === true) {
+      const finding = "Hooks are turned off, so rules do not reach Claude Code before it writes.";
+      return [{ status: "problem", finding, remedy: `Remove "disableAllHooks" from ${path}.` }];
+    }
+    const { hooksFile } = await routeForHooks(site, "session");
+    return hooksFile
+      ? [{ status: "note", finding: `${NO_TOOLS_UNCONNECTED}.`, remedy: 'Run "handbell connect claude".' }]
+      : [];
   },
 };
+
+export const NO_TOOLS_UNCONNECTED =
+  "Your organisation's setting disableSideloadFlags keeps Handbell's tools for delegating from Claude Code until it is connected";
 
 /** A task gets Handbell's tools only if it may delegate, and is never woken. */
 type Role = "session" | "task" | "delegating-task";
 
-export function pluginArguments(state: StateFolder, role: Role): string[] {
-  const plugin = new DropIn(state.file("integrations", `claude-${role}`));
-  plugin.install(pluginFiles(state, role));
-  return ["--plugin-dir", plugin.folder];
+/** Where the flag is forbidden, a connected Claude loads the plugin by itself. Any other needs `hooksFile` among its settings. */
+export async function routeForHooks(
+  site: IntegrationSite,
+  role: Role,
+): Promise<{ args: string[]; hooksFile?: string }> {
+  const plugin = new DropIn(site.state.file("integrations", `claude-${role}`));
+  plugin.install(pluginFiles(site.state, role));
+  if (!(await forbidsPluginFlag(site, plugin.folder))) return { args: ["--plugin-dir", plugin.folder] };
+  return { args: [], hooksFile: integration.isConnected(site) ? undefined : join(plugin.folder, HOOKS_FILE) };
 }
 
 function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
@@ -73,7 +91,7 @@ function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
   };
   return {
     ".claude-plugin/plugin.json": `${JSON.stringify(manifest, null, 2)}\n`,
-    "hooks/hooks.json": `${JSON.stringify({ hooks }, null, 2)}\n`,
+    [HOOKS_FILE]: `${JSON.stringify({ hooks }, null, 2)}\n`,
     ...(role !== "task" && {
       ".mcp.json": `${JSON.stringify({ mcpServers: { handbell: { command, args } } }, null, 2)}\n`,
     }),

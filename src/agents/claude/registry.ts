@@ -19,14 +19,27 @@ export const ownership: OwnershipRecords = {
   async owners(home) {
     const folder = this.folder(home);
     const files = entriesOf(folder).filter(({ name }) => /^\d+\.json$/.test(name));
-    const owners = await Promise.all(files.map(({ name }) => ownerIn(join(folder, name), Number.parseInt(name, 10))));
+    const read = await Promise.all(files.map(({ name }) => entryIn(join(folder, name), Number.parseInt(name, 10))));
+    // A spare waits, unasked, for the agent view's next job.
+    const entries = read.filter(({ fields }) => fields.spare !== true);
+    const owners = await Promise.all(entries.map((entry) => ownerOf(entry, entries)));
     return owners.filter((owner) => owner !== undefined);
   },
 };
 
-async function ownerIn(path: string, pid: number): Promise<OwnerRecord | undefined> {
+interface Entry {
+  pid: number;
+  fields: Fields;
+  writtenAt: number;
+}
+
+async function entryIn(path: string, pid: number): Promise<Entry> {
   const writtenAt = statOf(path)?.mtimeMs ?? 0;
-  const entry = fieldsOf(await poll(() => peekJson(path), Date.now() - writtenAt < REWRITE_MS ? REWRITE_MS : 0));
+  const fields = fieldsOf(await poll(() => peekJson(path), Date.now() - writtenAt < REWRITE_MS ? REWRITE_MS : 0));
+  return { pid, fields, writtenAt };
+}
+
+async function ownerOf({ pid, fields: entry, writtenAt }: Entry, all: Entry[]): Promise<OwnerRecord | undefined> {
   const sessionId = stringOf(entry.sessionId);
   if (!sessionId) return undefined;
   const kind = entry.kind === "bg" ? "background" : /^sdk-/.test(String(entry.entrypoint)) ? "headless" : "terminal";
@@ -43,6 +56,10 @@ async function ownerIn(path: string, pid: number): Promise<OwnerRecord | undefin
 
   const process = await registeredProcess(pid, entry, writtenAt);
   if (!process) return undefined;
+  if (entry.parkedJobId) {
+    const handedTo = stringOf(all.find(({ fields }) => fields.jobId === entry.parkedJobId)?.fields.sessionId);
+    return { ...facts, process, handedTo, doubt: `Claude Code (pid ${pid}) has moved it to a background session` };
+  }
   const job = stringOf(entry.jobId);
   return {
     ...facts,
@@ -52,6 +69,7 @@ async function ownerIn(path: string, pid: number): Promise<OwnerRecord | undefin
     detail: entry.status === "waiting" ? stringOf(entry.waitingFor) : undefined,
     quiet: entry.waitingFor === "dialog open",
     hasBackgroundJob: entry.status === "shell",
+    isUnwatched: entry.unwatched === true,
     attachArguments: kind === "background" && job && /^\w[\w-]*$/.test(job) ? ["attach", job] : undefined,
   };
 }

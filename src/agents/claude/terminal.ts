@@ -2,9 +2,13 @@ import { randomUUID } from "node:crypto";
 import type { Screen } from "../../keeper/messages";
 import type { ScreenReading, TerminalDriver } from "../agent";
 import { readMenu } from "../menu";
+import { reboundSubmitKeys } from "./keybindings";
+import { readScreenReaderMode } from "./screen-reader";
 
 const BORDER = /^─{3,}.*─$/;
 const DIALOG_HINT = /\b(esc to (cancel|exit|go back|close|reject)|enter to (confirm|select|continue))/i;
+/** The agent view has a box just like a conversation's, in which Enter starts a new session. */
+const AGENT_VIEW = { title: /(^|· )claude agents$/, footer: /\b(enter to (return|open|create)|space to reply)\b/ };
 const FOOTER_ROWS = 4;
 
 export const terminal: TerminalDriver = {
@@ -15,22 +19,32 @@ export const terminal: TerminalDriver = {
     const origin = opening.kind === "fork" ? [`--resume=${opening.id}`, "--fork-session"] : [];
     return { args: [...origin, "--session-id", sessionId], sessionId };
   },
-  read: (screen) => readPromptBox(screen) ?? readDialog(screen) ?? {},
+  read: (screen) => readPromptBox(screen) ?? readScreenReaderMode(screen) ?? readDialog(screen) ?? {},
   asPlainPrompt: (text) => (text.startsWith("!") ? ` ${text}` : text),
   submitDelayMs: 100,
   keys: { interrupt: "\x1b", clearDraft: "\x03" },
+  reboundSubmitKeys,
 };
 
 /** The box lies between two borders and holds the cursor; a dialog takes its place. */
-function readPromptBox({ lines, strongLines, cursor }: Screen): ScreenReading | undefined {
+function readPromptBox({ lines, strongLines, cursor, title }: Screen): ScreenReading | undefined {
   const top = lines.findLastIndex((line, row) => BORDER.test(line) && /^[❯!](\s|$)/.test(lines[row + 1] ?? ""));
   const bottom = lines.findIndex((line, row) => row > top && BORDER.test(line));
   if (top === -1 || bottom === -1) return undefined;
   const footer = lines.slice(bottom + 1).join("\n");
   const hasFocus = cursor.row > top && cursor.row < bottom;
   if (!hasFocus && DIALOG_HINT.test(footer)) return undefined;
-  const typed = strongLines.slice(top + 1, bottom).join("\n");
-  return { state: /esc to interrupt/i.test(footer) ? "working" : "ready", draft: typed.replace(/^❯/, "").trim() };
+  const textOf = (rows: string[]) =>
+    rows
+      .slice(top + 1, bottom)
+      .join("\n")
+      .replace(/^❯/, "")
+      .trim();
+  const [shown, strong] = [textOf(lines), textOf(strongLines)];
+  if (AGENT_VIEW.title.test(title) || AGENT_VIEW.footer.test(footer)) return { isAway: true };
+  // A suggestion is faint but for its first letter, on which Claude draws its own cursor.
+  const isSuggestion = cursor.row === top + 1 && cursor.column === 2 && [...strong].length === 1 && shown !== strong;
+  return { state: /esc to interrupt/i.test(footer) ? "working" : "ready", draft: isSuggestion ? "" : strong };
 }
 
 function readDialog({ lines }: Screen): ScreenReading | undefined {

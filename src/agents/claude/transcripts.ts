@@ -20,6 +20,7 @@ interface Digest {
   /** Every block of a response repeats its usage, so the latest responses are kept to count each once. */
   recentResponses: [id: string, tokens: number][];
   costUsd?: number;
+  continuedIn?: string;
 }
 
 const RECENT_RESPONSES = 4;
@@ -31,7 +32,7 @@ export const INJECTED_BLOCK = /^\s*<(system-reminder|ide_\w+)>/;
 const BULK = /^\{"type":"(api-request|file-history)|"attachment":\{"type"/;
 
 export const transcripts: TranscriptFormat<Digest> = {
-  version: 1,
+  version: 2,
   roots: (home) => [join(home, "projects")],
   mayHoldTranscripts: (folder) =>
     folder.length <= 2 ? folder[1] !== "memory" : folder[2] === "subagents" && folder.length <= 5,
@@ -60,6 +61,9 @@ export const transcripts: TranscriptFormat<Digest> = {
       case "last-prompt":
         digest.lastPrompt = titleOf(record.lastPrompt) ?? digest.lastPrompt;
         break;
+      case "continued-in":
+        digest.continuedIn = stringOf(record.continuedInSessionId);
+        break;
       case "cost-state":
         digest.costUsd = numberOf(record.totalCostUSD) ?? digest.costUsd;
         break;
@@ -78,7 +82,7 @@ export const transcripts: TranscriptFormat<Digest> = {
     }
     const { customTitle, aiTitle, summary, firstPrompt, lastPrompt, firstCommand } = digest;
     const title = customTitle ?? aiTitle ?? summary ?? firstPrompt ?? lastPrompt ?? firstCommand;
-    return cwd || title || updatedAt ? { ...facts, id: name, title } : undefined;
+    return cwd || title || updatedAt ? { ...facts, id: name, title, continuedIn: digest.continuedIn } : undefined;
   },
 };
 
@@ -86,6 +90,8 @@ function foldUser(digest: Digest, record: Fields): void {
   const at = timeOf(record.timestamp);
   if (record.isMeta || record.isCompactSummary) return;
   digest.updatedAt = at ?? digest.updatedAt;
+  // Someone has resumed the original, which from here on is a conversation of its own.
+  digest.continuedIn = undefined;
   const { content } = fieldsOf(record.message);
   const blocks = typeof content === "string" ? [{ text: content }] : listOf(content);
   const texts = blocks.flatMap((block) => stringOf(block.text) ?? []).filter((text) => !INJECTED_BLOCK.test(text));

@@ -7,7 +7,7 @@ import type { IntegrationSite } from "../agent";
 import { type HeadlessRun, isUsable } from "../headless";
 import { SERVER } from "../own-tools";
 import { overrides } from "./overrides";
-import { UserConfig } from "./user-config";
+import { settingsIn } from "./user-config";
 
 /**
  * Codex gives a server only the variables that are named. These are what tasks need most, on the systems that do not let
@@ -54,13 +54,4 @@ export function taskServerArguments({ site, permissions }: HeadlessRun, settings
 
 export function isTaskTool(name: string): boolean {
   return TASK_TOOLS.some((tool) => name === `mcp__${SERVER}__${tool}`);
-}
-
-function settingsIn(home: string): Fields {
-  try {
-    return new UserConfig(home).settings;
-  } catch {
-    // Codex says itself what is wrong with the file.
-    return {};
-  }
 }

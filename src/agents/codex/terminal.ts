@@ -1,12 +1,17 @@
 import type { Screen } from "../../keeper/messages";
 import { HandbellError } from "../../platform/errors";
+import { fieldsOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { ScreenReading, TerminalDriver } from "../agent";
 import { readMenu } from "../menu";
+import { settingsIn } from "./user-config";
 
 const BORDER = /^─{3,}$/;
 const DIALOG_HINT =
   /\b(enter(\/esc)? (to )?(confirm|select|continue|submit)|esc (to )?(cancel|back|go back|close)|r retry)\b/i;
+const FOLDED_QUESTION = /^ +\? \d+ questions?\b.*\n +\S.* to answer$/m;
+const OPEN_QUESTION = /^ +enter submit .* skip /m;
+const SHIFT_LEFT = "\x1b[1;2D";
 /**
  * Off the shared daemon, the terminal's own process is the writer: it has the caller's environment, and ends when stopped.
  * Without the delay, a conversation that the user has left is free at once, and not a minute later.
@@ -24,6 +29,11 @@ export const terminal: TerminalDriver = {
   asPlainPrompt: (text) => text.replace(/^!/, " !").replace(/(^|\s)\$\S*$/, "$& "),
   submitDelayMs: 150,
   keys: { interrupt: "\x1b", clearDraft: "\x03" },
+  reboundSubmitKeys(home) {
+    const { composer, global } = fieldsOf(fieldsOf(settingsIn(home).tui).keymap);
+    const keys = fieldsOf(composer).submit ?? fieldsOf(global).submit;
+    return keys === undefined ? undefined : [keys].flat().map(String);
+  },
 };
 
 /** Codex takes anything but a UUID for a session's name, and starts a new session if there is none of that name. */
@@ -38,6 +48,9 @@ function read(screen: Screen): ScreenReading {
   const draft = draftIn(screen);
   const dialog = draft === undefined ? dialogIn(lines) : undefined;
   const shows = (pattern: RegExp) => pattern.test(lines.join("\n"));
+  // A question that the model asks while it works on is folded away above the box, and leaves the status as it is.
+  if (draft !== undefined && shows(FOLDED_QUESTION)) return { state: "needs-input", draft, dialogKey: SHIFT_LEFT };
+  if (dialog && shows(OPEN_QUESTION)) return { state: "needs-input", dialog };
   // The status does not cover what opens as Codex starts or as a turn ends, such as whether to carry out a plan.
   const wasOpenedByUser = (status === "idle" || status === "working") && !shows(/\^c quit\s*$/);
   if (status === "blocked" || (dialog && !wasOpenedByUser)) return { state: "needs-input", dialog };

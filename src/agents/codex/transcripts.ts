@@ -22,11 +22,14 @@ interface Digest {
   updatedAt?: number;
   turn?: Turn;
   isAutoReviewed?: boolean;
+  /** Those that it has asked in this turn without waiting, and that have no answer yet. */
+  openQuestions?: string[];
   tokens: number;
   /** Codex's own running total, which it may repeat, and which a fork carries over. */
   total?: number;
 }
 
+const MAX_OPEN_QUESTIONS = 20;
 export const INJECTED = /^\s*(<[a-z_]+[ >]|# AGENTS\.md instructions)/;
 export const EDITOR_CONTEXT = /^[\s\S]*?\n## My request for Codex:\n/;
 export const RECORD_KIND = /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)")?/;
@@ -34,7 +37,7 @@ export const RECORD_KIND = /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\
 const BULK = /^(world_state|compacted|token_usage_record|reasoning|additional_tools|custom_tool_call|\w+_output)$/;
 
 export const transcripts: TranscriptFormat<Digest> = {
-  version: 1,
+  version: 2,
   roots: (home) => [join(home, "sessions")],
   mayHoldTranscripts: (folder) => folder.length <= 3,
   isTranscript: (file) => /^rollout-.+\.jsonl$/.test(file.at(-1) ?? ""),
@@ -57,7 +60,7 @@ export const transcripts: TranscriptFormat<Digest> = {
 
   summarize(digest) {
     const { id, parentId, cwd, branch, model, updatedAt, isAutoReviewed } = digest;
-    const turn = digest.turn && { ...digest.turn, isAutoReviewed };
+    const turn = digest.turn && { ...digest.turn, isAutoReviewed, openQuestion: digest.openQuestions?.[0] };
     const title = digest.name ?? digest.firstPrompt ?? digest.firstUserMessage;
     const isEmpty = digest.isInternal || !(title || turn || digest.isFork);
     return id
@@ -106,6 +109,10 @@ function foldEvent(digest: Digest, event: Fields, at: number | undefined): void 
 
   const turn = at === undefined || digest.isInherited ? undefined : turnAfter(event, digest.turn, at);
   if (turn) Object.assign(digest, { turn, updatedAt: at });
+  if (turn?.state !== "ready") return;
+  // The turn's end takes a question off the screen, and a prompt is then the way to answer it.
+  if (turn.finished && digest.openQuestions?.[0]) turn.detail ??= `It asked: ${digest.openQuestions[0]}`;
+  digest.openQuestions = undefined;
 }
 
 function turnAfter(event: Fields, turn: Turn | undefined, at: number): Turn | undefined {
@@ -131,15 +138,30 @@ function foldItem(digest: Digest, item: Fields, at: number | undefined): void {
     const [first] = listOf(parseRecord(stringOf(item.arguments) ?? "")?.questions);
     digest.turn = { state: "needs-input", at, detail: oneLine(stringOf(first?.question) ?? "") || undefined };
   }
+  if (item.name === "request_user_input_async" && !digest.isInherited) {
+    const asked = listOf(parseRecord(stringOf(item.arguments) ?? "")?.questions).map(({ title }) =>
+      oneLine(String(title)),
+    );
+    digest.openQuestions = [...(digest.openQuestions ?? []), ...asked].slice(-MAX_OPEN_QUESTIONS);
+  }
   if (item.role === "assistant") digest.updatedAt = at ?? digest.updatedAt;
   if (item.role !== "user" || (digest.isInherited && digest.parentId)) return;
   for (const text of textsOf(item)) {
+    const answered = questionsAnsweredIn(text);
+    digest.openQuestions = digest.openQuestions?.filter((question) => !answered.includes(question));
     if (INJECTED.test(text)) digest.cwd ??= /(?:<cwd>|Current working directory: )([^<\n]+)/.exec(text)?.[1];
     else {
       digest.firstUserMessage ??= titleOf(text);
       digest.updatedAt = at ?? digest.updatedAt;
     }
   }
+}
+
+function questionsAnsweredIn(text: string): string[] {
+  const replies = /^<send_user_message_question_reply>\s*(\[.*\])/s.exec(text)?.[1];
+  return replies
+    ? listOf(parseRecord(`{"replies":${replies}}`)?.replies).map(({ question }) => oneLine(String(question)))
+    : [];
 }
 
 function countTokens(digest: Digest, info: Fields): void {

@@ -133,3 +133,12 @@ function headerOf(line: string): string[] | undefined {
     return undefined;
   }
 }
+
+export function settingsIn(home: string): Fields {
+  try {
+    return new UserConfig(home).settings;
+  } catch {
+    // Codex says itself what is wrong with the file.
+    return {};
+  }
+}

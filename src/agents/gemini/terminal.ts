@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import type { Screen } from "../../keeper/messages";
 import type { ScreenReading, TerminalDriver } from "../agent";
 import { readMenu } from "../menu";
+import { reboundSubmitKeys } from "./keybindings";
 
-/** Its sign is `*` when all tools are approved, `!` in shell mode and `(r:)` in a search. */
-const PROMPT = /^ (?:🎤 +)?(?:[>*]|(!|\(r:\)))(?: |$)/u;
+/** Its sign is `*` when all tools are approved, `!` in shell mode and `(r:)` in a search. For a screen reader it is not indented. */
+const PROMPT = /^ (?:🎤 +)?(?:[>*]|(!|\(r:\)))(?: |$)|^>(?: {2}|$)/u;
 const PLACEHOLDER = /^ {2}(Type your (message|shell command)|Press 'Esc' for NORMAL mode|Press 'i' for INSERT mode)/;
 const CONTINUATION = /^( {3}|$)/;
 /** The last also stands for a command that has been silent for a while, so only a dialog means that input is needed. */
@@ -26,6 +27,7 @@ export const terminal: TerminalDriver = {
   asPlainPrompt: (text) => (/^[!?]/.test(text) ? ` ${text}` : text),
   submitDelayMs: 400,
   keys: { interrupt: "\x1b", clearDraft: "\x03" },
+  reboundSubmitKeys,
 };
 
 /** Until Gemini has started up, there are only warnings above the status line and the rule under it. */

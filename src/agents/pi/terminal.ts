@@ -1,5 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import type { Screen } from "../../keeper/messages";
+import { peekJson } from "../../platform/files";
+import { fieldsOf } from "../../platform/json";
 import type { ScreenReading, TerminalDriver } from "../agent";
 import { readMenu } from "../menu";
 
@@ -27,6 +30,10 @@ export const terminal: TerminalDriver = {
   asPlainPrompt: (text) => (text.startsWith("!") ? `\u200b${text}` : text),
   submitDelayMs: 100,
   keys: { interrupt: "\x1b", clearDraft: "\x03" },
+  reboundSubmitKeys(home) {
+    const keys = fieldsOf(peekJson(join(home, "keybindings.json")))["tui.input.submit"];
+    return keys === undefined ? undefined : [keys].flat().map(String);
+  },
 };
 
 function read(screen: Screen): ScreenReading {

@@ -1,0 +1,33 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import type { IntegrationSite } from "../agent";
+
+const TIMEOUT_MS = 20_000;
+const REMEMBERED_MS = 60_000;
+const PLACES = [
+  "/etc/claude-code",
+  "/Library/Application Support/ClaudeCode",
+  "/Library/Managed Preferences",
+  // Windows keeps them in its registry, and WSL may inherit those.
+  "/mnt/c/Windows",
+];
+
+const recentAnswers = new Map<string, { at: number; answer: Promise<boolean> }>();
+
+/** Whether an administrator's `disableSideloadFlags` rejects `--plugin-dir`. Only Claude knows which of its sources wins, so it is asked. */
+export async function forbidsPluginFlag({ program, home, env }: IntegrationSite, plugin: string): Promise<boolean> {
+  const mayBeManaged = process.platform === "win32" || [...PLACES, join(home, "remote-settings.json")].some(existsSync);
+  if (!program || !mayBeManaged) return false;
+  const key = `${program.path}\0${home}`;
+  const recent = recentAnswers.get(key);
+  if (recent && Date.now() - recent.at < REMEMBERED_MS) return recent.answer;
+  const args = [...program.leadingArguments, "--plugin-dir", plugin, "plugin", "list"];
+  const answer = promisify(execFile)(program.executable, args, { env, timeout: TIMEOUT_MS, windowsHide: true }).then(
+    () => false,
+    ({ stderr }) => String(stderr).includes("disableSideloadFlags"),
+  );
+  recentAnswers.set(key, { at: Date.now(), answer });
+  return answer;
+}
