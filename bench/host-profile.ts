@@ -1,5 +1,6 @@
 // Every extension shares the host, so only a profile can tell which one held it.
 import { join } from "node:path";
+import { parseRecord } from "../src/platform/json";
 import { until } from "../test/support/until";
 import type { Workbench } from "../test/support/workbench";
 import type { World } from "../test/support/world";
@@ -36,7 +37,9 @@ export function installProfiler(world: World): void {
 export async function longestStretch(workbench: Workbench): Promise<number> {
   const { world } = workbench;
   await workbench.command("Save the Host's Profile");
-  const { nodes, samples, timeDeltas } = await until("the profile", () => JSON.parse(world.read(profilePath(world))));
+  const { nodes, samples, timeDeltas } = await until("the profile", () =>
+    parseRecord(world.read(profilePath(world)) ?? ""),
+  );
   const ours = new Set<number>();
   const idle = nodes.find(({ callFrame }) => callFrame.functionName === "(idle)").id;
   // A node is listed after its parent.

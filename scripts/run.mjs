@@ -1,12 +1,12 @@
 // Behind every npm script: sets up what is missing, then does the job.
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { availableParallelism, tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { unlinkTemporaryClone } from "./git-install.mjs";
-import { suiteFor } from "./suites.mjs";
+import { OLDEST_AGENTS_SUITE, suiteFor } from "./suites.mjs";
 import {
-  codeServer,
   desktopEditor,
+  electron,
   fail,
   findChromium,
   installPackages,
@@ -14,6 +14,8 @@ import {
   ROOT,
   recentNode,
   run,
+  testEditor,
+  windowsNode,
 } from "./toolchain.mjs";
 
 const [job, ...args] = process.argv.slice(2);
@@ -22,6 +24,9 @@ const HERE = `${process.platform}-${process.arch}`;
 const TARGETS = ["linux", "darwin", "win32"].flatMap((system) => [`${system}-x64`, `${system}-arm64`]);
 const vsixFor = (target) => join(ROOT, `handbell-${target}-${version}.vsix`);
 const vsix = vsixFor(HERE);
+const AGENTS = join(ROOT, "test/agent-clis");
+const OLDEST_AGENTS = join(AGENTS, "oldest");
+const MAX_WORKERS = 8;
 /** All that tests inherit: what opens a window, and what Windows needs to start a program. */
 const INHERITED = ["PATH", "DISPLAY", "XAUTHORITY", "SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP"];
 
@@ -42,21 +47,38 @@ function pack(target = HERE) {
   runTool("@vscode/vsce", "vsce", ["package", ...flags, "--target", target, "--out", vsixFor(target)]);
 }
 
-/** Packages the extension, and gives a clean environment that says where it and the editor are. */
+/** A clean environment with a scratch home. */
+function cleanEnvironment() {
+  const home = mkdtempSync(join(tmpdir(), "handbell-tests-"));
+  process.on("exit", () => rmSync(home, { recursive: true, force: true }));
+  const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
+  return { ...inherited, HOME: home, USERPROFILE: home, LANG: "C.UTF-8" };
+}
+
+/** Installs the agents and the editor, packages the extension, and gives a clean environment that says where they are. */
 async function preparedEnvironment() {
+  installSystemPrograms();
+  installPackages(AGENTS);
   const isLinux = process.platform === "linux";
   const editors = {
-    HANDBELL_TEST_CODE_SERVER: isLinux ? JSON.stringify(codeServer()) : undefined,
+    ...(isLinux && { HANDBELL_TEST_EDITOR: testEditor(), HANDBELL_TEST_ELECTRON: electron() }),
     HANDBELL_TEST_DESKTOP: process.env.HANDBELL_TEST_DESKTOP || !isLinux ? await desktopEditor() : undefined,
   };
   pack();
-  const home = mkdtempSync(join(tmpdir(), "handbell-tests-"));
-  process.on("exit", () => rmSync(home, { recursive: true, force: true }));
-  return {
-    ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),
-    ...{ HOME: home, USERPROFILE: home, LANG: "C.UTF-8" },
-    ...{ ...editors, HANDBELL_TEST_VSIX: vsix, HANDBELL_CHROMIUM: findChromium() },
-  };
+  return { ...cleanEnvironment(), ...editors, HANDBELL_TEST_VSIX: vsix, HANDBELL_CHROMIUM: findChromium() };
+}
+
+const namesFiles = args.some((arg) => /test[\\/]/.test(arg));
+
+/** Runs the suite, or instead the files that are named on the command line. */
+function runTests(suite, env) {
+  // Tests spend a third of their time waiting, so there is one more worker than there are cores.
+  const workers = ["--parallel", `--jobs=${Math.min(availableParallelism() + 1, MAX_WORKERS)}`];
+  const shared = mkdtempSync(join(process.platform === "win32" ? tmpdir() : "/var/tmp", "handbell-shared-"));
+  process.on("exit", () => rmSync(shared, { recursive: true, force: true }));
+  runTool("mocha", "mocha", [...(namesFiles ? [] : [...workers, ...suite]), ...args], {
+    env: { ...env, HANDBELL_TEST_SHARED: shared, NODE_COMPILE_CACHE: join(env.HOME, "compiled") },
+  });
 }
 
 const jobs = {
@@ -78,8 +100,7 @@ const jobs = {
   },
 
   async bench() {
-    for (const folder of ["bench", "test/agent-clis"]) installPackages(join(ROOT, folder));
-    installSystemPrograms();
+    installPackages(join(ROOT, "bench"));
     run(recentNode(), ["--import", "tsx", "bench/main.ts", ...args], { env: await preparedEnvironment() });
   },
 
@@ -91,7 +112,7 @@ const jobs = {
 
   start() {
     const isDemo = args.includes("--demo");
-    if (isDemo) installPackages(join(ROOT, "test/agent-clis"));
+    if (isDemo) installPackages(AGENTS);
     pack();
     const script = isDemo ? "scripts/demo.ts" : "scripts/start.mjs";
     run(recentNode(), [
@@ -102,14 +123,32 @@ const jobs = {
     ]);
   },
 
+  "test:fast"() {
+    build();
+    runTests(suiteFor("fast", process.platform), cleanEnvironment());
+  },
+
   async test() {
-    installSystemPrograms();
-    installPackages(join(ROOT, "test/agent-clis"));
+    runTests(suiteFor("usual", process.platform), await preparedEnvironment());
+  },
+
+  async "test:full"() {
     const env = await preparedEnvironment();
-    const all = args.some((arg) => /test[\\/]/.test(arg))
-      ? []
-      : ["--parallel", "--jobs=3", ...suiteFor(process.platform)];
-    runTool("mocha", "mocha", [...all, ...args], { env: { ...env, NODE_COMPILE_CACHE: join(env.HOME, "compiled") } });
+    installPackages(OLDEST_AGENTS);
+    if (process.platform === "linux") {
+      installSystemPrograms({ withWine: true });
+      env.HANDBELL_TEST_WINDOWS_NODE = windowsNode();
+    }
+    runTests(suiteFor("full", process.platform), env);
+    if (namesFiles || process.platform === "win32") return;
+    console.log("Now with the lowest supported version of each agent.");
+    await jobs["test:oldest"]();
+  },
+
+  async "test:oldest"() {
+    const env = await preparedEnvironment();
+    installPackages(OLDEST_AGENTS);
+    runTests(OLDEST_AGENTS_SUITE, { ...env, HANDBELL_TEST_AGENTS: OLDEST_AGENTS });
   },
 };
 

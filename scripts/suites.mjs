@@ -1,27 +1,42 @@
-// Which test files each system can run.
+// Which tests each tier runs, on each system. All are arguments for Mocha.
 
+/** In a title, it keeps a test or a suite for `npm run test:full`. */
+const NOT_FULL = ["--fgrep=@full", "--invert"];
 const EXTENSION_HOST = "test/editor/extension-host.test.ts";
 
 const SUITES = {
-  linux: { files: ["test/**/*.test.ts"], except: [] },
-  // Left out: what needs /proc, namespaces, setsid, Debian's sshd or code-server.
+  // The longest come first, so that no core waits for them at the end.
+  linux: {
+    fast: ["test/hub/*.test.ts", "test/unit/*.test.ts"],
+    usual: ["test/{editor,conformance,agents,installation}/*.test.ts"],
+    full: ["test/{soak,old-agents,windows}/*.test.ts"],
+    except: [],
+  },
+  // Left out: what needs /proc, namespaces, setsid, Debian's sshd or conda-forge's editor.
   darwin: {
-    files: ["test/{unit,conformance,agents,cli,release}/*.test.ts", EXTENSION_HOST],
-    except: ["test/cli/hosts.test.ts", "test/cli/delegating.test.ts"],
+    fast: ["test/hub/*.test.ts", "test/unit/*.test.ts"],
+    usual: ["test/{conformance,agents,installation}/*.test.ts", EXTENSION_HOST],
+    full: [],
+    except: [
+      "test/hub/{faults,sessions,other-users,runtime}.test.ts",
+      "test/agents/claude-{delegating,managed}.test.ts",
+      "test/installation/{hosts,electron}.test.ts",
+    ],
   },
   // The others spell paths and commands for a POSIX shell.
   win32: {
-    files: [
-      "test/unit/{bell,menu,mode,state,task-log,transcript-reader,windows}.test.ts",
-      "test/release/vsix.test.ts",
-      EXTENSION_HOST,
-    ],
+    fast: ["test/unit/{bell,menu,mode,state,task-log,transcript-reader,windows}.test.ts"],
+    usual: ["test/installation/vsix.test.ts", EXTENSION_HOST],
+    full: [],
     except: [],
   },
 };
 
-/** As arguments for Mocha. */
-export function suiteFor(platform) {
-  const { files, except } = SUITES[platform] ?? SUITES.linux;
-  return [...files, ...except.map((file) => `--ignore=${file}`)];
+export function suiteFor(tier, platform) {
+  const { fast, usual, full, except } = SUITES[platform] ?? SUITES.linux;
+  const files = { fast, usual: [...usual, ...fast], full: [...full, ...usual, ...fast] }[tier];
+  return [...files, ...except.map((file) => `--ignore=${file}`), ...(tier === "full" ? [] : NOT_FULL)];
 }
+
+/** What each agent's lowest supported version must pass. */
+export const OLDEST_AGENTS_SUITE = ["test/conformance/*.test.ts", ...NOT_FULL];

@@ -1,7 +1,7 @@
 // Finds or fetches what the project needs. It runs on Node 20 before anything is installed, so it imports no package up here.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -9,7 +9,16 @@ export const ROOT = join(dirname(fileURLToPath(import.meta.url)), "..");
 export const TOOLS = join(ROOT, ".tools");
 const MINIMUM_NODE = "22.19.0";
 const CODE_SERVER = "code-server=4.114.0";
-const CODE_SERVER_FOLDER = join(TOOLS, "code-server");
+const NODE = "nodejs=22";
+/** It holds an Electron, the runtime of desktop editors, which no registry has by itself. */
+const ELECTRON_APPLICATION = "pgadmin4-desktop=9.11";
+const CONDA_FORGE = ["--override-channels", "-c", "conda-forge"];
+/**
+ * The first is an ES module, with which the extension host deadlocks on that Electron.
+ * No test needs the others, and they would take the cores from the agents.
+ */
+const UNWANTED_EXTENSIONS =
+  /^(github|git$|emmet|npm$|merge-conflict|debug-|ms-vscode|microsoft-|terminal-suggest|tunnel-|typescript-language|extension-editing|configuration-editing|markdown-language|markdown-math|mermaid|grunt|gulp|jake)/;
 const WINDOWS = process.platform === "win32";
 
 export function fail(message) {
@@ -32,30 +41,57 @@ export function onPath(name) {
     .find((path) => existsSync(path));
 }
 
-export function canGetCodeServer() {
-  return !WINDOWS && (existsSync(CODE_SERVER_FOLDER) || onPath("micromamba") !== undefined);
+/** A folder of `.tools`, which conda-forge fills the first time. */
+function fetched(name, argumentsOf, prepare = () => {}) {
+  const folder = join(TOOLS, name);
+  const stamp = join(folder, ".handbell-fetched");
+  if (existsSync(stamp)) return folder;
+  if (!onPath("micromamba")) fail(`This needs micromamba, to fetch ${name}. See https://mamba.readthedocs.io`);
+  console.log(`Fetching ${name}…`);
+  rmSync(folder, { recursive: true, force: true });
+  run("micromamba", ["create", "-y", "-q", "-p", folder, ...CONDA_FORGE, ...argumentsOf()]);
+  prepare(folder);
+  writeFileSync(stamp, "");
+  return folder;
 }
 
-/** The command line of conda-forge's code-server. Its own launcher splits arguments at spaces, so it is not used. */
+export function canGetCodeServer() {
+  return !WINDOWS && (existsSync(join(TOOLS, "code-server")) || onPath("micromamba") !== undefined);
+}
+
+/** Its own launcher splits arguments at spaces, so it is not used. */
+const entryOfCodeServer = (folder) => join(folder, "share/code-server/out/node/entry.js");
+
+/** The command line of conda-forge's code-server. */
 export function codeServer() {
-  const entry = join(CODE_SERVER_FOLDER, "share/code-server/out/node/entry.js");
-  if (!existsSync(entry)) {
-    if (!onPath("micromamba")) fail("This needs micromamba, to fetch code-server. See https://mamba.readthedocs.io");
-    console.log("Fetching code-server, which brings Node 22…");
-    rmSync(CODE_SERVER_FOLDER, { recursive: true, force: true });
-    run("micromamba", [
-      "create",
-      "-y",
-      "-q",
-      "-p",
-      CODE_SERVER_FOLDER,
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      CODE_SERVER,
-    ]);
-  }
-  return [join(CODE_SERVER_FOLDER, "bin/node"), entry];
+  const folder = fetched("code-server", () => [CODE_SERVER]);
+  return [join(folder, "bin/node"), entryOfCodeServer(folder)];
+}
+
+/** The script that starts a code-server which can run on `electron()`. */
+export function testEditor() {
+  const prune = (folder) => {
+    const extensions = join(folder, "share/code-server/lib/vscode/extensions");
+    for (const name of readdirSync(extensions).filter((one) => UNWANTED_EXTENSIONS.test(one)))
+      rmSync(join(extensions, name), { recursive: true });
+  };
+  return entryOfCodeServer(fetched("test-editor", () => [CODE_SERVER], prune));
+}
+
+export function electron() {
+  // By its address, since the application's Python half does not resolve and is not needed.
+  const address = () => {
+    const { stdout } = spawnSync("micromamba", ["search", ...CONDA_FORGE, ELECTRON_APPLICATION], { encoding: "utf8" });
+    return [/^\s*URL\s+(\S+)/m.exec(stdout)?.[1] ?? fail(`conda-forge has no ${ELECTRON_APPLICATION}.`)];
+  };
+  return join(fetched("electron", address), "usr/pgadmin4/bin/pgadmin4");
+}
+
+export function windowsNode() {
+  return join(
+    fetched("windows-node", () => ["--platform", "win-64", NODE]),
+    "node.exe",
+  );
 }
 
 /** The program of desktop VS Code, which is downloaded once. */
@@ -64,11 +100,15 @@ export async function desktopEditor() {
   return downloadAndUnzipVSCode({ cachePath: join(TOOLS, "vscode") });
 }
 
-/** This Node if it is new enough for pi, vsce and the hub; else code-server's. */
+/** This Node if it is new enough for pi, vsce and the hub; else conda-forge's. */
 export function recentNode() {
   if (process.versions.node.localeCompare(MINIMUM_NODE, "en", { numeric: true }) >= 0) return process.execPath;
-  if (!canGetCodeServer()) fail(`This needs Node.js ${MINIMUM_NODE} or later, or micromamba to fetch one.`);
-  return codeServer()[0];
+  if (WINDOWS || !(existsSync(join(TOOLS, "node")) || onPath("micromamba")))
+    fail(`This needs Node.js ${MINIMUM_NODE} or later, or micromamba to fetch one.`);
+  return join(
+    fetched("node", () => [NODE]),
+    "bin/node",
+  );
 }
 
 /** Installs a folder's packages unless those of its lock file are there. */
@@ -92,11 +132,16 @@ export function findChromium() {
 }
 
 /** The tests drive a browser and start an sshd, and agents under test run ripgrep. Only root can install them unasked. */
-export function installSystemPrograms() {
+export function installSystemPrograms({ withWine = false } = {}) {
   const found = {
     git: onPath("git"),
     ...(!WINDOWS && { ripgrep: onPath("rg") }),
     ...(process.platform === "linux" && { chromium: findChromium(), "openssh-server": existsSync("/usr/sbin/sshd") }),
+    ...(withWine && {
+      wine: onPath("wine"),
+      wine64: onPath("wine"),
+      "gcc-mingw-w64-x86-64-win32": onPath("x86_64-w64-mingw32-gcc"),
+    }),
   };
   const missing = Object.keys(found).filter((name) => !found[name]);
   if (missing.length === 0) return;

@@ -8,7 +8,7 @@ import type { StateFolder } from "../platform/state-folder";
 
 /** How long a starting agent may show some other session before Handbell believes that it never opened the claimed one. */
 const CONFIRMATION_MS = 10_000;
-const ILLEGIBLE_AFTER_MS = { up: 4000, perhapsStarting: 30_000 };
+const ILLEGIBLE_AFTER_MS = { up: 8000, perhapsStarting: 30_000 };
 const HISTORY_LOADS_WITHIN_MS = 60_000;
 
 /** The hub's hold on a session, from before its process starts until that has ended. */

@@ -25,12 +25,12 @@ describe("claude: a permission prompt", () => {
       `the request for the ${name}`,
       async () => (await world.sessions()).find(({ request }) => request?.summary.includes(name))?.request,
     );
-  /** Claude ignores keys for a moment after a dialog opens. */
-  const allowIn = (terminal, name: string) =>
-    until("the terminal's answer to count", async () => {
-      await terminal.tap(rig.keys.allow);
-      return terminal.text.includes(`Dealt with the ${name}.`);
-    });
+  /** Claude ignores keys for a moment after a dialog opens, so this answers once it has rung, as a person would. */
+  const allowIn = async (terminal, name: string) => {
+    await world.session({ state: "needs-input", unread: true });
+    await terminal.tap(rig.keys.allow);
+    await terminal.shows(`Dealt with the ${name}.`);
+  };
   const noHookWaits = () =>
     until("the hook to end", async () => (await world.processes(/hook\.js claude ask/)).length === 0);
 
@@ -52,6 +52,7 @@ describe("claude: a permission prompt", () => {
     assert.equal(await window.request("answerPermission", { id: first.id, allow: false }), true);
     assert.equal(await window.request("answerPermission", { id: first.id, allow: true }), false);
     await terminal.shows("Dealt with the first.");
+    await world.ask("markRead", await world.session({ state: "ready", unread: true }));
     assert.match(world.model.requestsFor("Make the first").at(-1).results[0], /The user denied this/);
 
     await terminal.submit("Make the second");

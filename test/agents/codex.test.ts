@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { codexRig as rig } from "../support/rigs/codex";
+import { ringsReach } from "../support/rings";
 import { heldReply } from "../support/scripted-model";
 import { throughout, until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
@@ -120,6 +121,33 @@ describe("codex: sessions", () => {
     await terminal.tap("\r");
     await world.session({ state: "working" });
   });
+
+  for (const where of ["elsewhere", "by Handbell"]) {
+    it(`needs input for a question that the model asks as it works on, in a session started ${where}`, async () => {
+      const questions = [{ title: "Which colour?", options: ["Red", "Blue"] }];
+      const [asking, answered] = [heldReply({ calls: [rig.tools.sleep(0)] }), heldReply()];
+      world.model.on(
+        "Paint it",
+        { calls: [{ name: "request_user_input_async", input: { questions } }] },
+        asking.step,
+        answered.step,
+      );
+      const rings = await world.listenForRings();
+      const terminal = where === "elsewhere" ? await world.openOutside() : world.cliInTerminal(["start", "codex"]);
+      await terminal.shows(rig.readyText);
+
+      await terminal.submit("Paint it");
+
+      const { id } = await world.session({ state: "needs-input", detail: /Which colour/ });
+      await ringsReach(rings, ["needs-input"]);
+      if (where === "elsewhere") for (const key of ["\x1b[1;2D", "\x1b[B", "\r"]) await terminal.tap(key);
+      else await world.json(["answer", id, "Blue"]);
+      await terminal.shows(/Re: Which colour|Messages to be submitted/);
+      asking.release();
+      await until("the answer", () => /answer\W+Blue/.test(world.model.requests.at(-1).raw));
+      await world.session({ id, state: "working" });
+    });
+  }
 
   it("holds the opening prompt until the dialogs of a first start are answered", async () => {
     const path = join(world.home, ".codex", "config.toml");

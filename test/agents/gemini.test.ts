@@ -45,7 +45,7 @@ describe("gemini: in particular", () => {
     assert.equal((await world.sessions()).length, 1);
   });
 
-  it("keeps an adoption's prompt back until the history is loaded, however slowly Gemini starts", async () => {
+  it("keeps an adoption's prompt back until the history is loaded, however slowly Gemini starts @full", async () => {
     world.model.on("Remember the word quince", { text: "Quince it is." });
     await world.runOutside("Remember the word quince");
     const [{ id }] = await world.json(["sessions"]);

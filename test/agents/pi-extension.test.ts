@@ -3,12 +3,12 @@ import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { piRig as rig } from "../support/rigs/pi";
+import { RING_WINDOW_MS, ringsStay } from "../support/rings";
 import { heldReply } from "../support/scripted-model";
 import { throughout, until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
 const RULE = "Write every note in the present tense.";
-const RING_WINDOW_MS = 2500;
 
 describe("pi: the extension", () => {
   let world: World;
@@ -28,15 +28,7 @@ describe("pi: the extension", () => {
   const asked = (phrase) => until(`"${phrase}"`, () => world.model.requestsFor(phrase).at(-1));
   const states = async () => (await world.sessions()).map(({ state }) => state);
 
-  async function ringsOnce(rings) {
-    await until("a ring", () => rings.length > 0);
-    await throughout(RING_WINDOW_MS, () =>
-      assert.deepEqual(
-        rings.map(({ event }) => event),
-        ["finished"],
-      ),
-    );
-  }
+  const ringsOnce = (rings) => ringsStay(rings, ["finished"]);
 
   describe("holds", () => {
     beforeEach(() => world.write("AGENTS.yaml", `context:\n  - content: ${RULE}\n    match: ["*.md"]\n`));
@@ -122,11 +114,12 @@ describe("pi: the extension", () => {
     assert.equal(world.read(log), "+++");
   });
 
-  it("leaves pi working when Handbell's copy is damaged", async () => {
+  it("leaves pi working when Handbell's copy is damaged, and says so", async () => {
     writeFileSync(bundle(), readFileSync(bundle(), "utf8").slice(0, 500));
     world.model.on("Say hello", { text: "Hello." });
     const { stdout, stderr } = await world.runOutside("Say hello");
     assert.deepEqual([stdout.trim(), stderr], ["Hello.", ""]);
+    await (await world.openOutside()).shows("Handbell is installed but could not load");
   });
 
   it("tells a later hub of a question that was asked while there was none", async () => {

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
+import { fullTierUnless } from "../support/tiers";
 import { type World, worldPerTest } from "../support/world";
 
 function filesIn(folder: string) {
@@ -41,7 +42,7 @@ for (const rig of RIGS) {
     });
 
     for (const absence of ["no hub running", "Handbell deleted"]) {
-      it(`runs as before with ${absence}`, async () => {
+      it(`runs as before with ${absence}${fullTierUnless(absence === "Handbell deleted")}`, async () => {
         await world.json(["connect", rig.agent]);
         await world.json(["hub", "stop"]);
         if (absence === "Handbell deleted") rmSync(world.stateFolder, { recursive: true });

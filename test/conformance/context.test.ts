@@ -2,10 +2,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { HOLD_NOTICE } from "../../src/protocol/context";
 import { RIGS } from "../support/rigs";
-import { stopAtFirstFailure } from "../support/steps";
 import { tasksIn } from "../support/tasks";
 import { throughout, until } from "../support/until";
-import { World } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 const FILES = {
   "AGENTS.yaml": `context:
@@ -45,7 +44,6 @@ const timesIn = (text: string, phrase: string) => text.split(phrase).length - 1;
 for (const rig of RIGS) {
   describe(`${rig.agent}: context`, () => {
     // One session goes through all of these in turn.
-    stopAtFirstFailure();
     let world: World;
     let window;
     let id: string;
@@ -63,24 +61,25 @@ for (const rig of RIGS) {
       };
       world.model.on(prompt, ...steps.map((calls) => noting({ calls })), noting({ text: "That is all." }));
       await window.request("send", { id, text: prompt });
-      await until(
-        `"${prompt}" to end`,
-        async () => {
-          const { state } = await window.request("session", { id });
-          if (state === "needs-input") {
-            await window.request("dialog", { id });
-            questions++;
-            await window.request("answer", { id, option: "1" });
-          }
-          return seen.length > steps.length && state === "ready";
-        },
-        async () => (await window.request("output", { id })).text,
-      );
+      const nextPause = () =>
+        until(
+          `"${prompt}" to ask or end`,
+          async () => {
+            const { state } = await window.request("session", { id });
+            return (state === "needs-input" || (seen.length > steps.length && state === "ready")) && state;
+          },
+          async () => (await window.request("output", { id })).text,
+        );
+      while ((await nextPause()) === "needs-input") {
+        await window.request("dialog", { id });
+        questions++;
+        await window.request("answer", { id, option: "1" });
+      }
       return seen;
     }
 
-    before(async () => {
-      world = await World.create(rig);
+    worldForSteps([rig], async (created) => {
+      world = created;
       for (const [path, content] of Object.entries(FILES)) world.write(path, content);
       ASK_BEFORE_WRITES[rig.agent]?.(world);
       if (rig.needsConnection) await world.json(["connect", rig.agent]);
@@ -89,10 +88,6 @@ for (const rig of RIGS) {
       const session = await world.json(["start", rig.agent, "--detach"]);
       id = session.owner.keeper;
     });
-    afterEach(function () {
-      if (this.currentTest.state === "failed") console.log(world.logs());
-    });
-    after(() => world.dispose());
 
     it("gives general rules with the first prompt, and a file's with its text, none of them twice", async () => {
       const note = at("notes/a.txt");

@@ -4,6 +4,7 @@ import { NOT_REPLYABLE } from "../../src/tasks/mode";
 import { RIGS } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";
+import { fullTierUnless } from "../support/tiers";
 import { throughout, until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -86,7 +87,7 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
         await terminal.shows(DRAFT);
       });
 
-      it("keeps an answer out of a new conversation, and delivers it when its own is adopted", async () => {
+      it(`keeps an answer out of a new conversation, and delivers it when its own is adopted${fullTierUnless(rig === RIGS[0])}`, async () => {
         await world.json(["connect", rig.agent]);
         const terminal = await world.openOutside();
         const { task, finish } = await delegateHeldJob(terminal);

@@ -2,14 +2,15 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
+import { killHub } from "../support/tasks";
 import { until } from "../support/until";
-import { type World, worldPerTest } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 for (const rig of RIGS) {
   describe(`${rig.agent}: driving`, () => {
     let world: World;
     let id: string;
-    worldPerTest([rig], async (created) => {
+    worldForSteps([rig], async (created) => {
       world = created;
       if (rig.needsConnection) await world.json(["connect", rig.agent]);
       world.model.on("Say hello", { text: "Hello from the script." });
@@ -30,12 +31,13 @@ for (const rig of RIGS) {
       }
       await world.json(["send", id, "before\x1b[201~\rafter"]);
       await asked("before[201~\nafter");
+      await world.session({ id, state: "ready" });
       assert.equal(world.read("ran"), undefined);
     });
 
     it("interrupts a turn and keeps the session; holds a prompt until the turn is over", async () => {
       world.model.on("Think for ever", heldReply().step);
-      await world.json(["send", id, "Think for ever"]);
+      await world.ask("send", { id, text: "Think for ever" });
       await asked("Think for ever");
       assert.equal((await world.json(["interrupt", id])).state, "ready");
 
@@ -46,6 +48,7 @@ for (const rig of RIGS) {
       assert.deepEqual(await world.json(["send", id, "Say hello"]), { waiting: true });
       slow.release();
       await world.screenShows(id, "Hello from the script.");
+      await world.session({ id, state: "ready" });
       assert.equal(world.model.requestsFor("Say hello").length, 1);
     });
 
@@ -74,6 +77,7 @@ for (const rig of RIGS) {
 
     it("leaves a person's draft alone, and ends a closed terminal's agent only if nothing would be lost", async () => {
       const hub = await world.hub();
+      world.model.on("half typed", { text: "The draft has come." });
       const terminal = world.cliInTerminal(["attach", id]);
       await terminal.shows(rig.readyText);
       await terminal.tap("half typed");
@@ -85,7 +89,7 @@ for (const rig of RIGS) {
 
       await terminal.tap("\r");
       await asked("half typed");
-      await terminal.shows("Nothing is scripted");
+      await terminal.shows("The draft has come.");
       await world.session({ id, state: "ready" });
       terminal.press("\x1d");
       await terminal.ended();
@@ -94,11 +98,11 @@ for (const rig of RIGS) {
     });
 
     it("outlives a killed hub, which its keeper restarts, and leaves nothing running when stopped", async () => {
+      ({ id } = await world.json(["start", rig.agent, "--detach"]));
       world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
       await world.json(["send", id, "Sleep long"]);
       await until("the tool to run", async () => (await sleepers()).length > 0);
-      const { pid } = await world.json(["hub", "status"]);
-      process.kill(pid, "SIGKILL");
+      const pid = await killHub(world);
       await until("another hub", async () => (await world.processes(/handbell-hub/)).some((hub) => hub.pid !== pid));
       await world.session({ id, state: "working" });
       assert.equal((await world.cli(["adopt", id, "--detach"])).code, 3);
@@ -112,13 +116,13 @@ for (const rig of RIGS) {
       );
     });
 
-    it("sweeps up after an agent that is killed", async () => {
-      world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
-      await world.json(["send", id, "Sleep long"]);
-      await until("the tool to run", async () => (await sleepers()).length > 0);
-      process.kill((await world.session({ id })).owner.pid, "SIGKILL");
-      await world.session({ id, state: "idle" });
-      await until("the tool to end", async () => (await sleepers()).length === 0);
+    it("submits with the user's own key where Enter is rebound", async () => {
+      rig.submitWithControlS(join(world.home, rig.homeFolder));
+      world.handOver();
+
+      await world.json(["start", rig.agent, "--detach", "--prompt", "Submit this"]);
+
+      assert.equal((await asked("Submit this")).prompts.at(-1).trim(), "Submit this");
     });
   });
 }

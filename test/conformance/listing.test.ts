@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { RIGS } from "../support/rigs";
+import { fullTierUnless } from "../support/tiers";
 import { type World, worldPerTest } from "../support/world";
 
 for (const rig of RIGS) {
@@ -56,7 +57,7 @@ for (const rig of RIGS) {
       assert.match(world.read(transcript), /Still in the other home/);
     });
 
-    it("lists a further config folder by the setting, and adopts from it with the user's own arguments", async () => {
+    it(`lists a further config folder by the setting, and adopts from it with the user's own arguments${fullTierUnless(rig === RIGS[0])}`, async () => {
       const { elsewhere } = await workInAnotherHome();
       const settings = { configFolders: [join(elsewhere, rig.homeFolder)], args: ["--model", rig.tasks.otherModel] };
       world.write(join(world.stateFolder, "config.json"), JSON.stringify({ agents: { [rig.agent]: settings } }));
@@ -66,12 +67,6 @@ for (const rig of RIGS) {
       await world.json(["adopt", id, "--detach", "--prompt", "Go on there"]);
 
       await world.screenShows(id, `Answered by ${basename(rig.tasks.otherModel)}.`);
-    });
-
-    it("shows a session that appears while the hub runs", async () => {
-      assert.deepEqual(await world.sessions(), []);
-      await world.runOutside("A later session");
-      await world.session({ title: "A later session", state: "idle" });
     });
   });
 }

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { RIGS } from "../support/rigs";
+import { fullTierUnless } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -62,7 +63,7 @@ for (const rig of RIGS) {
     });
 
     if (!rig.keepsOwnRecords) {
-      it("adopts an unknown session only by force", async () => {
+      it(`adopts an unknown session only by force${fullTierUnless(!rig.needsConnection)}`, async () => {
         await world.runOutside("Remember the word plum");
         await world.openOutside();
         const { id } = await world.session({ state: "unknown", title: /plum/ });
@@ -93,25 +94,15 @@ for (const rig of RIGS) {
       assert.equal(adopted.id === id, !onlyForks);
     });
 
-    it("starts one process when several adopt at once", async () => {
-      await world.runOutside("Remember the word plum");
-      const [{ id }] = await world.json(["sessions"]);
-      const results = await Promise.all([1, 2, 3].map(() => world.cli(["adopt", id, "--detach"])));
-      assert.deepEqual(results.map(({ code }) => code).sort(), [0, 3, 3]);
-      assert.equal((await world.processes(/handbell-keeper/)).length, 1);
-    });
-
     for (const [ending, end] of Object.entries({
       "its terminal is closed": (terminal) => terminal.close(),
       "it is killed": (terminal) => process.kill(-terminal.pid, "SIGKILL"),
-      "the user presses Ctrl+C": (terminal) =>
-        until("Ctrl+C to end it", async () => {
-          // An agent quits on the second of two presses that follow each other closely.
-          for (const _ of [1, 2]) await terminal.tap("\x03");
-          return terminal.exitCode !== undefined;
-        }),
+      "the user presses Ctrl+C": async (terminal) => {
+        // An agent quits on the second of two presses that follow each other closely.
+        for (const _ of [1, 2]) await terminal.tap("\x03");
+      },
     })) {
-      it(`shows a session as idle once ${ending}`, async () => {
+      it(`shows a session as idle once ${ending}${fullTierUnless(ending === "its terminal is closed")}`, async () => {
         await world.json(["connect", rig.agent]);
         const terminal = await talkOutside();
         const { id } = await world.session({ state: "ready", title: /plum/ });

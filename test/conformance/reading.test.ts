@@ -5,6 +5,7 @@ import { isShown } from "../../src/protocol/conversation";
 import { RIGS } from "../support/rigs";
 import { claudeRig } from "../support/rigs/claude";
 import { tasksIn } from "../support/tasks";
+import { fullTierUnless } from "../support/tiers";
 import { type World, worldPerTest } from "../support/world";
 
 const TEXT = `one\n\ttwo\n${"filler\n".repeat(10)}last\n`;
@@ -70,7 +71,7 @@ for (const rig of RIGS) {
       assert.deepEqual(await hub.request("sessionsThatChanged", { path: made }), []);
     });
 
-    it("finds a task, and tells its changes from those of the task that resumed it", async () => {
+    it(`finds a task, and tells its changes from those of the task that resumed it${fullTierUnless(rig.keepsOwnRecords || rig.tasks.modes.length > 1)}`, async () => {
       rig.tasks.permitEverything(world.home);
       const tasks = tasksIn(world, ["--agent", rig.agent]);
       for (const name of ["first", "second"])

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
+import { RING_WINDOW_MS, ringsReach, ringsStay } from "../support/rings";
 import { heldReply } from "../support/scripted-model";
 import { throughout, until } from "../support/until";
-import { type World, worldPerTest } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
-/** Longer than the bell takes to settle and merge. */
-const RING_WINDOW_MS = 2500;
+/** The hub looks at processes every 1.5 s, and takes one that is a second old for an allowed tool. */
+const TOOL_IS_SEEN_MS = 2600;
 
 for (const rig of RIGS) {
   for (const where of ["elsewhere", "by Handbell"]) {
@@ -14,7 +15,7 @@ for (const rig of RIGS) {
       let world: World;
       let terminal;
       let rings;
-      worldPerTest([rig], async (created) => {
+      worldForSteps([rig], async (created) => {
         world = created;
         if (where === "elsewhere" || rig.needsConnection) await world.json(["connect", rig.agent]);
         rings = await world.listenForRings();
@@ -30,17 +31,11 @@ for (const rig of RIGS) {
         );
       const asked = (phrase) => until("the model to be asked", () => world.model.requestsFor(phrase).length > 0);
 
-      async function ringsAre(...events) {
-        await until(`the rings ${events}`, () => rings.length >= events.length);
-        await throughout(RING_WINDOW_MS, () =>
-          assert.deepEqual(
-            rings.map(({ event }) => event),
-            events,
-          ),
-        );
-      }
+      const expected = [];
+      const ringsNext = (event) => expected.push(event) && ringsReach(rings, expected);
+      const ringsNoMore = () => ringsStay(rings, expected);
 
-      it("works, finishes with one ring, fails with one ring, and is ready after Esc with none", async () => {
+      it("works, finishes with one ring, and fails with one ring", async () => {
         const answer = heldReply({ text: "Thought it over." });
         world.model.on("Think it over", answer.step);
         await terminal.submit("Think it over");
@@ -48,51 +43,29 @@ for (const rig of RIGS) {
         await world.session({ state: "working" });
         answer.release();
         await world.session({ state: "ready", unread: true });
-        await ringsAre("finished");
+        await ringsNext("finished");
 
         world.model.on("Hit an error", { status: 400, message: "The scripted model refuses." });
         await terminal.submit("Hit an error");
         await asked("Hit an error");
-        await ringsAre("finished", "finished");
+        await ringsNext("finished");
         await isStill("ready")();
-
-        world.model.on("Think for ever", heldReply().step);
-        await terminal.submit("Think for ever");
-        await asked("Think for ever");
-        await world.session({ state: "working", unread: undefined });
-        await terminal.tap("\x1b");
-        await world.session({ state: "ready" });
-        await ringsAre("finished", "finished");
       });
 
       it("needs input with one ring, works for as long as the allowed tool runs, and is ready after Esc", async () => {
         world.model.on("Make the file", { calls: [rig.tools.askToCreate(join(world.project, "made"), 600)] });
         await terminal.submit("Make the file");
         await world.session({ state: "needs-input" });
-        await ringsAre("needs-input");
+        await ringsNext("needs-input");
         await terminal.shows(rig.dialog.text);
         await terminal.tap(rig.keys.allow);
         await until("the file", () => world.read("made") !== undefined);
         await world.session({ state: "working" });
-        await throughout(5000, isStill("working"));
+        await throughout(TOOL_IS_SEEN_MS, isStill("working"));
 
         await terminal.tap("\x1b");
         await world.session({ state: "ready" });
-        await ringsAre("needs-input");
-      });
-
-      it("is ready after a denied prompt", async () => {
-        world.model.on(
-          "Make the file",
-          { calls: [rig.tools.askToCreate(join(world.project, "made"))] },
-          { text: "As you wish." },
-        );
-        await terminal.submit("Make the file");
-        await world.session({ state: "needs-input" });
-        await terminal.shows(rig.dialog.text);
-        await terminal.tap(rig.keys.deny);
-        await world.session({ state: "ready" });
-        assert.equal(world.read("made"), undefined);
+        await ringsNoMore();
       });
 
       if (rig.tools.subagent) {
@@ -109,13 +82,42 @@ for (const rig of RIGS) {
           await throughout(RING_WINDOW_MS, isStill("working"));
           child.release();
 
-          await ringsAre("finished");
+          await ringsNext("finished");
+          await ringsNoMore();
           const { id } = await world.session({ state: "ready", subagents: 1 });
           await isStill("ready")();
           const [subagent] = await (await world.hub()).request("subagentSessions", { id });
           assert.equal(subagent.parentId, id);
         });
       }
+
+      it("is ready after a denied prompt", async () => {
+        world.model.on(
+          "Make another",
+          { calls: [rig.tools.askToCreate(join(world.project, "other"))] },
+          { text: "As you wish." },
+        );
+        await terminal.submit("Make another");
+        await world.session({ state: "needs-input" });
+        await ringsNext("needs-input");
+        await terminal.shows(rig.dialog.text);
+        await terminal.tap(rig.keys.deny);
+        await world.session({ state: "ready" });
+        // Some agents end the turn there, and others tell their model, whose answer rings.
+        if (rig.goesOnAfterDenial) await ringsNext("finished");
+        assert.equal(world.read("other"), undefined);
+      });
+
+      // Last, since an agent may put the prompt back in its box.
+      it("is ready after Esc, with no ring", async () => {
+        world.model.on("Think for ever", heldReply().step);
+        await terminal.submit("Think for ever");
+        await asked("Think for ever");
+        await world.session({ state: "working", unread: undefined });
+        await terminal.tap("\x1b");
+        await world.session({ state: "ready" });
+        await ringsNoMore();
+      });
     });
   }
 }

@@ -14,6 +14,7 @@ for (const rig of RIGS) {
       let tasks: ReturnType<typeof tasksIn>;
       worldPerTest([rig], (created) => {
         world = created;
+        world.model.mayCallAnyTool = true;
         tasks = tasksIn(world, ["--agent", rig.agent, "--execution-mode", mode]);
       });
       const { read, write, edit, shell } = rig.tools;

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
-import { heldReply } from "../support/scripted-model";
-import { killHub, tasksIn } from "../support/tasks";
+import { tasksIn } from "../support/tasks";
+import { fullTierUnless } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -11,7 +11,7 @@ const SLEEPER = /^(\S*node -e|sleep) /;
 
 for (const rig of RIGS) {
   for (const mode of rig.tasks.modes) {
-    describe(`${rig.agent}: a task in ${mode} mode`, () => {
+    describe(`${rig.agent}: a task in ${mode} mode${fullTierUnless(mode === rig.tasks.modes[0])}`, () => {
       let world: World;
       let tasks: ReturnType<typeof tasksIn>;
       worldPerTest([rig], (created) => {
@@ -83,32 +83,31 @@ for (const rig of RIGS) {
         assert.ok(rig.tasks.otherModel.endsWith(world.model.requestsFor("Which fruit")[0].model));
       });
 
-      for (const [failure, status] of Object.entries({
-        auth: 401,
-        "missing-model": 404,
-        "rate-limit": 429,
-        overload: 503,
-      })) {
-        it(`falls back to the next model on ${failure}`, async () => {
-          world.model.on("Answer", (request) =>
-            isFirstModel(request) ? { status, message: "Scripted failure" } : { text: "From the second." },
-          );
-
-          const task = await tasks.run("Answer", ...bothModels);
-
-          assert.deepEqual(
-            [task.state, task.response, task.model],
-            ["completed", "From the second.", rig.tasks.otherModel],
-          );
-          assert.deepEqual(
-            task.attempts.map((attempt) => [attempt.model, attempt.failure]),
-            [
-              [rig.model, failure],
-              [rig.tasks.otherModel, undefined],
-            ],
-          );
+      it("falls back to the next model on each kind of provider failure", async () => {
+        const statuses = { auth: 401, "missing-model": 404, "rate-limit": 429, overload: 503 };
+        const models = Object.keys(statuses).map((failure) => rig.tasks.modelNamed(failure));
+        world.model.on("Answer", ({ model }) => {
+          const status = Object.values(statuses)[models.findIndex((name) => name.endsWith(model))];
+          return status ? { status, message: "Scripted failure" } : { text: "From the last." };
         });
-      }
+
+        const task = await tasks.run(
+          "Answer",
+          ...[...models, rig.tasks.otherModel].flatMap((name) => ["--model", name]),
+        );
+
+        assert.deepEqual(
+          [task.state, task.response, task.model],
+          ["completed", "From the last.", rig.tasks.otherModel],
+        );
+        assert.deepEqual(
+          task.attempts.map((attempt) => [attempt.model, attempt.failure]),
+          [
+            ...Object.keys(statuses).map((failure, index) => [models[index], failure]),
+            [rig.tasks.otherModel, undefined],
+          ],
+        );
+      });
 
       it("fails with the cause when no model can be reached", async () => {
         await world.model.close();
@@ -156,7 +155,7 @@ for (const rig of RIGS) {
       });
 
       for (const signal of mode === "process" ? ["SIGKILL", "SIGTERM", "SIGINT"] : []) {
-        it(`is killed by ${signal} from outside, and leaves no process`, async () => {
+        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal !== "SIGKILL" || rig === RIGS[0])}`, async () => {
           const { id, pid } = await spawnSleeper();
 
           process.kill(pid, signal);
@@ -166,22 +165,6 @@ for (const rig of RIGS) {
           assert.deepEqual(await world.processes(SLEEPER), []);
         });
       }
-
-      it("outlives a killed hub", async () => {
-        const held = heldReply({ text: "Still here." });
-        world.model.on("Hold on", held.step);
-        const { id } = await tasks.spawn("Hold on");
-        await until("the model to be asked", () => world.model.requestsFor("Hold on").length > 0);
-
-        await killHub(world);
-        assert.equal((await tasks.status(id)).state, "running");
-        await killHub(world);
-        held.release();
-
-        const task = await tasks.ended(id);
-        assert.deepEqual([task.state, task.response, task.attempts.length], ["completed", "Still here.", 1]);
-        assert.equal(readFileSync(task.log, "utf8").match(/"type":"said"/g).length, 1);
-      });
     });
   }
 }

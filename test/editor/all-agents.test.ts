@@ -3,18 +3,17 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { furnishSample } from "../support/sample";
-import { recordEachStep, stopAtFirstFailure } from "../support/steps";
+import { recordEachStep } from "../support/steps";
 import { throughout, until } from "../support/until";
 import { Workbench } from "../support/workbench";
-import { World } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 describe("the installed VSIX, with all four agents", () => {
-  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
 
-  before(async () => {
-    world = await World.create(...RIGS);
+  worldForSteps(RIGS, async (created) => {
+    world = created;
     await furnishSample(world);
     editor = await Workbench.start(world, {
       trusted: false,
@@ -23,7 +22,6 @@ describe("the installed VSIX, with all four agents", () => {
     await editor.open();
   });
   recordEachStep("all agents", () => editor);
-  after(() => world.dispose());
 
   it("starts nothing until the workspace is trusted", async () => {
     const trust = editor.dialog("Do you trust").getByRole("button", { name: /^Yes, I trust/ });
@@ -113,10 +111,9 @@ describe("the installed VSIX, with all four agents", () => {
     await editor.page.keyboard.press("End");
     await editor.row("Show more").filter({ hasText: "14 older" }).click();
 
-    await until("the oldest session", async () => {
-      await editor.page.keyboard.press("End");
-      return editor.row("Old job 0.").isVisible();
-    });
+    await editor.page.locator('.sidebar .monaco-list-row[aria-setsize="64"]').first().waitFor();
+    await editor.page.keyboard.press("End");
+    await editor.row("Old job 0.").waitFor();
   });
 
   it("keeps redrawing, and taking clicks, while a transcript grows without a pause", async () => {
@@ -133,12 +130,19 @@ describe("the installed VSIX, with all four agents", () => {
       append({ type: "custom-title", customTitle });
       await editor.row(customTitle).waitFor();
     }
-    await throughout(4000, async () => {
+    // A redraw between the button going down and coming up would lose the click.
+    const redraws = await editor.row("Third name").evaluateHandle((row) => {
+      const seen = [];
+      new MutationObserver((changes) => seen.push(...changes)).observe(row, { childList: true, subtree: true });
+      return seen;
+    });
+    await throughout(1500, async () => {
       await editor.row("Third name").dispatchEvent("click");
       assert.equal(await editor.toast("command not found").count(), 0);
     });
     clearInterval(growing);
 
+    assert.equal(await redraws.evaluate(({ length }) => length), 0);
     await editor.page.locator(".tab.active", { hasText: "Third name" }).waitFor();
   });
 

@@ -4,14 +4,13 @@ import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { piRig } from "../support/rigs/pi";
 import { furnishSample } from "../support/sample";
-import { recordEachStep, stopAtFirstFailure } from "../support/steps";
+import { recordEachStep } from "../support/steps";
 import { PROJECT } from "../support/tools";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
-import { World } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 describe("the commands of the installed VSIX", () => {
-  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   const sentToPi = (phrase: string) =>
@@ -26,15 +25,14 @@ describe("the commands of the installed VSIX", () => {
     await editor.pick("pi");
   };
 
-  before(async () => {
-    world = await World.create(claudeRig, piRig);
+  worldForSteps([claudeRig, piRig], async (created) => {
+    world = created;
     await furnishSample(world);
     editor = await Workbench.start(world, { settings: { "handbell.bell.finished": [] } });
     await editor.open();
     await editor.declineToConnect();
   });
   recordEachStep("commands", () => editor);
-  after(() => world.dispose());
 
   it("spawn on an Explorer file, and on the selection", async () => {
     await editor.rowMenu("README.md", "Spawn Subagent on File");

@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { heldReply } from "../support/scripted-model";
-import { recordEachStep, stopAtFirstFailure } from "../support/steps";
+import { recordEachStep } from "../support/steps";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
-import { World } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 const RULES = `context:
   - content: Money is in cents.
@@ -17,7 +17,6 @@ decisions:
 `;
 
 describe("context in the editor", () => {
-  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   let id: string;
@@ -27,8 +26,8 @@ describe("context in the editor", () => {
     until(`a result with ${text}`, () => text.test(world.model.requestsFor(prompt).at(-1).results.at(-1)));
   const openFile = (name: string) => editor.openFile(name);
 
-  before(async () => {
-    world = await World.create(claudeRig);
+  worldForSteps([claudeRig], async (created) => {
+    world = created;
     claudeRig.tasks.permitEverything(world.home);
     const settings = join(world.home, ".claude/settings.json");
     world.write(settings, JSON.stringify({ ...JSON.parse(world.read(settings)), disableAllHooks: false }));
@@ -42,7 +41,6 @@ describe("context in the editor", () => {
     await editor.command("View: Focus Problems");
   });
   recordEachStep("context", () => editor);
-  after(() => world.dispose());
 
   it("shows the rule on a file before it is written, then clears it and badges the file", async () => {
     const inCents = heldReply(write("src/tax.ts", "in cents"));
@@ -69,13 +67,15 @@ describe("context in the editor", () => {
     assert.equal(await problem("Be brief everywhere").count(), 0);
 
     await openFile("cart.ts");
-    // On a busy machine, VS Code may say that there is no fix just after a tab opens, and then show its light bulb.
-    await until("the quick fix", async () => {
-      await editor.command("Quick Fix...");
-      const fix = editor.page.locator(".action-widget .monaco-list-row", { hasText: "Open the rule in AGENTS.yaml:2" });
-      await fix.waitFor({ timeout: 10_000 });
-      return true;
-    });
+    // Until the light bulb shows, VS Code has not asked for the new tab's fixes.
+    await editor.page
+      .locator(".editor-instance .codicon[class*=lightbulb], .editor-instance .codicon[class*=light-bulb]")
+      .first()
+      .waitFor();
+    await editor.command("Quick Fix...");
+    await editor.page
+      .locator(".action-widget .monaco-list-row", { hasText: "Open the rule in AGENTS.yaml:2" })
+      .waitFor();
     await editor.page.keyboard.press("Enter");
     await editor.page.locator(".statusbar-item", { hasText: /Ln [25], Col 1/ }).waitFor();
 

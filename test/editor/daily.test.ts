@@ -5,13 +5,12 @@ import { commitAll } from "../support/repository";
 import { claudeRig } from "../support/rigs/claude";
 import { codexRig } from "../support/rigs/codex";
 import { furnishSample } from "../support/sample";
-import { stopAtFirstFailure } from "../support/steps";
+import { recordEachStep } from "../support/steps";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
-import { World } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 describe("the installed VSIX, through a day's work", () => {
-  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   let outside;
@@ -26,8 +25,8 @@ describe("the installed VSIX, through a day's work", () => {
     until(`"${phrase}" to be sent`, () => world.model.requestsFor(phrase)[0]?.prompts.at(-1));
   const newestWorktree = async () => (await world.json(["worktree", "list"]))[0];
 
-  before(async () => {
-    world = await World.create(claudeRig, codexRig);
+  worldForSteps([claudeRig, codexRig], async (created) => {
+    world = created;
     await furnishSample(world);
     world.write("prices.json", '{\n  "tea": 250\n  "cake": 400\n}\n');
     await commitAll(world);
@@ -35,21 +34,11 @@ describe("the installed VSIX, through a day's work", () => {
     await editor.open();
     await editor.openHandbell();
   });
-  afterEach(async function () {
-    if (this.currentTest.state !== "failed") return;
-    await editor.screenshot("daily failure");
-    console.log(editor.extensionLog(), world.logs());
-  });
-  after(() => world.dispose());
+  recordEachStep("daily", () => editor);
 
   it("connects from the walkthrough, and installs the shell command", async () => {
     await editor.declineToConnect();
-    // VS Code registers an extension's walkthrough up to five seconds after its commands.
-    await until("the walkthrough", async () => {
-      await editor.command("Handbell: Get Started");
-      await editor.page.locator(".getting-started-step", { hasText: "Connect your agents" }).waitFor({ timeout: 2000 });
-      return true;
-    });
+    await editor.command("Handbell: Get Started");
     await editor.page.locator(".getting-started-step").getByRole("button", { name: "Connect Agents" }).click();
     await editor.toast("Connected Claude Code").waitFor();
     await editor.page
@@ -129,12 +118,11 @@ describe("the installed VSIX, through a day's work", () => {
     assert.match(world.read("README.md"), /A sample shop/);
 
     await outside.submit("Try again");
+    await editor.toast("Edit: README.md").waitFor();
     await editor.rowAction("Run the migration", "Review Permission Request");
     await button("Allow Request").waitFor();
-    await until("the terminal's answer to count", async () => {
-      await outside.tap(claudeRig.keys.allow);
-      return world.read("README.md").includes("The tea shop");
-    });
+    await outside.tap(claudeRig.keys.allow);
+    await until("the edit", () => world.read("README.md").includes("The tea shop"));
 
     await lens("answered already").waitFor();
     await button("Allow Request").waitFor({ state: "detached" });
@@ -168,16 +156,9 @@ describe("the installed VSIX, through a day's work", () => {
 
     await editor.command("View: Focus Problems");
     const problem = editor.page.locator(".markers-panel .monaco-list-row", { hasText: "Expected comma" });
-    // On a busy machine the menu may close with no picker after it, probably because the row was rebuilt.
-    await until("the quick fix to ask for a session", async () => {
-      const briefly = { timeout: 15_000 };
-      await problem.click(briefly);
-      await problem.locator(".markers-panel-action-quickfix:not(.disabled)").click(briefly);
-      await editor.page.getByRole("menuitem", { name: "Send Problem to Session" }).hover(briefly);
-      await editor.page.keyboard.press("Enter");
-      await editor.page.locator(".quick-input-list").getByText("Where is the total").waitFor(briefly);
-      return true;
-    });
+    await problem.click();
+    await problem.locator(".markers-panel-action-quickfix:not(.disabled)").click();
+    await editor.menuItem("Send Problem to Session");
     await editor.pick("Where is the total");
     await editor.type("do with this", "Fix this problem.");
     assert.match(

@@ -50,6 +50,7 @@ describe("the real extension host", () => {
   });
 
   it("passes the suite in test/extension-host", async () => {
+    world.expectInLogs(/Could not reach the hub: The connection .* was lost|\[warning\] The connection .* was lost/);
     await furnishSample(world);
     const entryPoints = [join(PROJECT, "test/extension-host/runner.ts")];
     await build({ entryPoints, outfile: RUNNER, bundle: true, platform: "node", external: ["vscode", "mocha"] });

@@ -1,15 +1,16 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { processes } from "../../src/platform/processes";
 import { claudeRig } from "../support/rigs/claude";
+import { RING_WINDOW_MS } from "../support/rings";
 import { furnishSample } from "../support/sample";
 import { heldReply } from "../support/scripted-model";
-import { recordEachStep, stopAtFirstFailure } from "../support/steps";
+import { recordEachStep } from "../support/steps";
 import { throughout, until } from "../support/until";
 import { Workbench } from "../support/workbench";
-import { World } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 describe("the installed VSIX, as a new user meets it", () => {
-  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   let outside;
@@ -18,19 +19,17 @@ describe("the installed VSIX, as a new user meets it", () => {
   const submit = async (prompt: string) => {
     await editor.terminal.click({ force: true });
     await editor.page.keyboard.type(prompt);
-    await editor.terminalShows(prompt);
-    await throughout(400, () => {});
+    await editor.terminalShows(new RegExp(`─❯.${prompt.replace("?", "\\?")}`));
     await editor.page.keyboard.press("Enter");
   };
 
-  before(async () => {
-    world = await World.create(claudeRig);
+  worldForSteps([claudeRig], async (created) => {
+    world = created;
     editor = await Workbench.start(world);
     await editor.open();
     await editor.openHandbell();
   });
   recordEachStep("first use", () => editor);
-  after(() => world.dispose());
 
   it("says why the views are empty, and offers to connect once", async () => {
     await editor.page.getByText("No agent has had a session on this machine yet.").waitFor();
@@ -62,14 +61,18 @@ describe("the installed VSIX, as a new user meets it", () => {
     await editor.toast("is live").getByRole("button", { name: "Adopt When It Closes" }).click();
     await outside.submit("/exit");
     await editor.terminalShows("Refunds reverse a line");
-    await world.session({ id: session.id, state: "ready" });
+    const { owner } = await world.session({ id: session.id, state: "ready" });
+    const { TERM_PROGRAM, LANG, ELECTRON_RUN_AS_NODE } = await processes.environmentOf(owner.pid);
+    assert.deepEqual([TERM_PROGRAM, LANG, ELECTRON_RUN_AS_NODE], ["vscode", "C.UTF-8", undefined]);
+    const [hub] = await world.processes(/handbell-hub/);
+    assert.ok(hub.command.startsWith(world.runtime.program), "the hub is not on Electron");
     await editor.command("Notifications: Clear All Notifications");
 
     await submit("Where is the total computed?");
 
     await editor.terminalShows("at src/cart.ts:7");
     await until("the transcript to hold the turn", () => world.read(session.transcript).includes("at src/cart.ts:7"));
-    await throughout(2500, async () =>
+    await throughout(RING_WINDOW_MS, async () =>
       assert.equal(await editor.toast("finished").count(), 0, "it rang while watched"),
     );
   });
@@ -169,7 +172,7 @@ describe("the installed VSIX, as a new user meets it", () => {
     await editor.pick("worker");
     await editor.pick("Claude Code");
     await editor.status.filter({ hasText: "1 task" }).waitFor();
-    await editor.row("Run the tests").click();
+    await editor.row("Run the tests").filter({ hasText: "bash" }).click();
     await editor.editorShows(/\[call\]\sbash/);
 
     await editor.rowAction("Run the tests", "Cancel Task");
@@ -180,6 +183,7 @@ describe("the installed VSIX, as a new user meets it", () => {
 
   it("offers Allow and Resume to a task that was denied a tool", async () => {
     const attempt = { calls: [claudeRig.tools.write(join(world.project, "notes.txt"), "noted")] };
+    world.model.mayCallAnyTool = true;
     for (const prompt of ["Take notes", "You may now use"]) world.model.on(prompt, attempt, { text: "That is all." });
     await world.json([
       "task",

@@ -4,11 +4,11 @@ import { dirname, join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { piRig } from "../support/rigs/pi";
 import { furnishSample } from "../support/sample";
-import { recordEachStep, stopAtFirstFailure } from "../support/steps";
+import { recordEachStep } from "../support/steps";
 import { claudeRecords } from "../support/transcripts";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
-import { World } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 const TITLE = "Add shipping to the total";
 const ANSWER = `Shipping is now part of **total()**, at src/cart.ts:7.
@@ -29,7 +29,6 @@ const THEMES = {
 };
 
 describe("reading sessions in the installed VSIX", () => {
-  stopAtFirstFailure();
   let world: World;
   let editor: Workbench;
   let session;
@@ -61,8 +60,8 @@ describe("reading sessions in the installed VSIX", () => {
     await editor.page.getByPlaceholder("Words from a prompt").fill(text);
   };
 
-  before(async () => {
-    world = await World.create(claudeRig, piRig);
+  worldForSteps([claudeRig, piRig], async (created) => {
+    world = created;
     const starting = Workbench.start(world, { settings: { "window.autoDetectColorScheme": true } });
     await furnishSample(world);
     claudeRig.tasks.permitEverything(world.home);
@@ -85,7 +84,6 @@ describe("reading sessions in the installed VSIX", () => {
     await editor.declineToConnect();
   });
   recordEachStep("reading", () => editor);
-  after(() => world.dispose());
 
   it("opens an idle session on a click, starts nothing, and follows the theme", async () => {
     await editor.row(TITLE).click();
@@ -113,8 +111,7 @@ describe("reading sessions in the installed VSIX", () => {
 
   it("finds the sessions that changed a file, from the editor's menu", async () => {
     await editor.page.locator(".editor-instance .view-lines").click({ button: "right" });
-    await editor.page.getByRole("menuitem", { name: "Sessions That Changed This File" }).hover();
-    await editor.page.keyboard.press("Enter");
+    await editor.menuItem("Sessions That Changed This File");
     await choice(TITLE).waitFor();
     assert.equal(await choice("").count(), 1);
     await editor.pick(TITLE);

@@ -7,7 +7,7 @@ import { heldReply } from "../support/scripted-model";
 import { recordEachStep } from "../support/steps";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
-import { World } from "../support/world";
+import { type World, worldForSteps } from "../support/world";
 
 const BELL = {
   "handbell.bell.needsInput": [],
@@ -19,8 +19,8 @@ describe("settings at other than their defaults", () => {
   let world: World;
   let editor: Workbench;
 
-  before(async () => {
-    world = await World.create(claudeRig, piRig);
+  worldForSteps([claudeRig, piRig], async (created) => {
+    world = created;
     world.write("AGENTS.yaml", 'context:\n  - content: Money is in cents.\n    match: ["*.ts"]\n');
     world.write("cart.ts", "export {};\n");
     editor = await Workbench.start(world, { settings: BELL });
@@ -28,7 +28,6 @@ describe("settings at other than their defaults", () => {
     await editor.declineToConnect();
   });
   recordEachStep("settings", () => editor);
-  after(() => world.dispose());
 
   it("ring for another project's finished session, and not for the question that came with it", async () => {
     const cwd = join(world.home, "other");

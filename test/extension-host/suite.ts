@@ -4,6 +4,9 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import * as vscode from "vscode";
+import { StateFolder } from "../../src/platform/state-folder";
+import { hubRequests } from "../../src/protocol/messages";
+import { Peer } from "../../src/protocol/peer";
 import { until } from "../support/until";
 
 const project = vscode.workspace.workspaceFolders[0].uri.fsPath;
@@ -16,6 +19,13 @@ const write = (path: string, text: string) => {
   writeFileSync(join(project, path), text);
 };
 const open = (path: string) => vscode.window.showTextDocument(vscode.Uri.file(join(project, path)), { preview: false });
+
+const state = new StateFolder(join(homedir(), ".handbell"));
+
+async function ask(method: string, params: object) {
+  const hub = await Peer.connect(state.socket("hub"));
+  return hub.request(method, params).finally(() => hub.close());
+}
 
 describe("Handbell in the extension host", () => {
   let api;
@@ -104,11 +114,9 @@ describe("Handbell in the extension host", () => {
       ["completed", "In total(), at src/cart.ts:7.", "coded"],
     );
     registration.dispose();
-    await until("it to be gone", () =>
-      api
-        .spawnTask({ subagent: "coded", prompt: "x", cwd: project, agent: "none" })
-        .catch((error) => /no subagent/.test(error.message)),
-    );
+    // Registrations reach the hub in order.
+    await api.registerAgent({ name: "later", prompt: "" });
+    await assert.rejects(api.spawnTask({ subagent: "coded", prompt: "x" }), /no subagent/);
   });
 
   it("cancels a task by its token", async () => {
@@ -127,12 +135,36 @@ describe("Handbell in the extension host", () => {
     assert.ok("hideFromUser" in terminal.creationOptions && terminal.creationOptions.hideFromUser);
     await run("send", session.id, "Where is the total computed?");
 
-    await until("the answer in its output", async () => {
-      await run("viewOutput", session.id);
-      return vscode.window.activeTextEditor.document.getText().includes("at src/cart.ts:7");
-    });
+    await until("the turn to end", async () =>
+      (await ask("output", { id: session.id })).text.includes("at src/cart.ts:7"),
+    );
+    await run("viewOutput", session.id);
+    assert.match(vscode.window.activeTextEditor.document.getText(), /at src\/cart\.ts:7/);
     await until("the terminal to take the title", () => terminal.name.includes("Where is the total"));
     assert.equal((await run("stop", session.id)).state, "idle");
     await until("the terminal to close", () => !vscode.window.terminals.includes(terminal));
+  });
+
+  it("goes on waiting for a task when the hub drops again while the window reconnects", async () => {
+    const waiting = api.runTask({ prompt: "Run the tests" });
+    const { id } = await until("the task", async () =>
+      (await ask("tasks", {})).tasks.find((task) => task.state === "running"),
+    );
+    const status = await ask("hello", { env: {}, pid: process.pid });
+    // It takes the hub's address, greets as the hub does, and hangs up on the next request.
+    let drops = 0;
+    const unsteady = await state.listen("hub", (address) =>
+      Peer.listen(address, (peer) =>
+        peer.serve(hubRequests, { hello: () => status, window: () => ++drops && peer.close() }, () => {}),
+      ),
+    );
+    process.kill(status.pid, "SIGTERM");
+
+    await until("a timer to have made the window try again", () => drops >= 2);
+    unsteady.close();
+
+    await run("refresh");
+    await api.cancelTask(id);
+    assert.equal((await waiting).state, "cancelled");
   });
 });

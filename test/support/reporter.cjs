@@ -1,9 +1,17 @@
 const { reporters } = require("mocha");
 
-/** Mocha's usual report, with the totals as its last line. */
+const SLOWEST_FILES = 8;
+
+/** Mocha's usual report, then where the time went, with the totals as its last line. */
 module.exports = class extends reporters.Spec {
   constructor(runner, options) {
     super(runner, options);
-    runner.once("end", () => console.log(`${this.stats.passes} passed, ${this.stats.failures} failed`));
+    const milliseconds = new Map();
+    runner.on("pass", ({ file, duration }) => milliseconds.set(file, (milliseconds.get(file) ?? 0) + duration));
+    runner.once("end", () => {
+      for (const [file, time] of [...milliseconds].sort((a, b) => b[1] - a[1]).slice(0, SLOWEST_FILES))
+        console.log(`${String(Math.round(time / 1000)).padStart(6)} s  ${file?.replace(/.*[\\/]test[\\/]/, "")}`);
+      console.log(`${this.stats.passes} passed, ${this.stats.failures} failed`);
+    });
   }
 };

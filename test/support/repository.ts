@@ -12,3 +12,9 @@ export async function commitAll(world: World) {
     assert.equal(code, 0, stderr);
   }
 }
+
+/** With one committed file. */
+export function makeRepository(world: World) {
+  world.write("README.md", "A project\n");
+  return commitAll(world);
+}

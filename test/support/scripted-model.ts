@@ -28,13 +28,23 @@ export interface Wire {
   /** A request of the conversation, or a fixed reply for an agent's side request (a title, say), or nothing for 404. */
   read(url: string, raw: string): ModelRequest | { aside: Reply } | undefined;
   write(response: ServerResponse, reply: Reply, raw: string, url: string): void;
+  /** The tools that a call uses and the request does not offer, where that takes more than a look at `tools`. */
+  unoffered?(call: ToolCall, request: ModelRequest): string[];
+  /** The call by which a model gets tools that the agent names but holds back. Its result is not among `results`. */
+  fetchTools?(names: string[], request: ModelRequest): ToolCall | undefined;
 }
 
 /** A model on loopback that answers from scripts, chosen by a phrase in the conversation's latest scripted prompt. */
 export class ScriptedModel {
   readonly requests: ModelRequest[] = [];
   otherwise: Script = () => ({ text: "Nothing is scripted for this prompt." });
+  /** What its scripts did that a real model could not. */
+  readonly mistakes: string[] = [];
+  /** For tests of enforcement, in which the model tries what it was not offered. */
+  mayCallAnyTool = false;
   private readonly scripts = new Map<string, Script>();
+  /** Replies that wait for their tools to be fetched, by the place in the conversation. */
+  private readonly putOff = new Map<string, Reply>();
   private readonly server = createServer((request, response) => {
     this.serve(request, response).catch((error) => response.destroy(error));
   });
@@ -77,8 +87,26 @@ export class ScriptedModel {
     const request = this.wire.read(incoming.url, raw);
     if (!request) return void response.writeHead(404).end();
     if ("aside" in request) return this.wire.write(response, request.aside, raw, incoming.url);
-    this.requests.push(request);
-    this.wire.write(response, await this.scriptFor(request)(request), raw, incoming.url);
+    this.wire.write(response, await this.replyTo(request), raw, incoming.url);
+  }
+
+  private async replyTo(request: ModelRequest): Promise<Reply> {
+    const place = JSON.stringify([request.prompts, request.results]);
+    const putOff = this.putOff.get(place);
+    this.putOff.delete(place);
+    if (!putOff) this.requests.push(request);
+    const reply = putOff ?? (await this.scriptFor(request)(request));
+    const unofferedIn = (call: ToolCall) =>
+      this.wire.unoffered?.(call, request) ?? (request.tools.includes(call.name) ? [] : [call.name]);
+    const unoffered = "calls" in reply ? reply.calls.flatMap(unofferedIn) : [];
+    if (unoffered.length === 0) return reply;
+    const fetching = !putOff && this.wire.fetchTools?.(unoffered, request);
+    if (fetching) {
+      this.putOff.set(place, reply);
+      return { calls: [fetching] };
+    }
+    if (!this.mayCallAnyTool) this.mistakes.push(`The script calls ${unoffered}, which the model was not offered.`);
+    return reply;
   }
 
   private scriptFor(request: ModelRequest) {

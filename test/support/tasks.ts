@@ -4,7 +4,7 @@ import type { World } from "./world";
 
 /** The task commands, for one agent in one execution mode. */
 export function tasksIn(world: World, flags: string[] = []) {
-  const status = (id: string) => world.json(["task", "status", id]);
+  const status = (id: string) => world.ask("task", { id });
   const parsed = async (args: string[], input?: string) => {
     const { code, stdout, stderr } = await world.cli(["--json", "task", ...args], { input });
     if (stdout === "") throw new Error(`handbell task ${args.join(" ")} exited with ${code}: ${stderr}`);
@@ -30,7 +30,9 @@ export function tasksIn(world: World, flags: string[] = []) {
 }
 
 export async function killHub(world: World) {
-  const { pid } = await world.json(["hub", "status"]);
+  const { pid } = await world.ask("hello", { env: world.env, pid: process.pid });
   process.kill(pid, "SIGKILL");
   await until("the hub to end", async () => !(await world.processes()).some((info) => info.pid === pid));
+  world.forgetHub();
+  return pid;
 }

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import {
   chmodSync,
@@ -8,6 +9,7 @@ import {
   mkdtempSync,
   readFileSync,
   realpathSync,
+  renameSync,
   rmSync,
   symlinkSync,
 } from "node:fs";
@@ -17,7 +19,7 @@ import { basename, dirname, join, resolve } from "node:path";
 export const PROJECT = resolve(__dirname, "../..");
 /** Codex behaves differently with a home in the system's temporary folder. Windows may give a short name, as `RUNNER~1`. */
 export const SCRATCH = realpathSync.native(process.platform === "win32" ? tmpdir() : "/var/tmp");
-const AGENT_PACKAGES = join(PROJECT, "test/agent-clis/node_modules");
+const AGENT_PACKAGES = join(process.env.HANDBELL_TEST_AGENTS ?? join(PROJECT, "test/agent-clis"), "node_modules");
 const NOBODY = { uid: 65534, gid: 65534 };
 
 export interface Tools {
@@ -35,25 +37,44 @@ const ownTools: Tools = {
   agentBin: join(AGENT_PACKAGES, ".bin"),
   compileCache: process.env.NODE_COMPILE_CACHE,
 };
-const staged = new Map<string, Tools>();
 
 /** The programs that a test runs. To run an agent's package as another user, root copies them to where anyone can read. */
 export function toolsFor(unprivilegedPackage?: string): Tools {
   if (!unprivilegedPackage || process.getuid?.() !== 0) return ownTools;
-  if (!staged.has(unprivilegedPackage)) staged.set(unprivilegedPackage, stage(unprivilegedPackage));
-  return staged.get(unprivilegedPackage);
+  const root = madeOnce("unprivileged", (folder) => stage(unprivilegedPackage, folder));
+  return {
+    node: join(root, "bin/node"),
+    dist: join(root, "dist"),
+    agentBin: join(root, "agents"),
+    compileCache: join(root, "cache"),
+    user: NOBODY,
+  };
 }
 
-function stage(name: string): Tools {
-  const root = mkdtempSync(join(SCRATCH, "handbell-tools-"));
-  process.on("exit", () => rmSync(root, { recursive: true, force: true }));
+let sharedFolder = process.env.HANDBELL_TEST_SHARED;
+
+/** A folder that all workers of a run share, which the first to need it fills. */
+export function madeOnce(name: string, fill: (folder: string) => void): string {
+  if (!sharedFolder) {
+    sharedFolder = mkdtempSync(join(SCRATCH, "handbell-shared-"));
+    process.on("exit", () => rmSync(sharedFolder, { recursive: true, force: true }));
+  }
+  chmodSync(sharedFolder, 0o755);
+  const link = join(sharedFolder, name);
+  if (!existsSync(link)) {
+    const folder = mkdtempSync(`${link}-`);
+    fill(folder);
+    // Of two workers that both filled one, the later wins, and the other's stays whole.
+    symlinkSync(folder, `${folder}.link`);
+    renameSync(`${folder}.link`, link);
+  }
+  return realpathSync(link);
+}
+
+function stage(name: string, root: string) {
   const copy = (from, ...to) => cpSync(from, join(root, ...to), { recursive: true, dereference: true });
   copy(ownTools.dist, "dist");
-  copy(process.execPath, "bin", "node");
-  const prefix = dirname(dirname(process.execPath));
-  for (const [, library] of execFileSync("ldd", [process.execPath], { encoding: "utf8" }).matchAll(/=> (\S+)/g)) {
-    if (library.startsWith(prefix)) copy(library, "lib", basename(library));
-  }
+  copyNode(root);
   const { bin, optionalDependencies } = JSON.parse(readFileSync(join(AGENT_PACKAGES, name, "package.json"), "utf8"));
   // The agent is bundled but for its native modules, without which it would run commands with no terminal.
   for (const needed of [name, ...Object.keys(optionalDependencies ?? {})]) {
@@ -67,11 +88,20 @@ function stage(name: string): Tools {
   const compileCache = join(root, "cache");
   mkdirSync(compileCache);
   chownSync(compileCache, NOBODY.uid, NOBODY.gid);
-  return {
-    node: join(root, "bin/node"),
-    dist: join(root, "dist"),
-    agentBin: join(root, "agents"),
-    compileCache,
-    user: NOBODY,
-  };
+}
+
+/** Copies this Node, with the libraries that it brought, and gives the copy's path. */
+export function copyNode(root: string): string {
+  cpSync(process.execPath, join(root, "bin/node"));
+  const prefix = dirname(dirname(process.execPath));
+  for (const [, library] of execFileSync("ldd", [process.execPath], { encoding: "utf8" }).matchAll(/=> (\S+)/g)) {
+    if (library.startsWith(prefix)) cpSync(realpathSync(library), join(root, "lib", basename(library)));
+  }
+  return join(root, "bin/node");
+}
+
+/** An Electron, run as desktop editors run their extensions. */
+export function electronRuntime() {
+  assert.ok(process.env.HANDBELL_TEST_ELECTRON, "Run this through npm test, which fetches Electron.");
+  return { program: process.env.HANDBELL_TEST_ELECTRON, env: { ELECTRON_RUN_AS_NODE: "1" } };
 }

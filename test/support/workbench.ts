@@ -1,10 +1,9 @@
-import assert from "node:assert/strict";
-import { type ChildProcess, spawn } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium, type Page } from "playwright-core";
-import { PROJECT } from "./tools";
+import { electronRuntime, madeOnce, PROJECT } from "./tools";
 import { until } from "./until";
 import type { World } from "./world";
 
@@ -23,19 +22,15 @@ const SETTINGS = {
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.colorTheme": "Default Dark Modern",
   "workbench.tips.enabled": false,
-  "git.enabled": false,
-  "typescript.validate.enable": false,
   "extensions.ignoreRecommendations": true,
   "window.menuStyle": "custom",
   // No test needs these, and they take the cores from the agents.
   "workbench.reduceMotion": "on",
   "editor.cursorBlinking": "solid",
   "editor.minimap.enabled": false,
-  "typescript.tsserver.useSyntaxServer": "always",
-  "typescript.disableAutomaticTypeAcquisition": true,
 };
 
-/** A real VS Code, served by code-server in a world and shown in Chromium. */
+/** A real VS Code, served by code-server on Electron in a world and shown in Chromium. */
 export class Workbench {
   private constructor(
     readonly world: World,
@@ -46,25 +41,31 @@ export class Workbench {
 
   /** With `install`, the packaged VSIX is installed first. */
   static async start(world: World, { install = true, trusted = true, settings = {} } = {}) {
-    assert.ok(process.env.HANDBELL_TEST_CODE_SERVER, "Run this through npm test, which fetches code-server.");
-    const [node, entry] = JSON.parse(process.env.HANDBELL_TEST_CODE_SERVER);
+    const { program, env: asNode } = electronRuntime();
     const profile = join(world.root, "editor");
     world.write(join(profile, "data/User/settings.json"), JSON.stringify({ ...SETTINGS, ...settings }));
-    const common = [entry, "--user-data-dir", join(profile, "data"), "--extensions-dir", join(profile, "extensions")];
-    const env = { EXTENSIONS_GALLERY: "{}" };
+    const inProfile = (folder: string) => [
+      process.env.HANDBELL_TEST_EDITOR,
+      ...["--user-data-dir", join(folder, "data"), "--extensions-dir", join(folder, "extensions")],
+    ];
+    const env = { ...world.env, ...asNode, EXTENSIONS_GALLERY: "{}" };
     if (install) {
-      const { code, stdout, stderr } = await world.run(
-        node,
-        [...common, "--install-extension", process.env.HANDBELL_TEST_VSIX],
-        { env },
+      const installed = madeOnce("editor", (folder) =>
+        execFileSync(program, [...inProfile(folder), "--install-extension", process.env.HANDBELL_TEST_VSIX], { env }),
       );
-      assert.equal(code, 0, stdout + stderr);
+      cpSync(join(installed, "extensions"), join(profile, "extensions"), { recursive: true });
     }
+    // So that a hub which the test starts first is on Electron too.
+    world.runtime = electronRuntime();
     const flags = ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check"];
-    const server = spawn(node, [...common, ...flags, ...(trusted ? ["--disable-workspace-trust"] : [])], {
-      env: { ...world.env, ...env },
-      stdio: ["ignore", "pipe", "ignore"],
-    });
+    const server = spawn(
+      program,
+      [...inProfile(profile), ...flags, ...(trusted ? ["--disable-workspace-trust"] : [])],
+      {
+        env,
+        stdio: ["ignore", "pipe", "ignore"],
+      },
+    );
     let url: string;
     createInterface(server.stdout).on("line", (line) => {
       url ??= /HTTP server listening on (\S+)/.exec(line)?.[1];
@@ -79,7 +80,9 @@ export class Workbench {
     ).newPage();
     page.setDefaultTimeout(60_000);
     page.on("dialog", (dialog) => dialog.accept());
-    return new Workbench(world, await until("code-server to listen", () => url), page, server);
+    const editor = new Workbench(world, await until("code-server to listen", () => url), page, server);
+    world.troubleSources.push(() => editor.troubleInLogs());
+    return editor;
   }
 
   async open(query: Record<string, string> = {}) {
@@ -162,22 +165,18 @@ export class Workbench {
   }
 
   async rowAction(text: string | RegExp, action: string) {
-    await until(`"${action}" to be clicked on ${text}`, async () => {
-      await this.row(text).hover({ timeout: 2000 });
-      await this.row(text).getByRole("button", { name: action }).click({ timeout: 2000 });
-      return true;
-    });
+    await this.row(text).hover();
+    await this.row(text).getByRole("button", { name: action }).click();
   }
 
   async rowMenu(text: string | RegExp, action: string) {
-    const item = this.page.getByRole("menuitem", { name: action });
-    // A click is lost if the row is redrawn between the button going down and coming up.
-    await until(`"${action}" in the menu of ${text}`, async () => {
-      if (await this.page.getByRole("menu").isVisible()) await this.page.keyboard.press("Escape");
-      await this.row(text).click({ button: "right", timeout: 5000 });
-      await item.hover({ timeout: 5000 });
-      return true;
-    });
+    await this.row(text).click({ button: "right" });
+    await this.menuItem(action);
+  }
+
+  /** By the keyboard, since a menu ignores the mouse for a moment after it opens. */
+  async menuItem(name: string) {
+    await this.page.getByRole("menuitem", { name }).hover();
     await this.page.keyboard.press("Enter");
   }
 
@@ -218,11 +217,26 @@ export class Workbench {
   }
 
   extensionLog() {
-    const logs = join(this.world.root, "editor/data/logs");
-    const paths = readdirSync(logs, { recursive: true, encoding: "utf8" }).filter((path) =>
-      path.endsWith("Handbell.log"),
+    return this.logsNamed("Handbell.log");
+  }
+
+  /** The extension's own warnings and errors, and those of its host that come from its code. */
+  private troubleInLogs() {
+    const troubleIn = (log: string) =>
+      log.split(/\n(?=\d{4}-)/).filter((entry) => /^\S+ \S+ \[(warning|error)\]/.test(entry));
+    const ofHost = troubleIn(this.logsNamed("remoteexthost.log")).filter((entry) =>
+      /handbell\.|dist.extension\.js/i.test(entry),
     );
-    return paths.map((path) => readFileSync(join(logs, path), "utf8")).join("");
+    return [...troubleIn(this.extensionLog()), ...ofHost];
+  }
+
+  private logsNamed(name: string) {
+    const logs = join(this.world.root, "editor/data/logs");
+    const paths = existsSync(logs) ? readdirSync(logs, { recursive: true, encoding: "utf8" }) : [];
+    return paths
+      .filter((path) => path.endsWith(name))
+      .map((path) => readFileSync(join(logs, path), "utf8"))
+      .join("");
   }
 
   /** Kept in test-results/, to be looked at. */

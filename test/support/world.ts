@@ -4,10 +4,10 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { processes } from "../../src/platform/processes";
+import { isRunning, processes } from "../../src/platform/processes";
 import { StateFolder } from "../../src/platform/state-folder";
 import { shellQuote } from "../../src/platform/text";
-import { Peer } from "../../src/protocol/peer";
+import { ConnectionLost, Peer } from "../../src/protocol/peer";
 import type { Rig } from "./rigs/rig";
 import { ScriptedModel } from "./scripted-model";
 import { commandOf, spellingsOf, systemOf } from "./system";
@@ -29,19 +29,26 @@ export class World {
   readonly stateFolder = join(this.home, ".handbell");
   readonly models: Record<string, ScriptedModel> = {};
   readonly env: Record<string, string>;
+  /** What runs the command, and so the hub, keepers and hooks. */
+  runtime: { program: string; env?: Record<string, string> };
+  /** Further logs, such as an editor's, as their lines that tell of trouble. */
+  readonly troubleSources: (() => string[])[] = [];
+  private readonly expectedInLogs = [/\] Hub \S+ started$/];
   private readonly closers: (() => unknown)[] = [];
 
   private constructor(
     readonly rigs: Rig[],
     readonly tools: Tools,
   ) {
+    this.runtime = { program: tools.node };
     const TMPDIR = join(this.root, "tmp");
     const system = systemOf(this.home, TMPDIR);
+    const agentBin = rigs.some(({ isMock }) => isMock) ? join(this.root, "mock") : tools.agentBin;
     this.env = {
       ...system.env,
       HOME: this.home,
       TMPDIR,
-      PATH: [tools.agentBin, dirname(tools.node), ...system.path].join(delimiter),
+      PATH: [agentBin, dirname(tools.node), ...system.path].join(delimiter),
       TERM: "xterm-256color",
       LANG: "C.UTF-8",
       ...(tools.compileCache && { NODE_COMPILE_CACHE: tools.compileCache }),
@@ -105,7 +112,11 @@ export class World {
   }
 
   cli(args: string[], options?: RunOptions) {
-    return this.run(this.tools.node, [join(this.tools.dist, "cli.js"), ...args], options);
+    const { program, env } = this.runtime;
+    return this.run(program, [join(this.tools.dist, "cli.js"), ...args], {
+      ...options,
+      env: { ...env, ...options?.env },
+    });
   }
 
   /** Runs a command that must succeed, and gives its JSON. */
@@ -122,7 +133,8 @@ export class World {
   }
 
   cliInTerminal(args: string[]) {
-    return this.terminal(this.tools.node, [join(this.tools.dist, "cli.js"), ...args]);
+    const { program, env } = this.runtime;
+    return this.terminal(program, [join(this.tools.dist, "cli.js"), ...args], { env });
   }
 
   /** The agent as a person starts it, without Handbell. */
@@ -141,15 +153,23 @@ export class World {
 
   /** A connection such as a window has. */
   async hub() {
+    const running = await this.connectToHub().catch((error) => {
+      // A hub that was killed a moment ago still takes the connection.
+      if (!(error instanceof ConnectionLost)) throw error;
+    });
+    if (running) return running;
     await this.json(["hub", "status"]);
     return this.connectToHub();
   }
 
+  private get hubAddress() {
+    const folder = this.env.HANDBELL_HOME ?? this.stateFolder;
+    return this.tools.user ? join(folder, "run/hub.sock") : new StateFolder(folder).socket("hub");
+  }
+
   async connectToHub() {
-    const address = this.tools.user
-      ? join(this.stateFolder, "run/hub.sock")
-      : new StateFolder(this.stateFolder).socket("hub");
-    const hub = await Peer.connect(address);
+    const hub = await Peer.connect(this.hubAddress);
+    if (!hub) return undefined;
     await hub.request("hello", { env: this.env, pid: process.pid });
     this.onDispose(() => hub.close());
     return hub;
@@ -161,6 +181,11 @@ export class World {
   async ask(method: string, params: object) {
     if (this.watcher?.isClosed !== false) this.watcher = await this.hub();
     return this.watcher.request(method, params);
+  }
+
+  /** After the hub was ended, since the news of that may still be on its way. */
+  forgetHub() {
+    this.watcher?.close();
   }
 
   async sessions() {
@@ -209,31 +234,87 @@ export class World {
 
   /** What to look at when a test has failed. */
   logs() {
-    return ["hub.log", "keepers.log"].map((name) => this.read(join(this.stateFolder, name)) ?? "").join("");
+    const folder = this.env.HANDBELL_HOME ?? this.stateFolder;
+    return ["hub.log", "keepers.log"].map((name) => this.read(join(folder, name)) ?? "").join("");
+  }
+
+  /** For a test that causes trouble on purpose. Anything else in a log fails it. */
+  expectInLogs(...patterns: RegExp[]) {
+    this.expectedInLogs.push(...patterns);
+  }
+
+  /** What Handbell has logged that no test expected, and what a model's script did that no model could. */
+  complaints(): string[] {
+    const entries = [
+      ...this.logs()
+        .trim()
+        .split(/\n(?=\d{4}-)/),
+      ...this.troubleSources.flatMap((read) => read()),
+    ];
+    return [
+      ...entries.filter((entry) => entry !== "" && !this.expectedInLogs.some((pattern) => pattern.test(entry))),
+      ...Object.values(this.models).flatMap(({ mistakes }) => mistakes),
+    ];
   }
 
   async dispose() {
     for (const close of this.closers) await close();
-    await until("this world's processes to end", async () => {
-      const left = await this.processes();
-      for (const { pid } of left) process.kill(pid, "SIGKILL");
-      return left.length === 0;
-    });
+    // Until it is killed, a process may start another.
+    for (let left = await this.processes(); left.length > 0; left = await this.processes()) {
+      for (const { pid } of left) killIfRunning(pid);
+      await until(
+        "this world's processes to end",
+        async () => !(await Promise.all(left.map(isRunning))).includes(true),
+      );
+    }
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
 }
 
-/** Gives each test of the enclosing suite a world of its own, and fails it if Handbell logged an unexpected error. */
+/** False if it had ended. */
+export function killIfRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, "SIGKILL");
+  } catch (error) {
+    if (error.code === "ESRCH") return false;
+    throw error;
+  }
+}
+
+/** Gives each test of the enclosing suite a world of its own. */
 export function worldPerTest(rigs: Rig[], receive: (world: World) => unknown) {
   let world: World;
   beforeEach(async () => {
     world = await World.create(...rigs);
     await receive(world);
   });
-  afterEach(async function () {
-    const logs = world.logs();
-    await world.dispose();
-    if (this.currentTest.state === "failed") console.log(logs);
-    else assert.doesNotMatch(logs, /Unexpected error|TypeError/);
+  failOnComplaints(() => world);
+  afterEach(() => world.dispose());
+}
+
+/** Gives the tests of the enclosing suite one world, in which each builds on the one before. */
+export function worldForSteps(rigs: Rig[], receive: (world: World) => unknown) {
+  let world: World;
+  before(async () => {
+    world = await World.create(...rigs);
+    await receive(world);
+  });
+  // Mocha's own `bail` would end the other files' runs too.
+  beforeEach(function () {
+    const failed = this.test.parent.tests.find(({ state }) => state === "failed");
+    if (failed) throw new Error(`The remaining steps build on "${failed.title}".`);
+  });
+  failOnComplaints(() => world);
+  after(() => world.dispose());
+}
+
+function failOnComplaints(currentWorld: () => World) {
+  afterEach(function () {
+    const world = currentWorld();
+    const complaints = world.complaints();
+    if (this.currentTest.state === "failed") console.log(world.logs(), complaints.join("\n"));
+    // Thrown, it would keep the suite's other tests from running.
+    else if (complaints.length > 0)
+      this.test.error(new Error(`After "${this.currentTest.title}":\n${complaints.join("\n")}`));
   });
 }

@@ -76,7 +76,7 @@ describe("a listing of processes that is kept for a while", () => {
 
   it("neither believes nor keeps an answer that lacks the asker", async () => {
     const listing = answering([], [infoOf(process.pid)]);
-    await assert.rejects(listing.list(false), /cannot be listed/);
+    await assert.rejects(listing.list(false), /because ps did not list/);
     assert.equal((await listing.list(false)).length, 1);
   });
 });

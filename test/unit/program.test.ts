@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
+import { AGENTS } from "../../src/agents";
 import { claude } from "../../src/agents/claude";
 import { findProgram, shimTarget, withProgramsNode } from "../../src/agents/program";
+import oldest from "../agent-clis/oldest/package.json";
 import { scratchFolderPerTest } from "../support/scratch";
 
 describe("finding an agent's program", () => {
@@ -14,39 +16,56 @@ describe("finding an agent's program", () => {
       { HOME: scratch.path, PATH: join(scratch.path, "bin"), ...env },
     );
 
-  it("prefers the variable, then the setting, then the newest bundled copy, then the PATH", () => {
-    assert.throws(
-      () => find(),
+  const bundled = (editor: string, version: string) =>
+    executable(`${editor}/extensions/anthropic.claude-code-${version}/resources/native-binary/claude`);
+  const telling = (name: string, words: string) => scratch.write(name, `#!/bin/sh\necho '${words}'\n`, 0o755);
+
+  it("prefers the variable, then the setting, then the newest copy", async () => {
+    await assert.rejects(
+      find(),
       /Claude Code was not found\. Install it .* handbell\.agents\.claude\.path .*HANDBELL_CLAUDE_BIN/,
     );
-    assert.equal(executable("bin/claude"), find().path);
-    assert.equal(
-      executable(".vscode/extensions/anthropic.claude-code-2.1.9-linux-x64/resources/native-binary/claude"),
-      find().path,
-    );
-    assert.equal(
-      executable(".vscode-server/extensions/anthropic.claude-code-2.1.10/resources/native-binary/claude"),
-      find().path,
-    );
-    assert.equal(executable("my tools/claude"), find({}, "~/my tools/claude").path);
+    assert.equal(bundled(".cursor", "2.1.8-linux-x64"), (await find()).path);
+    const onPath = telling("bin/claude", "2.1.9 (Claude Code)");
+    bundled(".vscode", "2.1.9-linux-x64");
+    assert.partialDeepStrictEqual(await find(), { path: onPath, version: "2.1.9" });
+    assert.equal(bundled(".vscode-server", "2.1.10"), (await find()).path);
+    const later = telling("later/claude", "2.2.0 (Claude Code)");
+    assert.equal((await find({ PATH: `${dirname(onPath)}:${dirname(later)}` })).path, later);
+    assert.equal(executable("my tools/claude"), (await find({}, "~/my tools/claude")).path);
     const chosen = executable("chosen");
-    assert.equal(find({ HANDBELL_CLAUDE_BIN: chosen }, "~/my tools/claude").path, chosen);
+    assert.equal((await find({ HANDBELL_CLAUDE_BIN: chosen }, "~/my tools/claude")).path, chosen);
   });
 
-  it("does not pass over a choice that is wrong", () => {
+  it("keeps to a wrapper on the PATH that tells no version", async () => {
+    bundled(".vscode", "2.1.358");
+    assert.equal(telling("bin/claude", "Sandboxed"), (await find()).path);
+  });
+
+  it("takes an npm package's version without running it", async () => {
+    scratch.write("package/package.json", '{"name": "@anthropic-ai/claude-code", "version": "2.1.300"}');
+    assert.equal((await find({}, telling("package/bin/claude", "9.9.9"))).version, "2.1.300");
+  });
+
+  it("does not pass over a choice that is wrong", async () => {
     executable("bin/claude");
-    assert.throws(
-      () => find({ HANDBELL_CLAUDE_BIN: "/nowhere/claude" }),
+    await assert.rejects(
+      find({ HANDBELL_CLAUDE_BIN: "/nowhere/claude" }),
       /no program at "\/nowhere\/claude", which HANDBELL_CLAUDE_BIN names/,
     );
   });
 
-  it("puts the Node that lies beside it on a PATH that lacks it", () => {
+  it("puts the Node that lies beside it on a PATH that lacks it", async () => {
     const folder = dirname(executable("nvm/bin/node"));
     assert.equal(
-      withProgramsNode({ PATH: "/usr/bin" }, find({}, executable("nvm/bin/claude"))).PATH,
+      withProgramsNode({ PATH: "/usr/bin" }, await find({}, executable("nvm/bin/claude"))).PATH,
       `${folder}:/usr/bin`,
     );
+  });
+
+  it("has as each agent's lowest version the one that the tests of old agents run", () => {
+    for (const { npmPackage, lowestVersion } of AGENTS.map(({ program }) => program))
+      assert.equal(lowestVersion, oldest.dependencies[npmPackage]);
   });
 
   it("sees through an npm shim on Windows", () => {

@@ -11,6 +11,7 @@ const agent = {
     read: ({ lines: [draft] }) => (draft === undefined ? {} : { state: "ready", draft }),
     asPlainPrompt: (text) => text,
     submitDelayMs: 0,
+    reboundSubmitKeys: () => undefined,
   },
 };
 

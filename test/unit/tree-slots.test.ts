@@ -19,4 +19,14 @@ describe("redrawing a tree", () => {
     assert.deepEqual([changed === known, known.row.text, others], [true, "b2", []]);
     assert.deepEqual([fill(0, "b2", "a1"), fill(1, "b2", "a1"), fill(1, "b2")], [undefined, undefined, undefined]);
   });
+
+  it("keeps the rows of a busy group in their order, after newcomers, and lets other rows move", () => {
+    const slots = new Slots<string>((row) => row.toLowerCase());
+    const drawn = (rows: string) => {
+      const still = slots.keptStill([...rows], (row) => (/[A-Z]/.test(row) ? "busy" : undefined));
+      slots.fill(still, 0, String);
+      return still.join("");
+    };
+    assert.deepEqual(["ABxy", "BAyx", "BCAyx", "bACyx"].map(drawn), ["ABxy", "AByx", "CAByx", "bCAyx"]);
+  });
 });

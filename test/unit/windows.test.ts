@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { EventEmitter } from "node:events";
-import { join } from "node:path";
+import { join, win32 } from "node:path";
+import { hookHandler } from "../../src/agents/claude/hook-handler";
 import { programAt } from "../../src/agents/program";
 import { batchFile, batchWord, requirePlainPath } from "../../src/platform/windows/batch";
 import { despiteReaders } from "../../src/platform/windows/contention";
@@ -69,6 +70,12 @@ describe("what Windows needs", () => {
     assert.deepEqual(attemptsAt("win32", ["ENOSPC"]), ["ENOSPC", "thrown"]);
     assert.deepEqual(attemptsAt("linux", ["EPERM"]), ["EPERM", "thrown"]);
     assert.equal(attemptsAt("win32", Array(100).fill("EPERM")).at(-1), "thrown");
+  });
+
+  it("gives Claude a hook's program that Windows finds, and that a shell which is given no arguments does not", () => {
+    const { command, args } = hookHandler({ program: "C:\\Windows\\System32\\cmd.exe", args: ["/d"] }, "win32");
+    assert.deepEqual([win32.normalize(command), args], ["C:\\Windows\\System32\\cmd.exe", ["/d"]]);
+    assert.match(command, /^\S+newer-claude-code #/);
   });
 
   it("runs what a shim would run, and no other batch file", () => {

@@ -19,7 +19,15 @@ const textOf = (content) =>
     .flatMap((block) => block.text ?? [])
     .join("\n");
 
+const TOOL_SEARCH_ID = "toolu_search";
+const idOf = ({ name }) => `${name === "ToolSearch" ? TOOL_SEARCH_ID : "toolu_"}${randomUUID().replaceAll("-", "")}`;
+
 const wire: Wire = {
+  fetchTools: (names, { tools, raw }) =>
+    tools.includes("ToolSearch") && names.every((name) => raw.includes(name))
+      ? { name: "ToolSearch", input: { query: `select:${names}`, max_results: names.length } }
+      : undefined,
+
   read(url, raw) {
     if (!/^\/v1\/messages(\?|$)/.test(url)) return undefined;
     const body = JSON.parse(raw);
@@ -27,6 +35,7 @@ const wire: Wire = {
     let results = [];
     for (const message of body.messages.filter(({ role }) => role === "user")) {
       for (const block of blocksOf(message.content)) {
+        if (block.tool_use_id?.startsWith(TOOL_SEARCH_ID) || block.text === "Tool loaded.") continue;
         if (block.type === "tool_result") results.push(textOf(block.content));
         else if (
           block.type === "text" &&
@@ -53,7 +62,7 @@ const wire: Wire = {
     const content =
       "text" in reply
         ? [{ type: "text", text: reply.text }]
-        : reply.calls.map((call) => ({ type: "tool_use", id: `toolu_${randomUUID().replaceAll("-", "")}`, ...call }));
+        : reply.calls.map((call) => ({ type: "tool_use", id: idOf(call), ...call }));
     const usage = { input_tokens: 100, output_tokens: 20 };
     const stop_reason = "text" in reply ? "end_turn" : "tool_use";
     const message = { id: `msg_${randomUUID()}`, type: "message", role: "assistant", model, usage };
@@ -111,12 +120,18 @@ export const claudeRig: Rig = {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       CLAUDE_CODE_MAX_RETRIES: "0",
       DISABLE_AUTOUPDATER: "1",
+      // In an editor's terminal it would fetch its own extension.
+      CLAUDE_CODE_IDE_SKIP_AUTO_INSTALL: "1",
     };
   },
   outsideArguments: [],
   headlessArguments: ["-p"],
   readyText: /❯/,
   keys: { newConversation: "/clear", quit: "/exit", allow: "\r", deny: "\x1b" },
+  submitWithControlS(folder) {
+    const bindings = [{ context: "Chat", bindings: { enter: "chat:newline", "ctrl+s": "chat:submit" } }];
+    writeFileSync(join(folder, "keybindings.json"), JSON.stringify({ bindings }));
+  },
   tools: {
     sleep: (seconds) => shell(`node -e "setTimeout(Object, ${seconds * 1000})"`),
     askToCreate: (path, seconds = 0) => shell(`touch '${path}' && sleep ${seconds}`),
@@ -142,6 +157,7 @@ export const claudeRig: Rig = {
   },
   tasks: {
     otherModel: "claude-opus-5-5",
+    modelNamed: (word) => `claude-${word}`,
     permitEverything(home) {
       const permissions = { defaultMode: "acceptEdits", allow: ["Bash", "Write", "Edit", "Read"] };
       const settings = { model: claudeRig.model, permissions, disableAllHooks: true };

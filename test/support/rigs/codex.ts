@@ -17,6 +17,14 @@ const isPrompt = ({ type, role, content }) =>
 const namesOf = (tools = []) => tools.flatMap((tool) => (tool.tools ? namesOf(tool.tools) : (tool.name ?? tool.type)));
 
 const wire: Wire = {
+  // A script's tools are described in the text of the tool that runs it.
+  unoffered: ({ name, input }, { tools, raw }) => [
+    ...(tools.includes(name.split(".").at(-1)) ? [] : [name]),
+    ...[...(name === "exec" ? input : "").matchAll(/\btools\.(\w+)/g)]
+      .map(([, tool]) => tool)
+      .filter((tool) => !raw.includes(tool)),
+  ],
+
   read(url, raw) {
     if (url !== "/v1/responses") return undefined;
     const body = JSON.parse(raw);
@@ -108,6 +116,12 @@ export const codexRig: Rig = {
   // The box itself is drawn before the session is up.
   readyText: /GPT.* · /,
   keys: { newConversation: "/new", quit: "/quit", allow: "\r", deny: "\x1b" },
+  submitWithControlS(folder) {
+    appendFileSync(
+      join(folder, "config.toml"),
+      '\n[tui.keymap.composer]\nsubmit = "ctrl-s"\nhistory_search_next = []\n',
+    );
+  },
   tools: {
     sleep: (seconds) => shellToItsEnd({ cmd: `node -e "setTimeout(Object, ${seconds * 1000})"` }),
     askToCreate: (path, seconds = 0) =>
@@ -138,6 +152,7 @@ export const codexRig: Rig = {
   },
   tasks: {
     otherModel: "gpt-6.1-sol",
+    modelNamed: (word) => `gpt-${word}`,
     permitEverything(home) {
       const path = join(home, ".codex", "config.toml");
       const permissive = { sandbox_mode: "danger-full-access", approval_policy: "never", features: { hooks: false } };

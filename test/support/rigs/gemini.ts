@@ -63,6 +63,7 @@ export const geminiSettings = {
   general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
   privacy: { usageStatisticsEnabled: false },
   telemetry: { enabled: false },
+  ide: { hasSeenNudge: true },
 };
 
 const SLEEP_IS_ALLOWED = `[[rule]]
@@ -111,6 +112,13 @@ export const geminiRig: Rig = {
   headlessArguments: [],
   readyText: /Type your message/,
   keys: { newConversation: "/clear", quit: "/quit", allow: "\r", deny: "\x1b" },
+  submitWithControlS(folder) {
+    const bindings = [
+      { command: "-input.submit", key: "enter" },
+      { command: "input.submit", key: "ctrl+s" },
+    ];
+    writeFileSync(join(folder, "keybindings.json"), `// Mine\n${JSON.stringify(bindings)}`);
+  },
   tools: {
     sleep: (seconds) => shell(`node -e "setTimeout(Object, ${seconds * 1000})"`),
     askToCreate: (path, seconds = 0) => shell(`touch '${path}' && sleep ${seconds}`),
@@ -131,6 +139,7 @@ export const geminiRig: Rig = {
   },
   tasks: {
     otherModel: "gemini-2.5-flash-lite",
+    modelNamed: (word) => `scripted-${word}`,
     permitEverything(home) {
       const settings = {
         ...geminiSettings,

@@ -65,11 +65,12 @@ export const piRig: Rig = {
   homeFolder: ".pi/agent",
   homeVariables: (parent) => ({ PI_CODING_AGENT_DIR: join(parent, ".pi/agent") }),
   keepsOwnRecords: false,
+  goesOnAfterDenial: true,
   inAnotherFolder: { answer: "1" },
   configure({ home, modelUrl }) {
     const folder = join(home, this.homeFolder);
     const cost = { input: 1, output: 5, cacheRead: 0, cacheWrite: 0 };
-    const models = ["first", "second"].map((id) => ({ id, cost }));
+    const models = ["first", "second", "auth", "missing-model", "rate-limit", "overload"].map((id) => ({ id, cost }));
     const scripted = { baseUrl: `${modelUrl}/v1`, api: "openai-completions", apiKey: "dummy", models };
     mkdirSync(join(folder, "extensions"), { recursive: true });
     writeFileSync(join(folder, "models.json"), JSON.stringify({ providers: { scripted } }));
@@ -84,6 +85,10 @@ export const piRig: Rig = {
   headlessArguments: ["-p"],
   readyText: /\[Extensions\]/,
   keys: { newConversation: "/new", quit: "/quit", allow: "\r", deny: "\x1b" },
+  submitWithControlS(folder) {
+    const bindings = { "tui.input.submit": "ctrl+s", "tui.input.newLine": "enter" };
+    writeFileSync(join(folder, "keybindings.json"), JSON.stringify(bindings));
+  },
   tools: {
     sleep: (seconds) => shell(`node -e "setTimeout(Object, ${seconds * 1000})"`),
     askToCreate: (path, seconds = 0) => shell(`touch '${path}' && sleep ${seconds}`),
@@ -100,6 +105,7 @@ export const piRig: Rig = {
   },
   tasks: {
     otherModel: "scripted/second",
+    modelNamed: (word) => `scripted/${word}`,
     permitEverything: (home) => rmSync(join(home, ".pi/agent/extensions/permission-gate.js"), { force: true }),
     modes: ["in-process", "process"],
     enforcesShellPatterns: true,

@@ -3,6 +3,7 @@ import type { ModelRequest, ToolCall, Wire } from "../scripted-model";
 /** What the tests need to know to run one real agent CLI against the scripted model. */
 export interface Rig {
   agent: string;
+  isMock?: boolean;
   wire: Wire;
   /** The model that the agent uses unless told otherwise, as Handbell reports it. */
   model: string;
@@ -12,6 +13,8 @@ export interface Rig {
   homeVariables(parent: string): Record<string, string>;
   /** Handbell can tell which session a process owns even if the agent is not connected. */
   keepsOwnRecords: boolean;
+  /** When its dialog is refused, it tells the model instead of ending the turn. */
+  goesOnAfterDenial?: boolean;
   /** Even a session that Handbell starts has no hooks until the agent is connected. */
   needsConnection?: boolean;
   /** Resumed outside its own folder, it asks, and this is the option for the new one; or it can only be forked. */
@@ -28,6 +31,8 @@ export interface Rig {
   readyText: RegExp;
   /** What a person types to start a new conversation in the same process, to quit, and to answer `askToCreate`'s dialog. */
   keys: { newConversation: string; quit: string; allow: string; deny: string };
+  /** Changes the key bindings in the agent's own folder, so that Ctrl+S submits a prompt and Enter does not. */
+  submitWithControlS(folder: string): void;
   /** Tool calls as this agent's model makes them. */
   tools: {
     /** Runs without asking. */
@@ -55,6 +60,8 @@ export interface Rig {
   tasks: {
     /** A second model, as it is given to `--model`. Its name ends in the one that requests carry. */
     otherModel: string;
+    /** A further model for each of the words `auth`, `missing-model`, `rate-limit` and `overload`. */
+    modelNamed(word: string): string;
     /** Changes the user's own settings so that the agent may do anything without asking. */
     permitEverything(home: string): void;
     /** The modes that tasks can run in, the default first. */

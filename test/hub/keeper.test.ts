@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { StateFolder } from "../../src/platform/state-folder";
-import { claudeRig } from "../support/rigs/claude";
+import { mockRig } from "../support/rigs/mock";
 import { type World, worldPerTest } from "../support/world";
 
 describe("a keeper", () => {
   let world: World;
-  worldPerTest([claudeRig], (created) => {
+  worldPerTest([mockRig], (created) => {
     world = created;
   });
 

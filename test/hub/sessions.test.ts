@@ -1,16 +1,16 @@
 import assert from "node:assert/strict";
 import { appendFileSync, lstatSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { heardByMock, mockRig } from "../support/rigs/mock";
 import { claudeRecords } from "../support/transcripts";
 import { throughout } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
-import { installMockClaude } from "./mock-agent";
 
 const MEGABYTE = 1024 * 1024;
 
 describe("sessions in awkward conditions", () => {
   let world: World;
-  worldPerTest([], (created) => {
+  worldPerTest([mockRig], (created) => {
     world = created;
   });
   const line = (record) => `${JSON.stringify(record)}\n`;
@@ -53,18 +53,18 @@ describe("sessions in awkward conditions", () => {
   });
 
   it("resumes in the folder where a session began, not where it went", async () => {
-    const heard = installMockClaude(world);
     const folders = [world.project, join(world.project, "sub")];
     mkdirSync(folders[1]);
     transcript("session-that-moved", folders.map((folder) => claudeRecords(folder).prompt("Hello")).join(""));
 
     await world.json(["adopt", "session-that-moved", "--detach"], { cwd: folders[1] });
 
-    assert.partialDeepStrictEqual(heard(), [{ cwd: world.project, args: ["--resume=session-that-moved"] }]);
+    assert.partialDeepStrictEqual(heardByMock(world, "args"), [
+      { cwd: world.project, args: ["--resume=session-that-moved"] },
+    ]);
   });
 
   it("calls a long prompt sent only once an agent that reads late has all of it", async () => {
-    const heard = installMockClaude(world);
     const deaf = world.write("deaf", "");
     const { id } = await world.json(["start", "claude", "--detach"], { env: { MOCK_DEAF: deaf } });
     const prompt = "Nine kilobytes, é日本. ".repeat(350).trim();
@@ -77,7 +77,7 @@ describe("sessions in awkward conditions", () => {
     rmSync(deaf);
     await sending;
 
-    assert.deepEqual(heard().slice(1), [{ prompt }]);
+    assert.deepEqual(heardByMock(world, "prompt"), [{ prompt }]);
   });
 
   it("connects without touching settings that are linked, do not parse, or hold another tool's hook", async () => {
@@ -87,12 +87,35 @@ describe("sessions in awkward conditions", () => {
     for (const [agent, folder] of Object.entries(folders)) {
       const settings = join(world.home, folder, "settings.json");
       mkdirSync(dirname(settings), { recursive: true });
+      rmSync(settings, { force: true });
       symlinkSync(dotfile, settings);
 
       assert.equal((await world.json(["connect", agent]))[0].connected, true);
 
       assert.deepEqual([lstatSync(settings).isSymbolicLink(), world.read(settings)], [true, text], agent);
     }
+  });
+
+  it("installs no hook that runs a model's words when an old agent ignores all but its command", async () => {
+    await world.json(["connect"]);
+    const plugins = [
+      ".claude/skills/handbell",
+      ".gemini/extensions/handbell",
+      ".codex/plugins/cache/handbell/handbell/local",
+    ];
+    const commands = plugins
+      .flatMap((plugin) =>
+        Object.values(JSON.parse(world.read(join(world.home, plugin, "hooks/hooks.json"))).hooks).flat(),
+      )
+      .flatMap(({ hooks }) => hooks.map(({ command }) => command));
+    const input = JSON.stringify({
+      last_assistant_message: "You could run `touch from-answer` or $(touch from-answer)",
+    });
+
+    for (const command of new Set(commands))
+      assert.equal((await world.run("/bin/sh", ["-c", command], { input })).code, 0);
+
+    assert.deepEqual([commands.length > 20, world.read("from-answer")], [true, undefined]);
   });
 
   it("hooks no tool that needs none, and starts no login shell for a hook", async () => {

@@ -6,9 +6,9 @@ import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { foldersUpFrom } from "../../src/platform/files";
 import { StateFolder } from "../../src/platform/state-folder";
+import { mockRig } from "../support/rigs/mock";
 import { claudeRecords } from "../support/transcripts";
 import { type World, worldPerTest } from "../support/world";
-import { installMockClaude } from "./mock-agent";
 
 const IS_ROOT = process.getuid() === 0;
 const NOBODY = 65534;
@@ -16,7 +16,7 @@ const TOO_LONG_FOR_A_SOCKET = "long".repeat(25);
 
 describe("another user of the machine", () => {
   let world: World;
-  worldPerTest([], (created) => {
+  worldPerTest([mockRig], (created) => {
     world = created;
     for (const folder of [world.root, world.home]) chmodSync(folder, 0o755);
   });
@@ -51,7 +51,6 @@ describe("another user of the machine", () => {
       const folder = join(world.home, name);
       world.env.HANDBELL_HOME = folder;
       if (exists) mkdirSync(folder, { mode: 0o755 });
-      installMockClaude(world);
       const id = randomUUID();
       world.write(`../.claude/projects/-project/${id}.jsonl`, claudeRecords(world.project).prompt("A secret"));
       const cli = [world.tools.node, join(world.tools.dist, "cli.js")];

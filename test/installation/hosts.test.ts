@@ -5,6 +5,7 @@ import { claudeRig } from "../support/rigs/claude";
 import { heldReply } from "../support/scripted-model";
 import { linkBySsh } from "../support/sshd";
 import { killHub, tasksIn } from "../support/tasks";
+import { electronRuntime } from "../support/tools";
 import { until } from "../support/until";
 import { World, worldPerTest } from "../support/world";
 
@@ -16,6 +17,8 @@ describe("a task on another machine", () => {
   worldPerTest([claudeRig], async (created) => {
     near = created;
     far = await World.create(claudeRig);
+    far.runtime = electronRuntime();
+    near.troubleSources.push(() => far.complaints());
     near.onDispose(() => far.dispose());
     link = await linkBySsh(near, far);
     tasks = tasksIn(near, ["--host", "far", "--cwd", far.project]);
@@ -75,10 +78,24 @@ describe("a task on another machine", () => {
     );
   });
 
+  it("tells a Handbell there that cannot start from one that is not installed", async () => {
+    await install();
+    far.write(join(far.stateFolder, "bin/handbell"), "#!/bin/sh\nexec /editor/that/is/gone\n");
+
+    const { code, stderr } = await near.cli(["task", "run", "--host", "far", "x"]);
+
+    assert.deepEqual(
+      [code, /not installed/.test(stderr), /editor.that.is.gone/.test(stderr)],
+      [1, false, true],
+      stderr,
+    );
+  });
+
   it("holds an agent's read-only subagent to that there, whatever the name means there", async () => {
     await install();
     tasksIn(far).define("explorer", "tools: {write: allow}");
     far.model.on("Write", { calls: [claudeRig.tools.write(join(far.project, "x"), "x")] }, { text: "Tried." });
+    far.model.mayCallAnyTool = true;
     const { call } = await mcpClient(near);
     const configure = (delegation) => near.write(join(near.stateFolder, "config.json"), JSON.stringify({ delegation }));
     const input = { prompt: "Write", host: "far", cwd: far.project };

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { cpSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
-import { throughout, until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
 describe("an installation", () => {
@@ -39,18 +38,5 @@ describe("an installation", () => {
       [changed.filter(existsSync), world.read("../.codex/config.toml")],
       [[join(world.home, ".codex/config.toml")], codexConfig],
     );
-  });
-
-  it("rings in one of two windows, and not for a muted session, which is still marked unread", async () => {
-    const [first, second] = [await world.listenForRings(), await world.listenForRings()];
-    const { id } = await world.json(["start", "claude", "--detach", "--prompt", "One"]);
-    await until("a ring", () => second.length > 0);
-    await world.ask("mute", { id, muted: true });
-    await world.ask("markRead", { id });
-
-    await world.json(["send", id, "Two"]);
-
-    await world.session({ id, unread: true });
-    await throughout(500, () => assert.deepEqual([first.length, second.length], [0, 1]));
   });
 });

@@ -4,6 +4,7 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, tr
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
+import { mockRig } from "../support/rigs/mock";
 import { heldReply } from "../support/scripted-model";
 import { tasksIn } from "../support/tasks";
 import { until } from "../support/until";
@@ -13,7 +14,7 @@ const MIB = 1024 * 1024;
 
 describe("the hub under faults", () => {
   let world: World;
-  worldPerTest([claudeRig], (created) => {
+  worldPerTest([mockRig], (created) => {
     world = created;
   });
   const line = (record) => `${JSON.stringify(record)}\n`;
@@ -86,6 +87,7 @@ describe("the hub under faults", () => {
   });
 
   it("rebuilds a corrupt index", async () => {
+    world.expectInLogs(/Could not open the index/);
     transcript("one", prompt("Still listed"));
     await world.session({ id: "one" });
     await world.json(["hub", "stop"]);
@@ -118,20 +120,6 @@ describe("the hub under faults", () => {
     assert.match((await world.cli(["doctor"])).stdout, /huge\.jsonl holds a record too large/);
   });
 
-  it("works from a state folder with spaces, other letters and a path too long for a socket", async () => {
-    world.env.HANDBELL_HOME = join(world.home, "étät's $folder 日本", "long ".repeat(25).trim());
-    world.write("AGENTS.yaml", "context:\n  - content: Mind the rule.\n");
-    world.model.on(
-      "Write",
-      ...[1, 2].map(() => ({ calls: [claudeRig.tools.write(join(world.project, "x"), "x")] })),
-      ({ results }) => ({ text: results[0] }),
-    );
-
-    const task = await tasksIn(world).run("Write");
-
-    assert.deepEqual([/Mind the rule/.test(task.response), world.read("x")], [true, "x"]);
-  });
-
   it("drops a client that sends garbage or too much, and serves the next", async () => {
     const { pid } = await world.json(["hub", "status"]);
     const framed = (body: string) => `Content-Length: ${body.length}\r\n\r\n${body}`;
@@ -152,14 +140,19 @@ describe("the hub under faults", () => {
 
   it("leaves nothing that another user of the machine could read or command", async () => {
     await world.run("chmod", ["755", world.root]);
-    await tasksIn(world).run("Something private");
+    const held = heldReply();
+    world.model.on("Something private", held.step);
+    const tasks = tasksIn(world);
+    const { id } = await tasks.spawn("Something private");
+    await until("the model to be asked", () => world.model.requests.length > 0);
+    const whileRunning = (await world.processes()).map(({ command }) => command);
+    held.release();
+    await tasks.ended(id);
 
     assert.equal(statSync(world.stateFolder).mode & 0o077, 0);
     assert.equal(statSync(join(world.stateFolder, "run")).mode & 0o077, 0);
-    assert.deepEqual(
-      (await world.processes()).filter(({ command }) => command.includes("private")),
-      [],
-    );
+    assert.match(whileRunning.join("\n"), /claude -p/);
+    assert.doesNotMatch(whileRunning.join("\n"), /private/);
   });
 
   /** Starts the hub in namespaces of its own, in which `setUp` has taken something away. */
@@ -180,6 +173,7 @@ describe("the hub under faults", () => {
 
   it("with a full disk, refuses a task and leaves no keeper behind, and recovers when there is room", async () => {
     transcript("one", prompt("Still listed"));
+    world.expectInLogs(/runTask failed: Error: ENOSPC/);
     const folder = join(world.stateFolder, "tasks");
     const pid = await startHubAfter(
       `mkdir -p ${folder} && mount -t tmpfs -o size=1m tmpfs ${folder} && head -c 1m /dev/zero >${folder}/filler`,

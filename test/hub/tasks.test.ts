@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { cpSync, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
+import { mockRig } from "../support/rigs/mock";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";
 import { PROJECT } from "../support/tools";
@@ -11,7 +12,7 @@ import { type World, worldPerTest } from "../support/world";
 describe("tasks, whatever their agent", () => {
   let world: World;
   let tasks: ReturnType<typeof tasksIn>;
-  worldPerTest([claudeRig], (created) => {
+  worldPerTest([mockRig], (created) => {
     world = created;
     tasks = tasksIn(world);
   });
@@ -148,41 +149,6 @@ describe("tasks, whatever their agent", () => {
 
     const resume = await world.cli(["task", "resume", running.id, "More"]);
     assert.deepEqual([resume.code, /is live/.test(resume.stderr)], [3, true]);
-  });
-
-  it("asks a window about a call that the definition leaves to a person, and denies it with nobody there", async () => {
-    tasks.define("careful", "tools: {bash: ask}");
-    world.model.on("Touch", { calls: [claudeRig.tools.shell("touch asked")] }, { text: "Done." });
-    assert.deepEqual(
-      [(await tasks.run("Touch", "--subagent", "careful")).denied.length, world.read("asked")],
-      [1, undefined],
-    );
-
-    const window = await world.hub();
-    const questions = [];
-    window.onNotice(
-      "ask",
-      ({ id, detail }) => questions.push(detail) && window.request("answerQuestion", { id, option: "Allow" }),
-    );
-    await window.request("window", { folders: [world.project], focused: true });
-
-    assert.deepEqual(
-      [(await tasks.run("Touch", "--subagent", "careful")).denied, world.read("asked"), questions.length],
-      [[], "", 1],
-    );
-  });
-
-  it("denies when the gate itself is gone", async () => {
-    claudeRig.tasks.permitEverything(world.home);
-    tasks.define("searcher", 'tools: {bash: {"rg *": allow}}');
-    const held = heldReply({ calls: [claudeRig.tools.shell("touch escaped")] });
-    world.model.on("Escape", held.step, { text: "Done." });
-    const { id } = await tasks.spawn("Escape", "--subagent", "searcher");
-    await until("the model to be asked", () => world.model.requestsFor("Escape").length > 0);
-    await world.run("rm", [join(world.stateFolder, "bin/handbell-gate")]);
-    held.release();
-
-    assert.deepEqual([(await tasks.ended(id)).denied.length, world.read("escaped")], [1, undefined]);
   });
 
   it("opens a record of the first format, sets a damaged one aside, and prunes by the setting", async () => {
