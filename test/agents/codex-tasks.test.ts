@@ -15,6 +15,7 @@ describe("codex: tasks", () => {
   let config: string;
   worldPerTest([rig], (created) => {
     world = created;
+    world.model.mayCallAnyTool = true;
     tasks = tasksIn(world, ["--agent", "codex"]);
     config = join(world.home, ".codex", "config.toml");
   });

@@ -12,12 +12,13 @@ describe("gemini: tasks in particular", () => {
   let tasks: ReturnType<typeof tasksIn>;
   worldPerTest([rig], (created) => {
     world = created;
+    world.model.mayCallAnyTool = true;
     tasks = tasksIn(world, ["--agent", "gemini"]);
   });
   const { read, write, edit, shell, subagent } = rig.tools;
   const inHome = (path: string) => join(world.home, ".gemini", path);
   const tries = (...calls) => world.model.on("Try it", ...calls.map((call) => ({ calls: [call] })), { text: "Tried." });
-  const results = () => world.model.requestsFor("Try it").at(-1).results;
+  const results = () => world.model.requestsFor("Try it").at(-1)?.results ?? [];
 
   it("gives worker no shell by way of plan mode or a subagent, and no subagent a way out of the folder", async () => {
     const outside = join(world.home, "out.txt");

@@ -91,7 +91,7 @@ describe("gemini: in particular", () => {
     await world.session({ state: "needs-input", detail: /touch 'made'/ });
 
     await terminal.tap("3");
-    await until("the results", () => world.model.requests.at(-1).results.length === 2);
+    await until("the results", () => world.model.requests.at(-1)?.results.length === 2);
     await world.session({ state: "working" });
     next.release();
     await world.session({ state: "ready" });

@@ -23,7 +23,7 @@ describe("context in the editor", () => {
   const write = (path: string, text: string) => ({ calls: [claudeRig.tools.write(join(world.project, path), text)] });
   const problem = (text: string | RegExp) => editor.page.locator(".markers-panel .monaco-list-row", { hasText: text });
   const lastResult = (prompt: string, text: RegExp) =>
-    until(`a result with ${text}`, () => text.test(world.model.requestsFor(prompt).at(-1).results.at(-1)));
+    until(`a result with ${text}`, () => text.test(world.model.requestsFor(prompt).at(-1)?.results.at(-1)));
   const openFile = (name: string) => editor.openFile(name);
 
   worldForSteps([claudeRig], async (created) => {

@@ -38,6 +38,10 @@ describe("the installed VSIX, through a day's work", () => {
 
   it("connects from the walkthrough, and installs the shell command", async () => {
     await editor.declineToConnect();
+    // Offline, VS Code registers an extension's walkthrough five seconds after its commands.
+    await editor.command("Welcome: Open Walkthrough...");
+    await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "Get started with Handbell" }).waitFor();
+    await editor.page.keyboard.press("Escape");
     await editor.command("Handbell: Get Started");
     await editor.page.locator(".getting-started-step").getByRole("button", { name: "Connect Agents" }).click();
     await editor.toast("Connected Claude Code").waitFor();

@@ -1,9 +1,10 @@
 // Runs inside VS Code's extension host, started by test/editor/extension-host.test.ts.
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import * as vscode from "vscode";
+import { peekJson } from "../../src/platform/files";
 import { StateFolder } from "../../src/platform/state-folder";
 import { hubRequests } from "../../src/protocol/messages";
 import { Peer } from "../../src/protocol/peer";
@@ -87,13 +88,13 @@ describe("Handbell in the extension host", () => {
   });
 
   it("writes the user's settings through to the hub", async () => {
-    const stored = () => JSON.parse(readFileSync(join(homedir(), ".handbell/config.json"), "utf8"));
+    const stored = () => peekJson(state.file("config.json")) ?? {};
     const set = (value) =>
       vscode.workspace
         .getConfiguration("handbell")
         .update("tasks.maxRunning", value, vscode.ConfigurationTarget.Global);
     await set(7);
-    await until("the setting to be stored", () => stored().tasks.maxRunning === 7);
+    await until("the setting to be stored", () => stored().tasks?.maxRunning === 7);
     await set(undefined);
     await until("the setting to be removed", () => stored().tasks?.maxRunning === undefined);
   });

@@ -6,14 +6,14 @@ import { piRig } from "../support/rigs/pi";
 import { seededRandom } from "../support/seeded";
 import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
-import { type World, worldPerTest } from "../support/world";
+import { killIfRunning, type World, worldPerTest } from "../support/world";
 
 const TASKS = 100;
 const WAVE = 10;
 const CLIENT_JOBS = [20, 70];
 const EDITOR_JOBS = [80, 90];
 
-describe("under SIGKILL at random moments", () => {
+describe("under SIGKILL at random moments @full", () => {
   let world: World;
   worldPerTest([claudeRig, piRig], (created) => {
     world = created;
@@ -34,7 +34,7 @@ describe("under SIGKILL at random moments", () => {
     const listed = () => world.json(["task", "list"]);
     const victims = [/handbell-hub/, /handbell-keeper/, /^\S*claude /];
     const killed = new Set<number>();
-    const kill = async ({ pid }) => (await world.run("kill", ["-KILL", String(pid)])).code === 0;
+    const kill = ({ pid }) => killIfRunning(pid);
     let editor: Workbench;
 
     /** A command or a window that starts the job and waits for it. Neither owns the task, which must outlive it. */
@@ -55,7 +55,7 @@ describe("under SIGKILL at random moments", () => {
       await editor.pick("explorer");
       await editor.pick("pi");
       const hosts = await world.processes(/--type=extensionHost/);
-      return { kill: async () => assert.ok((await Promise.all(hosts.map(kill))).includes(true)) };
+      return { kill: () => assert.ok(hosts.map(kill).includes(true)) };
     };
 
     for (let first = 0; first < TASKS; first += WAVE) {
@@ -75,7 +75,7 @@ describe("under SIGKILL at random moments", () => {
         if (round === 1) await waiter?.kill();
         const candidates = await world.processes(victims[Math.floor(random() * victims.length)]);
         const victim = candidates[Math.floor(random() * candidates.length)];
-        if (victim && (await kill(victim))) killed.add(victim.pid);
+        if (victim && kill(victim)) killed.add(victim.pid);
       }
       await until(
         "the wave to end",

@@ -28,6 +28,7 @@ const SETTINGS = {
   "workbench.reduceMotion": "on",
   "editor.cursorBlinking": "solid",
   "editor.minimap.enabled": false,
+  "remote.autoForwardPorts": false,
 };
 
 /** A real VS Code, served by code-server on Electron in a world and shown in Chromium. */
@@ -102,7 +103,7 @@ export class Workbench {
 
   async hubIsGiven(value: string) {
     const config = join(this.world.stateFolder, "config.json");
-    await until("the setting to reach the hub", () => this.world.read(config).includes(value));
+    await until("the setting to reach the hub", () => this.world.read(config)?.includes(value));
   }
 
   async declineToConnect() {

@@ -104,6 +104,8 @@ export const geminiRig: Rig = {
     const trust = Object.fromEntries(trusted.map((folder) => [folder, "TRUST_FOLDER"]));
     mkdirSync(join(home, ".gemini", "policies"), { recursive: true });
     writeFileSync(join(home, ".gemini", "settings.json"), JSON.stringify(geminiSettings));
+    // In an editor's terminal it would offer to change the editor's key bindings.
+    writeFileSync(join(home, ".gemini", "state.json"), JSON.stringify({ terminalSetupPromptShown: true }));
     writeFileSync(join(home, ".gemini", "trustedFolders.json"), JSON.stringify(trust));
     writeFileSync(join(home, ".gemini", "policies", "sleep.toml"), SLEEP_IS_ALLOWED);
     return { GEMINI_API_KEY: "dummy-key-for-the-scripted-model", GOOGLE_GEMINI_BASE_URL: modelUrl };
