@@ -13,7 +13,11 @@ const profilePath = (world: World) => join(world.root, "host.cpuprofile");
 export function installProfiler(world: World): void {
   const folder = join(world.root, "editor/extensions/bench.profiler-1.0.0");
   const manifest = {
-    ...{ name: "profiler", publisher: "bench", version: "1.0.0", engines: { vscode: "^1.104.0" }, main: "main.js" },
+    name: "profiler",
+    publisher: "bench",
+    version: "1.0.0",
+    engines: { vscode: "^1.104.0" },
+    main: "main.js",
     activationEvents: ["*"],
     contributes: { commands: [{ command: "profiler.save", title: "Save the Host's Profile" }] },
   };

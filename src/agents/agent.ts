@@ -2,15 +2,14 @@ import type { Screen } from "../keeper/messages";
 import type { Environment } from "../platform/environment";
 import type { Fields } from "../platform/json";
 import type { ProcessInfo } from "../platform/processes";
-import type { StateFolder } from "../platform/state-folder";
-import type { Permission } from "../protocol/daily-messages";
+import type { Permission } from "../protocol/requests/permissions";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
 import type { ContextDialect, ContextEvent } from "./context-hooks";
 import type { ConversationFormat } from "./conversation";
 import type { DefinitionSources, Headless } from "./headless";
 import type { Inbox } from "./inbox";
-import type { Program } from "./program";
+import type { IntegrationSite } from "./site";
 
 /** All that Handbell knows about one agent's CLI. A "home" is one of its config folders, such as `~/.claude`. */
 export interface Agent {
@@ -184,6 +183,8 @@ export interface ScreenReading {
 export interface HookDialect extends ContextDialect {
   /** Nothing for an event that is of no use. */
   read(payload: Fields): HookEvent | undefined;
+  /** What the hook at a turn's end prints to give the model more to do, if the agent has such an answer. */
+  continueTurn?(text: string): string;
 }
 
 /** How a hook answers a permission prompt in a person's name. */
@@ -209,14 +210,6 @@ export interface HookEvent extends ContextEvent {
   interrupted?: boolean;
   /** Nobody is at this session's keyboard, so it never rings. */
   headless?: boolean;
-}
-
-export interface IntegrationSite {
-  state: StateFolder;
-  home: string;
-  env: Environment;
-  /** Nothing if the agent is not installed. */
-  program?: Program;
 }
 
 /** Handbell's hooks inside the agent. `connect` and `disconnect` return the paths that they changed. */

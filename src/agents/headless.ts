@@ -3,7 +3,7 @@ import type { Environment } from "../platform/environment";
 import type { Fields } from "../platform/json";
 import type { Decision, Policy, Tool, ToolCall, ToolRule } from "../protocol/policy";
 import type { ExecutionMode, FailureKind, ProviderFailure } from "../protocol/task";
-import type { LaunchSite } from "./launch";
+import type { LaunchSite } from "./site";
 
 /** How an agent runs a task with nobody at its keyboard. */
 export interface Headless {

@@ -1,6 +1,6 @@
 import type { Fields } from "../platform/json";
 import type { StateFolder } from "../platform/state-folder";
-import type { LaunchSite } from "./launch";
+import type { LaunchSite } from "./site";
 
 /** How a message wakes a session that waits for a prompt. A route never types, so it cannot answer a dialog or submit a draft. */
 export type Inbox = Fetching | Posting;

@@ -6,17 +6,14 @@ import { withLastingSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { withoutOtherTerminals } from "../platform/terminal-environment";
 import { type Config, settingsFor } from "../protocol/config";
-import type { Agent, IntegrationSite } from "./agent";
+import type { Agent } from "./agent";
 import { AGENTS } from "./index";
-import { findProgram, outdatedness, type Program, withProgramsNode } from "./program";
+import { findProgram, outdatedness, withProgramsNode } from "./program";
+import type { LaunchSite } from "./site";
 
 /** Set by our launchers, or by the terminal that the caller sits in and the agent does not. */
 const CALLER_ONLY_VARIABLES =
   /^(ELECTRON_(RUN_AS_NODE|NO_ASAR)|HANDBELL_(HOOK_PARENT|EXECUTABLE)|COLUMNS|LINES|OLDPWD)$/;
-
-export interface LaunchSite extends IntegrationSite {
-  program: Program;
-}
 
 /** The agent's program, and the caller's environment as that agent should get it. Refuses a program that is too old. */
 export async function launchSite(

@@ -5,7 +5,7 @@ import type { Environment } from "../platform/environment";
 import { foldersUpFrom, peekJson, realPath, statOf } from "../platform/files";
 import { fieldsOf, stringOf } from "../platform/json";
 import { compareVersions } from "../platform/versions";
-import type { Program } from "./program";
+import type { Program } from "./site";
 
 const TIMEOUT_MS = 20_000;
 /** Briefly, since a version manager's shim stays the same file when the program behind it is updated. */

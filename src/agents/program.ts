@@ -7,20 +7,10 @@ import { compareVersions } from "../platform/versions";
 import type { AgentSettings } from "../protocol/config";
 import type { Agent } from "./agent";
 import { isAtLeast, versionOf } from "./program-version";
+import type { Program } from "./site";
 
 /** PATHEXT also lists scripts, such as `.js`, that only a shell can start. */
 const WINDOWS_EXTENSIONS = ".COM;.EXE;.BAT;.CMD";
-
-/** An agent's CLI as it is run, with no shell in between. */
-export interface Program {
-  /** Where it was found. */
-  path: string;
-  executable: string;
-  /** Arguments that come before the agent's own. */
-  leadingArguments: string[];
-  /** Absent if it does not tell, as a wrapper may not. */
-  version?: string;
-}
 
 export class NotInstalled extends HandbellError {}
 

@@ -1,7 +1,7 @@
 // Agents wait for this program, so it loads next to nothing, never starts a hub, and says nothing when it has no answer.
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { ownEnvironment } from "../platform/environment";
-import { ANSWER_TIMEOUT_MS, askHub, HOOK_DEADLINE_MS } from "../platform/hook-call";
+import { askHub, HOOK_DEADLINE_MS } from "../platform/hook-call";
 import { presenceFileName } from "../platform/presence";
 import { StateFolder } from "../platform/state-folder";
 
@@ -23,16 +23,8 @@ export function runHook(agent = "", mode = ""): void {
     const pid = (await ownerOf(state, { agent, payload })) || process.ppid;
     keepPresence(state, presenceFileName(agent, pid), mode, payload);
 
-    const call = { agent, payload, pid, at };
-    const onWait = () => clearTimeout(deadline);
-    const askPerson = async () => {
-      if (!(await askHub(state, call, HOOK_DEADLINE_MS, { method: "offerPermission" }))) return "";
-      onWait();
-      return askHub(state, call, ANSWER_TIMEOUT_MS, { method: "awaitPermission" });
-    };
-    void (mode === "ask" ? askPerson() : askHub(state, call, HOOK_DEADLINE_MS, { onWait })).then((output) =>
-      process.stdout.write(output, leave),
-    );
+    const call = { agent, payload, pid, at, asksPerson: mode === "ask" };
+    process.stdout.write(await askHub(state, call, HOOK_DEADLINE_MS, { onWait: () => clearTimeout(deadline) }), leave);
   });
 }
 

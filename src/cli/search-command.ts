@@ -3,7 +3,7 @@ import { HandbellError } from "../platform/errors";
 import { age, oneLine } from "../platform/text";
 import type { HubClient } from "../protocol/client";
 import { describeIssues } from "../protocol/peer";
-import type { Hit } from "../protocol/reading-messages";
+import type { Hit } from "../protocol/requests/reading";
 import { withHub } from "./hub-access";
 import { print, shortPath, tell } from "./output";
 
@@ -16,7 +16,7 @@ export function addSearchCommand(program: Command): void {
     .argument("<text...>", "what to find; put -- before a text that starts with a dash")
     .option("--limit <count>", "the most sessions to list, up to 1000", "50")
     .action(async (words: string[], options: { limit: string }, command: Command) => {
-      const { readingRequests } = await import("../protocol/reading-messages");
+      const { readingRequests } = await import("../protocol/requests/reading");
       // A mistake is told at once, and not after the index has been built.
       const { data: query, error } = readingRequests.search.params.safeParse({
         text: words.join(" "),

@@ -58,7 +58,7 @@ export function addSetupCommands(program: Command): void {
     .description("stop it; agents go on")
     .action(async (_, command: Command) => {
       const running = await greetHub(clientOptions());
-      if (running) await stopHub(running.hub);
+      if (running) await stopHub(running.hub).finally(() => running.hub.close());
       print(command, { stopped: running !== undefined }, ({ stopped }) =>
         stopped ? "Stopped." : "No hub was running.",
       );

@@ -34,9 +34,9 @@ export class Exchange {
     return text;
   }
 
-  /** What the hook prints to add the rules to a prompt or a result. */
+  /** The rules as text to add to a prompt or a result. */
   add(items: Item[], occasion: "start" | "read" | "after"): string {
-    const { writer, payload } = this.hook;
+    const { writer } = this.hook;
     const { hooks } = writer.agent;
     const isUntold = ({ entry }: Item) => !this.conversation.isTold(entry.content);
     for (const { entry, path } of items.filter(isUntold)) {
@@ -47,7 +47,7 @@ export class Exchange {
     // A rule that did not fit beside a read can still hold a write, whose reason has more room.
     const named = left.filter(({ entry }) => occasion !== "read" || entry.general);
     for (const item of [...shown, ...named]) this.tell(item, occasion);
-    return text && hooks.add(`${ADDED_NOTICE}\n\n${text}`, payload);
+    return text && `${ADDED_NOTICE}\n\n${text}`;
   }
 
   private agentLoads({ source, format, general }: ContextEntry, occasion: "start" | "read" | "after"): boolean {

@@ -1,3 +1,5 @@
+import { splitFrontMatter } from "../platform/front-matter";
+
 export interface Field {
   /** All that follows the key, with the lines that continue it. */
   lines: string[];
@@ -14,31 +16,21 @@ export interface Markdown {
 
 /** Read line by line, since most real front matter is no valid YAML: a bare glob starts with an alias's `*`. */
 export function readMarkdown(text: string): Markdown {
-  const lines = text.split(/\r\n?|\n/);
+  const { header, headerLine, body, unclosedAt } = splitFrontMatter(text, /^\s*(---|\.\.\.)\s*$/);
   const fields = new Map<string, Field>();
-  const first = lines.findIndex((line) => line.trim() !== "");
-  if (lines[first]?.trim() !== "---") return { fields, body: lines.join("\n").trim() };
-  const last = lines.findIndex((line, row) => row > first && /^(---|\.\.\.)$/.test(line.trim()));
-  if (last === -1) return { fields, body: "", unclosedAt: first + 1 };
+  if (unclosedAt) return { fields, body: "", unclosedAt };
 
   let field: Field | undefined;
   let keyIndent = Number.POSITIVE_INFINITY;
-  for (let row = first + 1; row < last; row++) {
-    const line = lines[row] ?? "";
+  for (const [row, line] of header.entries()) {
     const [, indent = "", key, value = ""] = /^(\s*)["']?(\w[\w-]*)["']?\s*:(.*)$/s.exec(line) ?? [];
     if (key && indent.length <= keyIndent) {
       keyIndent = indent.length;
-      field = { lines: [value], line: row + 1 };
+      field = { lines: [value], line: headerLine + row };
       fields.set(key.toLowerCase(), field);
     } else field?.lines.push(line);
   }
-  return {
-    fields,
-    body: lines
-      .slice(last + 1)
-      .join("\n")
-      .trim(),
-  };
+  return { fields, body };
 }
 
 /** The values of a field that is bare or quoted, a flow or block list, or parted by commas outside braces. */

@@ -1,18 +1,18 @@
 import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import type { Write } from "../agents/context-hooks";
+import type { HookAnswer } from "../agents/hook-answers";
 import { Emitter } from "../platform/events";
 import { realPath, statOf } from "../platform/files";
-import { HOOK_DEADLINE_MS } from "../platform/hook-call";
-import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import { type Action, type ContextEntry, HOLD_NOTICE } from "../protocol/context";
 import type { ContextSettings } from "../protocol/context-settings";
+import { sessionKey } from "../protocol/session";
 import type { Item } from "./briefing";
 import { Collisions } from "./collisions";
 import { Conversations } from "./conversations";
 import { Exchange, type Hook } from "./exchange";
-import { Ledger } from "./ledger";
+import type { Ledger } from "./ledger";
 import { rejection, unreviewed, warningOf } from "./reasons";
 import { Reviews } from "./reviews";
 import type { Rulebook } from "./rulebook";
@@ -28,7 +28,7 @@ export interface Surroundings {
   roster: Roster;
   settings(): ContextSettings;
   hasWindow(): boolean;
-  log: Log;
+  ledger: Ledger;
 }
 
 type PlannedWrite = Write & { action: Action; context: ContextEntry[] };
@@ -46,31 +46,31 @@ export class Holds {
     this.collisions = new Collisions(around.roster);
     this.upcoming = new UpcomingWrites(around.roster);
     this.reviews = new Reviews(around.roster);
-    this.ledger = new Ledger(around.state, around.log);
+    this.ledger = around.ledger;
     this.conversations = new Conversations(around.state);
     for (const { changes } of [this.collisions, this.upcoming, this.reviews]) changes.on(() => this.changes.fire());
   }
 
-  /** What the hook prints. With `waitMs` it must ask for a `review` first, and print this only if that fails. */
-  answer(hook: Hook): { output: string; waitMs?: number } {
+  /** With `waitMs` the hook must ask for a `review`, and the denial stands only if that fails. */
+  answer(hook: Hook): HookAnswer {
     const { event, writer } = hook;
-    const began = performance.now();
     const exchange = this.exchangeOf(hook);
     exchange.conversation.follow(event);
     if (event.lifecycle === "end") this.conversations.abandon(writer.session);
     if ((event.lifecycle === "stop" || event.lifecycle === "end") && !event.subagentId)
       this.upcoming.endTurn(writer.session);
-    const answer = event.writes?.length ? this.beforeWrite(hook, exchange) : { output: this.addition(hook, exchange) };
-    // The hook has given up, as when a huge rule file was read for the first time.
-    if (performance.now() - began > HOOK_DEADLINE_MS) exchange.conversation.settle("abandoned");
-    // A prompt goes to the model at once.
-    if (event.opensTurn) exchange.conversation.settle("delivered");
+    const answer = event.writes?.length ? this.beforeWrite(hook, exchange) : { context: this.addition(hook, exchange) };
     this.conversations.mark();
-    return answer;
+    const settle = (isInTime: boolean) => {
+      // A hook may give up, as when a huge rule file is read for the first time. A prompt goes to the model at once.
+      if (!isInTime || event.opensTurn) exchange.conversation.settle(isInTime ? "delivered" : "abandoned");
+      this.conversations.mark();
+    };
+    return { ...answer, settle };
   }
 
-  /** What the hook prints once the user has decided, or failed to. `hookGone` says that nobody waits any more. */
-  async review(hook: Hook, hookGone: AbortSignal): Promise<string> {
+  /** The answer once the user has decided, or failed to. `hookGone` says that nobody waits any more. */
+  async review(hook: Hook, hookGone: AbortSignal): Promise<HookAnswer> {
     const { writer } = hook;
     const writes = this.plan(hook);
     const patience = new AbortController();
@@ -82,12 +82,12 @@ export class Holds {
     const exchange = this.exchangeOf(hook);
     const { conversation } = exchange;
     conversation.unreviewed = outcome === "unanswered" ? conversation.unreviewed + 1 : 0;
-    if (outcome === "approved") return "";
+    if (outcome === "approved") return {};
     for (const { path } of writes) this.upcoming.remove(writer.session, path);
-    if (outcome === "unanswered") return writer.agent.hooks.hold(unreviewed("no-answer", conversation.unreviewed));
+    if (outcome === "unanswered") return { deny: unreviewed("no-answer", conversation.unreviewed) };
     const rules = exchange.giveInReason(writes.flatMap(({ path, context }) => itemsOf(exchange.unseen(context), path)));
     this.conversations.mark();
-    return writer.agent.hooks.hold(rejection(note, rules));
+    return { deny: rejection(note, rules) };
   }
 
   /** Drops what belongs to turns and sessions that are over. */
@@ -97,7 +97,7 @@ export class Holds {
 
   private exchangeOf(hook: Hook): Exchange {
     const { writer, event } = hook;
-    const key = `${writer.agent.id}:${event.subagentId ?? event.sessionId}`;
+    const key = sessionKey({ agent: writer.agent.id, id: event.subagentId ?? event.sessionId });
     return new Exchange(hook, this.conversations.get(key, writer.session), this.ledger);
   }
 
@@ -110,27 +110,25 @@ export class Holds {
     });
   }
 
-  private beforeWrite(hook: Hook, exchange: Exchange): { output: string; waitMs?: number } {
+  private beforeWrite(hook: Hook, exchange: Exchange): HookAnswer {
     const { writer } = hook;
     const { conversation } = exchange;
     const settings = this.around.settings();
-    if (settings.mode === "off") return { output: "" };
+    if (settings.mode === "off") return {};
     const writes = this.plan(hook);
     for (const { path, action, context } of writes) {
       conversation.actions.set(path, action);
       if (hasRule(context)) this.upcoming.add(writer.session, path, context);
     }
-    if (this.ledger.paused.has(writer.session)) return { output: "" };
+    if (this.ledger.paused.has(writer.session)) return {};
 
     const needsReview = settings.mode === "review" && writes.some(({ context }) => hasRule(context));
-    const { hold } = writer.agent.hooks;
-    if (needsReview && !this.around.hasWindow())
-      return { output: hold(unreviewed("no-window", ++conversation.unreviewed)) };
+    if (needsReview && !this.around.hasWindow()) return { deny: unreviewed("no-window", ++conversation.unreviewed) };
     const reason = this.reasonToHold(hook, exchange, writes, settings);
-    if (reason) return { output: hold(reason) };
-    if (!needsReview) return { output: "" };
-    const output = hold(unreviewed("no-answer", conversation.unreviewed + 1));
-    return { output, waitMs: settings.reviewSeconds * 1000 + REVIEW_MARGIN_MS };
+    if (reason) return { deny: reason };
+    if (!needsReview) return {};
+    const deny = unreviewed("no-answer", conversation.unreviewed + 1);
+    return { deny, waitMs: settings.reviewSeconds * 1000 + REVIEW_MARGIN_MS };
   }
 
   private reasonToHold({ writer }: Hook, exchange: Exchange, writes: PlannedWrite[], settings: ContextSettings) {

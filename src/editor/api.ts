@@ -15,9 +15,7 @@ export function createApi(hub: HubLink): HandbellApi {
       await hub.request("registerSubagents", asParams(changed));
       registered = changed;
     });
-  hub.greetings.push(
-    async (client) => registered.length > 0 && client.request("registerSubagents", asParams(registered)),
-  );
+  hub.onConnect(async (client) => registered.length > 0 && client.request("registerSubagents", asParams(registered)));
 
   const spawn = async ({ cwd = workspaceFolders()[0], ...options }: TaskOptions, background: boolean) => {
     if (!cwd) throw new HandbellError("usage", "No folder is open, so the task needs a cwd.");

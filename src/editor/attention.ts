@@ -10,7 +10,7 @@ export class Attention {
   private agents: AgentSummary[] = [];
 
   constructor(hub: HubLink) {
-    hub.greetings.push(async (client) => {
+    hub.onConnect(async (client) => {
       this.agents = await client.request("agents", {});
     });
     hub.follow("sessions", async () => {

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { HubClient } from "../protocol/client";
 import type { WriteActivity } from "../protocol/context";
+import { uriInWorkspace } from "./diagnostics";
 import type { HubLink } from "./hub-link";
-import { uriInWorkspace } from "./rule-diagnostics";
 
 /** Badges the files that live agents have changed. */
 export class ChangedFiles implements vscode.FileDecorationProvider {
@@ -43,7 +43,7 @@ export function reportUnsavedFiles(hub: HubLink): vscode.Disposable {
     return client.request("unsavedFiles", { paths });
   };
   const reportChange = () => unsaved().join("\0") !== reported && report(hub).catch(() => {});
-  hub.greetings.push(report);
+  hub.onConnect(report);
   const { workspace, window } = vscode;
   return vscode.Disposable.from(
     ...[

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { count, oneLine } from "../platform/text";
-import type { Changes, FileChange } from "../protocol/reading-messages";
+import type { Changes, FileChange } from "../protocol/requests/reading";
 import { offer } from "./commands";
 import type { Parts } from "./parts";
 

@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 import { localTime, withoutControls } from "../platform/text";
 import type { ContextEntry, GivenRule } from "../protocol/context";
-import { placeOfRule, uriInWorkspace } from "./rule-diagnostics";
+import { uriInWorkspace } from "./diagnostics";
+import { placeOfRule } from "./rule-diagnostics";
 
 const OCCASIONS: Record<GivenRule["occasion"], string> = {
   start: "At the start, for",

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { messageOf } from "../platform/errors";
 import { oneLine } from "../platform/text";
-import type { PageRange } from "../protocol/reading-messages";
+import type { PageRange } from "../protocol/requests/reading";
 import { isLive, type Session } from "../protocol/session";
 import { hasEnded, type Task } from "../protocol/task";
 import { running } from "./commands";

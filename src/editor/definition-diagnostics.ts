@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Problem } from "../protocol/context";
+import { diagnosticOfProblem, uriInWorkspace } from "./diagnostics";
 import { type HubLink, workspaceFolders } from "./hub-link";
-import { diagnosticOfProblem, uriInWorkspace } from "./rule-diagnostics";
 
 const MAY_BE_DEFINITION = /[\\/]agents?[\\/].*\.md$/i;
 

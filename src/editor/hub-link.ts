@@ -29,8 +29,7 @@ export function workspaceFolders(): string[] {
 /** This window's connection to the hub, which is made again whenever it is lost. */
 export class HubLink {
   readonly state = StateFolder.of(ownEnvironment());
-  /** Each new connection runs these before anyone else may use it. */
-  readonly greetings: ((hub: HubClient) => Promise<unknown>)[] = [];
+  private readonly greetings: ((hub: HubClient) => Promise<unknown>)[] = [];
   /** Why there is no connection. */
   failure: string | undefined;
   private readonly notices = new Emitter<{ name: keyof HubNotices; notice: unknown }>();
@@ -86,6 +85,15 @@ export class HubLink {
     if (key === this.watching) return;
     this.watching = key;
     this.describeWindow();
+  }
+
+  /** Runs `greet` on each new connection, before anyone else may use it. */
+  onConnect(greet: (hub: HubClient) => Promise<unknown>): void {
+    this.greetings.push(greet);
+  }
+
+  reloadAll(): void {
+    this.upheavals.fire();
   }
 
   reconnect(): Promise<HubClient> {

@@ -2,10 +2,11 @@ import * as vscode from "vscode";
 import { HandbellError } from "../platform/errors";
 import { type Alternative, isLive, type Refusal, type Session } from "../protocol/session";
 import { type CommandTable, offer, running } from "./commands";
+import { askToConnect } from "./connect-offers";
 import type { Parts } from "./parts";
 import { askText, pickAgent, pickAnyFolder, pickWorkspaceFolder, sessionFor, type Target } from "./pickers";
 import { withoutLinks } from "./plain-text";
-import { askToConnect } from "./setup-commands";
+import type { Terminals } from "./terminals";
 
 interface AdoptOptions {
   prompt?: string;
@@ -15,8 +16,8 @@ interface AdoptOptions {
 }
 
 /** The commands that start an agent in a terminal. */
-export function launchCommands(parts: Parts): CommandTable {
-  const { hub, terminals, attention } = parts;
+export function launchCommands(parts: Parts, terminals: Terminals): CommandTable {
+  const { hub, attention } = parts;
   const isAdoptable = ({ state }: Session) => !isLive(state);
 
   const adopt = async (session: Session, options: AdoptOptions = {}): Promise<Session | undefined> => {

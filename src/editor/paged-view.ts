@@ -23,6 +23,11 @@ export interface Page<Row> {
   problems: string[];
 }
 
+/** Whether a tree, and the pickers for its kind of row, go beyond this workspace. */
+export function showsAllProjects(memory: vscode.Memento, tree: "sessions" | "tasks"): boolean {
+  return memory.get(`${tree}.all`, false) || workspaceFolders().length === 0;
+}
+
 /** What the two trees share: a scope, paging, and a reason for being empty. */
 export abstract class PagedView<Row extends object> implements vscode.TreeDataProvider<Element<Row>> {
   private readonly redraws = new vscode.EventEmitter<Slot<Row>[] | undefined>();
@@ -73,7 +78,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   }
 
   get showsAll(): boolean {
-    return this.memory.get(`${this.name}.all`, false) || workspaceFolders().length === 0;
+    return showsAllProjects(this.memory, this.name);
   }
 
   async setShowsAll(all: boolean): Promise<void> {

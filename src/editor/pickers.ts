@@ -6,6 +6,7 @@ import type { AgentSummary } from "../protocol/setup";
 import type { Task } from "../protocol/task";
 import { chosen } from "./commands";
 import { type HubLink, workspaceFolders } from "./hub-link";
+import { showsAllProjects } from "./paged-view";
 import type { Parts } from "./parts";
 import { withoutIcons, withoutLinks } from "./plain-text";
 import { captionOf, STATE_LOOKS } from "./session-look";
@@ -40,47 +41,57 @@ export function askText(prompt: string, options: vscode.InputBoxOptions = {}): P
 
 /** The session as it is now, since a row may be older. `none` completes "There is no session …". */
 export async function sessionFor(
-  { hub, sessionsView }: Parts,
+  parts: Parts,
   target: Target,
   fits: (session: Session) => unknown,
   none: string,
 ): Promise<Session> {
-  if (typeof target === "string") return hub.request("session", { id: target });
-  if (target?.id) return hub.request("session", { id: target.id, agent: target.agent });
-  const folders = sessionsView.showsAll ? undefined : workspaceFolders();
-  const here = await hub.request("sessions", { folders, order: "urgent", limit: MAX_CHOICES });
-  const elsewhere = (await hub.request("sessions", { active: true })).sessions.filter(
-    ({ id }) => !here.sessions.some((near) => near.id === id),
-  );
-  const sessions = [...here.sessions, ...elsewhere].filter(fits);
-  if (sessions.length === 0) throw new HandbellError("usage", `There is no session ${none}.`);
-  const choices = sessions.map((value) => ({
-    value,
-    label: value.title,
-    icon: STATE_LOOKS[value.state].icon,
-    description: captionOf(value, true),
-  }));
+  if (typeof target === "string") return parts.hub.request("session", { id: target });
+  if (target?.id) return parts.hub.request("session", { id: target.id, agent: target.agent });
+  const choices = await sessionChoices(parts, fits);
+  if (choices.length === 0) throw new HandbellError("usage", `There is no session ${none}.`);
   return pick("Choose a session", choices);
 }
 
 export async function taskFor(
-  { hub, tasksView }: Parts,
+  parts: Parts,
   target: Target,
   fits: (task: Task) => unknown,
   none: string,
 ): Promise<Task> {
   const id = typeof target === "string" ? target : target?.id;
-  if (id) return hub.request("task", { id });
-  const folders = tasksView.showsAll ? undefined : workspaceFolders();
-  const tasks = (await hub.request("tasks", { folders, limit: MAX_CHOICES, brief: true })).tasks.filter(fits);
-  if (tasks.length === 0) throw new HandbellError("usage", `There is no task ${none}.`);
-  const choices = tasks.map((task) => ({
-    value: task.id,
-    label: task.description,
-    icon: TASK_LOOKS[task.state].icon,
-    description: captionOfTask(task),
-  }));
-  return hub.request("task", { id: await pick("Choose a task", choices) });
+  if (id) return parts.hub.request("task", { id });
+  const choices = await taskChoices(parts, fits);
+  if (choices.length === 0) throw new HandbellError("usage", `There is no task ${none}.`);
+  return parts.hub.request("task", { id: (await pick("Choose a task", choices)).id });
+}
+
+export async function sessionChoices({ hub, context }: Parts, fits: (session: Session) => unknown) {
+  const folders = showsAllProjects(context.workspaceState, "sessions") ? undefined : workspaceFolders();
+  const here = await hub.request("sessions", { folders, order: "urgent", limit: MAX_CHOICES });
+  const elsewhere = (await hub.request("sessions", { active: true })).sessions.filter(
+    ({ id }) => !here.sessions.some((near) => near.id === id),
+  );
+  return [...here.sessions, ...elsewhere]
+    .filter(fits)
+    .map((value) => ({
+      value,
+      label: value.title,
+      icon: STATE_LOOKS[value.state].icon,
+      description: captionOf(value, true),
+    }));
+}
+
+export async function taskChoices({ hub, context }: Parts, fits: (task: Task) => unknown) {
+  const folders = showsAllProjects(context.workspaceState, "tasks") ? undefined : workspaceFolders();
+  return (await hub.request("tasks", { folders, limit: MAX_CHOICES, brief: true })).tasks
+    .filter(fits)
+    .map((value) => ({
+      value,
+      label: value.description,
+      icon: TASK_LOOKS[value.state].icon,
+      description: captionOfTask(value),
+    }));
 }
 
 /** With none installed all are offered, and choosing one says how to install it. */

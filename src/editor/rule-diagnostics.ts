@@ -1,25 +1,13 @@
 import * as vscode from "vscode";
-import { isInside, realPath } from "../platform/files";
-import type { ContextEntry, Problem, UpcomingWrite, WriteActivity } from "../protocol/context";
+import { realPath } from "../platform/files";
+import type { ContextEntry, UpcomingWrite, WriteActivity } from "../protocol/context";
+import { diagnosticOfProblem, SOURCE, uriInWorkspace } from "./diagnostics";
 import type { FileContexts } from "./file-contexts";
-import { type HubLink, workspaceFolders } from "./hub-link";
+import type { HubLink } from "./hub-link";
 
-const SOURCE = "Handbell";
 const TOP = new vscode.Range(0, 0, 0, 0);
 const MAX_MESSAGE_CHARACTERS = 1000;
 const MAX_DIAGNOSTICS_OF_A_FILE = 200;
-
-export function diagnosticOfProblem({ line, message, severity }: Problem): vscode.Diagnostic {
-  const range = new vscode.Range(Math.max(0, line - 1), 0, Math.max(0, line - 1), Number.MAX_SAFE_INTEGER);
-  const level = severity === "error" ? vscode.DiagnosticSeverity.Error : vscode.DiagnosticSeverity.Warning;
-  return Object.assign(new vscode.Diagnostic(range, message, level), { source: SOURCE });
-}
-
-/** The hub speaks of real paths, while the editor knows a file by the path through which the workspace was opened. */
-export function uriInWorkspace(path: string): vscode.Uri | undefined {
-  const folder = workspaceFolders().find((candidate) => isInside(realPath(candidate), path));
-  return folder ? vscode.Uri.file(folder + path.slice(realPath(folder).length)) : undefined;
-}
 
 /** Where a rule is written: as the user reads it, and as a link to its line. */
 export function placeOfRule({ source, line }: { source: string; line: number }): { value: string; target: vscode.Uri } {

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { HandbellError, messageOf } from "../platform/errors";
 import { coalesced } from "../platform/scheduling";
 import { age, count, grouped } from "../platform/text";
-import type { Hit, IndexProgress } from "../protocol/reading-messages";
+import type { Hit, IndexProgress } from "../protocol/requests/reading";
 import { type CommandTable, chosen, offer } from "./commands";
 import type { Conversations } from "./conversations";
 import type { HubLink } from "./hub-link";

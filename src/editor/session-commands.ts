@@ -5,24 +5,17 @@ import { type CommandTable, offer, running } from "./commands";
 import type { Parts } from "./parts";
 import { askText, pick, sessionFor, type Target } from "./pickers";
 import { questionOf } from "./session-look";
+import type { SessionsView } from "./sessions-view";
+import type { Terminals } from "./terminals";
 
 const HINT_MS = 4000;
 
 /** The commands that look at a session or drive it. */
-export function sessionCommands(parts: Parts): CommandTable {
-  const { hub, attention, terminals, sessionsView, documents } = parts;
+export function sessionCommands(parts: Parts, terminals: Terminals, sessionsView: SessionsView): CommandTable {
+  const { hub, attention, documents } = parts;
   const named = ({ id, agent }: Session) => ({ id, agent });
   const kept = (target: Target, fits: (session: Session) => boolean = () => true, which = "") =>
     sessionFor(parts, target, (session) => session.owner?.keeper && fits(session), `${which}in a Handbell terminal`);
-  const mute = (muted: boolean) => async (target: Target) => {
-    const session = await sessionFor(
-      parts,
-      target,
-      (one) => isLive(one.state) && Boolean(one.muted) !== muted,
-      muted ? "to mute" : "that is muted",
-    );
-    await hub.request("mute", { ...named(session), muted });
-  };
   let lastVisited: string | undefined;
 
   const show = async (session: Session, quietly = false) => {
@@ -74,8 +67,6 @@ export function sessionCommands(parts: Parts): CommandTable {
       const session = await kept(target);
       await documents.showText(`${session.title} (output)`, (await hub.request("output", named(session))).text);
     },
-    mute: mute(true),
-    unmute: mute(false),
     copyId: async (target: Target) =>
       vscode.env.clipboard.writeText((await sessionFor(parts, target, () => true, "yet")).id),
     "sessions.showAll": () => sessionsView.setShowsAll(true),

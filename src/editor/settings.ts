@@ -30,7 +30,7 @@ export function writeSettingsThrough(
     }
   };
 
-  hub.greetings.push(write);
+  hub.onConnect(write);
   return vscode.workspace.onDidChangeConfiguration(
     (change) => names.some((name) => change.affectsConfiguration(name)) && write(hub),
   );

@@ -2,14 +2,14 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { HandbellError } from "../platform/errors";
+import type { TaskRequest } from "../protocol/requests/tasks";
 import type { SubagentSummary, Task } from "../protocol/task";
-import type { TaskRequest } from "../protocol/task-messages";
 import { type CommandTable, chosen } from "./commands";
+import { askToConnect } from "./connect-offers";
 import type { Parts } from "./parts";
 import { askText, pick, pickAgent, pickWorkspaceFolder } from "./pickers";
 import { withoutLinks } from "./plain-text";
 import { quote } from "./quoting";
-import { askToConnect } from "./setup-commands";
 
 const LAST_AGENT = "lastTaskAgent";
 const TEMPLATE = `---
@@ -102,8 +102,8 @@ export function spawnCommands(parts: Parts): CommandTable {
     };
     const task = await vscode.window.withProgress(options, (progress, token) => {
       token.onCancellationRequested(() => hub.request("cancelTask", { id }).catch(() => {}));
-      const stop = parts.tasksView.changes.on(() => {
-        const now = parts.tasksView.unfinished.find((one) => one.id === id);
+      const stop = parts.unfinishedTasks.changes.on(() => {
+        const now = parts.unfinishedTasks.all.find((one) => one.id === id);
         if (now) progress.report({ message: withoutLinks(now.activity ?? now.state) });
       });
       return hub.untilEnded(id).finally(stop);

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { count } from "../platform/text";
 import type { Attention } from "./attention";
-import type { TasksView } from "./tasks-view";
+import type { UnfinishedTasks } from "./unfinished-tasks";
 
 const NAMED_IN_TOOLTIP = 8;
 
@@ -10,11 +10,11 @@ export class StatusBar {
 
   constructor(
     private readonly attention: Attention,
-    private readonly tasksView: TasksView,
+    private readonly unfinishedTasks: UnfinishedTasks,
   ) {
     this.item.name = "Handbell";
     attention.changes.on(() => this.draw());
-    tasksView.changes.on(() => this.draw());
+    unfinishedTasks.changes.on(() => this.draw());
   }
 
   dispose(): void {
@@ -25,7 +25,7 @@ export class StatusBar {
     const { item } = this;
     const { live, asking, waiting } = this.attention;
     const working = live.filter(({ state }) => state === "working").length;
-    const tasks = this.tasksView.unfinished.length;
+    const tasks = this.unfinishedTasks.all.length;
     const finished = waiting.length - asking.length;
     const parts = [
       working > 0 && `${working} working`,

@@ -4,12 +4,13 @@ import { describeDenials, hasEnded, type Task } from "../protocol/task";
 import { type CommandTable, chosen, running } from "./commands";
 import type { Parts } from "./parts";
 import { askText, type Target, taskFor } from "./pickers";
+import type { TasksView } from "./tasks-view";
 
 const AFTER_ALLOWING = "You may now use the tools that you were denied. Go on with the task.";
 
 /** The commands on a task that exists. */
-export function taskCommands(parts: Parts): CommandTable {
-  const { hub, tasksView, documents } = parts;
+export function taskCommands(parts: Parts, tasksView: TasksView): CommandTable {
+  const { hub, documents } = parts;
   const any = (target: Target) => taskFor(parts, target, () => true, "yet");
   const isResumable = ({ state, sessionId }: Task) => hasEnded(state) && sessionId;
   const open = (task: Task) => (hasEnded(task.state) ? documents.showResult(task) : documents.showLog(task));

@@ -1,9 +1,8 @@
 import * as vscode from "vscode";
-import { Emitter } from "../platform/events";
 import { oneLine } from "../platform/text";
 import { hasEnded, type Task } from "../protocol/task";
 import { running } from "./commands";
-import { type HubLink, workspaceFolders } from "./hub-link";
+import type { HubLink } from "./hub-link";
 import { PagedView } from "./paged-view";
 import { factSheet } from "./plain-text";
 import { captionOfTask, factsOfTask, TASK_LOOKS } from "./task-look";
@@ -11,18 +10,8 @@ import { captionOfTask, factsOfTask, TASK_LOOKS } from "./task-look";
 const CLOCK_MS = 5000;
 
 export class TasksView extends PagedView<Task> {
-  readonly changes = new Emitter();
-  /** This workspace's, whatever the tree shows. */
-  unfinished: Task[] = [];
-
   constructor(hub: HubLink, memory: vscode.Memento) {
     super(hub, memory, "tasks", CLOCK_MS);
-    hub.follow("tasks", async () => {
-      const folders = workspaceFolders();
-      const query = { folders: folders.length > 0 ? folders : undefined, limit: 0, brief: true };
-      this.unfinished = hub.failure ? [] : (await hub.request("tasks", query)).tasks;
-      this.changes.fire();
-    });
   }
 
   protected async fetch(query: { folders?: string[]; limit: number }) {

@@ -1,14 +1,15 @@
-import type { MarkChanges } from "../protocol/daily-messages";
+import type { MarkChanges } from "../protocol/requests/sessions";
 import { MAX_TITLE_CHARACTERS, type Session } from "../protocol/session";
 import type { CommandTable } from "./commands";
 import type { Parts } from "./parts";
 import { askText, pick, sessionFor, type Target } from "./pickers";
+import type { SessionsView } from "./sessions-view";
 
 /** The commands that keep the list of sessions in order. None touches a transcript. */
-export function tidyCommands(parts: Parts): CommandTable {
-  const { hub, sessionsView } = parts;
+export function tidyCommands(parts: Parts, sessionsView: SessionsView): CommandTable {
+  const { hub } = parts;
   const mark = ({ id, agent }: Session, changes: MarkChanges) => hub.request("mark", { id, agent, ...changes });
-  const flag = (name: "pinned" | "archived", value: boolean, none: string) => async (target: Target) =>
+  const flag = (name: "pinned" | "archived" | "muted", value: boolean, none: string) => async (target: Target) =>
     mark(await sessionFor(parts, target, (session) => Boolean(session[name]) !== value, none), { [name]: value });
 
   return {
@@ -16,6 +17,8 @@ export function tidyCommands(parts: Parts): CommandTable {
     unpin: flag("pinned", false, "that is pinned"),
     archive: flag("archived", true, "to archive"),
     unarchive: flag("archived", false, "that is archived"),
+    mute: flag("muted", true, "to mute"),
+    unmute: flag("muted", false, "that is muted"),
     rename: async (target: Target) => {
       const session = await sessionFor(parts, target, () => true, "to rename");
       const validateInput = ({ length }: string) =>

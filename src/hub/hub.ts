@@ -3,35 +3,42 @@ import { join } from "node:path";
 import type { Environment } from "../platform/environment";
 import { isOwnExecutableIntact } from "../platform/executable";
 import { writeIfChanged } from "../platform/files";
-import { ECHO_AGENT, type HookCall } from "../platform/hook-call";
 import type { Log } from "../platform/log";
 import { type Build, pruneRuntimes } from "../platform/runtime";
 import { reviveSshAgents } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
-import { hubRequests } from "../protocol/messages";
+import { configOrDefaults } from "../protocol/config";
+import { type HubRequests, hubRequests } from "../protocol/messages";
 import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/connections";
-import { answerHook, contextHandlers } from "./context-handlers";
-import { dailyHandlers, wireDaily } from "./daily-handlers";
-import { serveHooks } from "./hook-server";
-import { readingHandlers } from "./reading-handlers";
+import type { Caller } from "./caller";
+import { type HubHandlers, withAccessChecks } from "./dispatcher";
+import { contextHandlers } from "./handlers/context";
+import { delegationHandlers } from "./handlers/delegation";
+import { olderHookHandlers } from "./handlers/older-hooks";
+import { permissionHandlers } from "./handlers/permissions";
+import { readingHandlers } from "./handlers/reading";
+import { sessionHandlers } from "./handlers/sessions";
+import { setupHandlers } from "./handlers/setup";
+import { subagentHandlers } from "./handlers/subagents";
+import { taskHandlers } from "./handlers/tasks";
+import { terminalHandlers } from "./handlers/terminals";
+import { worktreeHandlers } from "./handlers/worktrees";
+import { HookDispatcher } from "./hooks/hook-dispatcher";
+import { messagesHookHandler, permissionHookHandler, rulesHookHandler, stateHookHandler } from "./hooks/hook-handlers";
+import { serveHooks } from "./hooks/hook-server";
 import { startRinging } from "./ringing";
-import { type Caller, configOrDefaults, createServices, type Services } from "./services";
-import { sessionHandlers } from "./session-handlers";
-import { setupHandlers } from "./setup-handlers";
-import { taskHandlers } from "./task-handlers";
-import { wireTasks } from "./task-wiring";
-import { messagesFor, toolHandlers } from "./tool-handlers";
+import { createServices, type Services } from "./services";
+import { passOnChanges, startTidying } from "./upkeep";
 
 const IDLE_LIMIT_MS = 10 * 60_000;
 const IDLE_CHECK_MS = 5000;
 const FAREWELL_MS = 1000;
-/** Whoever started the hub is served first. Until then, hooks use the full client. */
-const HOOK_SERVER_DELAY_MS = 300;
 
 /** The server. It holds the state folder's lock for as long as it lives. */
 export class Hub {
   private readonly services: Services;
+  private readonly hooks: HookDispatcher;
   /** Those that said hello; hooks do not, and so keep no hub alive. */
   private readonly clients = new Set<Caller>();
   private hooksAreCurrent: Promise<void> | undefined;
@@ -43,30 +50,32 @@ export class Hub {
     private readonly log: Log,
   ) {
     this.services = createServices(state, log);
+    const hookHandlers = [stateHookHandler, rulesHookHandler, permissionHookHandler, messagesHookHandler];
+    this.hooks = new HookDispatcher(
+      hookHandlers.map((handlerFor) => handlerFor(this.services)),
+      log,
+    );
   }
 
   async start(): Promise<void> {
-    const { tracker, driving, windows, tasks } = this.services;
-    tracker.changes.on(() => windows.announce("sessions"));
-    driving.warnings.on((message) => {
-      this.log(message);
-      windows.warn(message);
-    });
+    const { tracker, tasks, outbox, followUps } = this.services;
+    passOnChanges(this.services);
     startRinging(this.services);
     for (const { agent, home } of new Connections(this.state, configOrDefaults(this.state).config, {}).recorded) {
       tracker.homes.add(agent, home);
     }
     // Claims are recovered before any request is taken, or a session under a keeper could pass for idle.
     await tracker.start();
-    wireTasks(this.services);
-    wireDaily(this.services);
+    outbox.start();
+    followUps.start();
+    startTidying(this.services);
     await tasks.reconcile();
 
+    await this.state.listen("hooks", (address) => serveHooks(address, this.hooks, this.log));
     await this.state.listen("hub", (address) =>
       Peer.listen(address, (peer: Caller["peer"]) => this.serve({ peer, env: {}, pid: 0 })),
     );
     writeIfChanged(this.state.file("hub.pid"), `${process.pid}\n`);
-    if (process.platform !== "win32") setTimeout(() => this.serveHooks(), HOOK_SERVER_DELAY_MS);
     setInterval(() => this.leaveIfUnneeded(), IDLE_CHECK_MS);
     if (!this.hasWork) pruneRuntimes(this.state);
     this.log(`Hub ${this.build.version} started`);
@@ -94,31 +103,31 @@ export class Hub {
   private serve(caller: Caller): void {
     const { services } = this;
     caller.peer.onClose(() => this.clients.delete(caller));
-    caller.peer.serve(
-      hubRequests,
-      {
-        hello: async ({ env, pid }) => {
-          this.clients.add(Object.assign(caller, { env, pid }));
-          this.lastNeededAt = Date.now();
-          services.tracker.homes.addCallers(env, configOrDefaults(this.state).config);
-          reviveSshAgents(this.state, env).catch((error) => this.log("Could not repoint SSH_AUTH_SOCK", error));
-          this.hooksAreCurrent ??= this.updateInstalledHooks(env);
-          await this.hooksAreCurrent;
-          return { pid: process.pid, ...this.build, hasLostRuntime: !isOwnExecutableIntact() };
-        },
-        stopHub: () => this.stop(),
-        window: (window) => services.windows.update(caller.peer, window),
-        ...setupHandlers(services, caller),
-        ...sessionHandlers(services, caller),
-        ...dailyHandlers(services, caller),
-        ...readingHandlers(services),
-        ...taskHandlers(services, caller),
-        ...toolHandlers(services, caller),
-        ...contextHandlers(services, caller),
-        hook: (call) => this.answerHook(call),
+    const handlers: HubHandlers<HubRequests> = {
+      hello: async ({ env, pid }) => {
+        this.clients.add(Object.assign(caller, { env, pid }));
+        this.lastNeededAt = Date.now();
+        services.tracker.homes.addCallers(env, configOrDefaults(this.state).config);
+        reviveSshAgents(this.state, env).catch((error) => this.log("Could not repoint SSH_AUTH_SOCK", error));
+        this.hooksAreCurrent ??= this.updateInstalledHooks(env);
+        await this.hooksAreCurrent;
+        return { pid: process.pid, ...this.build, hasLostRuntime: !isOwnExecutableIntact() };
       },
-      this.log,
-    );
+      stopHub: () => this.stop(),
+      window: (window) => services.windows.update(caller.peer, window),
+      ...setupHandlers(services, caller),
+      ...sessionHandlers(services),
+      ...terminalHandlers(services, caller),
+      ...permissionHandlers(services),
+      ...readingHandlers(services),
+      ...worktreeHandlers(services, caller),
+      ...contextHandlers(services, caller),
+      ...taskHandlers(services, caller),
+      ...subagentHandlers(services, caller),
+      ...delegationHandlers(services, caller),
+      ...olderHookHandlers(this.hooks, caller),
+    };
+    caller.peer.serve(hubRequests, withAccessChecks(handlers, caller, services), this.log);
   }
 
   /** Once for each build, so that those who use only the command get mended hooks too. */
@@ -132,17 +141,6 @@ export class Hub {
     } catch (error) {
       this.log("Could not update the installed hooks", error);
     }
-  }
-
-  private answerHook(call: HookCall) {
-    if (call.agent === ECHO_AGENT) return { output: call.payload };
-    return messagesFor(this.services, call) ?? answerHook(this.services, call);
-  }
-
-  private serveHooks(): void {
-    serveHooks(this.state.socket("hooks"), (call) => this.answerHook(call), this.log).catch((error) =>
-      this.log("Could not listen for hooks from curl", error),
-    );
   }
 
   private leaveIfUnneeded(): void {

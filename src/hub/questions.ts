@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Question } from "../protocol/task";
-import type { Caller } from "./services";
+import type { Caller } from "./caller";
 import type { Windows } from "./windows";
 
 /** Less than agents wait for a tool. */

@@ -6,7 +6,12 @@ import type { Services } from "./services";
 const BURST_MS = 400;
 
 /** Turns changes of state into rings and unread marks, except where the user is already looking. */
-export function startRinging({ tracker, listing, marks, windows }: Services): void {
+export function startRinging({
+  tracker,
+  listing,
+  marks,
+  windows,
+}: Pick<Services, "tracker" | "listing" | "marks" | "windows">): void {
   const bell = new Bell(Date.now());
   const due = new Map<string, Due["event"]>();
 

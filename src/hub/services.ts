@@ -1,10 +1,9 @@
-import type { Environment } from "../platform/environment";
-import { messageOf } from "../platform/errors";
+import { Holds } from "../context/holds";
+import { Ledger } from "../context/ledger";
+import { Rulebook } from "../context/rulebook";
 import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
-import { type Config, DEFAULT_CONFIG, readConfig } from "../protocol/config";
-import type { HubNotices, HubRequests } from "../protocol/messages";
-import type { Peer } from "../protocol/peer";
+import { configOrDefaults } from "../protocol/config";
 import { Adoption } from "../sessions/adoption";
 import { Driving } from "../sessions/driving";
 import { Listing } from "../sessions/listing";
@@ -13,73 +12,93 @@ import { Permissions } from "../sessions/permissions";
 import { Reader } from "../sessions/reading/reader";
 import { Search } from "../sessions/search/search";
 import { Tracker } from "../sessions/tracker";
+import { WorktreeRecords } from "../sessions/worktrees/records";
 import { Worktrees } from "../sessions/worktrees/worktrees";
-import { Authority, type Delegator } from "../tasks/authority";
+import { Authority } from "../tasks/authority";
 import { FollowUps } from "../tasks/follow-ups";
 import { Grants } from "../tasks/grants";
 import { Launcher } from "../tasks/launcher";
 import { Letters } from "../tasks/letters";
 import { Outbox } from "../tasks/outbox";
+import { TaskRecords } from "../tasks/records";
 import { Routes } from "../tasks/routes";
 import { Subagents } from "../tasks/subagents";
 import { Tasks } from "../tasks/tasks";
-import { createContext } from "./context-wiring";
 import { Questions } from "./questions";
 import { SearchSources } from "./search-sources";
+import { directoryOfSessions } from "./session-directory";
 import { Windows } from "./windows";
+import { occupantOf } from "./worktree-occupants";
 
-/** One client, with what it said in its hello. */
-export interface Caller {
-  peer: Peer<HubRequests, HubNotices>;
-  env: Environment;
-  pid: number;
-}
-
+/** Only the root has them all. A handler picks those that it needs. */
 export type Services = ReturnType<typeof createServices>;
 
 export function createServices(state: StateFolder, log: Log) {
-  const tracker = new Tracker(state, log);
+  // What is stored.
+  const config = () => configOrDefaults(state).config;
   const marks = new Marks(state);
-  const listing = new Listing(tracker, marks);
-  const adoption = new Adoption(state, tracker, listing);
-  const windows = new Windows();
-  const questions = new Questions(windows);
-  const tasks = new Tasks(state, adoption, () => configOrDefaults(state).config, log);
-  const { rulebook, holds } = createContext(
-    state,
-    { tracker, listing, tasks, windows },
-    () => configOrDefaults(state).config,
-    log,
-  );
-  const reader = new Reader(state, log);
-  const search = new Search(reader, new SearchSources(tracker, listing, tasks), log);
+  const taskRecords = new TaskRecords(state);
+  const worktreeRecords = new WorktreeRecords(state);
+  const letters = new Letters(state, log);
+  const ledger = new Ledger(state, log);
   const subagents = new Subagents(state);
-  const grants = new Grants(state, (question) => questions.ask(question));
-  const authority = new Authority(tasks, tracker, listing, grants);
+  const rulebook = new Rulebook(() => config().context.formats);
+
+  // What knows.
+  const windows = new Windows();
+  const tracker = new Tracker(state, taskRecords, log);
   const permissions = new Permissions(tracker);
-  const worktrees = new Worktrees(state);
+  const listing = new Listing(tracker, marks, {
+    tasks: taskRecords,
+    worktrees: worktreeRecords,
+    outbox: letters,
+    ledger,
+    permissions,
+  });
+  const reader = new Reader(state, log);
+
+  // What acts.
+  const questions = new Questions(windows);
+  const adoption = new Adoption(state, tracker, listing);
+  const worktrees = new Worktrees(worktreeRecords, (id) =>
+    occupantOf(id, { tracker, listing, taskRecords, worktreeRecords }),
+  );
+  const holds = new Holds({
+    state,
+    rulebook,
+    ledger,
+    roster: directoryOfSessions(tracker, listing, taskRecords),
+    settings: () => config().context,
+    hasWindow: () => windows.lastUsed !== undefined,
+  });
+  const tasks = new Tasks(state, taskRecords, adoption, config, log);
+  const search = new Search(reader, new SearchSources(tracker, listing, tasks), log);
+  const authority = new Authority(tasks, tracker, listing, new Grants(state, (question) => questions.ask(question)));
   const launcher = new Launcher(state, { worktrees, tasks, subagents, authority, tracker, adoption });
-  const outbox = new Outbox(new Letters(state, log), new Routes(state), tracker, log);
+  const outbox = new Outbox(letters, new Routes(state), tracker, log);
   const followUps = new FollowUps(state, tasks, outbox, tracker, authority);
   const driving = new Driving(tracker, listing, followUps);
   return {
-    ...{ state, log, tracker, marks, listing, adoption, driving, rulebook, holds, windows },
-    ...{ permissions, worktrees },
-    ...{ reader, search },
-    ...{ questions, tasks, subagents, grants, authority, launcher, outbox, followUps },
+    state,
+    log,
+    marks,
+    subagents,
+    rulebook,
+    windows,
+    tracker,
+    permissions,
+    listing,
+    reader,
+    questions,
+    adoption,
+    worktrees,
+    holds,
+    tasks,
+    search,
+    authority,
+    launcher,
+    outbox,
+    followUps,
+    driving,
   };
-}
-
-/** A window is a person even if the editor was opened from an agent's shell. */
-export async function delegatorOf({ windows, authority }: Services, caller: Caller): Promise<Delegator> {
-  return windows.has(caller.peer) ? { kind: "person", env: caller.env } : authority.identify(caller);
-}
-
-/** For what only looks: broken settings must not hide sessions, but nothing is launched with them. */
-export function configOrDefaults(state: StateFolder): { config: Config; problems: string[] } {
-  try {
-    return { config: readConfig(state), problems: [] };
-  } catch (error) {
-    return { config: DEFAULT_CONFIG, problems: [messageOf(error)] };
-  }
 }

@@ -4,7 +4,7 @@ import type { HubNotices } from "../protocol/messages";
 import type { Ring } from "../protocol/session";
 import type { Task } from "../protocol/task";
 import { workspaceOf } from "../sessions/scope";
-import type { Caller } from "./services";
+import type { Caller } from "./caller";
 
 const CHANGE_BURST_MS = 30;
 

@@ -27,7 +27,8 @@ export async function connectToHub(options: ClientOptions): Promise<{ hub: HubCl
     const running = await greetHub(options);
     if (running && !isOutOfDate(running.status, distFolder)) return running;
     await installRuntime(state, distFolder);
-    if (running) await stopHub(running.hub);
+    // Only a person may stop it, so an agent's command makes do with the one that runs.
+    if (running && (await stopHub(running.hub).catch(isRefusal))) return running;
     await startDetached(state, "handbell-hub.js");
     return undefined;
   };
@@ -65,6 +66,11 @@ export async function stopHub(hub: HubClient): Promise<void> {
   await hub.request("stopHub", {}).catch((error) => {
     if (!(error instanceof ConnectionLost)) throw error;
   });
+}
+
+function isRefusal(error: unknown): true {
+  if (error instanceof HandbellError && error.kind === "refused") return true;
+  throw error;
 }
 
 function unresponsive(state: StateFolder): HandbellError {

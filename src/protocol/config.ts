@@ -1,6 +1,6 @@
 import { applyEdits, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
-import { HandbellError } from "../platform/errors";
+import { HandbellError, messageOf } from "../platform/errors";
 import { readText, writeIfChanged } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
 import { contextSettings } from "./context-settings";
@@ -80,4 +80,13 @@ function checked(path: string, text: string): Config {
   const result = configSchema.safeParse(parsed(path, text));
   if (!result.success) throw new HandbellError("usage", `${path}: ${describeIssues(result.error)}`);
   return result.data;
+}
+
+/** For what only looks: broken settings must not hide sessions, but nothing is launched with them. */
+export function configOrDefaults(state: StateFolder): { config: Config; problems: string[] } {
+  try {
+    return { config: readConfig(state), problems: [] };
+  } catch (error) {
+    return { config: DEFAULT_CONFIG, problems: [messageOf(error)] };
+  }
 }

@@ -21,7 +21,7 @@ const HANDBELL_ERROR = 1;
 export interface Request<Params extends z.ZodType = z.ZodType, Result = unknown> {
   params: Params;
   /** Never set: it only carries the type. */
-  result?: Result;
+  result?: () => Result;
 }
 export type Requests = Record<string, Request>;
 export type ParamsOf<R extends Request> = z.input<R["params"]>;

@@ -81,3 +81,9 @@ export function isLive(state: SessionState): state is LiveState {
 export function sessionKey({ agent, id }: { agent: string; id: string }): string {
   return `${agent}:${id}`;
 }
+
+/** The reverse of `sessionKey`. An id may hold colons of its own. */
+export function parseSessionKey(key: string): { agent: string; id: string } {
+  const [agent = "", ...rest] = key.split(":");
+  return { agent, id: rest.join(":") };
+}

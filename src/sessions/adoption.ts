@@ -1,5 +1,6 @@
 import type { Agent, Opening } from "../agents/agent";
-import { type LaunchSite, launchSite } from "../agents/launch";
+import { launchSite } from "../agents/launch";
+import type { LaunchSite } from "../agents/site";
 import type { Environment } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { isFolder, realPath } from "../platform/files";

@@ -1,6 +1,7 @@
 import { AGENTS, agentNamed, findAgent } from "../agents";
-import type { Agent, IntegrationSite } from "../agents/agent";
+import type { Agent } from "../agents/agent";
 import { findProgram, withProgramsNode } from "../agents/program";
+import type { IntegrationSite } from "../agents/site";
 import type { Environment } from "../platform/environment";
 import { messageOf } from "../platform/errors";
 import { peekJson, writeJson } from "../platform/files";

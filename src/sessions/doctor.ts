@@ -1,6 +1,7 @@
-import type { Agent, IntegrationSite } from "../agents/agent";
-import { findProgram, NotInstalled, outdatedness, type Program } from "../agents/program";
+import type { Agent } from "../agents/agent";
+import { findProgram, NotInstalled, outdatedness } from "../agents/program";
 import { askForVersion } from "../agents/program-version";
+import type { IntegrationSite, Program } from "../agents/site";
 import { messageOf } from "../platform/errors";
 import { oneLine } from "../platform/text";
 import { type Config, settingsFor } from "../protocol/config";

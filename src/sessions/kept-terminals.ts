@@ -1,7 +1,8 @@
 import { rmSync } from "node:fs";
 import { findAgent } from "../agents";
 import type { Agent } from "../agents/agent";
-import { commandFor, type LaunchSite } from "../agents/launch";
+import { commandFor } from "../agents/launch";
+import type { LaunchSite } from "../agents/site";
 import { connectToKeeper, newKeeperId, readKeeperRecord, removeKeeperFiles, startKeeper } from "../keeper/client";
 import type { Environment } from "../platform/environment";
 import { Emitter } from "../platform/events";

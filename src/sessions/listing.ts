@@ -8,7 +8,6 @@ import { rememberedRealPaths, workspaceOf } from "./scope";
 import { doubtAbout } from "./suspects";
 import type { Tracker } from "./tracker";
 import type { Transcript } from "./transcript-index";
-import type { WorktreeRecords } from "./worktrees/records";
 
 const URGENCY: Record<SessionState, number> = { "needs-input": 0, working: 2, ready: 2, unknown: 3, idle: 3 };
 const PINNED_URGENCY = 1;
@@ -28,6 +27,19 @@ export interface Query {
   archived?: boolean;
 }
 
+/** What other features know of a session, by its key or its folder. */
+export interface OtherFeatures {
+  /** A task's session is shown as the task, unless it has been opened in a terminal since. */
+  tasks: { haveSession(key: string): boolean };
+  ledger: { paused: ReadonlySet<string> };
+  outbox: { countFor(key: string): number | undefined };
+  permissions: { requestOf(key: string): Session["request"] };
+  worktrees: {
+    holding(folder: string | undefined): { checkout: string } | undefined;
+    openIdAt(folder: string | undefined): string | undefined;
+  };
+}
+
 interface Row extends SessionName {
   key: string;
   cwd?: string;
@@ -39,17 +51,12 @@ export const keyOf = ({ agent, id }: SessionName) => sessionKey({ agent: agent.i
 
 /** Sessions as clients see them. */
 export class Listing {
-  /** A task's session is shown as the task, unless it has been opened in a terminal since. */
-  belongsToTask: (key: string) => boolean = () => false;
-  areHoldsPaused: (key: string) => boolean = () => false;
-  queuedMessagesOf: (key: string) => number | undefined = () => undefined;
-  requestOf: (key: string) => Session["request"] = () => undefined;
-  worktrees: WorktreeRecords | undefined;
   private readonly realFolder = rememberedRealPaths();
 
   constructor(
     private readonly tracker: Tracker,
     private readonly marks: Marks,
+    private readonly others: OtherFeatures,
   ) {}
 
   list({ folders, order, limit, active, agent, archived }: Query): {
@@ -65,7 +72,7 @@ export class Listing {
       (transcript) =>
         !transcript.isEmpty &&
         !live.has(transcript.key) &&
-        !this.belongsToTask(transcript.key) &&
+        !this.others.tasks.haveSession(transcript.key) &&
         !this.isSuperseded(transcript),
     );
     const isInWorkspace = folders && workspaceOf(folders);
@@ -74,7 +81,7 @@ export class Listing {
       (archived === undefined || this.marks.has("archived", row.key) === archived || (!archived && live.has(row.key)));
     const wanted = liveRows.concat(otherRows).filter(isWanted);
     const rows = isInWorkspace
-      ? wanted.filter(({ cwd }) => isInWorkspace(cwd) || isInWorkspace(this.worktrees?.holding(cwd)?.checkout))
+      ? wanted.filter(({ cwd }) => isInWorkspace(cwd) || isInWorkspace(this.others.worktrees.holding(cwd)?.checkout))
       : wanted;
     const rank = ({ key, urgency = URGENCY.idle }: Row) =>
       order === "urgent" ? Math.min(urgency, this.marks.has("pinned", key) ? PINNED_URGENCY : URGENCY.idle) : 0;
@@ -116,11 +123,16 @@ export class Listing {
       pinned: marks.has("pinned", key) || undefined,
       archived: marks.has("archived", key) || undefined,
       unread: marks.unread.has(key) || undefined,
-      queuedMessages: this.queuedMessagesOf(key),
-      holdsPaused: this.areHoldsPaused(key) || undefined,
-      request: this.requestOf(key),
-      worktree: this.worktrees?.openIdAt(cwd),
+      queuedMessages: this.others.outbox.countFor(key),
+      holdsPaused: this.others.ledger.paused.has(key) || undefined,
+      request: this.others.permissions.requestOf(key),
+      worktree: this.others.worktrees.openIdAt(cwd),
     };
+  }
+
+  async findAfresh(target: { id: string; agent?: string }): Promise<SessionName> {
+    await this.tracker.refresh();
+    return this.find(target);
   }
 
   /** The session with this id or keeper id, or the only one whose id starts so. */

@@ -64,7 +64,7 @@ function ownerOf({ agent, record, lineage, terminal, task }: Holding, viewer: Ke
   const pid = record?.process?.pid ?? terminal?.record?.agent?.pid ?? task?.pid;
   const named = (where: string) => ({ pid, description: pid ? `${where} (pid ${pid})` : where });
   if (terminal) return { kind: "handbell", keeper: terminal.claim.keeper, ...named("a Handbell terminal") };
-  if (task) return { kind: "task", ...named(`the Handbell task ${task.taskId}`) };
+  if (task) return { kind: "task", ...named(`the Handbell task ${task.id}`) };
   const kind = record?.kind ?? "terminal";
   const places = {
     terminal: "in another terminal",

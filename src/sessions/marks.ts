@@ -3,7 +3,7 @@ import { peekJson, readText, writeJson } from "../platform/files";
 import { fieldsOf, parseRecord, stringOf } from "../platform/json";
 import type { StateFolder } from "../platform/state-folder";
 import { oneLine } from "../platform/text";
-import type { MarkChanges } from "../protocol/daily-messages";
+import type { MarkChanges } from "../protocol/requests/sessions";
 
 const FLAGS = ["muted", "pinned", "archived"] as const;
 type Flag = (typeof FLAGS)[number];

@@ -14,7 +14,7 @@ const COMMAND_AGE_MS = 1000;
 
 /** A task's hold on its session. */
 export interface TaskClaim {
-  taskId: string;
+  id: string;
   agent: string;
   sessionId?: string;
   pid?: number;

@@ -3,7 +3,7 @@ import type { Agent } from "../agents/agent";
 import { Emitter } from "../platform/events";
 import type { Fields } from "../platform/json";
 import { oneLine } from "../platform/text";
-import type { Permission } from "../protocol/daily-messages";
+import type { Permission } from "../protocol/requests/permissions";
 import type { Session } from "../protocol/session";
 import { keyOf } from "./listing";
 import type { Tracker } from "./tracker";
@@ -36,17 +36,14 @@ export class Permissions {
     return Boolean(agent.permission?.isAnswerable(payload)) && this.hasKeyboard(key);
   }
 
-  /** What the hook prints: nothing unless a person answered here first. */
-  async wait(
-    agent: Agent,
-    payload: Fields,
-    hook: { isClosed: boolean; onClose(listener: () => void): unknown },
-  ): Promise<string> {
+  /** Whether it is allowed; nothing unless a person answered here first. `gone` says that the hook has ended. */
+  async wait(agent: Agent, payload: Fields, gone: AbortSignal): Promise<boolean | undefined> {
     const dialect = agent.permission;
     const key = keyIn(agent, payload);
-    if (!dialect?.isAnswerable(payload)) return "";
+    if (!dialect?.isAnswerable(payload)) return undefined;
     await this.tracker.refresh();
-    if (!(await this.tracker.changes.until(() => this.isPrompting(key), PROMPT_TIMEOUT_MS)) || hook.isClosed) return "";
+    if (!(await this.tracker.changes.until(() => this.isPrompting(key), PROMPT_TIMEOUT_MS)) || gone.aborted)
+      return undefined;
 
     const asked = dialect.read(payload);
     const summary = oneLine(asked.summary, MAX_SUMMARY_CHARACTERS);
@@ -60,10 +57,9 @@ export class Permissions {
     const pending: Pending = { ...asked, summary, isWhole, id: randomUUID(), settle };
     this.bySession.get(key)?.settle();
     this.bySession.set(key, pending);
-    hook.onClose(settle);
+    gone.addEventListener("abort", () => settle());
     this.changes.fire();
-    const allow = await promise;
-    return allow === undefined ? "" : dialect.answer(allow);
+    return promise;
   }
 
   requestOf(key: string): Session["request"] {

@@ -30,7 +30,6 @@ export class Tracker {
   readonly changes = new Emitter();
   survey: Survey = { holdings: new Map(), suspects: [] };
   live = new Map<string, LiveSession>();
-  taskClaims: () => TaskClaim[] = () => [];
   private readonly reports: Reports;
   private readonly watchers = new FolderWatchers();
   private wantsFreshLook = false;
@@ -39,6 +38,7 @@ export class Tracker {
 
   constructor(
     private readonly state: StateFolder,
+    private readonly tasks: { readonly running: TaskClaim[] },
     private readonly log: Log,
   ) {
     this.index = new TranscriptIndex(state, log);
@@ -101,7 +101,7 @@ export class Tracker {
     this.bindForks();
     const { homes, reports, catalog } = this;
     this.survey = await surveyOwners(
-      { homes, reports, catalog, terminals: this.terminals.all, tasks: this.taskClaims() },
+      { homes, reports, catalog, terminals: this.terminals.all, tasks: this.tasks.running },
       fresh,
     );
     this.judge();

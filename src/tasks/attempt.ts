@@ -74,7 +74,11 @@ export async function startAttempt(
   const resume =
     attempt.continued && task.sessionId ? { sessionId: task.sessionId, transcript: record.transcript } : undefined;
   const prepared = await bench.headless.prepare({
-    ...{ site, prompt, resume, scratch, keep },
+    site,
+    prompt,
+    resume,
+    scratch,
+    keep,
     mode: task.executionMode,
     cwd: task.cwd,
     instructions: plan.instructions,

@@ -5,33 +5,18 @@ import { HandbellError } from "../platform/errors";
 import { isInside, realPath } from "../platform/files";
 import { lineageOf, processes } from "../platform/processes";
 import type { Policy } from "../protocol/policy";
+import { sessionKey } from "../protocol/session";
 import type { Task } from "../protocol/task";
 import type { Listing } from "../sessions/listing";
 import type { LiveSession } from "../sessions/live-session";
 import type { Tracker } from "../sessions/tracker";
 import { MAX_DEPTH } from "./definition";
+import type { Delegator } from "./delegator";
 import type { Grantee, Grants } from "./grants";
 import { decide, isInSetup, isReadOnly } from "./policy";
 import { readingOnlyIn } from "./policy-changes";
 import type { TaskRecord } from "./records";
 import type { Tasks } from "./tasks";
-
-/** Whoever asks for a task, as the hub finds them to be. */
-export interface Delegator extends Partial<Grantee> {
-  /** An `agent` is a session, or a program that Handbell knows to be an agent without knowing its session. */
-  kind: "person" | "agent" | "task";
-  /** What its tasks get. */
-  env: Environment;
-  agent?: string;
-  model?: string;
-  session?: Task["origin"];
-  live?: LiveSession;
-  parent?: TaskRecord;
-  /** Where it works. */
-  cwd?: string;
-  /** Its tasks' results are to be delivered to it. */
-  wantsReport?: boolean;
-}
 
 export interface Claimant {
   pid: number;
@@ -199,9 +184,14 @@ export class Authority {
   private ofSession(live: LiveSession, env: Environment): Delegator {
     const { agent, id, model, title, cwd } = this.listing.describe(live);
     return {
-      ...{ kind: "agent", agent, model, live, cwd, session: { agent, id } },
+      kind: "agent",
+      agent,
+      model,
+      live,
+      cwd,
+      session: { agent, id },
       env: live.terminal?.env ?? env,
-      key: `${agent}:${id}`,
+      key: sessionKey({ agent, id }),
       name: `${live.agent.label} (${title})`,
       workspace: rootOf(cwd),
     };

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import * as z from "zod";
 import { AGENTS } from "../agents";
 import type { Agent } from "../agents/agent";
+import { splitFrontMatter } from "../platform/front-matter";
 import { YamlFile, type YamlPath } from "../platform/yaml-file";
 import type { Problem } from "../protocol/context";
 import { READING_TOOLS, type ToolRule } from "../protocol/policy";
@@ -64,38 +65,28 @@ const KNOWN_FIELDS = [...Object.keys(FIELDS), "tools", "disallowedTools"];
 
 /** Markdown with front matter. A definition with an error is listed, and does not run. */
 export function parseDefinition(text: string, origin: Origin & { source: string }): Definition {
-  const lines = text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ").split("\n");
-  const first = lines.findIndex((line) => line.trim() !== "");
-  const hasFrontMatter = lines[first]?.trim() === "---";
-  const last = hasFrontMatter ? lines.findIndex((line, row) => row > first && /^(---|\.\.\.)\s*$/.test(line)) : -1;
-  const yaml = new YamlFile(
-    lines
-      .slice(first + 1, Math.max(last, 0))
-      .map(quotedDescription)
-      .join("\n"),
-    first + 2,
-  );
+  const plain = text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
+  // An indented `---` is part of a YAML value.
+  const { header, headerLine, body, unclosedAt } = splitFrontMatter(plain, /^(---|\.\.\.)\s*$/);
+  const yaml = new YamlFile(header.map(quotedDescription).join("\n"), headerLine);
   const fields = yaml.value ?? {};
   const isMapping = typeof fields === "object" && !Array.isArray(fields);
   const errors = [
     ...yaml.errors,
-    ...(first === -1 ? [{ line: 1, message: "This file is empty." }] : []),
-    ...(hasFrontMatter && last === -1 ? [{ line: first + 1, message: "The front matter has no closing ---." }] : []),
-    ...(isMapping ? [] : [{ line: first + 2, message: "The front matter must be fields, such as description: …" }]),
+    ...(plain.trim() === "" ? [{ line: 1, message: "This file is empty." }] : []),
+    ...(unclosedAt ? [{ line: unclosedAt, message: "The front matter has no closing ---." }] : []),
+    ...(isMapping ? [] : [{ line: headerLine, message: "The front matter must be fields, such as description: …" }]),
   ];
   const definition = definitionFrom(
     { name: basename(origin.source).replace(/\.md$/i, ""), ...(isMapping ? withoutNulls(fields) : {}) },
-    lines
-      .slice(last + 1)
-      .join("\n")
-      .trim(),
+    body,
     origin,
     (path) => yaml.lineOf(path),
   );
   definition.problems.unshift(
     ...errors.map((error): Problem => ({ ...error, severity: "error", source: origin.source })),
   );
-  return { ...definition, digest: createHash("sha256").update(lines.join("\n")).digest("hex") };
+  return { ...definition, digest: createHash("sha256").update(plain).digest("hex") };
 }
 
 export function definitionFrom(

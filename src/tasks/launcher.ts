@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
-import { type LaunchSite, launchSite } from "../agents/launch";
+import { launchSite } from "../agents/launch";
+import type { LaunchSite } from "../agents/site";
 import { type KeeperClient, newKeeperId, startInSharedKeeper, startKeeper } from "../keeper/client";
 import { HandbellError, messageOf } from "../platform/errors";
 import { isFolder } from "../platform/files";
@@ -9,13 +10,14 @@ import type { StateFolder } from "../platform/state-folder";
 import { oneLine } from "../platform/text";
 import { readConfig } from "../protocol/config";
 import type { Policy } from "../protocol/policy";
+import type { ResumeRequest, TaskRequest } from "../protocol/requests/tasks";
 import { type ExecutionMode, hasEnded, type Task } from "../protocol/task";
-import type { ResumeRequest, TaskRequest } from "../protocol/task-messages";
 import type { Adoption } from "../sessions/adoption";
 import type { Tracker } from "../sessions/tracker";
 import type { Worktrees } from "../sessions/worktrees/worktrees";
-import type { Authority, Delegator } from "./authority";
+import type { Authority } from "./authority";
 import type { Definition } from "./definition";
+import type { Delegator } from "./delegator";
 import { permissionsOf } from "./policy";
 import { anchoredAt, widened, withoutInheritance } from "./policy-changes";
 import { usedAfter } from "./progress";
@@ -96,7 +98,12 @@ export class Launcher {
       [request.models ?? [], isForThisAgent ? subagent.models : [], inherited].find(({ length }) => length > 0) ?? [];
     const minutes = request.timeLimitMinutes ?? readConfig(this.state).tasks.timeLimitMinutes;
     const draft: Draft = {
-      ...{ agent, cwd, prompt, description, notes, confinement },
+      agent,
+      cwd,
+      prompt,
+      description,
+      notes,
+      confinement,
       subagent: subagent.name,
       background: request.background ?? subagent.background ?? false,
       mode: request.executionMode ?? (isForThisAgent ? subagent.executionMode : undefined),
@@ -164,7 +171,11 @@ export class Launcher {
       if (rival) throw new HandbellError("refused", `Task ${rival.task.id} is about to continue this session.`);
       const latest = inSession.reduce((a, b) => (b.task.createdAt > a.task.createdAt ? b : a));
       return this.queue(by, {
-        ...{ agent, subagent, cwd, sessionId, transcript },
+        agent,
+        subagent,
+        cwd,
+        sessionId,
+        transcript,
         prompt: request.prompt,
         background: request.background ?? false,
         notes: [],

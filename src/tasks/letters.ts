@@ -23,6 +23,7 @@ export type Letter = z.output<typeof letter>;
 /** `outbox/ID.json`: each message that no agent has yet been seen to receive. */
 export class Letters {
   private readonly byId = new Map<string, Letter>();
+  private grouped: Map<string, Letter[]> | undefined;
   private lastPostedAt = 0;
 
   constructor(
@@ -48,6 +49,13 @@ export class Letters {
     );
   }
 
+  /** Nothing if none waits for the session with this key. */
+  countFor(key: string): number | undefined {
+    if (this.byId.size === 0) return undefined;
+    this.grouped ??= this.bySession;
+    return this.grouped.get(key)?.length;
+  }
+
   get(id: string): Letter | undefined {
     return this.byId.get(id);
   }
@@ -61,10 +69,12 @@ export class Letters {
   save(changed: Letter): void {
     writeJson(this.state.file("outbox", `${changed.id}.json`), changed);
     this.byId.set(changed.id, changed);
+    this.grouped = undefined;
   }
 
   remove(id: string): void {
     this.byId.delete(id);
+    this.grouped = undefined;
     rmSync(this.state.file("outbox", `${id}.json`), { force: true });
   }
 }

@@ -4,6 +4,7 @@ import { messageOf } from "../platform/errors";
 import { entriesOf, readText, writeJson } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
 import type { Policy } from "../protocol/policy";
+import { sessionKey } from "../protocol/session";
 import { type Attempt, type EndState, hasEnded, type Task } from "../protocol/task";
 
 const FORMAT = 1;
@@ -69,9 +70,32 @@ export class TaskRecords {
   readonly all = new Map<string, TaskRecord>();
   /** Records that could not be opened. */
   readonly problems: string[] = [];
+  private sessionKeys: Set<string> | undefined;
 
   constructor(private readonly state: StateFolder) {
     for (const { name } of entriesOf(state.file("tasks"))) this.load(name);
+  }
+
+  /** Those that an agent on this machine is at work on. */
+  get running(): Task[] {
+    const tasks = this.all.values().map(({ task }) => task);
+    return [...tasks.filter(({ host, state }) => !host && state !== "queued" && !hasEnded(state))];
+  }
+
+  /** Whether any task has run in the session with this key. */
+  haveSession(key: string): boolean {
+    this.sessionKeys ??= new Set(
+      [...this.all.values()].flatMap(({ task: { agent, sessionId, attempts } }) =>
+        [sessionId, ...attempts.map((attempt) => attempt.sessionId)].flatMap((id) =>
+          id ? sessionKey({ agent, id }) : [],
+        ),
+      ),
+    );
+    return this.sessionKeys.has(key);
+  }
+
+  inWorktree(id: string): TaskRecord[] {
+    return [...this.all.values()].filter(({ task }) => task.worktree === id);
   }
 
   file(id: string, ...parts: string[]): string {
@@ -79,11 +103,13 @@ export class TaskRecords {
   }
 
   save(record: TaskRecord): void {
+    this.sessionKeys = undefined;
     writeJson(this.file(record.task.id, "task.json"), record);
     this.all.set(record.task.id, record);
   }
 
   remove(id: string): void {
+    this.sessionKeys = undefined;
     this.all.delete(id);
     rmSync(this.file(id), { recursive: true, force: true });
   }

@@ -1,9 +1,10 @@
 import { newKeeperId, startKeeper } from "../keeper/client";
 import type { StateFolder } from "../platform/state-folder";
 import type { RelayRequest } from "../protocol/relay";
+import type { ResumeRequest, TaskRequest } from "../protocol/requests/tasks";
 import type { Task } from "../protocol/task";
-import type { ResumeRequest, TaskRequest } from "../protocol/task-messages";
-import type { Authority, Delegator } from "./authority";
+import type { Authority } from "./authority";
+import type { Delegator } from "./delegator";
 import { isReadOnly } from "./policy";
 import type { Plan, TaskRecord } from "./records";
 import { mirrored } from "./remote-run";

@@ -14,8 +14,26 @@ export function mirrored(remote: Task): Partial<Task> {
     remote;
   const { state, attempts, response, error, failure, denied, allowable, notes } = remote;
   return {
-    ...{ agent, subagent, cwd, model, executionMode, pid, sessionId, startedAt, endedAt, activity, tokens, costUsd },
-    ...{ state, attempts, response, error, failure, denied, allowable, notes },
+    agent,
+    subagent,
+    cwd,
+    model,
+    executionMode,
+    pid,
+    sessionId,
+    startedAt,
+    endedAt,
+    activity,
+    tokens,
+    costUsd,
+    state,
+    attempts,
+    response,
+    error,
+    failure,
+    denied,
+    allowable,
+    notes,
   };
 }
 

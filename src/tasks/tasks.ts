@@ -11,8 +11,8 @@ import type { StateFolder } from "../platform/state-folder";
 import type { Config } from "../protocol/config";
 import { hasEnded, type Task } from "../protocol/task";
 import type { Adoption } from "../sessions/adoption";
-import type { Delegator } from "./authority";
-import { type TaskRecord, TaskRecords } from "./records";
+import type { Delegator } from "./delegator";
+import type { TaskRecord, TaskRecords } from "./records";
 import { RemoteRun } from "./remote-run";
 import { enveloped, MAX_DELIVERED_CHARACTERS, reportOn } from "./reports";
 import { TaskKeeper } from "./task-keeper";
@@ -31,7 +31,6 @@ export function headlessOf(agent: Agent): Headless {
 
 /** All tasks, and the queue of those that have not ended. */
 export class Tasks {
-  readonly records: TaskRecords;
   readonly changes = new Emitter();
   readonly endings = new Emitter<Task>();
   /** In the order of queueing. */
@@ -42,12 +41,11 @@ export class Tasks {
 
   constructor(
     private readonly state: StateFolder,
+    readonly records: TaskRecords,
     private readonly adoption: Adoption,
     private readonly config: () => Config,
     private readonly log: Log,
-  ) {
-    this.records = new TaskRecords(state);
-  }
+  ) {}
 
   /** Picks up the tasks that the last hub left unfinished. */
   async reconcile(): Promise<void> {
@@ -70,7 +68,11 @@ export class Tasks {
   blank({ parent, session, wantsReport }: Delegator) {
     const id = randomBytes(4).toString("hex");
     return {
-      ...{ id, state: "queued", createdAt: new Date().toISOString(), attempts: [], denied: [] },
+      id,
+      state: "queued",
+      createdAt: new Date().toISOString(),
+      attempts: [],
+      denied: [],
       parentId: parent?.task.id,
       origin: session ?? parent?.task.origin,
       // A task hears of all its children before it ends, however it spawned them.
@@ -153,6 +155,14 @@ export class Tasks {
     if (!record || record.task.delivery === delivery) return;
     record.task.delivery = delivery;
     this.save(record);
+    this.changes.fire();
+  }
+
+  forgetWorktree(id: string): void {
+    for (const record of this.records.inWorktree(id)) {
+      record.task.worktree = undefined;
+      this.records.save(record);
+    }
     this.changes.fire();
   }
 

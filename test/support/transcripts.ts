@@ -21,7 +21,10 @@ export function claudeRecords(cwd: string) {
     /** Without `originalFile`, as when the agent records only what it asked for. */
     edit: (file_path: string, old_string: string, new_string: string, originalFile?: string) =>
       call("Edit", { file_path, old_string, new_string }, "", {
-        ...{ filePath: file_path, oldString: old_string, newString: new_string, originalFile },
+        filePath: file_path,
+        oldString: old_string,
+        newString: new_string,
+        originalFile,
       }),
     create: (file_path: string, content: string) =>
       call("Write", { file_path, content }, "", { type: "create", filePath: file_path, content }),

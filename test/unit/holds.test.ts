@@ -6,6 +6,7 @@ import { mock } from "node:test";
 import { agentNamed } from "../../src/agents";
 import { onlyAfterReads } from "../../src/agents/codex/reads";
 import { wholeWrite } from "../../src/agents/edits";
+import { inDialect } from "../../src/agents/hook-answers";
 import { Holds } from "../../src/context/holds";
 import { Ledger } from "../../src/context/ledger";
 import { Rulebook } from "../../src/context/rulebook";
@@ -42,7 +43,7 @@ describe("holds", () => {
       roster,
       settings: () => settings,
       hasWindow: () => hasWindow,
-      log: assert.fail,
+      ledger: new Ledger(state, assert.fail),
     });
     rules("content: CENTS, match: '*.ts'");
   });
@@ -52,7 +53,11 @@ describe("holds", () => {
   function conversation(session: string, { agent = "claude", subagentId = undefined } = {}) {
     const writer = { agent: agentNamed(agent), session, folder: scratch.path, root: scratch.path };
     const hook = (event) => ({ writer, payload: {}, event: { sessionId: session, subagentId, ...event } });
-    const say = (event) => holds.answer(hook(event)).output;
+    const printed = (answer) => {
+      answer.settle?.(true);
+      return inDialect(answer, writer.agent, {});
+    };
+    const say = (event) => printed(holds.answer(hook(event)));
     const writing = (paths: string[]) => ({ writes: paths.map((path) => wholeWrite(at(path), "new")) });
     return {
       say,
@@ -61,7 +66,8 @@ describe("holds", () => {
       write: (...paths: string[]) => say(writing(paths)),
       wrote: (path: string) => say({ written: [scratch.write(path, "new")] }),
       read: (path: string) => say({ read: [scratch.write(path, "old")] }),
-      review: (path: string, signal = new AbortController().signal) => holds.review(hook(writing([path])), signal),
+      review: (path: string, signal = new AbortController().signal) =>
+        holds.review(hook(writing([path])), signal).then(printed),
     };
   }
 

@@ -14,7 +14,11 @@ describe("the search index", () => {
     jobs = createJobs(join(scratch.path, "search.db"));
   });
   const sourceOf = (name: string, title = "Untitled") => ({
-    ...{ agent: "claude", cwd: "/shop", path: join(scratch.path, name), session: name, title },
+    agent: "claude",
+    cwd: "/shop",
+    path: join(scratch.path, name),
+    session: name,
+    title,
   });
   const add = (name: string, content: string, title?: string) => {
     appendFileSync(join(scratch.path, name), content);

@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { StateFolder } from "../../src/platform/state-folder";
+import { WorktreeRecords } from "../../src/sessions/worktrees/records";
 import { Worktrees } from "../../src/sessions/worktrees/worktrees";
 import { scratchFolderPerTest } from "../support/scratch";
 
@@ -19,6 +20,11 @@ const LINES = ["one", "two", "three", "four", "five", "six", "seven", ""].join("
 
 describe("a worktree", () => {
   const scratch = scratchFolderPerTest();
+  let occupant;
+  const reopened = () => {
+    occupant = undefined;
+    return new Worktrees(new WorktreeRecords(new StateFolder(join(scratch.path, "state"))), async () => occupant);
+  };
   let [checkout, twin, id] = ["", "", ""];
   let env;
   let worktrees: Worktrees;
@@ -50,7 +56,7 @@ describe("a worktree", () => {
     git(checkout, "init", "-q", "-b", "main");
     git(checkout, "add", ".");
     git(checkout, "commit", "-qm", "First");
-    worktrees = new Worktrees(new StateFolder(join(scratch.path, "state")));
+    worktrees = reopened();
     twin = await open();
     id = worktrees.records.openIdAt(twin);
   });
@@ -131,10 +137,10 @@ describe("a worktree", () => {
     assert.match((await worktrees.apply(id, env, {})).kept, /git ignores, such as out\//);
     write(twin, { "a.txt": "second\n" });
     git(checkout, "gc", "-q", "--prune=now");
-    worktrees = new Worktrees(new StateFolder(join(scratch.path, "state")));
-    worktrees.occupantOf = async () => ({ description: "It", isWorking: true });
+    worktrees = reopened();
+    occupant = { description: "It", isWorking: true };
     await assert.rejects(worktrees.apply(id, env, {}), /still at work/);
-    worktrees.occupantOf = async () => ({ description: "It", isWorking: false });
+    occupant = { description: "It", isWorking: false };
 
     assert.equal((await worktrees.apply(id, env, {})).kept, "It is open in it");
 

@@ -46,6 +46,7 @@ export const hooks: HookDialect = {
       hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason },
     }),
   add: additionalContext,
+  continueTurn: (reason) => JSON.stringify({ decision: "block", reason }),
   maxAddedCharacters: 9900,
   loadsItself,
 };

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import type { IntegrationSite } from "../agent";
+import type { IntegrationSite } from "../site";
 
 const TIMEOUT_MS = 20_000;
 const REMEMBERED_MS = 60_000;

@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { isInside, readText, statOf } from "../../platform/files";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
-import type { Permission } from "../../protocol/daily-messages";
+import type { Permission } from "../../protocol/requests/permissions";
 import type { PermissionDialect } from "../agent";
 import { describeCall } from "./hooks";
 

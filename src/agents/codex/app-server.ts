@@ -5,7 +5,7 @@ import { stripVTControlCharacters } from "node:util";
 import { HandbellError } from "../../platform/errors";
 import { type Fields, fieldsOf, listOf, parseRecord, stringOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
-import type { LaunchSite } from "../launch";
+import type { LaunchSite } from "../site";
 
 const TIMEOUT_MS = 30_000;
 

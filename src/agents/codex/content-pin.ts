@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { IntegrationSite } from "../agent";
+import type { IntegrationSite } from "../site";
 import { askForSetup } from "./app-server";
 
 /**

@@ -50,6 +50,7 @@ export const hooks: HookDialect = {
       },
     }),
   add: additionalContext,
+  continueTurn: (reason) => JSON.stringify({ decision: "block", reason }),
   // It reads the files from the top of the repository down to its folder, and no others.
   loadsItself: (rule, { folder }) => isAgentsMdAbove(rule, folder) && isInside(checkoutOf(folder) ?? folder, rule.base),
 };

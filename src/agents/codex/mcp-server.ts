@@ -3,9 +3,9 @@ import { type Fields, fieldsOf } from "../../platform/json";
 import { mcpCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { TASK_TOOLS } from "../../protocol/agent-tools";
-import type { IntegrationSite } from "../agent";
 import { type HeadlessRun, isUsable } from "../headless";
 import { SERVER } from "../own-tools";
+import type { IntegrationSite } from "../site";
 import { overrides } from "./overrides";
 import { settingsIn } from "./user-config";
 

@@ -60,7 +60,13 @@ function readCall(call: Fields, at: number | undefined): Part {
   // A command that ran is a success to Gemini, however it ended.
   const hasFailed = tool === "bash" && /^Exit Code: [1-9]/m.test(output?.slice(-200) ?? "");
   return {
-    ...{ kind: "call", id: stringOf(call.id), at, name, tool, subject, edits },
+    kind: "call",
+    id: stringOf(call.id),
+    at,
+    name,
+    tool,
+    subject,
+    edits,
     input: edits ? undefined : inputText(input, subject),
     output: stringOf(call.resultDisplay) ?? output,
     status: hasFailed ? "failed" : STATUSES[String(call.status)],

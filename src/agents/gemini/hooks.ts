@@ -43,6 +43,7 @@ export const hooks: HookDialect = {
 
   hold: (reason) => JSON.stringify({ decision: "deny", reason }),
   add: additionalContext,
+  continueTurn: (reason) => JSON.stringify({ decision: "deny", reason }),
   loadsItself,
 };
 

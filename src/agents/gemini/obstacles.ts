@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fieldsOf } from "../../platform/json";
 import type { Check } from "../../protocol/setup";
-import type { IntegrationSite } from "../agent";
+import type { IntegrationSite } from "../site";
 import { readSettings, stringsOf } from "./settings";
 
 /** Whatever in the user's set-up keeps the hooks of the extension with this name from running. */

@@ -21,10 +21,15 @@ export function registerTools(pi: DelegatingApi, state: StateFolder, forTask: bo
     const { description, input: schema } = AGENT_TOOLS[tool];
     const { $schema: _, ...parameters } = z.toJSONSchema(schema);
     pi.registerTool({
-      ...{ name: prefix + tool, label: prefix + tool, description, parameters },
+      name: prefix + tool,
+      label: prefix + tool,
+      description,
+      parameters,
       async execute(_, input, signal, onUpdate, { cwd, sessionManager }) {
         const { text, data, isError } = await callAgentTool(() => connect(state), tool, input, {
-          ...{ cwd, signal, hints: [sessionManager.getSessionId()] },
+          cwd,
+          signal,
+          hints: [sessionManager.getSessionId()],
           onProgress: (message) => onUpdate?.(resultOf(message, {})),
         });
         if (isError) throw new Error(text);

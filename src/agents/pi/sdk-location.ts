@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { foldersUpFrom, peekJson, realPath } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
-import type { LaunchSite } from "../launch";
+import type { LaunchSite } from "../site";
 import { settingsIn } from "./settings";
 
 /** The second is the documented one. The first is the same code as pi's command runs, and loads several times faster. */

@@ -36,7 +36,10 @@ async function run(sdk: Sdk, home: string, { cwd, input, emit, signal }: InProce
       ? sdk.SessionManager.open(job.session.path, undefined, cwd)
       : sdk.SessionManager.forkFrom(job.session.forkOf, cwd, job.session.folder, { id: job.session.id });
   const { session } = await sdk.createAgentSessionFromServices({
-    ...{ services, sessionManager, model, thinkingLevel },
+    services,
+    sessionManager,
+    model,
+    thinkingLevel,
     tools: job.tools.only,
     excludeTools: job.tools.excluded,
   });
@@ -73,7 +76,8 @@ async function servicesFor(sdk: Sdk, home: string, cwd: string, { extensions, to
     resourceLoaderOptions: {
       additionalExtensionPaths: extensions,
       extensionFactories: Object.entries(builtIn).map(([name, factory]) => ({
-        ...{ name, factory },
+        name,
+        factory,
         builtin: true,
         replaceable: true,
       })),

@@ -1,5 +1,5 @@
 import type { ConversationPage } from "../../protocol/conversation";
-import type { PageRange } from "../../protocol/reading-messages";
+import type { PageRange } from "../../protocol/requests/reading";
 import { byId, element } from "./dom";
 import { Feed } from "./feed";
 import type { FromPage, Header, Match, Subject, ToPage } from "./messages";

@@ -1,5 +1,5 @@
 import type { ConversationPage } from "../../protocol/conversation";
-import type { PageRange } from "../../protocol/reading-messages";
+import type { PageRange } from "../../protocol/requests/reading";
 
 /** Whose conversation a page shows. It is saved across a reload. */
 export interface Subject {

@@ -3,7 +3,7 @@ import type { Edit } from "../../agents/conversation";
 import { statOf } from "../../platform/files";
 import { breather } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
-import type { Changes, FileChange } from "../../protocol/reading-messages";
+import type { Changes, FileChange } from "../../protocol/requests/reading";
 import { redo, sidesOf, undo } from "./edits";
 import { type Source, TranscriptFile } from "./transcript-file";
 

@@ -1,6 +1,6 @@
 import type { Edit } from "../../agents/conversation";
 import type { ConversationPage, Entry, Stretch } from "../../protocol/conversation";
-import type { PageRange } from "../../protocol/reading-messages";
+import type { PageRange } from "../../protocol/requests/reading";
 import { hunksOf } from "./edits";
 import { mergeInto, type Source, TranscriptFile } from "./transcript-file";
 

@@ -1,7 +1,7 @@
 import type { Emitter } from "../../platform/events";
 import type { Log } from "../../platform/log";
 import { batched, breather, coalesced } from "../../platform/scheduling";
-import type { Hit, IndexProgress } from "../../protocol/reading-messages";
+import type { Hit, IndexProgress } from "../../protocol/requests/reading";
 import type { Reader } from "../reading/reader";
 import type { IndexSource } from "./indexer";
 import type { Match } from "./queries";

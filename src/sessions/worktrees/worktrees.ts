@@ -8,8 +8,8 @@ import { Emitter } from "../../platform/events";
 import { isFolder, makePrivateFolder, realPath } from "../../platform/files";
 import { checkoutOf } from "../../platform/repository";
 import { Turns } from "../../platform/scheduling";
-import type { StateFolder } from "../../platform/state-folder";
 import { oneLine } from "../../platform/text";
+import { compareVersions } from "../../platform/versions";
 import {
   type Application,
   describeLoss,
@@ -19,7 +19,7 @@ import {
 } from "../../protocol/worktree";
 import { Git } from "./git";
 import { mergeInto } from "./merge";
-import { type WorktreeRecord, WorktreeRecords } from "./records";
+import type { WorktreeRecord, WorktreeRecords } from "./records";
 
 /** The first with `merge-tree --write-tree`. */
 const OLDEST_GIT = "2.38";
@@ -33,14 +33,13 @@ export interface Occupant {
 
 /** Gives a task or session a git worktree of its own, and brings what it did there back. */
 export class Worktrees {
-  readonly records: WorktreeRecords;
   readonly removals = new Emitter<string>();
-  occupantOf: (id: string) => Promise<Occupant | undefined> = async () => undefined;
   private readonly turns = new Turns();
 
-  constructor(state: StateFolder) {
-    this.records = new WorktreeRecords(state);
-  }
+  constructor(
+    readonly records: WorktreeRecords,
+    private readonly occupantOf: (id: string) => Promise<Occupant | undefined>,
+  ) {}
 
   /** Makes a worktree at the checkout's last commit and launches something in its twin of `folder`. If that fails, it goes again. */
   async launchIn<Result>(
@@ -54,7 +53,7 @@ export class Worktrees {
       throw new HandbellError("usage", `${folder} is not in a git repository, so it can have no worktree.`);
     const git = Git.in(checkout, env);
     const version = /\d[\d.]*/.exec(await git.line(["version"]))?.[0] ?? "";
-    if (version.localeCompare(OLDEST_GIT, "en", { numeric: true }) < 0)
+    if (compareVersions(version, OLDEST_GIT) < 0)
       throw new HandbellError("usage", `Worktrees need git ${OLDEST_GIT} or later, and this is ${version}.`);
     const base = await git.line(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"], { tolerate: 1 });
     if (!base) throw new HandbellError("usage", `${checkout} has no commit yet, which a worktree would start from.`);

@@ -1,20 +1,26 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { HandbellError } from "../platform/errors";
-import { realPath } from "../platform/files";
-import type { ConversationPage } from "../protocol/conversation";
-import type { Handlers } from "../protocol/peer";
-import type { readingRequests } from "../protocol/reading-messages";
-import type { SessionName } from "../sessions/listing";
-import type { Heading } from "../sessions/reading/export";
-import type { Source } from "../sessions/reading/transcript-file";
-import type { Services } from "./services";
+import { HandbellError } from "../../platform/errors";
+import { realPath } from "../../platform/files";
+import type { ConversationPage } from "../../protocol/conversation";
+import type { readingRequests } from "../../protocol/requests/reading";
+import type { SessionName } from "../../sessions/listing";
+import type { Heading } from "../../sessions/reading/export";
+import type { Source } from "../../sessions/reading/transcript-file";
+import type { HubHandlers } from "../dispatcher";
+import type { Services } from "../services";
 
 const NOTHING_YET: ConversationPage = { entries: [], start: 0, end: 0, hasLater: false, seam: "" };
 
-export function readingHandlers(services: Services): Handlers<typeof readingRequests> {
-  const { tracker, listing, tasks, reader, search } = services;
+type Dependencies = Pick<Services, "tracker" | "listing" | "tasks" | "reader" | "search">;
 
+export function readingHandlers({
+  tracker,
+  listing,
+  tasks,
+  reader,
+  search,
+}: Dependencies): HubHandlers<typeof readingRequests> {
   const find = async (target: { id: string; agent?: string }) => {
     if (!tracker.catalog.topLevel.some(({ id }) => id === target.id)) await tracker.index.catchUp();
     return listing.find(target);

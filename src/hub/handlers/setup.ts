@@ -1,15 +1,21 @@
-import { AGENTS } from "../agents";
-import type { Agent } from "../agents/agent";
-import { isInstalled } from "../agents/program";
-import { changeConfig, readConfig, settingsFor } from "../protocol/config";
-import type { HubRequests } from "../protocol/messages";
-import type { Handlers } from "../protocol/peer";
-import { Connections } from "../sessions/connections";
-import { examine } from "../sessions/doctor";
-import { callLaunchers } from "../sessions/launcher-checks";
-import { type Caller, configOrDefaults, type Services } from "./services";
+import { AGENTS } from "../../agents";
+import type { Agent } from "../../agents/agent";
+import { isInstalled } from "../../agents/program";
+import { changeConfig, configOrDefaults, readConfig, settingsFor } from "../../protocol/config";
+import type { setupRequests } from "../../protocol/requests/setup";
+import { Connections } from "../../sessions/connections";
+import { examine } from "../../sessions/doctor";
+import { callLaunchers } from "../../sessions/launcher-checks";
+import type { Caller } from "../caller";
+import type { HubHandlers } from "../dispatcher";
+import type { Services } from "../services";
 
-export function setupHandlers({ state, tracker, windows, tasks }: Services, caller: Caller) {
+type Dependencies = Pick<Services, "state" | "tracker" | "windows" | "tasks">;
+
+export function setupHandlers(
+  { state, tracker, windows, tasks }: Dependencies,
+  caller: Caller,
+): HubHandlers<typeof setupRequests> {
   const connections = (config = readConfig(state)) => new Connections(state, config, caller.env);
   const usualHomeOf = (agent: Agent) => ({ agent, home: agent.homeIn(caller.env) });
 
@@ -43,5 +49,5 @@ export function setupHandlers({ state, tracker, windows, tasks }: Services, call
         examine(agent, await connections(config).siteOf(usualHomeOf(agent)), { config, tracker, launcherChecks });
       return Promise.all(AGENTS.map(reportOn));
     },
-  } satisfies Partial<Handlers<HubRequests>>;
+  };
 }

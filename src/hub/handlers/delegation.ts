@@ -1,17 +1,18 @@
 import { resolve } from "node:path";
-import { findAgent } from "../agents";
-import { HandbellError } from "../platform/errors";
-import { parseRecord } from "../platform/json";
-import { AGENT_TOOLS, type AgentTool, type InputOf, type ToolAnswer } from "../protocol/agent-tools";
-import { readConfig } from "../protocol/config";
-import type { HubRequests } from "../protocol/messages";
-import { describeIssues, type Handlers } from "../protocol/peer";
-import { sessionKey } from "../protocol/session";
-import { hasEnded, type Task } from "../protocol/task";
-import type { Delegator } from "../tasks/authority";
-import { chooseMode, type Mode } from "../tasks/mode";
-import { cut, dataOf } from "../tasks/reports";
-import type { Caller, Services } from "./services";
+import { findAgent } from "../../agents";
+import { HandbellError } from "../../platform/errors";
+import { AGENT_TOOLS, type AgentTool, type InputOf, type ToolAnswer } from "../../protocol/agent-tools";
+import { readConfig } from "../../protocol/config";
+import { describeIssues } from "../../protocol/peer";
+import type { delegationRequests } from "../../protocol/requests/delegation";
+import { sessionKey } from "../../protocol/session";
+import { hasEnded, type Task } from "../../protocol/task";
+import type { Delegator } from "../../tasks/delegator";
+import { chooseMode, type Mode } from "../../tasks/mode";
+import { cut, dataOf } from "../../tasks/reports";
+import type { Caller } from "../caller";
+import type { HubHandlers } from "../dispatcher";
+import type { Services } from "../services";
 
 /** Under the 300 s that Codex, the least patient of the agents, gives a tool, and the 60 s of the MCP SDK's clients. */
 const WAIT_MS = { agent: 240_000, otherHost: 45_000 };
@@ -22,7 +23,12 @@ const LISTED = 20;
 
 type Tools = { [Tool in AgentTool]: (input: InputOf<Tool>) => Promise<ToolAnswer> };
 
-export function toolHandlers(services: Services, caller: Caller) {
+type Dependencies = Pick<
+  Services,
+  "state" | "tasks" | "launcher" | "subagents" | "authority" | "followUps" | "listing" | "tracker" | "outbox"
+>;
+
+export function delegationHandlers(services: Dependencies, caller: Caller): HubHandlers<typeof delegationRequests> {
   return {
     tool: async ({ tool, input, cwd, hints, client }) => {
       const parsed = AGENT_TOOLS[tool].input.safeParse(input ?? {});
@@ -30,20 +36,10 @@ export function toolHandlers(services: Services, caller: Caller) {
       const by = await services.authority.identify({ ...caller, hints, host: { cwd, client } });
       return toolsFor(services, caller, by, by.cwd ?? cwd)[tool](parsed.data as never);
     },
-  } satisfies Partial<Handlers<HubRequests>>;
+  };
 }
 
-/** What a hook prints if it is fetching a session's messages; nothing if it is any other hook. */
-export function messagesFor(
-  { outbox }: Services,
-  { agent, payload }: { agent: string; payload: string },
-): { output: string } | undefined {
-  const inbox = findAgent(agent)?.inbox;
-  const id = inbox && "fetchesFor" in inbox ? inbox.fetchesFor(parseRecord(payload) ?? {}) : undefined;
-  return id === undefined ? undefined : { output: outbox.fetch(sessionKey({ agent, id })) };
-}
-
-function toolsFor(services: Services, caller: Caller, by: Delegator, cwd: string): Tools {
+function toolsFor(services: Dependencies, caller: Caller, by: Delegator, cwd: string): Tools {
   const { state, tasks, launcher, subagents, authority, followUps, listing, tracker, outbox } = services;
   const isReplyable = followUps.isReplyable(by);
   const longestWaitMs =
@@ -134,7 +130,11 @@ function toolsFor(services: Services, caller: Caller, by: Delegator, cwd: string
         .list({ order: "urgent", folders: [by.workspace ?? cwd], limit: live.length + LISTED })
         .sessions.filter(({ owner }) => !owner);
       const sessions = [...live, ...idle.slice(0, LISTED)].map(({ id, agent, title, cwd, state, owner }) => ({
-        ...{ session_id: id, agent, title, cwd, state },
+        session_id: id,
+        agent,
+        title,
+        cwd,
+        state,
         can_receive: owner
           ? outbox.routes.canWake(tracker.live.get(sessionKey({ agent, id })))
           : findAgent(agent)?.inbox !== undefined,

@@ -1,13 +1,12 @@
 import * as z from "zod";
-import type { ConversationPage } from "./conversation";
-import { name, nothing, path } from "./fields";
-import { returning } from "./peer";
-import type { Session } from "./session";
+import { ALL_BUT_TASKS, ANYONE, openTo, personWhoMay } from "../access";
+import type { ConversationPage } from "../conversation";
+import { name, nothing, path, sessionTarget } from "../fields";
+import type { Session } from "../session";
 
 export const MAX_QUERY_CHARACTERS = 500;
 export const MAX_HITS = 1000;
 
-const target = z.object({ id: name, agent: name.optional() });
 const offset = z.int().min(0);
 const limit = z.int().min(1).max(MAX_HITS).default(50);
 
@@ -54,26 +53,34 @@ export interface Changes {
 }
 
 export const readingRequests = {
-  conversation: returning<{ session: Session; page: ConversationPage }>().takes(target.extend(pageRange.shape)),
-  exportConversation: returning().takes(target.extend({ to: path })),
+  conversation: openTo(ALL_BUT_TASKS)
+    .returning<{ session: Session; page: ConversationPage }>()
+    .takes(sessionTarget.extend(pageRange.shape)),
+  exportConversation: openTo(personWhoMay("export a conversation"))
+    .returning()
+    .takes(sessionTarget.extend({ to: path })),
   /** With `task`, only what that task did: a resumed task shares its session. */
-  changes: returning<Changes>().takes(target.extend({ task: name.optional() })),
+  changes: openTo(ALL_BUT_TASKS)
+    .returning<Changes>()
+    .takes(sessionTarget.extend({ task: name.optional() })),
   /** An account of the session for another agent to go on from. */
-  brief: returning<{ text: string }>().takes(target),
+  brief: openTo(ALL_BUT_TASKS).returning<{ text: string }>().takes(sessionTarget),
 
   /** Both answer from the index as it is. */
-  search: returning<Hit[]>().takes(
-    z.object({
-      text: z
-        .string()
-        .trim()
-        .min(1, "is empty")
-        .max(MAX_QUERY_CHARACTERS, `is longer than ${MAX_QUERY_CHARACTERS} characters`),
-      limit,
-    }),
-  ),
-  sessionsThatChanged: returning<Hit[]>().takes(z.object({ path, limit })),
+  search: openTo(ALL_BUT_TASKS)
+    .returning<Hit[]>()
+    .takes(
+      z.object({
+        text: z
+          .string()
+          .trim()
+          .min(1, "is empty")
+          .max(MAX_QUERY_CHARACTERS, `is longer than ${MAX_QUERY_CHARACTERS} characters`),
+        limit,
+      }),
+    ),
+  sessionsThatChanged: openTo(ALL_BUT_TASKS).returning<Hit[]>().takes(z.object({ path, limit })),
   /** Answers once all that is on disk now has been indexed. */
-  completeIndex: returning().takes(nothing),
-  indexProgress: returning<IndexProgress>().takes(nothing),
+  completeIndex: openTo(ALL_BUT_TASKS).returning().takes(nothing),
+  indexProgress: openTo(ANYONE).returning<IndexProgress>().takes(nothing),
 };

@@ -1,0 +1,32 @@
+import * as vscode from "vscode";
+import { offer, running } from "./commands";
+import type { Parts } from "./parts";
+
+const OFFERED = "connectOffered";
+
+/** Brings connected agents up to date, and offers to connect the rest, once ever. */
+export async function offerToConnect({ hub, context, log }: Parts): Promise<void> {
+  for (const { agent, error } of await hub.request("refreshConnections", {})) if (error) log.warn(`${agent}: ${error}`);
+  const installed = (await hub.request("agents", {})).filter((agent) => agent.installed);
+  if (context.globalState.get(OFFERED) || installed.every(({ connected }) => connected)) return;
+  await context.globalState.update(OFFERED, true);
+  const message =
+    "Connect your agents to Handbell? It adds its hooks to their set-up, so that sessions you start anywhere ring and get the project's rules. Disconnect Agents undoes it.";
+  await offer("info", message, { "Connect Agents": running("connect"), "Not Now": () => {} });
+}
+
+/** For an agent that cannot be given hooks for one launch. It is asked once, and runs either way. */
+export async function askToConnect({ hub, context }: Parts, id: string): Promise<void> {
+  const key = `${OFFERED}.${id}`;
+  const agent = (await hub.request("agents", {})).find((candidate) => candidate.id === id);
+  if (!agent?.needsConnection || !agent.installed || agent.connected || context.globalState.get(key)) return;
+  await context.globalState.update(key, true);
+  const detail = `${agent.label} loads hooks only from its own set-up. Without them, the project's rules do not reach it. Disconnect Agents undoes this.`;
+  const options = [{ title: "Connect" }, { title: "Go On Without", isCloseAffordance: true }];
+  const choice = await vscode.window.showInformationMessage(
+    `Connect ${agent.label} to Handbell?`,
+    { modal: true, detail },
+    ...options,
+  );
+  if (choice === options[0]) await running("connect", id)();
+}

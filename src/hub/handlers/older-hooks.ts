@@ -1,0 +1,21 @@
+import type { HookCall } from "../../platform/hook-call";
+import type { olderHookRequests } from "../../protocol/requests/older-hooks";
+import type { Caller } from "../caller";
+import type { HubHandlers } from "../dispatcher";
+import type { HookDispatcher } from "../hooks/hook-dispatcher";
+
+export function olderHookHandlers(hooks: HookDispatcher, { peer }: Caller): HubHandlers<typeof olderHookRequests> {
+  const awaitPerson = (call: HookCall) => {
+    const gone = new AbortController();
+    peer.onClose(() => gone.abort());
+    return hooks.awaitPerson(call, gone.signal);
+  };
+  return {
+    hook: (call) => hooks.answer(call),
+    reviewedHook: awaitPerson,
+    offerPermission: async (call) => ({
+      output: (await hooks.answer({ ...call, asksPerson: true })).waitMs ? "wait" : "",
+    }),
+    awaitPermission: (call) => awaitPerson({ ...call, asksPerson: true }),
+  };
+}

@@ -1,0 +1,42 @@
+import { HandbellError } from "../../platform/errors";
+import { configOrDefaults } from "../../protocol/config";
+import type { MarkChanges, sessionRequests } from "../../protocol/requests/sessions";
+import { keyOf } from "../../sessions/listing";
+import type { HubHandlers } from "../dispatcher";
+import type { Services } from "../services";
+
+type Dependencies = Pick<Services, "state" | "tracker" | "listing" | "marks" | "windows">;
+
+export function sessionHandlers({
+  state,
+  tracker,
+  listing,
+  marks,
+  windows,
+}: Dependencies): HubHandlers<typeof sessionRequests> {
+  const mark = async ({ id, agent, ...changes }: MarkChanges & { id: string; agent?: string }) => {
+    const name = await listing.findAfresh({ id, agent });
+    if (name.id === listing.describe(name).owner?.keeper)
+      throw new HandbellError("usage", "This session has no id until its first prompt, so it cannot be marked yet.");
+    marks.change(keyOf(name), changes);
+    windows.announce("sessions");
+    return listing.describe(name);
+  };
+
+  return {
+    sessions: async ({ fresh, ...query }) => {
+      if (fresh) await tracker.refresh();
+      return { ...listing.list(query), problems: configOrDefaults(state).problems };
+    },
+    session: async (target) => listing.describe(await listing.findAfresh(target)),
+    subagentSessions: (target) => {
+      const { agent, id } = listing.find(target);
+      return tracker.catalog.subagentsOf(agent, id).map((subagent) => listing.describe(subagent));
+    },
+    mark,
+    mute: mark,
+    markRead: (target) => {
+      if (marks.unread.delete(keyOf(listing.find(target)))) windows.announce("sessions");
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import { agentNamed } from "../../agents";
+import { HandbellError } from "../../platform/errors";
+import { oneLine } from "../../platform/text";
+import { describeToolCall } from "../../protocol/policy";
+import type { taskRequests } from "../../protocol/requests/tasks";
+import { hasEnded, type Task } from "../../protocol/task";
+import { workspaceOf } from "../../sessions/scope";
+import { CWD_NEEDS_SYNC } from "../../tasks/mode";
+import type { Caller } from "../caller";
+import type { HubHandlers } from "../dispatcher";
+import type { Services } from "../services";
+
+const BRIEF_CHARACTERS = 300;
+
+type Dependencies = Pick<
+  Services,
+  "tasks" | "launcher" | "authority" | "followUps" | "questions" | "tracker" | "listing"
+>;
+
+export function taskHandlers(
+  { tasks, launcher, authority, followUps, questions, tracker, listing }: Dependencies,
+  caller: Caller,
+): HubHandlers<typeof taskRequests> {
+  caller.peer.onClose(() => caller.pid && tasks.changes.fire());
+
+  return {
+    runTask: async (request, identify) => launcher.spawn(request, await identify()),
+    resumeTask: async ({ id, ...request }, identify) => {
+      if (request.cwd && request.background) throw new HandbellError("usage", CWD_NEEDS_SYNC);
+      return launcher.resume(tasks.find(id), request, await identify());
+    },
+    retryTask: async ({ id }, identify) => {
+      const by = await identify();
+      authority.requireDescendant(by, tasks.find(id).task, "retry");
+      return launcher.retry(tasks.find(id), by);
+    },
+    task: async ({ id, wait, timeoutMs }, identify) => {
+      const { task } = tasks.find(id);
+      if (!wait && task.delivery !== "pending" && task.delivery !== "queued") return task;
+      const by = await identify();
+      if (wait)
+        await tasks.waitFor(task, { waiter: by.parent?.task.id, timeoutMs, isAbandoned: () => caller.peer.isClosed });
+      if (!caller.peer.isClosed) followUps.collected(task, by);
+      return task;
+    },
+    cancelTask: async ({ id }, identify) => {
+      const { task } = tasks.find(id);
+      authority.requireDescendant(await identify(), task, "cancel");
+      await tasks.cancel(task);
+      return task;
+    },
+    sessionOfTask: async ({ id }) => {
+      const { task, plan, transcript } = tasks.find(id);
+      if (task.host) throw new HandbellError("usage", `This task's session is on ${task.host}. Adopt it there.`);
+      const agent = agentNamed(task.agent);
+      if (!task.sessionId) throw new HandbellError("usage", `Task ${task.id} saved no session.`);
+      tracker.homes.add(agent, plan.home);
+      // An agent may keep a task's session out of its own list.
+      if (transcript) tracker.index.follow(transcript, { agent, home: plan.home });
+      await tracker.refresh();
+      return listing.describe(listing.find({ agent: agent.id, id: task.sessionId }));
+    },
+    tasks: async ({ folders, own, limit = Number.POSITIVE_INFINITY, brief }, identify) => {
+      const by = own ? await identify() : undefined;
+      const isHere = folders && workspaceOf(folders);
+      const isListed = (task: Task) =>
+        by && by.kind !== "person" ? authority.isAncestor(by, task) : (isHere?.(task.madeIn ?? task.cwd) ?? true);
+      const listed = [...tasks.records.all.values()].map(({ task }) => task).filter(isListed);
+      listed.sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+      return {
+        tasks: listed
+          .filter(({ state }, index) => index < limit || !hasEnded(state))
+          .map((task) => (brief ? briefly(task) : task)),
+        total: listed.length,
+        totalEverywhere: tasks.records.all.size,
+        problems: tasks.records.problems,
+      };
+    },
+    askForCall: async ({ id, call }) => {
+      const { task } = tasks.find(id);
+      const question = {
+        message: `The task "${task.description}" asks to use ${oneLine(describeToolCall(call), 120)}`,
+        detail: `${describeToolCall(call)}\n\nSubagent ${task.subagent}, in ${task.cwd}.`,
+        options: ["Allow", "Deny"],
+      };
+      return (await questions.ask(question, caller.peer)) === "Allow";
+    },
+    answerQuestion: ({ id, option }) => questions.answer(caller.peer, id, option),
+  };
+}
+
+function briefly(task: Task): Task {
+  return {
+    ...task,
+    prompt: task.prompt.slice(0, BRIEF_CHARACTERS),
+    response: task.response?.slice(0, BRIEF_CHARACTERS),
+  };
+}

@@ -1,0 +1,79 @@
+import { agentNamed } from "../../agents";
+import { HandbellError } from "../../platform/errors";
+import type { terminalRequests } from "../../protocol/requests/terminals";
+import type { KeptTerminal } from "../../sessions/kept-terminal";
+import type { SessionName } from "../../sessions/listing";
+import type { Caller } from "../caller";
+import type { HubHandlers } from "../dispatcher";
+import type { Services } from "../services";
+
+type Dependencies = Pick<
+  Services,
+  "tracker" | "listing" | "adoption" | "driving" | "worktrees" | "authority" | "followUps"
+>;
+
+export function terminalHandlers(
+  { tracker, listing, adoption, driving, worktrees, authority, followUps }: Dependencies,
+  caller: Caller,
+): HubHandlers<typeof terminalRequests> {
+  const after = async (target: { id: string; agent?: string }, act: (name: SessionName) => Promise<void>) => {
+    const name = await listing.findAfresh(target);
+    await act(name);
+    return listing.describe(name);
+  };
+
+  const launched = async (terminal: KeptTerminal, waitUntilUp = false) => {
+    if (waitUntilUp) await driving.waitUntilUp(terminal);
+    return listing.describe({ agent: terminal.agent, id: terminal.sessionId });
+  };
+
+  const untilIdle = async (name: SessionName) => {
+    const stopWatching = caller.peer.onClose(() => tracker.changes.fire());
+    await tracker.changes.until(() => caller.peer.isClosed || listing.describe(name).state === "idle");
+    stopWatching();
+    if (caller.peer.isClosed) throw new HandbellError("failed", "Nobody is waiting any more.");
+  };
+
+  return {
+    start: async ({ agent, cwd, prompt, size, waitUntilUp, worktree }, identify) => {
+      await authority.permitFolder(await identify(), cwd);
+      const { env } = caller;
+      const start = (folder: string) => adoption.start(agentNamed(agent), folder, { prompt, size, env });
+      const label = prompt ?? `A session of ${agentNamed(agent).label}`;
+      return launched(await (worktree ? worktrees.launchIn(cwd, { label, env }, start) : start(cwd)), waitUntilUp);
+    },
+    adopt: async ({ wait, waitUntilUp, ...options }, identify) => {
+      if (options.force) authority.requirePerson(await identify(), "adopt a session by force");
+      if (options.prompt) authority.requirePerson(await identify(), "speak as the user in a session");
+      const name = await listing.findAfresh(options);
+      await authority.permitFolder(await identify(), options.cwd ?? listing.describe(name).cwd);
+      if (wait && options.fork) throw new HandbellError("usage", "A fork need not wait: ask for one or the other.");
+      if (wait) await untilIdle(name);
+      return launched(await adoption.adopt(name, { ...options, env: caller.env }), waitUntilUp);
+    },
+    attach: async ({ size, ...target }) => {
+      const name = await listing.findAfresh(target);
+      await adoption.view(name, { size, env: caller.env });
+      return listing.describe(name);
+    },
+    send: async ({ text, ...target }, identify) => {
+      const by = await identify();
+      if (by.kind === "person") return driving.send(await listing.findAfresh(target), text);
+      // Typed, an agent's words would pass for the user's.
+      await followUps.send(by, await listing.findAfresh(target), text);
+      return { waiting: true };
+    },
+    dialog: async (target) => {
+      return driving.dialog(await listing.findAfresh(target));
+    },
+    answer: async ({ option, question, ...target }) => {
+      return { option: await driving.answer(await listing.findAfresh(target), option, question) };
+    },
+    interrupt: (target) => after(target, (name) => driving.interrupt(name)),
+    output: async (target) => {
+      return { text: await driving.output(await listing.findAfresh(target)) };
+    },
+    stop: (target) => after(target, (name) => driving.stop(name)),
+    terminalClosed: async (target) => ({ kept: await driving.closeIfDone(await listing.findAfresh(target)) }),
+  };
+}

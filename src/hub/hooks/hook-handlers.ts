@@ -1,0 +1,67 @@
+import type { Hook } from "../../context/exchange";
+import { rootOf } from "../../context/rulebook";
+import { realPath } from "../../platform/files";
+import { ANSWER_TIMEOUT_MS } from "../../platform/hook-call";
+import { keyOf } from "../../sessions/listing";
+import type { Services } from "../services";
+import type { HookHandler, IncomingHook } from "./hook-dispatcher";
+
+export function stateHookHandler({ tracker, log }: Pick<Services, "tracker" | "log">): HookHandler {
+  return {
+    async answer({ agent, event, pid, at, asksPerson }) {
+      // The agent waits for the answer, so nothing that asks the system about processes comes before it.
+      if (event && !asksPerson)
+        tracker.noteHook(agent, event, pid, at).catch((error) => log("Could not note a hook", error));
+      return undefined;
+    },
+  };
+}
+
+export function rulesHookHandler({
+  holds,
+  listing,
+  windows,
+}: Pick<Services, "holds" | "listing" | "windows">): HookHandler {
+  const withWriter = ({ agent, event, payload, asksPerson }: IncomingHook): Hook | undefined => {
+    if (!event || asksPerson) return undefined;
+    const name = { agent, id: event.sessionId };
+    const cwd = listing.describe(name).cwd || event.cwd;
+    if (!cwd) return undefined;
+    return {
+      event,
+      payload,
+      writer: { agent, session: keyOf(name), folder: realPath(cwd), root: rootOf(cwd, windows.folders) },
+    };
+  };
+  return {
+    async answer(incoming) {
+      const hook = withWriter(incoming);
+      return hook && holds.answer(hook);
+    },
+    async awaitPerson(incoming, gone) {
+      const hook = withWriter(incoming);
+      return hook && holds.review(hook, gone);
+    },
+  };
+}
+
+export function permissionHookHandler({
+  permissions,
+  windows,
+}: Pick<Services, "permissions" | "windows">): HookHandler {
+  return {
+    answer: async ({ agent, payload, asksPerson }) =>
+      asksPerson && permissions.offer(agent, payload) && windows.lastUsed ? { waitMs: ANSWER_TIMEOUT_MS } : undefined,
+    awaitPerson: async ({ agent, payload, asksPerson }, gone) =>
+      asksPerson ? { isPermitted: await permissions.wait(agent, payload, gone) } : undefined,
+  };
+}
+
+export function messagesHookHandler({ outbox }: Pick<Services, "outbox">): HookHandler {
+  return {
+    async answer({ agent, payload }) {
+      const id = agent.inbox && "fetchesFor" in agent.inbox ? agent.inbox.fetchesFor(payload) : undefined;
+      return id === undefined ? undefined : { messages: outbox.fetch(keyOf({ agent, id })) };
+    },
+  };
+}

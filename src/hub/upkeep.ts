@@ -1,0 +1,43 @@
+import { configOrDefaults } from "../protocol/config";
+import type { Services } from "./services";
+
+const PRUNE_EVERY_MS = 6 * 3_600_000;
+const SWEEP_MS = 1000;
+
+/** Tells the windows of each change, and each feature of the others' changes that concern it. */
+export function passOnChanges(services: Services): void {
+  const { tracker, permissions, driving, holds, worktrees, tasks, outbox, windows, log } = services;
+  for (const { changes } of [tracker, permissions, outbox]) changes.on(() => windows.announce("sessions"));
+  tasks.changes.on(() => windows.announce("tasks"));
+  holds.changes.on(() => windows.announce("writes"));
+  // Writers are shown by their sessions' titles, which may come later.
+  tracker.changes.on(() => (holds.upcoming.isEmpty && holds.collisions.isEmpty) || windows.announce("writes"));
+  outbox.warnings.on((message) => windows.warn(message));
+  driving.warnings.on((message) => {
+    log(message);
+    windows.warn(message);
+  });
+  tasks.endings.on((task) => {
+    windows.tellOfEnd(task);
+    tracker.refresh().catch((error) => log("Could not look at sessions", error));
+  });
+  worktrees.removals.on((id) => {
+    tasks.forgetWorktree(id);
+    windows.announce("sessions");
+  });
+}
+
+/** Drops what belongs to turns that are over, and to tasks that are old. */
+export function startTidying({ state, tasks, followUps, holds }: Services): void {
+  const prune = () => {
+    const { config, problems } = configOrDefaults(state);
+    // The default must not stand in for a longer time in settings that cannot be read.
+    if (problems.length > 0) return;
+    tasks.records.prune(config.tasks.keepDays);
+    followUps.prune(config.tasks.keepDays);
+    tasks.changes.fire();
+  };
+  prune();
+  setInterval(prune, PRUNE_EVERY_MS).unref();
+  setInterval(() => holds.sweep(), SWEEP_MS).unref();
+}

@@ -1,0 +1,19 @@
+import * as z from "zod";
+import { ALL_BUT_TASKS, ANYONE, openTo, personWhoMay } from "../access";
+import { name, nothing } from "../fields";
+import type { AgentReport, AgentSummary, ConnectionChange } from "../setup";
+
+export const setupRequests = {
+  changeConfig: openTo(personWhoMay("change Handbell's settings"))
+    .returning()
+    .takes(z.object({ changes: z.record(name, z.unknown()) })),
+  agents: openTo(ANYONE).returning<AgentSummary[]>().takes(nothing),
+  connect: openTo(personWhoMay("connect an agent"))
+    .returning<ConnectionChange[]>()
+    .takes(z.object({ agent: name.optional() })),
+  disconnect: openTo(personWhoMay("disconnect an agent"))
+    .returning<ConnectionChange[]>()
+    .takes(z.object({ agent: name.optional() })),
+  refreshConnections: openTo(personWhoMay("connect an agent")).returning<ConnectionChange[]>().takes(nothing),
+  doctor: openTo(ALL_BUT_TASKS).returning<AgentReport[]>().takes(nothing),
+};

@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { openTo, personWhoMay, withGrant } from "../access";
+import { name, path, promptText, sessionTarget, terminalSize } from "../fields";
+import type { Dialog, Session } from "../session";
+
+const launch = z.object({
+  prompt: promptText.optional(),
+  size: terminalSize.optional(),
+  waitUntilUp: z.boolean().optional(),
+});
+
+export const terminalRequests = {
+  start: openTo(withGrant("write"))
+    .returning<Session>()
+    .takes(launch.extend({ agent: name, cwd: path, worktree: z.boolean().optional() })),
+  adopt: openTo(withGrant("write"))
+    .returning<Session>()
+    .takes(
+      launch.extend({
+        ...sessionTarget.shape,
+        cwd: path.optional(),
+        fork: z.boolean().optional(),
+        force: z.boolean().optional(),
+        /** Wait for the owner to end, for as long as the caller stays connected. */
+        wait: z.boolean().optional(),
+      }),
+    ),
+  /** The session with a keeper to attach to: its own, or a new one on the agent's viewer for a background session. */
+  attach: openTo(personWhoMay("type into a session"))
+    .returning<Session>()
+    .takes(sessionTarget.extend({ size: terminalSize.optional() })),
+  /** `waiting` if the agent is busy: the prompt is then submitted when its turn ends. `note` says if it is not typed. */
+  send: openTo(withGrant("message"))
+    .returning<{ waiting: boolean; note?: string }>()
+    .takes(sessionTarget.extend({ text: promptText })),
+  dialog: openTo(withGrant("message")).returning<Dialog>().takes(sessionTarget),
+  /** With `question`, only if that is still the one on screen. */
+  answer: openTo(personWhoMay("answer a session's question"))
+    .returning<{ option: string }>()
+    .takes(sessionTarget.extend({ option: name, question: z.string().optional() })),
+  /** Both return the session as it is afterwards. */
+  interrupt: openTo(withGrant("message")).returning<Session>().takes(sessionTarget),
+  stop: openTo(withGrant("message")).returning<Session>().takes(sessionTarget),
+  output: openTo(withGrant("message")).returning<{ text: string }>().takes(sessionTarget),
+  /** The user closed its terminal: it ends if nothing would be lost, else `kept` says why it goes on. */
+  terminalClosed: openTo(personWhoMay("close a session's terminal"))
+    .returning<{ kept?: string }>()
+    .takes(sessionTarget),
+};

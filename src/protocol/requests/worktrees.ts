@@ -1,0 +1,21 @@
+import * as z from "zod";
+import { ANYONE, openTo, personWhoMay } from "../access";
+import { name, nothing } from "../fields";
+import type { Application, Worktree, WorktreeChanges } from "../worktree";
+
+/** A worktree by its own id, or by that of a task or session in it. */
+const worktree = z.object({ id: name });
+/** With `digest`, only if the worktree still holds what a person was shown. */
+const shownWorktree = worktree.extend({ digest: name.optional() });
+
+export const worktreeRequests = {
+  worktrees: openTo(ANYONE).returning<Worktree[]>().takes(nothing),
+  worktreeChanges: openTo(ANYONE).returning<WorktreeChanges>().takes(worktree),
+  worktreeDiff: openTo(ANYONE).returning<{ diff: string }>().takes(worktree),
+  applyWorktree: openTo(personWhoMay("apply a worktree"))
+    .returning<Application>()
+    .takes(shownWorktree.extend({ withConflicts: z.boolean().optional() })),
+  discardWorktree: openTo(personWhoMay("discard a worktree"))
+    .returning<Worktree>()
+    .takes(shownWorktree.extend({ force: z.boolean().optional() })),
+};
