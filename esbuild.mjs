@@ -62,7 +62,7 @@ await build({
     mcp: "src/cli/mcp-main.ts",
     uninstall: "src/cli/uninstall-main.ts",
     "handbell-hub": "src/hub/main.ts",
-    "handbell-reader": "src/sessions/reading/main.ts",
+    "handbell-reader": "src/transcripts/reading/main.ts",
     "handbell-keeper": "src/keeper/main.ts",
     ...Object.fromEntries(insideAgents),
   },
@@ -73,7 +73,7 @@ await build({
   format: "iife",
   target: "es2024",
   outdir: join(dist, "page"),
-  entryPoints: ["src/editor/page/main.ts", "src/editor/page/page.css"],
+  entryPoints: ["src/editor/reading/page/main.ts", "src/editor/reading/page/page.css"],
 });
 chmodSync(join(dist, "cli.js"), 0o755);
 

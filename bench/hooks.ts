@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { hookCommand } from "../src/platform/launchers";
+import { hookCommand } from "../src/platform/installation/launchers";
 import { StateFolder } from "../src/platform/state-folder";
 import { World } from "../test/support/world";
 import { medians, ms, report, runSync } from "./measure";

@@ -106,7 +106,7 @@ const jobs = {
 
   lint() {
     runTool("@biomejs/biome", "biome", ["ci", "--error-on-warnings", "--colors=off", "."], { node: process.execPath });
-    for (const project of [".", "src/editor/page"])
+    for (const project of [".", "src/editor/reading/page"])
       runTool("typescript", "tsc", ["-p", project], { node: process.execPath });
   },
 

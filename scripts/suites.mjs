@@ -4,28 +4,37 @@
 const NOT_FULL = ["--fgrep=@full", "--invert"];
 const EXTENSION_HOST = "test/editor/extension-host.test.ts";
 
+const FAST = [
+  "test/{hub,tasks,sessions,platform,checkout,context,transcripts,keeper,adapters,project,editor/logic}/*.test.ts",
+];
+
 const SUITES = {
   // The longest come first, so that no core waits for them at the end.
   linux: {
-    fast: ["test/hub/*.test.ts", "test/unit/*.test.ts"],
-    usual: ["test/{editor,conformance,agents,installation}/*.test.ts"],
+    fast: FAST,
+    usual: ["test/{editor,conformance}/*.test.ts", "test/{agents,installation}/**/*.test.ts"],
     full: ["test/{soak,old-agents,windows}/*.test.ts"],
     except: [],
   },
   // Left out: what needs /proc, namespaces, setsid, Debian's sshd or conda-forge's editor.
   darwin: {
-    fast: ["test/hub/*.test.ts", "test/unit/*.test.ts"],
-    usual: ["test/{conformance,agents,installation}/*.test.ts", EXTENSION_HOST],
+    fast: FAST,
+    usual: ["test/{conformance,agents,installation}/**/*.test.ts", EXTENSION_HOST],
     full: [],
     except: [
-      "test/hub/{faults,sessions,other-users,runtime}.test.ts",
-      "test/agents/claude-{delegating,managed}.test.ts",
+      "test/hub/faults.test.ts",
+      "test/sessions/awkward-conditions.test.ts",
+      "test/platform/{other-users,runtime}.test.ts",
+      "test/agents/claude/{delegating,managed}.test.ts",
       "test/installation/{hosts,electron}.test.ts",
     ],
   },
   // The others spell paths and commands for a POSIX shell.
   win32: {
-    fast: ["test/unit/{bell,menu,mode,state,task-log,transcript-reader,windows}.test.ts"],
+    fast: [
+      "test/*/{bell,menu,delegation-mode,task-log,transcript-reader,windows}.test.ts",
+      "test/sessions/state.test.ts",
+    ],
     usual: ["test/installation/vsix.test.ts", EXTENSION_HOST],
     full: [],
     except: [],

@@ -51,7 +51,7 @@ export function addContextCommands(program: Command): void {
 }
 
 async function openRulebook() {
-  const { Rulebook, rootOf } = await import("../context/rulebook");
+  const { Rulebook, rootOf } = await import("../context/rules/rulebook");
   const { readConfig } = await import("../protocol/config");
   const { formats } = readConfig(StateFolder.of(ownEnvironment())).context;
   return { rulebook: new Rulebook(() => formats), rootOf };

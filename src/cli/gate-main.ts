@@ -5,7 +5,7 @@ import { StateFolder } from "../platform/state-folder";
 import type { HubNotices, HubRequests } from "../protocol/messages";
 import { Peer } from "../protocol/peer";
 import type { ToolCall } from "../protocol/policy";
-import { judgeCall } from "../tasks/gate";
+import { judgeCall } from "../tasks/policy/gate";
 
 const BLOCK = 2;
 

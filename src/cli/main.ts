@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
 import { HandbellError, messageOf } from "../platform/errors";
-import { buildIn } from "../platform/runtime";
+import { buildIn } from "../platform/installation/runtime";
 import { shellQuote } from "../platform/text";
 import type { Alternative, Refusal } from "../protocol/session";
 import { addContextCommands } from "./context-commands";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { offer, running } from "./commands";
-import type { Parts } from "./parts";
+import type { Parts } from "./editor-services";
 
 const OFFERED = "connectOffered";
 

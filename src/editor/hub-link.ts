@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { ownEnvironment, withoutVariables } from "../platform/environment";
 import { messageOf } from "../platform/errors";
 import { Emitter } from "../platform/events";
-import { installRuntime } from "../platform/runtime";
+import { installRuntime } from "../platform/installation/runtime";
 import { coalesced } from "../platform/scheduling";
 import { StateFolder } from "../platform/state-folder";
 import { asEditorTerminal } from "../platform/terminal-environment";

@@ -5,9 +5,9 @@ import type { Session } from "../protocol/session";
 import type { AgentSummary } from "../protocol/setup";
 import type { Task } from "../protocol/task";
 import { chosen } from "./commands";
+import type { Parts } from "./editor-services";
 import { type HubLink, workspaceFolders } from "./hub-link";
 import { showsAllProjects } from "./paged-view";
-import type { Parts } from "./parts";
 import { withoutIcons, withoutLinks } from "./plain-text";
 import { captionOf, STATE_LOOKS } from "./session-look";
 import { captionOfTask, TASK_LOOKS } from "./task-look";
@@ -72,26 +72,22 @@ export async function sessionChoices({ hub, context }: Parts, fits: (session: Se
   const elsewhere = (await hub.request("sessions", { active: true })).sessions.filter(
     ({ id }) => !here.sessions.some((near) => near.id === id),
   );
-  return [...here.sessions, ...elsewhere]
-    .filter(fits)
-    .map((value) => ({
-      value,
-      label: value.title,
-      icon: STATE_LOOKS[value.state].icon,
-      description: captionOf(value, true),
-    }));
+  return [...here.sessions, ...elsewhere].filter(fits).map((value) => ({
+    value,
+    label: value.title,
+    icon: STATE_LOOKS[value.state].icon,
+    description: captionOf(value, true),
+  }));
 }
 
 export async function taskChoices({ hub, context }: Parts, fits: (task: Task) => unknown) {
   const folders = showsAllProjects(context.workspaceState, "tasks") ? undefined : workspaceFolders();
-  return (await hub.request("tasks", { folders, limit: MAX_CHOICES, brief: true })).tasks
-    .filter(fits)
-    .map((value) => ({
-      value,
-      label: value.description,
-      icon: TASK_LOOKS[value.state].icon,
-      description: captionOfTask(value),
-    }));
+  return (await hub.request("tasks", { folders, limit: MAX_CHOICES, brief: true })).tasks.filter(fits).map((value) => ({
+    value,
+    label: value.description,
+    icon: TASK_LOOKS[value.state].icon,
+    description: captionOfTask(value),
+  }));
 }
 
 /** With none installed all are offered, and choosing one says how to install it. */

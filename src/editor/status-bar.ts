@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { count } from "../platform/text";
-import type { Attention } from "./attention";
+import type { Attention } from "./live-sessions";
 import type { UnfinishedTasks } from "./unfinished-tasks";
 
 const NAMED_IN_TOOLTIP = 8;

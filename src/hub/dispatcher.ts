@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Access, HubRequest } from "../protocol/access";
 import { type HubRequests, hubRequests } from "../protocol/messages";
 import type { Handlers, ResultOf } from "../protocol/peer";
-import type { Delegator } from "../tasks/delegator";
+import type { Delegator } from "../tasks/delegation/delegator";
 import type { Caller } from "./caller";
 import type { Services } from "./services";
 

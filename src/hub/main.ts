@@ -1,5 +1,5 @@
-import { runDetached } from "../platform/detached";
-import { buildIn } from "../platform/runtime";
+import { runDetached } from "../platform/installation/detached";
+import { buildIn } from "../platform/installation/runtime";
 import { tryLock } from "../platform/sqlite";
 import { Hub } from "./hub";
 

@@ -3,10 +3,10 @@ import { realPath, statOf } from "../platform/files";
 import { sessionKey } from "../protocol/session";
 import type { Task } from "../protocol/task";
 import type { Listing } from "../sessions/listing";
-import type { Sources } from "../sessions/search/search";
 import type { Tracker } from "../sessions/tracker";
-import type { Transcript } from "../sessions/transcript-index";
 import type { Tasks } from "../tasks/tasks";
+import type { Sources } from "../transcripts/search/search";
+import type { Transcript } from "../transcripts/transcript-index";
 
 const MAX_NESTING = 8;
 

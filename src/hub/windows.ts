@@ -3,7 +3,7 @@ import { batched } from "../platform/scheduling";
 import type { HubNotices } from "../protocol/messages";
 import type { Ring } from "../protocol/session";
 import type { Task } from "../protocol/task";
-import { workspaceOf } from "../sessions/scope";
+import { workspaceOf } from "../transcripts/workspace-scope";
 import type { Caller } from "./caller";
 
 const CHANGE_BURST_MS = 30;

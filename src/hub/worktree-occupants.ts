@@ -1,8 +1,8 @@
+import type { WorktreeRecords } from "../checkout/worktrees/records";
+import type { Occupant } from "../checkout/worktrees/worktrees";
 import { hasEnded } from "../protocol/task";
 import type { Listing } from "../sessions/listing";
 import type { Tracker } from "../sessions/tracker";
-import type { WorktreeRecords } from "../sessions/worktrees/records";
-import type { Occupant } from "../sessions/worktrees/worktrees";
 import type { TaskRecords } from "../tasks/records";
 
 interface Dependencies {

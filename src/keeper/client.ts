@@ -1,9 +1,9 @@
 import { createHash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
-import { startDetached } from "../platform/detached";
 import { withoutVariables } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { peekJson } from "../platform/files";
+import { startDetached } from "../platform/installation/detached";
 import { Turns } from "../platform/scheduling";
 import { forgetSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { startDetached } from "../platform/detached";
+import { startDetached } from "../platform/installation/detached";
 import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 

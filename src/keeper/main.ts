@@ -1,5 +1,5 @@
 import { json } from "node:stream/consumers";
-import { runDetached } from "../platform/detached";
+import { runDetached } from "../platform/installation/detached";
 import { processes } from "../platform/processes";
 import { runHeadless } from "./headless-run";
 import { Keeper } from "./keeper";

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { startDetached } from "../platform/detached";
 import type { Environment } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
-import { usableExecutables } from "../platform/executable";
-import { buildIn, installRuntime, isNewer } from "../platform/runtime";
+import { startDetached } from "../platform/installation/detached";
+import { usableExecutables } from "../platform/installation/executable";
+import { buildIn, installRuntime, isNewer } from "../platform/installation/runtime";
 import { poll } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
 import type { HubNotices, HubRequests, HubStatus } from "./messages";

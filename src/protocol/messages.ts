@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Build } from "../platform/runtime";
+import type { Build } from "../platform/installation/runtime";
 import { ANYONE, type HubRequest, openTo, personWhoMay } from "./access";
 import { environment, name, nothing, path } from "./fields";
 import { contextRequests } from "./requests/context";

@@ -3,11 +3,11 @@ import type { Agent } from "../agents/agent";
 import { HandbellError } from "../platform/errors";
 import { oneLine } from "../platform/text";
 import { type Session, type SessionState, sessionKey } from "../protocol/session";
+import type { Transcript } from "../transcripts/transcript-index";
+import { rememberedRealPaths, workspaceOf } from "../transcripts/workspace-scope";
 import type { Marks } from "./marks";
-import { rememberedRealPaths, workspaceOf } from "./scope";
-import { doubtAbout } from "./suspects";
 import type { Tracker } from "./tracker";
-import type { Transcript } from "./transcript-index";
+import { doubtAbout } from "./unexplained-processes";
 
 const URGENCY: Record<SessionState, number> = { "needs-input": 0, working: 2, ready: 2, unknown: 3, idle: 3 };
 const PINNED_URGENCY = 1;

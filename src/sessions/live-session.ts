@@ -1,10 +1,10 @@
 import { count, oneLine } from "../platform/text";
 import type { Owner } from "../protocol/session";
-import type { KeptTerminal } from "./kept-terminal";
+import type { Transcript } from "../transcripts/transcript-index";
+import type { Report } from "./hook-reports";
 import type { Holding } from "./ownership";
-import type { Report } from "./reports";
 import { judge, type Verdict } from "./state";
-import type { Transcript } from "./transcript-index";
+import type { KeptTerminal } from "./terminals/kept-terminal";
 
 export const ILLEGIBLE = "Handbell does not understand what its terminal shows";
 const MAX_DETAIL_CHARACTERS = 400;

@@ -3,11 +3,11 @@ import type { Agent, OwnerRecord } from "../agents/agent";
 import { realPath } from "../platform/files";
 import { lineageOf, type ProcessInfo, processes } from "../platform/processes";
 import { sessionKey } from "../protocol/session";
-import type { Catalog } from "./catalog";
-import type { Homes } from "./homes";
-import type { KeptTerminal } from "./kept-terminal";
-import type { Report, Reports } from "./reports";
-import { type Suspect, suspectsAmong } from "./suspects";
+import type { Homes } from "../transcripts/agent-homes";
+import type { Catalog } from "../transcripts/catalog";
+import type { Report, Reports } from "./hook-reports";
+import type { KeptTerminal } from "./terminals/kept-terminal";
+import { type Suspect, suspectsAmong } from "./unexplained-processes";
 
 /** A command that has run this long was not merely a hook. */
 const COMMAND_AGE_MS = 1000;

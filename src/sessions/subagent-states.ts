@@ -1,5 +1,5 @@
 import { sessionKey } from "../protocol/session";
-import type { Catalog } from "./catalog";
+import type { Catalog } from "../transcripts/catalog";
 import type { LiveSession } from "./live-session";
 
 /**

@@ -5,14 +5,14 @@ import { FolderWatchers } from "../platform/folder-watchers";
 import type { Log } from "../platform/log";
 import { batched, coalesced } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
-import { Catalog } from "./catalog";
-import { Homes } from "./homes";
-import { KeptTerminals } from "./kept-terminals";
+import { Homes } from "../transcripts/agent-homes";
+import { Catalog } from "../transcripts/catalog";
+import { TranscriptIndex } from "../transcripts/transcript-index";
+import { Reports } from "./hook-reports";
 import { type LiveSession, liveSessionOf } from "./live-session";
 import { type Survey, surveyOwners, type TaskClaim } from "./ownership";
-import { Reports } from "./reports";
 import { passStatesToParents } from "./subagent-states";
-import { TranscriptIndex } from "./transcript-index";
+import { KeptTerminals } from "./terminals/kept-terminals";
 
 /** A killed process leaves no trace for a watcher to see. */
 const SURVEY_EVERY_MS = 1500;

@@ -10,14 +10,14 @@ import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import type { Config } from "../protocol/config";
 import { hasEnded, type Task } from "../protocol/task";
-import type { Adoption } from "../sessions/adoption";
-import type { Delegator } from "./delegator";
+import type { Adoption } from "../sessions/terminals/adoption";
+import type { Delegator } from "./delegation/delegator";
 import type { TaskRecord, TaskRecords } from "./records";
-import { RemoteRun } from "./remote-run";
-import { enveloped, MAX_DELIVERED_CHARACTERS, reportOn } from "./reports";
-import { TaskKeeper } from "./task-keeper";
-import { TaskLog } from "./task-log";
-import { TaskRun } from "./task-run";
+import { RemoteRun } from "./remote/remote-run";
+import { enveloped, MAX_DELIVERED_CHARACTERS, reportOn } from "./result-text";
+import { TaskKeeper } from "./run/task-keeper";
+import { TaskLog } from "./run/task-log";
+import { TaskRun } from "./run/task-run";
 
 const MIN_PREFIX_LENGTH = 4;
 /** Each holds a keeper, and with it some memory, while it waits. */

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { mcpCommand } from "../../src/platform/launchers";
+import { mcpCommand } from "../../src/platform/installation/launchers";
 import { StateFolder } from "../../src/platform/state-folder";
 import { codexRig } from "../support/rigs/codex";
 import { geminiRig } from "../support/rigs/gemini";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { NOT_REPLYABLE } from "../../src/tasks/mode";
+import { NOT_REPLYABLE } from "../../src/tasks/delegation/delegation-mode";
 import { RIGS } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";

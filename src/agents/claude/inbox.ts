@@ -1,5 +1,5 @@
+import { launcherPath } from "../../platform/installation/launchers";
 import { stringOf } from "../../platform/json";
-import { launcherPath } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { doorbellPath, type Fetching } from "../inbox";
 import { hookHandler } from "./hook-handler";

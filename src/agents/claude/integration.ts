@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { peekJson } from "../../platform/files";
 import { ANSWER_TIMEOUT_MS } from "../../platform/hook-call";
+import { type HookMode, hookCommand, mcpCommand } from "../../platform/installation/launchers";
 import { fieldsOf } from "../../platform/json";
-import { type HookMode, hookCommand, mcpCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type HookMode, hookCommand } from "../../platform/launchers";
+import { type HookMode, hookCommand } from "../../platform/installation/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import { onlyAfterReads } from "./reads";

@@ -1,6 +1,6 @@
 import { LAUNCH_VARIABLE } from "../../platform/environment";
+import { mcpCommand } from "../../platform/installation/launchers";
 import { type Fields, fieldsOf } from "../../platform/json";
-import { mcpCommand } from "../../platform/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { TASK_TOOLS } from "../../protocol/agent-tools";
 import { type HeadlessRun, isUsable } from "../headless";

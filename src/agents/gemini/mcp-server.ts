@@ -1,4 +1,4 @@
-import { mcpCommand } from "../../platform/launchers";
+import { mcpCommand } from "../../platform/installation/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { TASK_TOOLS } from "../../protocol/agent-tools";
 import { isUsable, type Permissions } from "../headless";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod";
 import { backgroundEnvironment, ownEnvironment } from "../../platform/environment";
-import { currentRuntime } from "../../platform/runtime";
+import { currentRuntime } from "../../platform/installation/runtime";
 import type { StateFolder } from "../../platform/state-folder";
 import { AGENT_TOOLS, type AgentTool, TASK_TOOLS } from "../../protocol/agent-tools";
 import { greetHub, type HubClient } from "../../protocol/client";

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { currentRuntime } from "../../platform/runtime";
+import { currentRuntime } from "../../platform/installation/runtime";
 import type { StateFolder } from "../../platform/state-folder";
 import type * as Delegation from "./delegation-main";
 

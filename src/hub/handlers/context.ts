@@ -1,4 +1,4 @@
-import { rootOf } from "../../context/rulebook";
+import { rootOf } from "../../context/rules/rulebook";
 import { isInside, realPath } from "../../platform/files";
 import type { contextRequests } from "../../protocol/requests/context";
 import { sessionKey } from "../../protocol/session";

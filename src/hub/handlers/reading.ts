@@ -5,8 +5,8 @@ import { realPath } from "../../platform/files";
 import type { ConversationPage } from "../../protocol/conversation";
 import type { readingRequests } from "../../protocol/requests/reading";
 import type { SessionName } from "../../sessions/listing";
-import type { Heading } from "../../sessions/reading/export";
-import type { Source } from "../../sessions/reading/transcript-file";
+import type { Heading } from "../../transcripts/reading/export";
+import type { Source } from "../../transcripts/reading/transcript-file";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";
 

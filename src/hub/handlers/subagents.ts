@@ -1,7 +1,7 @@
 import { HandbellError } from "../../platform/errors";
 import type { subagentRequests } from "../../protocol/requests/subagents";
-import { type Definition, definitionFrom } from "../../tasks/definition";
-import { summaryOf } from "../../tasks/subagents";
+import { type Definition, definitionFrom } from "../../tasks/subagents/definition";
+import { summaryOf } from "../../tasks/subagents/subagents";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";

@@ -1,8 +1,8 @@
 import { agentNamed } from "../../agents";
 import { HandbellError } from "../../platform/errors";
 import type { terminalRequests } from "../../protocol/requests/terminals";
-import type { KeptTerminal } from "../../sessions/kept-terminal";
 import type { SessionName } from "../../sessions/listing";
+import type { KeptTerminal } from "../../sessions/terminals/kept-terminal";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";

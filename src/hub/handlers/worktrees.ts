@@ -1,7 +1,7 @@
+import { summaryOf } from "../../checkout/worktrees/worktrees";
 import { HandbellError } from "../../platform/errors";
 import { oneLine } from "../../platform/text";
 import type { worktreeRequests } from "../../protocol/requests/worktrees";
-import { summaryOf } from "../../sessions/worktrees/worktrees";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";

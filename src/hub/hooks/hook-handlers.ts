@@ -1,5 +1,5 @@
-import type { Hook } from "../../context/exchange";
-import { rootOf } from "../../context/rulebook";
+import type { Hook } from "../../context/rule-delivery";
+import { rootOf } from "../../context/rules/rulebook";
 import { realPath } from "../../platform/files";
 import { ANSWER_TIMEOUT_MS } from "../../platform/hook-call";
 import { keyOf } from "../../sessions/listing";

@@ -1,0 +1,64 @@
+import { splitFrontMatter } from "../../platform/front-matter";
+
+export interface Field {
+  /** All that follows the key, with the lines that continue it. */
+  lines: string[];
+  line: number;
+}
+
+export interface Markdown {
+  /** By key, in lower case. */
+  fields: Map<string, Field>;
+  body: string;
+  /** The line of a `---` that nothing closes. */
+  unclosedAt?: number;
+}
+
+/** Read line by line, since most real front matter is no valid YAML: a bare glob starts with an alias's `*`. */
+export function readMarkdown(text: string): Markdown {
+  const { header, headerLine, body, unclosedAt } = splitFrontMatter(text, /^\s*(---|\.\.\.)\s*$/);
+  const fields = new Map<string, Field>();
+  if (unclosedAt) return { fields, body: "", unclosedAt };
+
+  let field: Field | undefined;
+  let keyIndent = Number.POSITIVE_INFINITY;
+  for (const [row, line] of header.entries()) {
+    const [, indent = "", key, value = ""] = /^(\s*)["']?(\w[\w-]*)["']?\s*:(.*)$/s.exec(line) ?? [];
+    if (key && indent.length <= keyIndent) {
+      keyIndent = indent.length;
+      field = { lines: [value], line: headerLine + row };
+      fields.set(key.toLowerCase(), field);
+    } else field?.lines.push(line);
+  }
+  return { fields, body };
+}
+
+/** The values of a field that is bare or quoted, a flow or block list, or parted by commas outside braces. */
+export function valuesOf(field: Field | undefined): string[] {
+  const lines = (field?.lines ?? []).map((line) => withoutComment(line).replace(/^(-(\s+|$)|[|>][+-]?$)/, ""));
+  const joined = lines.filter(Boolean).join(",");
+  const list = joined.startsWith("[") && joined.endsWith("]") ? joined.slice(1, -1) : joined;
+  return partedByCommas(list)
+    .map((value) => value.trim())
+    .filter((value) => !/^(~|null)$/.test(value))
+    .map((value) => (value.startsWith('"') ? value.replaceAll("\\\\", "\\") : value))
+    .map((value) => value.replace(/^["'“‘]|["'”’]$/g, "").trim())
+    .filter(Boolean);
+}
+
+function withoutComment(line: string): string {
+  return line.replace(/(^|\s)#.*/s, "").trim();
+}
+
+function partedByCommas(text: string): string[] {
+  const parts: string[] = [];
+  let [depth, start] = [0, 0];
+  for (const { 0: mark, index } of text.matchAll(/\\.|[{},]/gs)) {
+    if (mark === "{") depth++;
+    if (mark === "}") depth = Math.max(0, depth - 1);
+    if (mark !== "," || depth > 0) continue;
+    parts.push(text.slice(start, index));
+    start = index + 1;
+  }
+  return [...parts, text.slice(start)];
+}

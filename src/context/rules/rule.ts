@@ -1,0 +1,21 @@
+import type { Action, ContextEntry, Format, Moment, Problem } from "../../protocol/context";
+
+export interface Rule extends ContextEntry {
+  /** Takes the path from the rule file's base, with `/` between names. */
+  matches(path: string): boolean;
+  on: readonly Action[];
+  when: readonly Moment[];
+}
+
+export interface RuleFile {
+  rules: Rule[];
+  problems: Problem[];
+}
+
+/** Where a rule file lies, or could. */
+export interface RulePlace {
+  source: string;
+  format: Format;
+  /** The folder that its patterns start from. */
+  base: string;
+}

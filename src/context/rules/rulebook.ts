@@ -1,0 +1,109 @@
+import { dirname, relative, sep } from "node:path";
+import { messageOf } from "../../platform/errors";
+import { isInside, readText, realPath, statOf } from "../../platform/files";
+import { checkoutOf } from "../../platform/repository";
+import type { Action, ContextEntry, Moment, Problem } from "../../protocol/context";
+import type { ContextSettings } from "../../protocol/context-settings";
+import { parseAgentsYaml } from "./agents-yaml";
+import { parseAgentsMd, parseScopedMarkdown } from "./markdown-rules";
+import type { Rule, RuleFile, RulePlace } from "./rule";
+import { placeOf, placesBelow, placesDownTo } from "./rule-places";
+
+const MAX_RULE_FILE_BYTES = 1024 * 1024;
+
+/** The outermost of the repository and the workspace folders that hold `folder`; else the folder itself. */
+export function rootOf(folder: string, workspaceFolders: string[] = []): string {
+  const real = realPath(folder);
+  const candidates = [
+    checkoutOf(real) ?? real,
+    ...workspaceFolders.map(realPath).filter((root) => isInside(root, real)),
+  ];
+  return candidates.reduce((a, b) => (b.length < a.length ? b : a));
+}
+
+/** Reads rule files, each again only when it has changed, and never anything outside the root. */
+export class Rulebook {
+  private readonly parsed = new Map<string, { stamp: string; file: RuleFile }>();
+
+  constructor(private readonly formats: () => ContextSettings["formats"]) {}
+
+  /** Outermost first. The file need not exist. */
+  contextOf(path: string, root: string, { on, when }: { on?: Action; when?: Moment } = {}): ContextEntry[] {
+    const target = realPath(path);
+    const isDue = (rule: Rule) => (!on || rule.on.includes(on)) && (!when || rule.when.includes(when));
+    return this.switchedOn(placesDownTo(dirname(target), root)).flatMap((place) => {
+      const subject = relative(place.base, target).replaceAll(sep, "/");
+      return this.load(place, root)
+        .rules.filter((rule) => isDue(rule) && rule.matches(subject))
+        .map(entryOf);
+    });
+  }
+
+  /** The rules that match everything, for a conversation held in this folder. */
+  generalRules(folder: string, root: string): ContextEntry[] {
+    return this.switchedOn(placesDownTo(realPath(folder), root))
+      .flatMap((place) => this.load(place, root).rules)
+      .filter(({ general }) => general)
+      .map(entryOf);
+  }
+
+  /** The mistakes in the rule files that could apply to a file. */
+  problemsAbove(path: string, root: string): Problem[] {
+    return this.problemsOf(placesDownTo(dirname(realPath(path)), root), root);
+  }
+
+  /** None unless it is a rule file. */
+  problemsIn(path: string, root: string): Problem[] {
+    const place = placeOf(path);
+    return this.problemsOf(place ? [place] : [], root);
+  }
+
+  /** Looks at every rule file at or below a folder. */
+  check(folder: string, root: string): { files: number; problems: Problem[] } {
+    const places = this.switchedOn(placesBelow(folder, root));
+    return { files: places.length, problems: this.problemsOf(places, root) };
+  }
+
+  private problemsOf(places: RulePlace[], root: string): Problem[] {
+    return this.switchedOn(places).flatMap((place) => this.load(place, root).problems);
+  }
+
+  private switchedOn(places: RulePlace[]): RulePlace[] {
+    const formats = this.formats();
+    return places.filter(({ format }) => formats[format]);
+  }
+
+  private load(place: RulePlace, root: string): RuleFile {
+    const { source } = place;
+    const stats = statOf(source);
+    if (!stats?.isFile()) return { rules: [], problems: [] };
+    if (!isInside(root, realPath(source))) return refusal(place, "it is a link to a file outside the project.");
+    if (stats.size > MAX_RULE_FILE_BYTES) return refusal(place, "a rule file may be 1 MB at most.");
+    const isAtRoot = place.base === root;
+    const stamp = [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs, isAtRoot].join();
+    const known = this.parsed.get(source);
+    const file = known?.stamp === stamp ? known.file : parse(place, isAtRoot);
+    this.parsed.set(source, { stamp, file });
+    return file;
+  }
+}
+
+function parse(place: RulePlace, isAtRoot: boolean): RuleFile {
+  try {
+    const text = readText(place.source) ?? "";
+    if (text.includes("\0")) return refusal(place, "it is not UTF-8 text. Save it as UTF-8.");
+    if (place.format === "agentsYaml") return parseAgentsYaml(place.source, text);
+    if (place.format === "agentsMd") return parseAgentsMd(place, text, isAtRoot);
+    return parseScopedMarkdown(place, place.format, text);
+  } catch (error) {
+    return refusal(place, messageOf(error));
+  }
+}
+
+function refusal({ source }: RulePlace, why: string): RuleFile {
+  return { rules: [], problems: [{ severity: "error", source, line: 1, message: `This file is not used: ${why}` }] };
+}
+
+function entryOf({ matches, on, when, ...entry }: Rule): ContextEntry {
+  return entry;
+}

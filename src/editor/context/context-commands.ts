@@ -1,0 +1,90 @@
+import { basename, dirname, join, relative, sep } from "node:path";
+import * as vscode from "vscode";
+import { HandbellError } from "../../platform/errors";
+import { foldersUpFrom, isFolder, isInside, readText, statOf } from "../../platform/files";
+import { isLive } from "../../protocol/session";
+import type { CommandTable } from "../commands";
+import type { Parts } from "../editor-services";
+import { askText, sessionFor, type Target, taskFor } from "../pickers";
+import { contextText, givenText } from "./context-text";
+import type { FileContexts } from "./file-contexts";
+import { ruleInsertion, takesRules } from "./new-rule";
+
+const RULE_FILE_NAMES = ["AGENTS.yaml", "AGENTS.yml"];
+
+/** The commands that show and write rules, and pause holds. */
+export function contextCommands(parts: Parts, contexts: FileContexts): CommandTable {
+  const { hub, documents } = parts;
+  const showGiven = async (title: string, agent: string, id: string | undefined) =>
+    documents.showText(
+      `${title} (rules given)`,
+      givenText(title, id ? await hub.request("givenRules", { agent, id }) : []),
+    );
+  const pause = (paused: boolean) => async (target: Target) => {
+    const { id, agent } = await sessionFor(
+      parts,
+      target,
+      (session) => (paused ? isLive(session.state) && !session.holdsPaused : session.holdsPaused),
+      paused ? "whose writes are held" : "whose holds are paused",
+    );
+    await hub.request("pauseHolds", { id, agent, paused });
+  };
+
+  return {
+    showContext: async (target: unknown) => {
+      const uri = fileFor(target);
+      await documents.showText(
+        `${basename(uri.fsPath)} (context)`,
+        contextText(uri.fsPath, (await contexts.of(uri)).context),
+      );
+    },
+    addRule: (target: unknown) => addRule(fileFor(target)),
+    showGivenRules: async (target: Target) => {
+      const { title, agent, id } = await sessionFor(parts, target, () => true, "yet");
+      await showGiven(title, agent, id);
+    },
+    showTaskRules: async (target: Target) => {
+      const { description, agent, sessionId } = await taskFor(
+        parts,
+        target,
+        (task) => task.sessionId,
+        "that has begun",
+      );
+      await showGiven(description, agent, sessionId);
+    },
+    pauseHolds: pause(true),
+    resumeHolds: pause(false),
+  };
+}
+
+function fileFor(target: unknown): vscode.Uri {
+  const uri = target instanceof vscode.Uri ? target : vscode.window.activeTextEditor?.document.uri;
+  if (uri?.scheme !== "file" || isFolder(uri.fsPath)) throw new HandbellError("usage", "Open a file first.");
+  return uri;
+}
+
+/** Into the nearest `AGENTS.yaml`, or a new one at the top of the workspace folder. */
+async function addRule(file: vscode.Uri): Promise<void> {
+  const top = vscode.workspace.getWorkspaceFolder(file)?.uri.fsPath;
+  if (!top) throw new HandbellError("usage", "Rules are for the files of a workspace folder, and this is in none.");
+  const candidates = [...foldersUpFrom(dirname(file.fsPath))]
+    .filter((folder) => isInside(top, folder))
+    .flatMap((folder) => RULE_FILE_NAMES.map((name) => join(folder, name)));
+  const existing = candidates.find((path) => statOf(path)?.isFile() && takesRules(readText(path) ?? ""));
+  const path = existing ?? RULE_FILE_NAMES.map((name) => join(top, name)).find((free) => !statOf(free));
+  if (!path) throw new HandbellError("usage", "AGENTS.yaml and AGENTS.yml both belong to another tool here.");
+  const content = await askText(`What must an agent know before it writes ${basename(file.fsPath)}?`);
+
+  const uri = vscode.Uri.file(path);
+  if (!statOf(path)) await vscode.workspace.fs.writeFile(uri, new Uint8Array());
+  const editor = await vscode.window.showTextDocument(uri, { preview: false });
+  const { document } = editor;
+  const subject = relative(dirname(path), file.fsPath).replaceAll(sep, "/");
+  const { start, end, text } = ruleInsertion(document.getText(), content, subject);
+  const wasDirty = document.isDirty;
+  const range = new vscode.Range(document.positionAt(start), document.positionAt(end));
+  await editor.edit((edit) => edit.replace(range, text));
+  editor.revealRange(range);
+  // Other unsaved changes are the user's to save.
+  if (!wasDirty) await document.save();
+}

@@ -1,0 +1,125 @@
+import * as vscode from "vscode";
+import { realPath } from "../../platform/files";
+import type { ContextEntry, UpcomingWrite, WriteActivity } from "../../protocol/context";
+import { diagnosticOfProblem, SOURCE, uriInWorkspace } from "../diagnostics";
+import type { HubLink } from "../hub-link";
+import type { FileContexts } from "./file-contexts";
+
+const TOP = new vscode.Range(0, 0, 0, 0);
+const MAX_MESSAGE_CHARACTERS = 1000;
+const MAX_DIAGNOSTICS_OF_A_FILE = 200;
+
+/** Where a rule is written: as the user reads it, and as a link to its line. */
+export function placeOfRule({ source, line }: { source: string; line: number }): { value: string; target: vscode.Uri } {
+  const file = uriInWorkspace(source) ?? vscode.Uri.file(source);
+  return { value: `${vscode.workspace.asRelativePath(file)}:${line}`, target: file.with({ fragment: `L${line}` }) };
+}
+
+/** Shows the rules of each open file and of each file that an agent is about to write, and collisions. */
+export class RuleDiagnostics implements vscode.CodeActionProvider {
+  private readonly collection = vscode.languages.createDiagnosticCollection("handbell.rules");
+  private readonly listeners: vscode.Disposable;
+  private readonly update: () => Promise<void>;
+  private activity: Pick<WriteActivity, "upcoming" | "collisions"> = { upcoming: [], collisions: [] };
+  /** Each file's diagnostics as last set, in JSON. */
+  private readonly published = new Map<string, string>();
+
+  constructor(
+    hub: HubLink,
+    private readonly contexts: FileContexts,
+  ) {
+    this.update = hub.follow(undefined, () => this.publish());
+    this.listeners = vscode.Disposable.from(
+      this.collection,
+      contexts.onDidChange(this.update),
+      vscode.window.tabGroups.onDidChangeTabs(
+        ({ opened, closed }) => opened.length + closed.length > 0 && this.update(),
+      ),
+      vscode.languages.registerCodeActionsProvider({ scheme: "file" }, this, {
+        providedCodeActionKinds: [vscode.CodeActionKind.QuickFix],
+      }),
+    );
+  }
+
+  show(activity: WriteActivity): Promise<void> {
+    this.activity = activity;
+    return this.update();
+  }
+
+  provideCodeActions(_: unknown, __: unknown, { diagnostics }: vscode.CodeActionContext): vscode.CodeAction[] {
+    return diagnostics.flatMap((diagnostic) => {
+      const { source, code } = diagnostic;
+      if (source !== SOURCE || typeof code !== "object") return [];
+      const title = `Open the rule in ${code.value}`;
+      const command = { title, command: "vscode.open", arguments: [code.target] };
+      return { title, command, kind: vscode.CodeActionKind.QuickFix, diagnostics: [diagnostic] };
+    });
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+
+  private async publish(): Promise<void> {
+    const { upcoming, collisions } = this.activity;
+    const shown = new Map<string, vscode.Diagnostic[]>();
+    const add = (uri: vscode.Uri | undefined, diagnostics: vscode.Diagnostic[]) =>
+      uri && shown.set(uri.toString(), [...(shown.get(uri.toString()) ?? []), ...diagnostics]);
+
+    for (const { path, message } of collisions) {
+      const warning = new vscode.Diagnostic(TOP, message, vscode.DiagnosticSeverity.Warning);
+      add(uriInWorkspace(path), [Object.assign(warning, { source: SOURCE })]);
+    }
+    for (const write of upcoming)
+      add(
+        uriInWorkspace(write.path),
+        write.context.map((entry) => diagnosticOfRule(entry, write)),
+      );
+    for (const uri of openFiles()) {
+      const { context, problems } = await this.contexts.of(uri);
+      const announced = upcoming.filter(({ path }) => path === realPath(uri.fsPath)).flatMap((write) => write.context);
+      const isAnnounced = ({ source, line }: ContextEntry) =>
+        announced.some((one) => one.source === source && one.line === line);
+      const rules = context
+        .slice(0, MAX_DIAGNOSTICS_OF_A_FILE)
+        .filter((entry) => !entry.general && !isAnnounced(entry));
+      add(uri, [
+        ...problems.slice(0, MAX_DIAGNOSTICS_OF_A_FILE).map(diagnosticOfProblem),
+        ...rules.map((entry) => diagnosticOfRule(entry)),
+      ]);
+    }
+    this.setChanged(shown);
+  }
+
+  /** Setting a file's diagnostics, even to the same, rebuilds its rows in Problems under the user's hand. */
+  private setChanged(shown: Map<string, vscode.Diagnostic[]>): void {
+    for (const key of this.published.keys()) {
+      if (shown.has(key)) continue;
+      this.published.delete(key);
+      this.collection.delete(vscode.Uri.parse(key));
+    }
+    for (const [key, diagnostics] of shown) {
+      const json = JSON.stringify(diagnostics);
+      if (this.published.get(key) === json) continue;
+      this.published.set(key, json);
+      this.collection.set(vscode.Uri.parse(key), diagnostics);
+    }
+  }
+}
+
+/** Those in tabs, each once: other extensions open documents that the user never sees. */
+function openFiles(): Iterable<vscode.Uri> {
+  const inputs = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.map(({ input }) => input));
+  const uris = inputs.flatMap((input) =>
+    input instanceof vscode.TabInputText ? input.uri : input instanceof vscode.TabInputTextDiff ? input.modified : [],
+  );
+  return new Map(uris.filter(({ scheme }) => scheme === "file").map((uri) => [uri.toString(), uri])).values();
+}
+
+function diagnosticOfRule(entry: ContextEntry, write?: UpcomingWrite): vscode.Diagnostic {
+  const whole = `${entry.kind === "decision" ? "Decision: " : ""}${entry.content.trim()}`;
+  const text = whole.length > MAX_MESSAGE_CHARACTERS ? `${whole.slice(0, MAX_MESSAGE_CHARACTERS)}…` : whole;
+  const message = write ? `${text}\n${write.writer} is about to write this file.` : text;
+  const diagnostic = new vscode.Diagnostic(TOP, message, vscode.DiagnosticSeverity.Information);
+  return Object.assign(diagnostic, { source: SOURCE, code: placeOfRule(entry) });
+}

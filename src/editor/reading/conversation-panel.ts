@@ -1,0 +1,136 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { messageOf } from "../../platform/errors";
+import { oneLine } from "../../platform/text";
+import type { PageRange } from "../../protocol/requests/reading";
+import { isLive, type Session } from "../../protocol/session";
+import { hasEnded, type Task } from "../../protocol/task";
+import { running } from "../commands";
+import type { Parts } from "../editor-services";
+import { usageOf } from "../plain-text";
+import { STATE_LOOKS } from "../session-look";
+import { openFileReference } from "./file-references";
+import type { FromPage, Header, Match, Subject, ToPage } from "./page/messages";
+
+/** One conversation's tab. The page asks for what it wants to show, and this passes that on to the hub. */
+export class ConversationPanel {
+  /** The user has done something in it, so the next conversation does not take its place. */
+  isKept = false;
+  private header: Header | undefined;
+  private match: Match | undefined;
+
+  constructor(
+    private readonly parts: Parts,
+    readonly panel: vscode.WebviewPanel,
+    private subject: Subject,
+  ) {
+    const dist = vscode.Uri.joinPath(parts.context.extensionUri, "dist", "page");
+    panel.iconPath = vscode.Uri.joinPath(parts.context.extensionUri, "media", "icon.png");
+    panel.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [dist] };
+    panel.webview.onDidReceiveMessage((message: FromPage) => this.receive(message));
+    panel.onDidChangeViewState(() => this.follow());
+    panel.webview.html = pageFor(panel.webview, dist);
+  }
+
+  show(subject: Subject, match: Match | undefined): void {
+    [this.subject, this.match] = [subject, match];
+    if (match && this.header) this.post({ type: "open", subject, match });
+    this.follow();
+  }
+
+  follow(): void {
+    if (this.panel.visible) this.post({ type: "changed" });
+  }
+
+  private async receive(message: FromPage): Promise<void> {
+    const { subject, header } = this;
+    if (message.type === "ready") this.post({ type: "open", subject, match: this.match });
+    if (message.type === "used") this.isKept = true;
+    if (message.type === "load") this.post(await this.load(message.range));
+    if (message.type === "file") await openFileReference(message.reference, header?.cwd ?? "");
+    // Only what the header offers: the page shows a model's words, and runs no command of its own choosing.
+    if (message.type === "action" && header?.actions.some(({ command }) => command === message.command))
+      await running(message.command, /Task|Result/.test(message.command) ? subject.task : subject)();
+  }
+
+  private async load(range: PageRange): Promise<ToPage> {
+    const { hub, attention } = this.parts;
+    const { id, agent, task: taskId } = this.subject;
+    try {
+      const { session, page } = await hub.request("conversation", { ...range, id, agent });
+      // A task's record may have been pruned, and its session is still there to read.
+      const task = taskId ? await hub.request("task", { id: taskId }).catch(() => undefined) : undefined;
+      this.header = headerOf(session, task, attention.labelOf(agent));
+      this.panel.title = oneLine(this.header.title, 40);
+      return { type: "page", page, header: this.header };
+    } catch (error) {
+      return { type: "failure", message: messageOf(error) };
+    }
+  }
+
+  private post(message: ToPage): void {
+    // The tab may have been closed while the hub was answering.
+    Promise.resolve()
+      .then(() => this.panel.webview.postMessage(message))
+      .catch(() => {});
+  }
+}
+
+function headerOf(session: Session, task: Task | undefined, agentLabel: string): Header {
+  const { state, owner, parentId, cwd, branch } = session;
+  const canAdopt = !parentId && !isLive(state);
+  const canShow = !parentId && isLive(state) && owner?.kind !== "task";
+  const actions = [
+    canAdopt && { command: "adopt", label: "Adopt", isPrimary: true },
+    canShow && { command: "show", label: "Show Terminal", isPrimary: true },
+    task && hasEnded(task.state) && { command: "openResult", label: "Result" },
+    task ? { command: "showTaskChanges", label: "Changes" } : { command: "showChanges", label: "Changes" },
+    { command: "handOff", label: "Hand Off…" },
+    { command: "export", label: "Export…" },
+  ];
+  const facts = [
+    task && canAdopt ? `task ${task.state}` : STATE_LOOKS[state].word,
+    parentId ? `subagent of ${agentLabel}` : agentLabel,
+    session.model,
+    branch && branch !== "HEAD" ? `${basename(cwd)} on ${branch}` : basename(cwd),
+    usageOf(session),
+  ];
+  return {
+    title: task?.description ?? session.title,
+    agentLabel,
+    cwd,
+    facts: facts.flatMap((fact) => fact || []),
+    problem: task?.error,
+    actions: actions.flatMap((action) => action || []),
+  };
+}
+
+function pageFor(webview: vscode.Webview, dist: vscode.Uri): string {
+  const address = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(dist, name));
+  const nonce = crypto.randomUUID();
+  const policy = `default-src 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'; base-uri 'none'; form-action 'none'`;
+  return `<!DOCTYPE html>
+    <html lang="en">
+    <head>
+      <meta charset="utf-8">
+      <meta http-equiv="Content-Security-Policy" content="${policy}">
+      <link rel="stylesheet" href="${address("page.css")}">
+    </head>
+    <body>
+      <header>
+        <h1 id="title"></h1>
+        <div id="actions"></div>
+        <p id="facts"></p>
+        <p id="problem" class="error" role="alert"></p>
+      </header>
+      <main id="scroller" tabindex="0" aria-label="Conversation">
+        <button id="earlier" hidden>Show Earlier Turns</button>
+        <div id="feed" role="feed" aria-labelledby="title"></div>
+        <p id="empty" hidden>Nothing has been said yet.</p>
+        <button id="newest" class="primary" hidden>Go to Newest</button>
+      </main>
+      <div id="news" role="status"></div>
+      <script nonce="${nonce}" src="${address("main.js")}"></script>
+    </body>
+    </html>`;
+}

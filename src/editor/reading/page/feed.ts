@@ -1,0 +1,75 @@
+import { type Entry, isShown, merged } from "../../../protocol/conversation";
+import { element, wrapMatches } from "./dom";
+import { renderEntry } from "./entries";
+import type { Header, Match } from "./messages";
+
+interface Row {
+  entry: Entry;
+  /** An entry that is not shown still holds its place. */
+  node: HTMLElement;
+}
+
+/** The entries that have been loaded, in order. */
+export class Feed {
+  private readonly rows = new Map<string, Row>();
+
+  constructor(private readonly list: HTMLElement) {}
+
+  get articles(): HTMLElement[] {
+    return [...this.list.querySelectorAll("article")];
+  }
+
+  clear(): void {
+    this.rows.clear();
+    this.list.replaceChildren();
+  }
+
+  append(entries: Entry[], header: Header): void {
+    for (const entry of entries) {
+      const known = this.rows.get(entry.id);
+      const node = this.draw(known ? merged(known.entry, entry) : entry, header);
+      if (!known) this.list.append(node);
+    }
+  }
+
+  prepend(entries: Entry[], header: Header): void {
+    for (const entry of entries.toReversed()) {
+      const known = this.rows.get(entry.id);
+      this.list.prepend(this.draw(known ? merged(entry, known.entry) : entry, header));
+    }
+  }
+
+  /** Goes to the entry that a search found, and marks the words in it. */
+  reveal({ offset, text = "" }: Match): void {
+    const shown = [...this.rows.values()].filter(({ entry }) => isShown(entry) && entry.offset <= offset);
+    const nearest = shown.reduce((most, { entry }) => Math.max(most, entry.offset), 0);
+    const words = text.split(/\s+/).flatMap((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") || []);
+    const nodes = shown.filter(({ entry }) => entry.offset === nearest).map(({ node }) => node);
+    for (const node of words.length > 0 ? nodes : [])
+      wrapMatches(node, new RegExp(words.join("|"), "gi"), "h2:has(time)", (word) => element("mark", {}, word));
+    const node = nodes.find((one) => one.querySelector(text ? "mark" : "details[open]")) ?? nodes[0];
+    node?.classList.add("match");
+    node?.focus({ preventScroll: true });
+    (node?.querySelector("mark") ?? node)?.scrollIntoView({ block: "center" });
+  }
+
+  /** Moves the focus by entries, from the one that has it or else the first in view. */
+  step(by: number): void {
+    const { articles } = this;
+    const current = articles.findIndex((article) => article.contains(document.activeElement));
+    const top = this.list.parentElement?.getBoundingClientRect().top ?? 0;
+    const inView = () => articles.find((article) => article.getBoundingClientRect().bottom > top);
+    (current === -1 ? inView() : articles[current + by])?.focus();
+  }
+
+  private draw(entry: Entry, header: Header): HTMLElement {
+    const old = this.rows.get(entry.id)?.node;
+    const node = isShown(entry) ? renderEntry(entry, header) : element("div", { hidden: "" });
+    const hadFocus = old?.contains(document.activeElement);
+    if (old?.querySelector("details")?.open) node.querySelector("details")?.setAttribute("open", "");
+    old?.replaceWith(node);
+    if (hadFocus) node.focus({ preventScroll: true });
+    this.rows.set(entry.id, { entry, node });
+    return node;
+  }
+}

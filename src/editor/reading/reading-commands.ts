@@ -1,0 +1,68 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { HandbellError } from "../../platform/errors";
+import { isFolder } from "../../platform/files";
+import { oneLine } from "../../platform/text";
+import { type CommandTable, chosen } from "../commands";
+import type { Parts } from "../editor-services";
+import { sessionFor, type Target, taskFor } from "../pickers";
+import { ChangesView } from "./changes-view";
+import { Conversations } from "./conversations";
+import { HandOff } from "./hand-off";
+import { searchCommands } from "./search-commands";
+
+/** A click in a tree leaves the focus there. */
+interface OpenOptions {
+  preserveFocus?: boolean;
+}
+
+/** The commands that read what a session said and did. None of them disturbs the session. */
+export function readingCommands(parts: Parts): CommandTable {
+  const { hub, documents } = parts;
+  const conversations = new Conversations(parts);
+  const changes = new ChangesView(parts);
+  const handOff = new HandOff(parts);
+  const written = (target: Target, none: string) => sessionFor(parts, target, ({ transcript }) => transcript, none);
+  const taskWithSession = (target: Target) => taskFor(parts, target, ({ sessionId }) => sessionId, "with a session");
+  const reading = <Result>(job: Promise<Result>) =>
+    vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Reading the session" }, () => job);
+
+  return {
+    ...searchCommands(parts, conversations),
+    read: async (target: Target, options?: OpenOptions) => {
+      const { id, agent, title } = await written(target, "to read");
+      conversations.open({ id, agent }, oneLine(title, 40), { preserveFocus: options?.preserveFocus });
+    },
+    readTask: async (target: Target, options?: OpenOptions) => {
+      const task = await taskWithSession(target);
+      const session = await hub.request("sessionOfTask", { id: task.id }).catch((error) => {
+        if (!(error instanceof HandbellError && error.kind === "usage")) throw error;
+      });
+      // One that failed as it started has no conversation, and its result says why.
+      if (!session?.transcript) return documents.showResult(task);
+      const subject = { id: session.id, agent: session.agent, task: task.id };
+      conversations.open(subject, oneLine(task.description, 40), { preserveFocus: options?.preserveFocus });
+    },
+    export: async (target: Target) => {
+      const { id, agent, title, cwd } = await written(target, "to export");
+      const name = oneLine(title.replace(/[^\p{L}\p{N}]+/gu, " "), 60).replace("…", "") || "Session";
+      const defaultUri = vscode.Uri.file(join(isFolder(cwd) ? cwd : homedir(), `${name}.md`));
+      const to = await chosen(vscode.window.showSaveDialog({ defaultUri, filters: { Markdown: ["md"] } }));
+      if (to.scheme !== "file") throw new HandbellError("usage", "Choose a place on the machine that has the session.");
+      await reading(hub.request("exportConversation", { id, agent, to: to.fsPath }));
+      await vscode.commands.executeCommand("vscode.open", to);
+    },
+    showChanges: async (target: Target) => {
+      const { id, agent, title } = await written(target, "to review");
+      await changes.show(title, await reading(hub.request("changes", { id, agent })));
+    },
+    showTaskChanges: async (target: Target) => {
+      const task = await taskWithSession(target);
+      const { id, agent } = await hub.request("sessionOfTask", { id: task.id });
+      await changes.show(task.description, await reading(hub.request("changes", { id, agent, task: task.id })));
+    },
+    handOff: async (target: Target) => handOff.draft(await written(target, "to hand off")),
+    startHandOff: (uri?: vscode.Uri) => handOff.start(uri ?? vscode.window.activeTextEditor?.document.uri),
+  };
+}

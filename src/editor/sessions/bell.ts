@@ -1,0 +1,98 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { count, oneLine } from "../../platform/text";
+import type { Ring, Session } from "../../protocol/session";
+import { offer, running } from "../commands";
+import type { Parts } from "../editor-services";
+import { chime, isLocalWindow, notifySystem } from "./alerts";
+
+type Signal = "notification" | "chime" | "system";
+
+interface News {
+  event: Ring["event"];
+  text: string;
+  actions: Record<string, () => unknown>;
+  anyWindowFocused: boolean;
+  isBad?: boolean;
+}
+
+/** Tells the user what the hub has decided is news, in the ways that they chose. */
+export function startBell({ hub, attention, context, log }: Parts): void {
+  const settings = () => vscode.workspace.getConfiguration("handbell.bell");
+  const signalsFor = (event: Ring["event"]) =>
+    settings().get<Signal[]>(event === "finished" ? "finished" : "needsInput", []);
+
+  const tell = ({ event, text, actions, anyWindowFocused, isBad }: News) => {
+    const signals = signalsFor(event);
+    if (signals.includes("notification")) void offer(isBad ? "warning" : "info", text, actions);
+    if (signals.includes("chime") && !vscode.window.state.focused) void chime(context.extensionUri, log);
+    if (signals.includes("system") && !anyWindowFocused && isLocalWindow()) notifySystem(text, log);
+  };
+
+  hub.onNotice("ring", ({ rings, anyWindowFocused }) => {
+    const otherProjects = settings().get<string>("otherProjects");
+    // One ring speaks for the burst, so a silenced one must not take part.
+    const signalled = rings.filter(({ event }) => signalsFor(event).length > 0);
+    const wanted = signalled.filter(
+      ({ event, inWorkspace }) =>
+        inWorkspace || otherProjects === "all" || (otherProjects === "needsInput" && event === "needs-input"),
+    );
+    const asking = wanted.filter(({ event }) => event === "needs-input");
+    const [first] = [...asking, ...wanted];
+    if (!first) return;
+    const { session, event, inWorkspace } = first;
+    const who = `${attention.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
+    const what = event === "finished" ? "finished" : "needs you in";
+    const others = wanted.length > 1 ? ` ${count(wanted.length - 1, "more session")} waiting.` : "";
+    const detail = session.request?.summary ?? oneLine(session.detail ?? "", 160);
+    // What is asked comes last, so that nothing can pass for a part of it.
+    const text = `${who} ${what} "${oneLine(session.title, 60)}".${others} ${detail}`.trim();
+    tell({
+      event,
+      text,
+      anyWindowFocused,
+      actions: actionsFor(session),
+    });
+  });
+
+  hub.onNotice("taskEnded", ({ task, anyWindowFocused }) => {
+    if (!task.background || task.state === "cancelled") return;
+    const wasDenied = task.denied.length > 0;
+    const how = task.state === "completed" || task.state === "failed" ? task.state : `was ${task.state}`;
+    tell({
+      event: "finished",
+      text: `The task "${oneLine(task.description, 60)}" ${how}${wasDenied ? ", and was denied tools" : ""}. ${oneLine(task.error ?? "", 160)}`.trim(),
+      actions: {
+        "Open Result": running("openResult", task),
+        ...(task.worktree && { "Apply…": running("applyWorktree", task) }),
+        ...(Boolean(task.allowable?.length) && { "Allow and Resume": running("allowAndResume", task) }),
+      },
+      isBad: wasDenied || task.state !== "completed",
+      anyWindowFocused,
+    });
+  });
+
+  hub.onNotice("warning", ({ message }) => offer("warning", message));
+
+  // The answer is given in a dialog, which shows the whole of a long command.
+  hub.onNotice("ask", async ({ id, message, detail, options }) => {
+    let option: string | undefined;
+    const review = async () => {
+      const items = options.map((title, index) => ({ title, isCloseAffordance: index === options.length - 1 }));
+      option = (await vscode.window.showWarningMessage(message, { modal: true, detail }, ...items))?.title;
+    };
+    if (!vscode.window.state.focused && signalsFor("needs-input").includes("chime"))
+      void chime(context.extensionUri, log);
+    await offer("warning", message, { "Review…": review });
+    await hub.request("answerQuestion", { id, option }).catch(() => {});
+  });
+}
+
+/** Allow is offered only beside the whole of what it allows. */
+function actionsFor(session: Session): News["actions"] {
+  const { request } = session;
+  const Show = running("show", session);
+  if (!request) return { Show, "Mute Session": running("mute", session) };
+  if (!request.isWhole) return { Review: running("reviewRequest", session), Show };
+  return { Allow: running("allow", { request: request.id }), Deny: running("deny", { request: request.id }), Show };
+}

@@ -1,0 +1,120 @@
+import * as vscode from "vscode";
+import { HandbellError } from "../../platform/errors";
+import { type Alternative, isLive, type Refusal, type Session } from "../../protocol/session";
+import { type CommandTable, offer, running } from "../commands";
+import { askToConnect } from "../connect-offers";
+import type { Parts } from "../editor-services";
+import { askText, pickAgent, pickAnyFolder, pickWorkspaceFolder, sessionFor, type Target } from "../pickers";
+import { withoutLinks } from "../plain-text";
+import type { Terminals } from "./terminals";
+
+interface AdoptOptions {
+  prompt?: string;
+  cwd?: string;
+  fork?: boolean;
+  force?: boolean;
+}
+
+/** The commands that start an agent in a terminal. */
+export function launchCommands(parts: Parts, terminals: Terminals): CommandTable {
+  const { hub, attention } = parts;
+  const isAdoptable = ({ state }: Session) => !isLive(state);
+
+  const adopt = async (session: Session, options: AdoptOptions = {}): Promise<Session | undefined> => {
+    await askToConnect(parts, session.agent);
+    try {
+      const adopted = await hub.request("adopt", { id: session.id, agent: session.agent, ...options });
+      terminals.show(adopted);
+      return adopted;
+    } catch (error) {
+      if (!(error instanceof HandbellError) || !error.details) throw error;
+      void explainRefusal(error.message, error.details as Refusal, options);
+      return undefined;
+    }
+  };
+
+  const explainRefusal = (message: string, { session, alternatives }: Refusal, options: AdoptOptions) => {
+    const ways: Record<Alternative, [string, () => unknown]> = {
+      show: ["Show Terminal", running("show", session)],
+      attach: ["Attach", running("attach", session)],
+      fork: ["Fork", running("adopt", session, { ...options, fork: true })],
+      wait: ["Adopt When It Closes", running("adoptWhenClosed", session, options)],
+      force: [
+        "Adopt Anyway…",
+        async () => (await confirmForce(session)) && running("adopt", session, { ...options, force: true })(),
+      ],
+      "choose-folder": ["Choose Folder…", running("adoptInFolder", session, options)],
+    };
+    const offered = new Set<Alternative>([...(terminals.canShow(session) ? ["show" as const] : []), ...alternatives]);
+    return offer("warning", message, Object.fromEntries([...offered].map((alternative) => ways[alternative])));
+  };
+
+  const untilIdle = ({ id, agent }: Session, token: vscode.CancellationToken) => {
+    const { promise, resolve } = Promise.withResolvers<boolean>();
+    const look = () =>
+      hub.request("session", { id, agent }).then(
+        ({ state }) => state === "idle" && resolve(true),
+        () => {},
+      );
+    token.onCancellationRequested(() => resolve(false));
+    void look();
+    return promise.finally(attention.changes.on(look));
+  };
+
+  return {
+    newSession: async (options: { agent?: string; cwd?: string; prompt?: string; worktree?: boolean } = {}) => {
+      const agent = options.agent ?? (await pickAgent(hub)).id;
+      const cwd = options.cwd ?? (await pickWorkspaceFolder());
+      await askToConnect(parts, agent);
+      const session = await hub.request("start", { agent, cwd, prompt: options.prompt, worktree: options.worktree });
+      terminals.show(session);
+      return session;
+    },
+    adopt: async (target: Target, options?: AdoptOptions) =>
+      adopt(await sessionFor(parts, target, () => true, "to adopt"), optionsIn(options)),
+    adoptWithPrompt: async (target: Target) => {
+      const session = await sessionFor(parts, target, isAdoptable, "to adopt");
+      return adopt(session, { prompt: await askText(`The first thing to tell "${session.title}"`) });
+    },
+    adoptInFolder: async (target: Target, options?: AdoptOptions) =>
+      adopt(await sessionFor(parts, target, isAdoptable, "to adopt"), {
+        ...optionsIn(options),
+        cwd: await pickAnyFolder("Continue Here"),
+      }),
+    fork: async (target: Target) =>
+      adopt(await sessionFor(parts, target, ({ transcript }) => transcript, "to fork"), { fork: true }),
+    attach: async (target: Target) => {
+      const { id, agent } = await sessionFor(
+        parts,
+        target,
+        ({ owner }) => owner?.kind === "background",
+        "in the background",
+      );
+      terminals.show(await hub.request("attach", { id, agent }));
+    },
+    adoptWhenClosed: async (target: Target, options?: AdoptOptions) => {
+      const session = await sessionFor(parts, target, ({ state }) => state !== "idle", "that is open");
+      const progress = {
+        location: vscode.ProgressLocation.Notification,
+        title: withoutLinks(`Waiting for "${session.title}" to close`),
+        cancellable: true,
+      };
+      const hasClosed = await vscode.window.withProgress(progress, (_, token) => untilIdle(session, token));
+      return hasClosed ? adopt(session, optionsIn(options)) : undefined;
+    },
+  };
+}
+
+/** A tree passes its selection as a command's second argument. */
+function optionsIn(argument: AdoptOptions | undefined): AdoptOptions {
+  const { prompt, cwd, fork, force } = argument ?? {};
+  return { prompt, cwd, fork, force };
+}
+
+async function confirmForce({ title, detail }: Session): Promise<boolean> {
+  const warning = `${detail}. If that process has this session open, the two will write over each other's history. A fork is always safe.`;
+  return (
+    (await vscode.window.showWarningMessage(`Adopt "${title}" anyway?`, { modal: true, detail: warning }, "Adopt")) !==
+    undefined
+  );
+}

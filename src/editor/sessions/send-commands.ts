@@ -1,0 +1,95 @@
+import { relative } from "node:path";
+import * as vscode from "vscode";
+import { HandbellError } from "../../platform/errors";
+import { isInside } from "../../platform/files";
+import { oneLine } from "../../platform/text";
+import { type CommandTable, running } from "../commands";
+import type { Parts } from "../editor-services";
+import { askText, pick, sessionFor } from "../pickers";
+import { describeProblem, quote } from "../quoting";
+
+const MAX_CHOICES = 1000;
+const SEVERITY_ICONS = ["error", "warning", "info"];
+
+interface Problem {
+  uri: vscode.Uri;
+  diagnostic: vscode.Diagnostic;
+}
+
+/** The commands that put something from the editor in front of a session. */
+export function sendCommands(parts: Parts): CommandTable {
+  const { attention, context } = parts;
+
+  const send = async (document: vscode.TextDocument, range: vscode.Range, suggestion: string, preface?: string) => {
+    const session = await sessionFor(
+      parts,
+      undefined,
+      ({ owner }) => owner?.keeper,
+      "in a Handbell terminal. Start or adopt one first",
+    );
+    const message = await askText(`What should "${session.title}" do with this?`, { value: suggestion });
+    const { fileName, isUntitled } = document;
+    const path = !isUntitled && isInside(session.cwd, fileName) ? relative(session.cwd, fileName) : fileName;
+    await running("send", session, [message, preface, quote(document, range, path)].filter(Boolean).join("\n\n"))();
+  };
+
+  const provideCodeActions = ({ uri }: vscode.TextDocument, _: unknown, { diagnostics }: vscode.CodeActionContext) => {
+    const problems = diagnostics.filter(isProblem);
+    // Otherwise every problem would get a light bulb that leads nowhere.
+    if (!attention.live.some(({ owner }) => owner?.keeper)) return [];
+    return problems.map((diagnostic) => {
+      const title = `Send ${problems.length > 1 ? `"${oneLine(diagnostic.message, 40)}"` : "Problem"} to Session…`;
+      const action = new vscode.CodeAction(title, vscode.CodeActionKind.QuickFix);
+      return Object.assign(action, {
+        command: { title, command: "handbell.sendProblem", arguments: [{ uri, diagnostic }] },
+      });
+    });
+  };
+  context.subscriptions.push(
+    vscode.languages.registerCodeActionsProvider(
+      { scheme: "file" },
+      { provideCodeActions },
+      { providedCodeActionKinds: [vscode.CodeActionKind.QuickFix] },
+    ),
+  );
+
+  return {
+    sendSelection: () => {
+      const editor = vscode.window.activeTextEditor;
+      if (!editor || editor.selection.isEmpty) throw new HandbellError("usage", "Select some text first.");
+      return send(editor.document, editor.selection, "");
+    },
+    sendProblem: async (given?: Problem | vscode.Uri) => {
+      const { uri, diagnostic } = given && "diagnostic" in given ? given : await pickProblem();
+      const document = await vscode.workspace.openTextDocument(uri);
+      const { start, end } = document.validateRange(diagnostic.range);
+      const lines = document.lineAt(start).range.union(document.lineAt(end).range);
+      return send(document, lines, "Fix this problem.", describeProblem(diagnostic));
+    },
+  };
+}
+
+function isProblem({ severity }: vscode.Diagnostic): boolean {
+  return severity !== vscode.DiagnosticSeverity.Hint;
+}
+
+/** The one on the cursor's line, or else a choice with the open file's first. */
+async function pickProblem(): Promise<Problem> {
+  const editor = vscode.window.activeTextEditor;
+  const isOpen = ({ uri }: Problem) => uri.toString() === editor?.document.uri.toString();
+  const all = vscode.languages
+    .getDiagnostics()
+    .flatMap(([uri, diagnostics]) => diagnostics.filter(isProblem).map((diagnostic) => ({ uri, diagnostic })))
+    .sort((a, b) => Number(isOpen(b)) - Number(isOpen(a)) || a.diagnostic.severity - b.diagnostic.severity);
+  if (all.length === 0) throw new HandbellError("usage", "There is no problem to send.");
+  const line = editor?.document.lineAt(editor.selection.active).range;
+  const [here, another] = all.filter((problem) => isOpen(problem) && line?.intersection(problem.diagnostic.range));
+  if (here && !another) return here;
+  const choices = all.slice(0, MAX_CHOICES).map((value) => ({
+    value,
+    label: oneLine(value.diagnostic.message),
+    icon: SEVERITY_ICONS[value.diagnostic.severity],
+    description: `${vscode.workspace.asRelativePath(value.uri)}:${value.diagnostic.range.start.line + 1}`,
+  }));
+  return pick("Choose a problem", choices);
+}

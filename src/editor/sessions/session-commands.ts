@@ -1,0 +1,77 @@
+import * as vscode from "vscode";
+import { oneLine } from "../../platform/text";
+import { isLive, type Session, sessionKey } from "../../protocol/session";
+import { type CommandTable, offer, running } from "../commands";
+import type { Parts } from "../editor-services";
+import { askText, pick, sessionFor, type Target } from "../pickers";
+import { questionOf } from "../session-look";
+import type { SessionsView } from "./sessions-view";
+import type { Terminals } from "./terminals";
+
+const HINT_MS = 4000;
+
+/** The commands that look at a session or drive it. */
+export function sessionCommands(parts: Parts, terminals: Terminals, sessionsView: SessionsView): CommandTable {
+  const { hub, attention, documents } = parts;
+  const named = ({ id, agent }: Session) => ({ id, agent });
+  const kept = (target: Target, fits: (session: Session) => boolean = () => true, which = "") =>
+    sessionFor(parts, target, (session) => session.owner?.keeper && fits(session), `${which}in a Handbell terminal`);
+  let lastVisited: string | undefined;
+
+  const show = async (session: Session, quietly = false) => {
+    await hub.request("markRead", named(session));
+    if (terminals.show(session) || quietly) return;
+    await sessionsView.reveal(session);
+    if (!session.owner) return;
+    const question = questionOf(session);
+    const asks = question ? ` It asks: ${oneLine(question)}` : "";
+    const message = `"${session.title}" runs outside this window, as ${session.owner.description}, in ${session.cwd}.${asks}`;
+    void offer("info", message, session.owner.kind === "background" ? { Attach: running("attach", session) } : {});
+  };
+
+  return {
+    show: async (target: Target, options?: { quietly?: boolean }) =>
+      show(await sessionFor(parts, target, ({ state }) => isLive(state), "that is live"), options?.quietly),
+    goToNext: async () => {
+      const { waiting } = attention;
+      const from = waiting.findIndex((session) => sessionKey(session) === lastVisited);
+      const next = waiting[(from + 1) % waiting.length];
+      if (!next) return void vscode.window.setStatusBarMessage("No session needs you", HINT_MS);
+      lastVisited = sessionKey(next);
+      await show(next);
+    },
+    send: async (target: Target, text?: unknown) => {
+      const session = await kept(target);
+      const message = typeof text === "string" ? text : await askText(`Message to "${session.title}"`);
+      const { waiting, note } = await hub.request("send", { ...named(session), text: message });
+      if (note) void offer("info", note);
+      else if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
+    },
+    answer: async (target: Target) => {
+      const session = await sessionFor(parts, target, ({ state }) => state === "needs-input", "that asks something");
+      if (!session.owner?.keeper) return void (await running(session.request ? "reviewRequest" : "show", session)());
+      const { question, options } = await hub.request("dialog", named(session));
+      // The whole question stands under the first option, since a quick pick's title has room for one line.
+      const choices = options.map((label, index) => ({
+        value: String(index + 1),
+        label,
+        detail: index === 0 ? oneLine(question, 400) : undefined,
+      }));
+      const option = await pick(question.split("\n").at(-1) ?? "", choices, session.title);
+      await hub.request("answer", { ...named(session), option, question });
+    },
+    interrupt: async (target: Target) =>
+      hub.request("interrupt", named(await kept(target, ({ state }) => state !== "ready", "at work "))),
+    stop: async (target: Target) => hub.request("stop", named(await kept(target))),
+    viewOutput: async (target: Target) => {
+      const session = await kept(target);
+      await documents.showText(`${session.title} (output)`, (await hub.request("output", named(session))).text);
+    },
+    copyId: async (target: Target) =>
+      vscode.env.clipboard.writeText((await sessionFor(parts, target, () => true, "yet")).id),
+    "sessions.showAll": () => sessionsView.setShowsAll(true),
+    "sessions.showWorkspace": () => sessionsView.setShowsAll(false),
+    "sessions.showMore": () => sessionsView.showMore(),
+    "sessions.showSelected": () => sessionsView.showSelected(),
+  };
+}

@@ -1,0 +1,153 @@
+import * as vscode from "vscode";
+import { age, count, localTime } from "../../platform/text";
+import { isLive, type Session, sessionKey } from "../../protocol/session";
+import { running, setContext } from "../commands";
+import type { HubLink } from "../hub-link";
+import type { Attention } from "../live-sessions";
+import { PagedView } from "../paged-view";
+import { factSheet, usageOf } from "../plain-text";
+import { captionOf, questionOf, STATE_LOOKS } from "../session-look";
+
+const CLOCK_MS = 20_000;
+const FILTER = "sessions.filter";
+
+interface Filter {
+  agent?: string;
+  /** The archive, instead of the rest. */
+  archived?: boolean;
+}
+
+export class SessionsView extends PagedView<Session> {
+  constructor(
+    hub: HubLink,
+    private readonly attention: Attention,
+    memory: vscode.Memento,
+  ) {
+    super(hub, memory, "sessions", CLOCK_MS);
+    attention.changes.on(() => {
+      const { length } = attention.waiting;
+      this.view.badge = { value: length, tooltip: length > 0 ? `${count(length, "session")} waiting for you` : "" };
+    });
+  }
+
+  get filter(): Filter {
+    return this.memory.get(FILTER, {});
+  }
+
+  async setFilter(filter: Filter): Promise<void> {
+    await this.memory.update(FILTER, filter);
+    await this.reload();
+  }
+
+  protected override get filterWords(): string[] {
+    const { agent, archived } = this.filter;
+    return [...(agent ? [this.attention.labelOf(agent)] : []), ...(archived ? ["archived"] : [])];
+  }
+
+  async reveal(session: Session): Promise<void> {
+    const find = () => this.page.rows.find((row) => sessionKey(row) === sessionKey(session));
+    if (!find()) await this.setFilter({ archived: session.archived && !isLive(session.state) });
+    if (!find()) await this.setShowsAll(true);
+    const row = find();
+    if (row) await this.view.reveal(this.slots.of(row), { focus: true });
+  }
+
+  protected async fetch(query: { folders?: string[]; limit: number }) {
+    const { agent, archived = false } = this.filter;
+    const isFiltered = this.filterWords.length > 0;
+    setContext("sessions.filtered", isFiltered);
+    const { sessions, total, totalEverywhere, problems } = await this.hub.request("sessions", {
+      ...query,
+      agent,
+      archived,
+      order: "urgent",
+    });
+    return {
+      rows: this.slots.keptStill(sessions, busyGroupOf),
+      remaining: total - sessions.length,
+      elsewhere: isFiltered ? 0 : totalEverywhere - total,
+      problems,
+    };
+  }
+
+  protected override async whyEmpty(): Promise<string> {
+    if (this.filterWords.length > 0) return "filtered";
+    if ((await this.hub.request("sessions", { archived: true, limit: 0 })).total > 0) return "archived";
+    return (await this.hub.request("agents", {})).some(({ installed }) => installed) ? "none" : "no-agent";
+  }
+
+  protected idOf(session: Session): string {
+    return sessionKey(session);
+  }
+
+  protected childrenOf(session: Session | undefined) {
+    return session ? this.hub.request("subagentSessions", { id: session.id, agent: session.agent }) : this.page.rows;
+  }
+
+  protected override childrenMarkOf({ subagents, workingSubagents }: Session) {
+    return [subagents, workingSubagents];
+  }
+
+  protected itemFor(session: Session): vscode.TreeItem {
+    const { title, state, owner, unread, parentId } = session;
+    const { icon, color, word } = STATE_LOOKS[state];
+    const marks = (["muted", "pinned", "archived", "request", "worktree", "holdsPaused"] as const).filter(
+      (mark) => session[mark],
+    );
+    const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", ...marks];
+    return {
+      label: title,
+      description: `${unread ? "● " : ""}${captionOf(session, this.showsAll && !parentId)}`,
+      iconPath: new vscode.ThemeIcon(
+        session.pinned && state === "idle" ? "pinned" : icon,
+        color ? new vscode.ThemeColor(color) : undefined,
+      ),
+      contextValue: `:${flags.filter(Boolean).join(":")}:`,
+      collapsibleState: session.subagents ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
+      accessibilityInformation: {
+        label: [
+          title,
+          word,
+          questionOf(session),
+          this.attention.labelOf(session.agent),
+          session.pinned && "pinned",
+          unread && "unread",
+        ]
+          .filter(Boolean)
+          .join(", "),
+      },
+    };
+  }
+
+  /** A click only shows what runs; adopting is always a deed of its own. */
+  protected show(session: Session) {
+    return isLive(session.state) && !session.parentId
+      ? running("show", session, { quietly: true })()
+      : running("read", session, { preserveFocus: true })();
+  }
+
+  protected tooltipFor(session: Session): vscode.MarkdownString {
+    return factSheet(session.title, {
+      State: [STATE_LOOKS[session.state].word, questionOf(session) ?? session.detail].filter(Boolean).join(" – "),
+      Agent: this.attention.labelOf(session.agent),
+      Folder: session.cwd,
+      Worktree: session.worktree,
+      Branch: session.branch,
+      Model: session.model,
+      Owner: session.owner?.description,
+      // A tooltip changes only with a redraw, and these change with each line that the agent writes.
+      ...(!isBeingWritten(session) && { Used: usageOf(session), "Last active": localTime(session.updatedAt) }),
+      Id: session.id,
+    });
+  }
+}
+
+/** The groups in which the hub sorts by latest activity, and whose rows may be active. */
+function busyGroupOf({ state, pinned }: Session): string | undefined {
+  if (state === "idle") return undefined;
+  return state === "needs-input" ? state : pinned ? "pinned" : isLive(state) ? "live" : state;
+}
+
+function isBeingWritten({ state, updatedAt }: Session): boolean {
+  return state === "working" || (state === "unknown" && age(updatedAt) === "now");
+}

@@ -1,0 +1,37 @@
+import * as vscode from "vscode";
+import { HandbellError } from "../../platform/errors";
+import type { HubClient } from "../../protocol/client";
+import { offer } from "../commands";
+import type { HubLink } from "../hub-link";
+
+const HUB_SETTINGS = /^handbell\.(agents|context|tasks|delegation)\./;
+const WRITTEN = "writtenSettings";
+
+/** Copies the user's own settings, never a workspace's, to the hub's `config.json`. What was put there by hand stays. */
+export function writeSettingsThrough(
+  hub: HubLink,
+  { extension, globalState }: vscode.ExtensionContext,
+): vscode.Disposable {
+  const sections: { properties: object }[] = extension.packageJSON.contributes.configuration;
+  const names = sections.flatMap(({ properties }) => Object.keys(properties)).filter((name) => HUB_SETTINGS.test(name));
+
+  const write = async (client: Pick<HubClient, "request">) => {
+    const userValue = (name: string) => vscode.workspace.getConfiguration().inspect(name)?.globalValue;
+    const set = names.filter((name) => userValue(name) !== undefined);
+    const touched = [...set, ...globalState.get<string[]>(WRITTEN, [])];
+    if (touched.length === 0) return;
+    const changes = Object.fromEntries(touched.map((name) => [name.replace("handbell.", ""), userValue(name) ?? null]));
+    try {
+      await client.request("changeConfig", { changes });
+      await globalState.update(WRITTEN, set);
+    } catch (error) {
+      if (error instanceof HandbellError && error.kind === "usage")
+        void offer("error", `Handbell's settings were not applied. ${error.message}`);
+    }
+  };
+
+  hub.onConnect(write);
+  return vscode.workspace.onDidChangeConfiguration(
+    (change) => names.some((name) => change.affectsConfiguration(name)) && write(hub),
+  );
+}

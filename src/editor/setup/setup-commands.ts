@@ -1,0 +1,31 @@
+import { type ConnectionChange, describeReports } from "../../protocol/setup";
+import { type CommandTable, offer } from "../commands";
+import type { Parts } from "../editor-services";
+
+export function setupCommands({ hub, attention, documents, log }: Parts): CommandTable {
+  const report = (changes: ConnectionChange[], success: (agents: string) => string) => {
+    const done = changes.filter(({ error }) => !error).map(({ agent }) => attention.labelOf(agent));
+    for (const { changed } of changes) for (const path of changed) log.info(`Changed ${path}`);
+    for (const { agent, error } of changes) if (error) void offer("error", `${attention.labelOf(agent)}: ${error}`);
+    if (done.length > 0) void offer("info", success(done.join(", ")));
+    return changes;
+  };
+  const only = (agent: unknown) => ({ agent: typeof agent === "string" ? agent : undefined });
+
+  return {
+    connect: async (agent) =>
+      report(
+        await hub.request("connect", only(agent)),
+        (agents) => `Connected ${agents}. It applies to sessions that start from now on.`,
+      ),
+    disconnect: async (agent) =>
+      report(await hub.request("disconnect", only(agent)), (agents) => `Removed Handbell's hooks from ${agents}.`),
+    doctor: async () => documents.showText("Handbell Doctor", describeReports(await hub.request("doctor", {}))),
+    showLog: () => log.show(),
+    refresh: async () => {
+      await hub.reconnect();
+      await hub.request("sessions", { fresh: true, limit: 0 });
+      hub.reloadAll();
+    },
+  };
+}

@@ -1,0 +1,36 @@
+import { delimiter, dirname } from "node:path";
+import * as vscode from "vscode";
+import { ownEnvironment, pathVariableOf } from "../../platform/environment";
+import { realPath } from "../../platform/files";
+import { installShellCommand } from "../../platform/installation/shell-command";
+import { type CommandTable, chosen, offer, running } from "../commands";
+import type { Parts } from "../editor-services";
+
+/** The commands of a user's first minutes. */
+export function welcomeCommands({ hub, context }: Parts): CommandTable {
+  return {
+    getStarted: () =>
+      vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`),
+
+    // While the walkthrough is in front, there is no open file for a rule to be about.
+    addRuleForFile: async () => {
+      const defaultUri = vscode.workspace.workspaceFolders?.[0]?.uri;
+      const dialog = vscode.window.showOpenDialog({ title: "Choose a file that the rule is about", defaultUri });
+      await running("addRule", await chosen(dialog.then((uris) => uris?.[0])))();
+    },
+
+    installShellCommand: async () => {
+      await hub.reconnect();
+      const env = ownEnvironment();
+      const path = installShellCommand(hub.state, env);
+      const folder = dirname(path);
+      const isOnPath = (env[pathVariableOf(env)] ?? "")
+        .split(delimiter)
+        .some((entry) => realPath(entry) === realPath(folder));
+      void offer(
+        "info",
+        `Installed ${path}. ${isOnPath ? 'Try "handbell sessions" in a terminal.' : `Add ${folder} to your PATH to run it by name.`}`,
+      );
+    },
+  };
+}

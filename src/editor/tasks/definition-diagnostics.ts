@@ -1,0 +1,37 @@
+import * as vscode from "vscode";
+import type { Problem } from "../../protocol/context";
+import { diagnosticOfProblem, uriInWorkspace } from "../diagnostics";
+import { type HubLink, workspaceFolders } from "../hub-link";
+
+const MAY_BE_DEFINITION = /[\\/]agents?[\\/].*\.md$/i;
+
+/** Mistakes in subagent definitions, on their lines. */
+export function showDefinitionProblems(hub: HubLink): vscode.Disposable {
+  const collection = vscode.languages.createDiagnosticCollection("handbell.subagents");
+  const update = hub.follow(undefined, async () => {
+    const folders = workspaceFolders();
+    const found = await Promise.all(
+      (folders.length > 0 ? folders : [hub.state.path]).map((cwd) => hub.request("subagents", { cwd })),
+    );
+    // The user's own definitions come with each folder's answer.
+    const problems = new Map<string, Problem>(
+      found.flatMap((answer) => answer.problems).map((problem) => [JSON.stringify(problem), problem]),
+    );
+    collection.clear();
+    for (const [source, its] of Map.groupBy(problems.values(), (problem) => problem.source)) {
+      collection.set(uriInWorkspace(source) ?? vscode.Uri.file(source), its.map(diagnosticOfProblem));
+    }
+  });
+  const updateFor = (uri: vscode.Uri) => MAY_BE_DEFINITION.test(uri.fsPath) && update();
+  const watcher = vscode.workspace.createFileSystemWatcher("**/{agent,agents}/**/*.md");
+  return vscode.Disposable.from(
+    ...[
+      collection,
+      watcher,
+      watcher.onDidChange(updateFor),
+      watcher.onDidCreate(updateFor),
+      watcher.onDidDelete(updateFor),
+    ],
+    vscode.workspace.onDidSaveTextDocument(({ uri }) => updateFor(uri)),
+  );
+}

@@ -1,0 +1,160 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as vscode from "vscode";
+import { HandbellError } from "../../platform/errors";
+import type { TaskRequest } from "../../protocol/requests/tasks";
+import type { SubagentSummary, Task } from "../../protocol/task";
+import { type CommandTable, chosen } from "../commands";
+import { askToConnect } from "../connect-offers";
+import type { Parts } from "../editor-services";
+import { askText, pick, pickAgent, pickWorkspaceFolder } from "../pickers";
+import { withoutLinks } from "../plain-text";
+import { quote } from "../quoting";
+
+const LAST_AGENT = "lastTaskAgent";
+const TEMPLATE = `---
+description: Say here when to use this subagent
+# agent: claude            # claude, pi, codex or gemini; asked for if left out
+# models: [first, second]  # tried in order when a provider fails
+background: true
+# worktree: true           # work in a git worktree, to apply or discard afterwards
+tools:                     # allow, deny or ask; any allow forbids all that is not named
+  read: allow
+  grep: allow
+  find: allow
+  ls: allow
+  # bash: {"git log *": allow}
+---
+Write the subagent's instructions here.
+`;
+
+/** The commands that make tasks and subagents. */
+export function spawnCommands(parts: Parts): CommandTable {
+  const { hub, context, documents } = parts;
+
+  /** Asks for whatever is not given. `material` follows the prompt. */
+  const spawn = async (given: Partial<TaskRequest>, about?: { uri: vscode.Uri; label: string; material: string }) => {
+    const cwd = given.cwd ?? (await pickWorkspaceFolder(about?.uri));
+    const prompt =
+      given.prompt ??
+      (await askText(about ? `What should the subagent do with ${about.label}?` : "What should the subagent do?"));
+    const request = {
+      ...given,
+      cwd,
+      description: given.description ?? prompt.slice(0, 200),
+      prompt: [prompt, about?.material].filter(Boolean).join("\n\n"),
+    };
+    if (given.prompt === undefined) {
+      const subagent = await pickSubagent(cwd);
+      await settleApproval(subagent, cwd, "Run Without Approving");
+      request.subagent = subagent.name;
+      const agent = subagent.agent ?? (await pickAgent(hub, context.globalState.get(LAST_AGENT))).id;
+      // Naming the definition's own agent would pass for the user's choice of it.
+      request.agent = subagent.agent ? undefined : agent;
+      await context.globalState.update(LAST_AGENT, agent);
+      await askToConnect(parts, agent);
+      request.background ??= subagent.background;
+    }
+    const task = await hub.request("runTask", { ...request, background: request.background ?? true });
+    return task.background ? task : waitInForeground(task);
+  };
+
+  const pickSubagent = async (cwd: string, fits: (subagent: SubagentSummary) => unknown = () => true) => {
+    const subagents = (await hub.request("subagents", { cwd })).subagents.filter(fits);
+    if (subagents.length === 0) throw new HandbellError("usage", "No subagent of this project awaits approval.");
+    const caption = ({ scope, agent, awaitsApproval, problems }: SubagentSummary) =>
+      [
+        scope,
+        agent,
+        awaitsApproval && "not approved",
+        problems.some(({ severity }) => severity === "error") && "has mistakes",
+      ]
+        .filter(Boolean)
+        .join(" · ");
+    return pick(
+      "Choose a subagent",
+      subagents.map((value) => ({ value, label: value.name, description: caption(value), detail: value.description })),
+    );
+  };
+
+  const settleApproval = async (
+    { name, source, awaitsApproval: digest }: SubagentSummary,
+    cwd: string,
+    ...otherwise: string[]
+  ) => {
+    if (!digest || !source) return;
+    await vscode.window.showTextDocument(vscode.Uri.file(source), { preview: true });
+    const detail = `It comes with this project, in ${source}. Approved, it grants the tools that it lists, for as long as the file stays as it is. Until then it can only narrow what a task may do.`;
+    const choice = vscode.window.showWarningMessage(
+      `Approve the subagent "${name}"?`,
+      { modal: true, detail },
+      "Approve",
+      ...otherwise,
+    );
+    if ((await chosen(choice)) === "Approve") await hub.request("approveSubagent", { name, cwd, digest });
+  };
+
+  const waitInForeground = async ({ id, description }: Task) => {
+    const options = {
+      location: vscode.ProgressLocation.Notification,
+      title: withoutLinks(description),
+      cancellable: true,
+    };
+    const task = await vscode.window.withProgress(options, (progress, token) => {
+      token.onCancellationRequested(() => hub.request("cancelTask", { id }).catch(() => {}));
+      const stop = parts.unfinishedTasks.changes.on(() => {
+        const now = parts.unfinishedTasks.all.find((one) => one.id === id);
+        if (now) progress.report({ message: withoutLinks(now.activity ?? now.state) });
+      });
+      return hub.untilEnded(id).finally(stop);
+    });
+    if (task.state !== "cancelled") await documents.showResult(task);
+    return task;
+  };
+
+  return {
+    spawn: (given?: Partial<TaskRequest>) => spawn(given && "prompt" in given && !("id" in given) ? given : {}),
+    spawnAndWait: () => spawn({ background: false }),
+    spawnInWorktree: () => spawn({ worktree: true }),
+    spawnOnSelection: () => {
+      const editor = vscode.window.activeTextEditor;
+      if (!editor || editor.selection.isEmpty) throw new HandbellError("usage", "Select some text first.");
+      const { document, selection } = editor;
+      const material = quote(document, selection, vscode.workspace.asRelativePath(document.uri, false));
+      return spawn({}, { uri: document.uri, label: "the selection", material });
+    },
+    spawnOnFile: (clicked?: vscode.Uri, selected?: unknown) => {
+      const uri = clicked ?? vscode.window.activeTextEditor?.document.uri;
+      if (!uri) throw new HandbellError("usage", "Open a file first, or choose one in the Explorer.");
+      const paths = (Array.isArray(selected) && selected.length > 0 ? selected : [uri]).map((one) =>
+        vscode.workspace.asRelativePath(one, false),
+      );
+      return spawn(
+        {},
+        { uri, label: paths.join(", "), material: `This concerns:\n${paths.map((path) => `- ${path}`).join("\n")}` },
+      );
+    },
+    approveSubagent: async () => {
+      const cwd = await pickWorkspaceFolder();
+      await settleApproval(await pickSubagent(cwd, ({ awaitsApproval }) => awaitsApproval), cwd);
+    },
+    newSubagent: async () => {
+      const isShared = await pick("Where should it be kept?", [
+        { value: true, label: "In this project", description: ".handbell/agents" },
+        { value: false, label: "For me, in every project", description: hub.state.file("agents") },
+      ]);
+      const folder = isShared ? join(await pickWorkspaceFolder(), ".handbell", "agents") : hub.state.file("agents");
+      const pathOf = (name: string) => join(folder, `${name}.md`);
+      const validateInput = (name: string) =>
+        !/^[\p{L}\d][\p{L}\d_-]*$/u.test(name)
+          ? "Use letters, digits, - and _."
+          : existsSync(pathOf(name))
+            ? "There is one of that name already."
+            : undefined;
+      const path = pathOf(await askText("The subagent's name", { validateInput }));
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, TEMPLATE, { flag: "wx" });
+      await vscode.window.showTextDocument(vscode.Uri.file(path));
+    },
+  };
+}

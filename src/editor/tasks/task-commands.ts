@@ -1,0 +1,66 @@
+import * as vscode from "vscode";
+import { HandbellError } from "../../platform/errors";
+import { describeDenials, hasEnded, type Task } from "../../protocol/task";
+import { type CommandTable, chosen, running } from "../commands";
+import type { Parts } from "../editor-services";
+import { askText, type Target, taskFor } from "../pickers";
+import type { TasksView } from "./tasks-view";
+
+const AFTER_ALLOWING = "You may now use the tools that you were denied. Go on with the task.";
+
+/** The commands on a task that exists. */
+export function taskCommands(parts: Parts, tasksView: TasksView): CommandTable {
+  const { hub, documents } = parts;
+  const any = (target: Target) => taskFor(parts, target, () => true, "yet");
+  const isResumable = ({ state, sessionId }: Task) => hasEnded(state) && sessionId;
+  const open = (task: Task) => (hasEnded(task.state) ? documents.showResult(task) : documents.showLog(task));
+
+  return {
+    pickTask: async () => open(await any(undefined)),
+    taskStatus: async (id?: unknown) =>
+      documents.showResult(await any(typeof id === "string" ? id : (await askText("The task's id")).trim())),
+    openResult: async (target: Target) => documents.showResult(await any(target)),
+    openLog: async (target: Target) => documents.showLog(await any(target)),
+    cancelTask: async (target: Target) => {
+      const { id } = await taskFor(parts, target, ({ state }) => !hasEnded(state), "to cancel");
+      return hub.request("cancelTask", { id });
+    },
+    retryTask: async (target: Target) => {
+      const { id } = await taskFor(parts, target, ({ state }) => hasEnded(state), "that has ended");
+      return hub.request("retryTask", { id });
+    },
+    resumeTask: async (target: Target, text?: unknown) => {
+      const { id, description } = await taskFor(parts, target, isResumable, "to resume");
+      const prompt = typeof text === "string" ? text : await askText(`What should "${description}" do next?`);
+      return hub.request("resumeTask", { id, prompt, background: true });
+    },
+    allowAndResume: async (target: Target) => {
+      const task = await taskFor(
+        parts,
+        target,
+        (one) => isResumable(one) && one.allowable?.length,
+        "that was denied a tool",
+      );
+      const allow = task.allowable ?? [];
+      if (allow.length === 0)
+        throw new HandbellError("usage", "This task was denied nothing that a resume could be allowed.");
+      const detail = `${describeDenials(task)}\n\nThe resumed task may make any call of these tools, not just those. Edits stay inside ${task.cwd}.`;
+      await chosen(
+        vscode.window.showWarningMessage(
+          `Let "${task.description}" use ${allow.join(", ")}?`,
+          { modal: true, detail },
+          "Allow and Resume",
+        ),
+      );
+      return hub.request("resumeTask", { id: task.id, prompt: AFTER_ALLOWING, allow, background: true });
+    },
+    adoptTask: async (target: Target) => {
+      const { id } = await taskFor(parts, target, isResumable, "to adopt");
+      return running("adopt", await hub.request("sessionOfTask", { id }))();
+    },
+    "tasks.showAll": () => tasksView.setShowsAll(true),
+    "tasks.showWorkspace": () => tasksView.setShowsAll(false),
+    "tasks.showMore": () => tasksView.showMore(),
+    "tasks.showSelected": () => tasksView.showSelected(),
+  };
+}

@@ -1,0 +1,81 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { HandbellError } from "../../platform/errors";
+import { age, count } from "../../platform/text";
+import { describeApplication, describeLoss, listFiles } from "../../protocol/worktree";
+import { type CommandTable, chosen, offer, running } from "../commands";
+import type { Parts } from "../editor-services";
+import { pick } from "../pickers";
+
+/** A row of either tree, or an id. */
+type Target = string | { worktree?: string } | undefined;
+
+const SHOW_DIFF = "Show Diff";
+
+export function worktreeCommands({ hub, documents }: Parts): CommandTable {
+  const idOf = async (target: Target): Promise<string> => {
+    const given = typeof target === "string" ? target : target?.worktree;
+    if (given) return given;
+    const worktrees = await hub.request("worktrees", {});
+    if (worktrees.length === 0) throw new HandbellError("usage", "There is no worktree to apply or discard.");
+    const choices = worktrees.map(({ id, label, checkout, createdAt }) => ({
+      value: id,
+      label,
+      icon: "git-branch",
+      description: [age(createdAt), basename(checkout), id].join(" · "),
+    }));
+    return pick("Choose a worktree", choices);
+  };
+
+  const showDiff = async (id: string) => {
+    const { diff } = await hub.request("worktreeDiff", { id });
+    await documents.showText(id, diff || "Nothing has changed in this worktree.", ".diff");
+  };
+
+  /** Ends the command unless the user chooses the deed. */
+  const confirm = async (id: string, question: string, detail: string, deed: string) => {
+    if ((await chosen(vscode.window.showWarningMessage(question, { modal: true, detail }, deed, SHOW_DIFF))) === deed)
+      return;
+    await showDiff(id);
+    throw new vscode.CancellationError();
+  };
+
+  return {
+    newSessionInWorktree: running("newSession", { worktree: true }),
+    showWorktreeDiff: async (target: Target) => showDiff(await idOf(target)),
+
+    applyWorktree: async (target: Target) => {
+      const { worktree, digest, files, conflicts } = await hub.request("worktreeChanges", { id: await idOf(target) });
+      const { id, label, checkout } = worktree;
+      if (files.length === 0)
+        return void offer("info", `"${label}" has no changes to apply.`, {
+          "Discard Worktree": running("discardWorktree", id),
+        });
+      const withConflicts = conflicts.length > 0;
+      if (withConflicts) {
+        const detail = `${listFiles(conflicts)}\n\nThese have also changed in ${checkout}. Applying leaves both sides in them between conflict markers, except that a binary file stays as yours is. The worktree is kept.`;
+        await confirm(
+          id,
+          `"${label}" conflicts in ${count(conflicts.length, "file")}. Apply it anyway?`,
+          detail,
+          "Apply with Conflicts",
+        );
+      } else {
+        const detail = `${listFiles(files)}\n\nThe changes are merged with your own in ${checkout}. Nothing is staged or committed.`;
+        await confirm(id, `Apply ${count(files.length, "file")} from "${label}"?`, detail, "Apply");
+      }
+      const application = await hub.request("applyWorktree", { id, digest, withConflicts });
+      void offer(withConflicts ? "warning" : "info", describeApplication(application));
+      return application;
+    },
+
+    discardWorktree: async (target: Target) => {
+      const changes = await hub.request("worktreeChanges", { id: await idOf(target) });
+      const { id, label } = changes.worktree;
+      const loss = describeLoss(changes);
+      if (loss) await confirm(id, `Discard the work of "${label}"?`, `${loss}\n\nThis cannot be undone.`, "Discard");
+      await hub.request("discardWorktree", { id, digest: changes.digest, force: true });
+      void offer("info", `Discarded the worktree of "${label}".`);
+    },
+  };
+}

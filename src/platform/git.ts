@@ -1,0 +1,87 @@
+import { execFile } from "node:child_process";
+import { devNull } from "node:os";
+import { type Environment, withoutVariables } from "./environment";
+import { HandbellError, hasCode } from "./errors";
+
+const MAX_OUTPUT_BYTES = 24 * 1024 * 1024;
+const TIMEOUT_MS = 10 * 60_000;
+/** A caller that git itself has started carries variables that point at its own repository. */
+const LOCATING_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)$/i;
+const SETTINGS = [
+  `core.hooksPath=${devNull}`,
+  "core.fsmonitor=false",
+  "core.splitIndex=false",
+  "submodule.recurse=false",
+];
+
+interface Options {
+  input?: string;
+  /** An exit code other than 0 that is no failure. */
+  tolerate?: number;
+  settings?: string[];
+}
+
+/** Git in one folder, with no shell and none of the repository's hooks. */
+export class Git {
+  private constructor(
+    readonly folder: string,
+    private readonly env: Environment,
+  ) {}
+
+  static in(folder: string, env: Environment): Git {
+    return new Git(folder, {
+      ...withoutVariables(env, LOCATING_VARIABLES),
+      GIT_OPTIONAL_LOCKS: "0",
+      GIT_TERMINAL_PROMPT: "0",
+    });
+  }
+
+  with(variables: Environment): Git {
+    return new Git(this.folder, { ...this.env, ...variables });
+  }
+
+  run(args: string[], { input = "", tolerate, settings = [] }: Options = {}): Promise<string> {
+    const options = {
+      cwd: this.folder,
+      env: this.env,
+      maxBuffer: MAX_OUTPUT_BYTES,
+      timeout: TIMEOUT_MS,
+      windowsHide: true,
+    };
+    const flags = [...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]);
+    return new Promise((resolve, reject) => {
+      const child = execFile("git", [...flags, ...args], options, (error, stdout, stderr) => {
+        if (!error || (tolerate !== undefined && error.code === tolerate)) return resolve(stdout);
+        const cause = hasCode(error, "ENOENT") ? "git is not on the PATH." : stderr.trim() || error.message;
+        reject(new HandbellError("failed", `git ${args[0]} failed in ${this.folder}: ${cause}`));
+      });
+      child.stdin?.on("error", () => {}).end(input);
+    });
+  }
+
+  async line(args: string[], options?: Options): Promise<string> {
+    return (await this.run(args, options)).replace(/\n$/, "");
+  }
+
+  /** For a command that was given `-z`. */
+  async list(args: string[], options?: Options): Promise<string[]> {
+    return (await this.run(args, options)).split("\0").filter(Boolean);
+  }
+
+  /** A commit on no branch. Its date is fixed, so the same content gives the same id. */
+  commit(tree: string, parent: string): Promise<string> {
+    const identity = Object.entries({ NAME: "Handbell", EMAIL: "handbell@localhost", DATE: "2000-01-01T00:00:00Z" });
+    const variables = ["AUTHOR", "COMMITTER"].flatMap((role) =>
+      identity.map(([key, value]) => [`GIT_${role}_${key}`, value]),
+    );
+    return this.with(Object.fromEntries(variables)).line([
+      "commit-tree",
+      "--no-gpg-sign",
+      "-p",
+      parent,
+      "-m",
+      "Snapshot",
+      tree,
+    ]);
+  }
+}

@@ -1,0 +1,102 @@
+import { existsSync, mkdtempSync, promises, renameSync, rm, rmSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { HandbellError } from "../errors";
+import { entriesOf, makePrivateFolder, peekJson, writeJson } from "../files";
+import { fieldsOf, numberOf, stringOf } from "../json";
+import type { StateFolder } from "../state-folder";
+import { compareVersions } from "../versions";
+import { despiteReaders } from "../windows/contention";
+import { explainNoExecutable, MINIMUM_NODE, usableExecutables } from "./executable";
+import { writeLaunchers } from "./launcher-scripts";
+
+/** Which Handbell some code is. The time tells apart builds of one version. */
+export interface Build {
+  version: string;
+  builtAt: number;
+}
+
+/** The copy of Handbell in the state folder that runs the hub, keepers and hooks, and the program that runs it. */
+export interface Runtime extends Build {
+  folder: string;
+  executable: string;
+  /** Others that have run it, for when that one is gone. */
+  spareExecutables: string[];
+}
+
+const NOT_COPIED = ["extension.js", "uninstall.js", "page"];
+
+export function isNewer(a: Build, b: Build): boolean {
+  return (compareVersions(a.version, b.version) || a.builtAt - b.builtAt) > 0;
+}
+
+export function buildIn(folder: string): Build {
+  const { version, builtAt } = fieldsOf(peekJson(join(folder, "build.json")));
+  return { version: stringOf(version) ?? "0.0.0", builtAt: numberOf(builtAt) ?? 0 };
+}
+
+export function currentRuntime(state: StateFolder): Runtime | undefined {
+  const record = fieldsOf(peekJson(state.file("runtime", "current.json")));
+  const [folder, executable] = [stringOf(record.folder), stringOf(record.executable)];
+  if (!folder || !executable || !existsSync(folder)) return undefined;
+  const spareExecutables = Array.isArray(record.spareExecutables) ? record.spareExecutables.map(String) : [];
+  return { ...buildIn(folder), folder, executable, spareExecutables };
+}
+
+/** Copies the build in `source` to the state folder unless a newer one is there, and points the launchers at it. */
+export async function installRuntime(state: StateFolder, source: string): Promise<Runtime> {
+  const build = buildIn(source);
+  const isNeeded = (current: Runtime | undefined) => !current || isNewer(build, current);
+  if (isNeeded(currentRuntime(state))) await copyBuild(state, source, build);
+  // Another client may have installed a newer one meanwhile.
+  const current = currentRuntime(state);
+  const code = current && !isNeeded(current) ? current : { ...build, folder: folderFor(state, build) };
+  const runtime = { ...code, ...executablesAfter(current) };
+  writeLaunchers(state, runtime);
+  const { folder, executable, spareExecutables } = runtime;
+  writeJson(state.file("runtime", "current.json"), { folder, executable, spareExecutables });
+  return runtime;
+}
+
+/** Removes the copies of earlier builds. Call it only when no keeper runs, since one may still need its own. */
+export function pruneRuntimes(state: StateFolder): void {
+  const current = currentRuntime(state);
+  for (const entry of current ? entriesOf(state.file("runtime")) : []) {
+    const folder = state.file("runtime", entry.name);
+    const build = buildIn(folder);
+    if (current && build.builtAt > 0 && isNewer(current, build)) rm(folder, { recursive: true, force: true }, () => {});
+  }
+}
+
+function executablesAfter(current: Runtime | undefined): Pick<Runtime, "executable" | "spareExecutables"> {
+  const earlier = current ? [current.executable, ...current.spareExecutables] : [];
+  const [executable, ...spareExecutables] = usableExecutables(earlier);
+  if (executable) return { executable, spareExecutables };
+  if (!existsSync(process.execPath)) throw new HandbellError("failed", explainNoExecutable(process.execPath));
+  throw new HandbellError(
+    "failed",
+    `Handbell needs Node.js ${MINIMUM_NODE} or later, and this is ${process.versions.node}. ` +
+      "Use a newer one, or open VS Code with Handbell once: the command then borrows the editor's.",
+  );
+}
+
+function folderFor(state: StateFolder, { version, builtAt }: Build): string {
+  return state.file("runtime", `${version}-${builtAt}`);
+}
+
+async function copyBuild(state: StateFolder, source: string, build: Build): Promise<void> {
+  const folder = folderFor(state, build);
+  if (existsSync(folder)) return;
+  makePrivateFolder(dirname(folder));
+  const staging = mkdtempSync(`${folder}.`);
+  try {
+    await promises.cp(source, staging, {
+      recursive: true,
+      filter: (path) => !NOT_COPIED.includes(relative(source, path)),
+    });
+    despiteReaders(() => renameSync(staging, folder));
+  } catch (error) {
+    rmSync(staging, { recursive: true, force: true });
+    // Another client may have made the same copy first.
+    if (!existsSync(folder)) throw error;
+  }
+}

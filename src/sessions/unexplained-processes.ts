@@ -1,0 +1,72 @@
+import type { Agent } from "../agents/agent";
+import { realPath } from "../platform/files";
+import { type ProcessInfo, processes } from "../platform/processes";
+import type { Transcript } from "../transcripts/transcript-index";
+import type { KeptTerminal } from "./terminals/kept-terminal";
+
+const WRAPPER_START_MS = 2000;
+
+/** A process of an agent that is not known to own any one session. */
+export interface Suspect {
+  agent: Agent;
+  process: ProcessInfo;
+  /** Each is absent where the system does not tell. */
+  folder?: string;
+  home?: string;
+  /** Handbell started it, on a known session, but would not hear if the user switched to another. */
+  isOurs: boolean;
+}
+
+interface Accounts {
+  owners: ProcessInfo[];
+  terminals: KeptTerminal[];
+  tasks: { pid?: number }[];
+}
+
+export async function suspectsAmong(
+  running: ProcessInfo[],
+  agent: Agent,
+  { owners, terminals, tasks }: Accounts,
+): Promise<Suspect[]> {
+  const isAccountedFor = (info: ProcessInfo) =>
+    owners.some((owner) => owner.pid === info.pid || isWrapperOf(owner, info, agent));
+  const isOrUnder = (info: ProcessInfo, pid: number | undefined) => info.pid === pid || info.parentPid === pid;
+  const suspects: Suspect[] = [];
+  for (const info of running) {
+    if (!agent.program.isProcess(info.command) || isAccountedFor(info)) continue;
+    if (tasks.some((task) => isOrUnder(info, task.pid))) continue;
+    const terminal = terminals.find(({ record }) => isOrUnder(info, record?.agent?.pid));
+    if (terminal && (agent.ownership || !terminal.upSince)) continue;
+    const [folder, env] = await Promise.all([processes.folderOf(info.pid), processes.environmentOf(info.pid)]);
+    suspects.push({ agent, process: info, folder, home: env && agent.homeIn(env), isOurs: terminal !== undefined });
+  }
+  return suspects;
+}
+
+/**
+ * An agent may run as a wrapper and its child, and only the child is named. But a process that goes by the agent's bare
+ * name, and had run for a while when it started another, has a session of its own.
+ */
+function isWrapperOf(child: ProcessInfo, parent: ProcessInfo, agent: Agent): boolean {
+  const isAgentProper = parent.command === agent.program.name && child.startedAt - parent.startedAt > WRAPPER_START_MS;
+  return child.parentPid === parent.pid && !isAgentProper;
+}
+
+/** Why a session that nobody is known to own may be owned all the same. */
+export function doubtAbout(
+  transcript: Transcript,
+  suspects: Suspect[],
+  realFolder: (path: string) => string,
+): string | undefined {
+  const { agent, id, cwd, modifiedAt } = transcript;
+  const suspect = suspects.find(({ agent: its, process, folder, home, isOurs }) => {
+    if (its !== agent) return false;
+    // An agent that keeps records has none while it starts, or while it asks whether to trust the folder.
+    if (agent.ownership) return process.command.includes(id) && !/\bfork\b/.test(process.command);
+    const isInFolder = folder === undefined || (cwd !== undefined && realFolder(cwd) === folder);
+    const isWrittenSince = modifiedAt >= process.startedAt;
+    if (isOurs) return isInFolder && isWrittenSince;
+    return isInFolder || (isWrittenSince && (home === undefined || realPath(home) === realPath(transcript.home)));
+  });
+  return suspect && `${agent.label} is running (pid ${suspect.process.pid}) and has not said which session it has open`;
+}

@@ -1,0 +1,178 @@
+import { findAgent } from "../../agents";
+import { messageOf } from "../../platform/errors";
+import { Emitter } from "../../platform/events";
+import { statOf } from "../../platform/files";
+import type { Log } from "../../platform/log";
+import { coalesced } from "../../platform/scheduling";
+import type { LiveSession } from "../../sessions/live-session";
+import type { Tracker } from "../../sessions/tracker";
+import { MAX_DELIVERED_CHARACTERS } from "../result-text";
+import type { Letter, Letters } from "./outbox-store";
+import { type Routes, receiptsIn } from "./wake-routes";
+
+/** How often messages may wake a session with no prompt from a person in between. */
+export const MAX_CHAIN = 20;
+const LOOK_EVERY_MS = 2000;
+/** A session that has waited for a prompt this long since it fetched a message has dropped it. */
+const DROPPED_AFTER_MS = 15_000;
+const RETRY_POST_MS = 30_000;
+
+interface Recipient {
+  /** The turns that messages have begun since a person last did. */
+  chain: number;
+  /** The present turn, or the next, is a message's doing. */
+  wasWoken: boolean;
+  readySince?: number;
+  notBefore: number;
+}
+
+/** Gets letters to their sessions: once, in order, and only between turns, where Esc cannot discard them. */
+export class Outbox {
+  readonly changes = new Emitter();
+  readonly deliveries = new Emitter<Letter>();
+  readonly warnings = new Emitter<string>();
+  private readonly recipients = new Map<string, Recipient>();
+
+  constructor(
+    readonly letters: Letters,
+    readonly routes: Routes,
+    private readonly tracker: Tracker,
+    private readonly log: Log,
+  ) {}
+
+  start(): void {
+    this.tracker.changes.on(() => {
+      this.followTurns();
+      this.deliverSoon();
+    });
+    setInterval(() => this.deliverSoon(), LOOK_EVERY_MS).unref();
+    this.routes.removeStaleDoorbells().catch((error) => this.log("Could not tidy the doorbells", error));
+  }
+
+  post(...draft: Parameters<Letters["add"]>): void {
+    this.letters.add(...draft);
+    this.changes.fire();
+    this.deliverSoon();
+  }
+
+  notePersonSpoke(key: string): void {
+    this.recipientOf(key).chain = 0;
+  }
+
+  /** False if it is too late. */
+  withdraw(id: string): boolean {
+    if (this.letters.get(id)?.handed) return false;
+    this.letters.remove(id);
+    this.changes.fire();
+    return true;
+  }
+
+  /** For a session that has heard its doorbell. Empty if nothing is due. */
+  fetch(key: string): string {
+    const live = this.tracker.live.get(key);
+    const due = live ? this.dueTo(key, live) : [];
+    return live && due.length > 0 ? this.hand(key, live, due) : "";
+  }
+
+  private deliverSoon(): void {
+    if (this.letters.size > 0) this.deliverAll().catch((error) => this.log("Could not deliver messages", error));
+  }
+
+  private readonly deliverAll = coalesced(async () => {
+    for (const [key, letters] of this.letters.bySession) {
+      await this.settleHanded(key, letters);
+      const live = this.tracker.live.get(key);
+      const due = live ? this.dueTo(key, live) : [];
+      if (!live?.agent.inbox || due.length === 0) continue;
+      if ("post" in live.agent.inbox) await this.postTo(key, live, due);
+      else this.ring(key, live);
+    }
+  });
+
+  /** Handed letters end as delivered, or go back in the queue once it is certain that they never will be. */
+  private async settleHanded(key: string, letters: Letter[]): Promise<void> {
+    const handed = letters.filter((letter) => letter.handed);
+    const [{ to, handed: first } = {}] = handed;
+    const agent = to && findAgent(to.agent);
+    if (!to || !first || !agent?.inbox) return;
+    const live = this.tracker.live.get(key);
+    const quietSince = Math.max(first.at, this.recipientOf(key).readySince ?? Date.now());
+    const isDropped =
+      "fetchesFor" in agent.inbox && live && (live.startedAt > first.at || Date.now() - quietSince > DROPPED_AFTER_MS);
+
+    const path = this.tracker.catalog.get(agent, to.id)?.path ?? "";
+    const { arrived, offset } = await receiptsIn(
+      agent.inbox,
+      path,
+      first.offset,
+      handed.map(({ id }) => id),
+    );
+    for (const letter of handed) {
+      if (arrived.has(letter.id)) {
+        this.deliveries.fire(letter);
+        this.letters.remove(letter.id);
+        this.changes.fire();
+      } else if (isDropped) this.letters.save({ ...letter, handed: undefined });
+      else if (letter.handed) letter.handed.offset = offset;
+    }
+  }
+
+  /** As many of the oldest as fit in one message, and none while an earlier one is under way. */
+  private dueTo(key: string, live: LiveSession): Letter[] {
+    const letters = this.letters.bySession.get(key) ?? [];
+    const isOpen = live.state === "ready" && this.routes.canWake(live) && this.recipientOf(key).chain < MAX_CHAIN;
+    if (!isOpen || letters.some(({ handed }) => handed)) return [];
+    let length = 0;
+    return letters.filter(({ text }, index) => {
+      length += text.length;
+      return index === 0 || length <= MAX_DELIVERED_CHARACTERS;
+    });
+  }
+
+  private hand(key: string, live: LiveSession, letters: Letter[]): string {
+    const offset = statOf(this.tracker.catalog.get(live.agent, live.id)?.path ?? "")?.size ?? 0;
+    for (const letter of letters) this.letters.save({ ...letter, handed: { at: Date.now(), offset } });
+    const recipient = this.recipientOf(key);
+    Object.assign(recipient, { wasWoken: true, chain: recipient.chain + 1, notBefore: 0 });
+    if (recipient.chain === MAX_CHAIN)
+      this.warnings.fire(
+        `Messages have woken a ${live.agent.label} session ${MAX_CHAIN} times in a row. Any more wait for your next prompt there.`,
+      );
+    return letters.map(({ text }) => text).join("\n\n");
+  }
+
+  private ring(key: string, live: LiveSession): void {
+    const recipient = this.recipientOf(key);
+    if (Date.now() < recipient.notBefore) return;
+    recipient.notBefore = Date.now() + LOOK_EVERY_MS;
+    this.routes.ring(live);
+  }
+
+  private async postTo(key: string, live: LiveSession, letters: Letter[]): Promise<void> {
+    const recipient = this.recipientOf(key);
+    if (Date.now() < recipient.notBefore) return;
+    await this.routes.post(live, this.hand(key, live, letters)).catch((error) => {
+      for (const letter of letters) this.letters.save(letter);
+      Object.assign(recipient, { wasWoken: false, chain: recipient.chain - 1, notBefore: Date.now() + RETRY_POST_MS });
+      this.log(`Could not queue a message for ${key}: ${messageOf(error)}`);
+    });
+  }
+
+  private followTurns(): void {
+    for (const [key, recipient] of this.recipients) {
+      const state = this.tracker.live.get(key)?.state;
+      const wasReady = recipient.readySince !== undefined;
+      if (!state) this.recipients.delete(key);
+      if (wasReady && state !== "ready" && !recipient.wasWoken) recipient.chain = 0;
+      if (!wasReady && state === "ready") recipient.wasWoken = false;
+      recipient.readySince = state === "ready" ? (recipient.readySince ?? Date.now()) : undefined;
+    }
+  }
+
+  private recipientOf(key: string): Recipient {
+    const readySince = this.tracker.live.get(key)?.state === "ready" ? Date.now() : undefined;
+    const recipient = this.recipients.get(key) ?? { chain: 0, wasWoken: false, notBefore: 0, readySince };
+    this.recipients.set(key, recipient);
+    return recipient;
+  }
+}

@@ -1,0 +1,83 @@
+import { newKeeperId, startKeeper } from "../../keeper/client";
+import type { StateFolder } from "../../platform/state-folder";
+import type { RelayRequest } from "../../protocol/relay";
+import type { ResumeRequest, TaskRequest } from "../../protocol/requests/tasks";
+import type { Task } from "../../protocol/task";
+import type { Authority } from "../delegation/authority";
+import type { Delegator } from "../delegation/delegator";
+import { isReadOnly } from "../policy/policy";
+import type { Plan, TaskRecord } from "../records";
+import { policyOf, type Subagents } from "../subagents/subagents";
+import type { Tasks } from "../tasks";
+import { mirrored } from "./remote-run";
+import { relay } from "./ssh";
+
+/** Spawns tasks on other machines, whose own Handbell has the definitions, enforces the policy and judges the end. */
+export class RemoteLauncher {
+  constructor(
+    private readonly state: StateFolder,
+    private readonly services: { tasks: Tasks; subagents: Subagents; authority: Authority },
+  ) {}
+
+  async spawn(host: string, { madeIn, ...request }: TaskRequest, by: Delegator): Promise<Task> {
+    const subagent = request.subagent ?? (by.kind === "person" ? "worker" : "explorer");
+    const namesake = this.services.subagents
+      .all({ cwd: madeIn ?? request.cwd, env: by.env })
+      .find(({ name }) => name === subagent);
+    const policy = namesake && policyOf(namesake, () => false);
+    // What passes for read-only by its definition here is held to that there.
+    const ceiling = by.kind !== "person" && policy && isReadOnly(policy) ? policy : undefined;
+    await this.services.authority.permitHost(by, host, { subagent, isReadOnly: ceiling !== undefined });
+    const params = { ...request, subagent, ceiling, host: undefined, background: true };
+    const plan = {
+      instructions: "",
+      policy: ceiling ?? [],
+      models: request.models ?? [],
+      mode: request.executionMode,
+      timeLimitMs: request.timeLimitMinutes && request.timeLimitMinutes * 60_000,
+      home: "",
+      depth: 0,
+      maxDepth: 0,
+    };
+    return this.mirror(by, { method: "runTask", params }, plan, {
+      host,
+      madeIn,
+      background: request.background ?? false,
+    });
+  }
+
+  async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator): Promise<Task> {
+    const { authority } = this.services;
+    const { id, host = "", madeIn, subagent } = earlier.task;
+    authority.requireDescendant(by, earlier.task, "resume");
+    if (request.allow?.length) authority.requirePerson(by, "give a task more tools");
+    await authority.permitHost(by, host, { subagent, isReadOnly: earlier.plan.policy.length > 0 });
+    const params = { ...request, id: earlier.remoteId, background: false };
+    return this.mirror(by, { method: "resumeTask", params }, earlier.plan, {
+      host,
+      madeIn,
+      resumedFrom: id,
+      background: request.background ?? false,
+    });
+  }
+
+  private async mirror(
+    by: Delegator,
+    request: RelayRequest,
+    plan: Plan,
+    own: Partial<Task> & { host: string; background: boolean },
+  ): Promise<Task> {
+    const { tasks } = this.services;
+    tasks.requireRoom();
+    const remote = await relay(own.host, by.env, request);
+    // Its keeper holds the caller's environment, with which ssh connects again, and restarts a dead hub.
+    const keeper = newKeeperId();
+    const client = await startKeeper(this.state, { id: keeper, env: by.env, waiting: [] });
+    const { prompt, description } = remote;
+    const task = { ...tasks.blank(by), ...mirrored(remote), prompt, description, ...own } as Task;
+    return tasks.enqueue(
+      { format: 1, task, plan, keeper, remoteId: remote.id, usedBefore: { tokens: 0, costUsd: 0 }, logOffset: 0 },
+      client,
+    );
+  }
+}

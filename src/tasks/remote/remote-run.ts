@@ -1,0 +1,83 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { ownEnvironment } from "../../platform/environment";
+import { HandbellError, messageOf } from "../../platform/errors";
+import { hasEnded, type Task } from "../../protocol/task";
+import type { Ending } from "../records";
+import type { Workbench } from "../run/attempt";
+import { relay } from "./ssh";
+
+const RECONNECT_MS = { first: 1000, longest: 30_000 };
+
+/** What the other machine's record says. All else is this machine's own. */
+export function mirrored(remote: Task): Partial<Task> {
+  const { agent, subagent, cwd, model, executionMode, pid, sessionId, startedAt, endedAt, activity, tokens, costUsd } =
+    remote;
+  const { state, attempts, response, error, failure, denied, allowable, notes } = remote;
+  return {
+    agent,
+    subagent,
+    cwd,
+    model,
+    executionMode,
+    pid,
+    sessionId,
+    startedAt,
+    endedAt,
+    activity,
+    tokens,
+    costUsd,
+    state,
+    attempts,
+    response,
+    error,
+    failure,
+    denied,
+    allowable,
+    notes,
+  };
+}
+
+/** Mirrors a task that another machine's hub runs. Only that hub's word ends it: a lost connection is made again. */
+export class RemoteRun {
+  private interruption = new AbortController();
+
+  constructor(readonly bench: Pick<Workbench, "record" | "keeper" | "log" | "changed">) {}
+
+  stop(ending: Ending): void {
+    this.bench.record.stopping ??= ending;
+    this.bench.changed(true);
+    this.interruption.abort();
+  }
+
+  async run(): Promise<void> {
+    const { record, keeper, log, changed } = this.bench;
+    const { task } = record;
+    let pauseMs = RECONNECT_MS.first;
+    const take = (facts: Partial<Task>) => {
+      if (facts.state !== task.state || facts.activity !== task.activity)
+        log.add({ type: "state", state: facts.state, text: facts.activity ?? facts.error ?? facts.response });
+      const isNewState = facts.state !== task.state;
+      Object.assign(task, facts);
+      changed(isNewState);
+    };
+    const onTask = (remote: Task) => {
+      pauseMs = RECONNECT_MS.first;
+      take(mirrored(remote));
+    };
+
+    while (!hasEnded(task.state)) {
+      this.interruption = new AbortController();
+      const { signal } = this.interruption;
+      const request = { method: record.stopping ? "cancelTask" : "watch", params: { id: record.remoteId } } as const;
+      await relay(task.host ?? "", keeper.env ?? ownEnvironment(), request, { onTask, signal }).catch(async (error) => {
+        if (signal.aborted || hasEnded(task.state)) return;
+        if (error instanceof HandbellError && error.kind === "usage")
+          return take({ state: "lost", error: error.message, activity: undefined, endedAt: new Date().toISOString() });
+        take({ state: task.state, activity: `Out of touch, and trying again. ${messageOf(error)}` });
+        await delay(pauseMs, undefined, { signal }).catch(() => {});
+        pauseMs = Math.min(pauseMs * 2, RECONNECT_MS.longest);
+      });
+    }
+    await keeper.release().catch(() => {});
+  }
+}

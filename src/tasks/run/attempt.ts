@@ -1,0 +1,176 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import type { Agent } from "../../agents/agent";
+import type { Headless, RunEvent } from "../../agents/headless";
+import { commandFor, launchSite } from "../../agents/launch";
+import type { Exit } from "../../keeper/messages";
+import type { Environment } from "../../platform/environment";
+import { HandbellError } from "../../platform/errors";
+import { isFolder, makePrivateFolder, writeJson } from "../../platform/files";
+import { gateCommand } from "../../platform/installation/launchers";
+import type { StateFolder } from "../../platform/state-folder";
+import { readConfig } from "../../protocol/config";
+import type { ToolCall } from "../../protocol/policy";
+import type { Attempt, FailureKind } from "../../protocol/task";
+import { type GateFile, gatePathIn, wasApproved } from "../policy/gate";
+import { decide, permissionsOf } from "../policy/policy";
+import type { Ending, TaskRecord } from "../records";
+import { Progress } from "./attempt-progress";
+import { outputPaths, RunOutput } from "./run-output";
+import type { TaskKeeper } from "./task-keeper";
+import { redact, type TaskLog } from "./task-log";
+
+const LOOK_EVERY_MS = 150;
+/** The record has these, and a completed run's answer was logged as it was said. */
+const UNLOGGED: RunEvent["type"][] = ["usage", "session", "completed", "recovered"];
+/**
+ * How long an agent may retry by itself. If retrying is hopeless or another model waits, a moment. Otherwise until a retry
+ * fails a little later, or for longer while it is silent, since a retry that got through may be thinking.
+ */
+const PATIENCE = { retries: 2, briefMs: 3000, failingMs: 10_000, silentMs: 45_000 };
+/** How a program that catches these signals says that it ended by one. */
+const SIGNAL_CODES: Record<number, string> = { 129: "SIGHUP", 130: "SIGINT", 137: "SIGKILL", 143: "SIGTERM" };
+
+/** What all the attempts of one task work with. */
+export interface Workbench {
+  state: StateFolder;
+  agent: Agent;
+  headless: Headless;
+  record: TaskRecord;
+  keeper: TaskKeeper;
+  log: TaskLog;
+  /** The task's folder. */
+  folder: string;
+  /** Saves the record if `lasting`, and tells whoever watches. False if it could not be saved. */
+  changed(lasting: boolean): boolean;
+}
+
+export const scratchOf = ({ folder }: Workbench) => join(folder, "run");
+export const runName = ({ record }: Workbench) => `attempt-${record.task.attempts.length}`;
+const gatePathOf = (bench: Workbench) => gatePathIn(scratchOf(bench));
+
+/** Starts the agent for the task's last attempt. */
+export async function startAttempt(
+  bench: Workbench,
+  attempt: Attempt,
+  prompt: string,
+  env: Environment,
+): Promise<void> {
+  const { state, agent, record } = bench;
+  const { task, plan } = record;
+  if (!isFolder(task.cwd)) throw new HandbellError("failed", `The folder ${task.cwd} does not exist.`);
+  const [scratch, keep] = [scratchOf(bench), join(bench.folder, "session")];
+  rmSync(scratch, { recursive: true, force: true });
+  for (const folder of [scratch, keep]) makePrivateFolder(folder);
+  writeJson(gatePathOf(bench), {
+    taskId: task.id,
+    agent: agent.id,
+    cwd: task.cwd,
+    policy: plan.policy,
+  } satisfies GateFile);
+
+  const site = await launchSite(agent, { state, config: readConfig(state), env, home: plan.home });
+  const resume =
+    attempt.continued && task.sessionId ? { sessionId: task.sessionId, transcript: record.transcript } : undefined;
+  const prepared = await bench.headless.prepare({
+    site,
+    prompt,
+    resume,
+    scratch,
+    keep,
+    mode: task.executionMode,
+    cwd: task.cwd,
+    instructions: plan.instructions,
+    model: attempt.model,
+    permissions: permissionsOf(plan.policy),
+    gate: gateCommand(state, gatePathOf(bench)),
+  });
+  attempt.model ??= prepared.model;
+  task.sessionId = prepared.sessionId ?? resume?.sessionId;
+  record.transcript = prepared.transcript ?? resume?.transcript;
+  bench.changed(true);
+  const command = commandFor(site, { keeperId: record.keeper, cwd: task.cwd, args: prepared.args, env: prepared.env });
+  await bench.keeper.start(
+    runName(bench),
+    { ...command, endsAbruptly: prepared.endsAbruptly },
+    { stdin: prepared.stdin, ...outputPaths(scratch) },
+  );
+}
+
+/** Reads the attempt's output from its start until it has ended. `hasFallback` says whether another model could take over. */
+export async function followAttempt(
+  bench: Workbench,
+  attempt: Attempt,
+  hasFallback: () => boolean,
+): Promise<Ending & { hasActed: boolean }> {
+  const { record, keeper } = bench;
+  const { task, plan } = record;
+  const isForbidden = (call: ToolCall) => {
+    const decision = decide(plan.policy, call, task.cwd);
+    return decision === "deny" || (decision === "ask" && !wasApproved(gatePathOf(bench), call));
+  };
+  const progress = new Progress(record, attempt, isForbidden);
+  const reader = bench.headless.reader(permissionsOf(plan.policy));
+  const take = (event: RunEvent) => {
+    progress.take(event);
+    if (!UNLOGGED.includes(event.type)) bench.log.add(event);
+    bench.changed(event.type === "session");
+  };
+  const output = new RunOutput(scratchOf(bench), reader, take);
+  bench.log.rewindTo(record.logOffset);
+  task.pid = keeper.record?.agent?.pid;
+  bench.changed(true);
+
+  for (
+    let givenUpOn: { failure: FailureKind; message: string } | undefined, isStopping = false;
+    ;
+    await keeper.changes.until(() => keeper.record?.exit, LOOK_EVERY_MS)
+  ) {
+    const exit = await keeper.end();
+    await output.catchUp(exit !== undefined);
+    if (exit) {
+      if (exit !== "unseen" && !exit.stopped) reader.end?.(exit).forEach(take);
+      const { outcome, hasActed } = progress;
+      if (outcome?.type === "completed") task.response = outcome.response;
+      const gaveUp: Ending | undefined = givenUpOn && {
+        state: "failed",
+        failure: givenUpOn.failure,
+        error: givenUpOn.message,
+      };
+      const ending = record.stopping ?? gaveUp ?? endingOf(bench.agent, progress, exit, output.stderrTail);
+      return { ...ending, error: ending.error && redact(ending.error), hasActed };
+    }
+    if (!isStopping && hasRetriedEnough(progress.trouble, hasFallback())) givenUpOn = progress.trouble;
+    if (progress.outcome?.type === "failed" && progress.outcome.mustStop) givenUpOn ??= progress.outcome;
+    if (!isStopping && (record.stopping || givenUpOn)) {
+      isStopping = true;
+      await keeper.stopRun();
+    }
+  }
+}
+
+function hasRetriedEnough(trouble: Progress["trouble"], hasFallback: boolean): boolean {
+  if (!trouble) return false;
+  const isHopeless = trouble.failure === "auth" || trouble.failure === "missing-model";
+  const waited = Date.now() - trouble.since;
+  if (isHopeless || hasFallback) return trouble.retries >= PATIENCE.retries || waited >= PATIENCE.briefMs;
+  return trouble.latest - trouble.since >= PATIENCE.failingMs || waited >= PATIENCE.silentMs;
+}
+
+/** Exit codes lie, so the agent's own events come first. */
+function endingOf({ label }: Agent, { outcome, trouble }: Progress, exit: Exit | "unseen", stderr: string): Ending {
+  const signal = exit === "unseen" ? undefined : (exit.signal ?? (outcome ? undefined : SIGNAL_CODES[exit.code ?? 0]));
+  const wasStopped = exit !== "unseen" && exit.stopped;
+  // A hub that gave up on the agent's retries may have died before it could record why.
+  if (wasStopped && trouble) return { state: "failed", failure: trouble.failure, error: trouble.message };
+  if (signal || wasStopped || outcome?.type === "killed")
+    return { state: "killed", error: `${label} was ended from outside${signal ? ` (${signal})` : ""}.` };
+  if (outcome?.type === "completed") return { state: "completed" };
+  if (outcome) return { state: "failed", failure: outcome.failure, error: outcome.message };
+  if (exit === "unseen")
+    return { state: "lost", error: `Its keeper ended, as when the machine restarts, and ${label} left no result.` };
+  const words = stripVTControlCharacters(stderr).trim();
+  const error = exit.error ?? `${label} ended with exit code ${exit.code} and no result.${words && `\n${words}`}`;
+  return { state: "failed", failure: "other", error };
+}

@@ -1,0 +1,158 @@
+import { rmSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
+import { messageOf } from "../../platform/errors";
+import { duration } from "../../platform/text";
+import { type Attempt, isProviderFailure } from "../../protocol/task";
+import { MAX_CHAIN } from "../delegation/outbox";
+import { allowableOf } from "../policy/policy-changes";
+import type { Ending, TaskRecord } from "../records";
+import { followAttempt, runName, scratchOf, startAttempt, type Workbench } from "./attempt";
+import { usedAfter } from "./attempt-progress";
+
+const CONTINUATION =
+  "The model that worked on this task became unavailable part of the way through, and you are taking over. " +
+  "Check what has been done already, do not do it again, and finish the task.";
+
+const READING_MS = 1000;
+const SAVE_AGAIN_MS = 5000;
+
+export interface Admission {
+  /** Resolves when the task may start, or is being stopped. */
+  turn(): Promise<void>;
+  /** Runs `start` only while no other process owns the task's session. */
+  claimSession(start: () => Promise<void>): Promise<void>;
+  childReports(): Promise<TaskRecord["reports"]>;
+  /** Nobody would get their results. */
+  endChildren(): Promise<void>;
+}
+
+/** One task from its queueing to its end. A new hub makes a new one from the record, which goes on where the last one was. */
+export class TaskRun {
+  constructor(
+    readonly bench: Workbench,
+    private readonly admission: Admission,
+  ) {}
+
+  /** The first reason given is the one recorded. */
+  stop(ending: Ending): void {
+    this.bench.record.stopping ??= ending;
+    this.bench.changed(true);
+  }
+
+  /** Never rejects: whatever happens, the record ends in a true state, and only once no process is left. */
+  async run(): Promise<void> {
+    const { bench } = this;
+    const { task } = bench.record;
+    const { state, failure, error } = await this.attemptAll().catch(
+      (thrown): Ending => ({ state: "failed", failure: "other", error: messageOf(thrown) }),
+    );
+    await Promise.allSettled([bench.keeper.stopRun(), this.admission.endChildren()]);
+    const endedAt = new Date().toISOString();
+    const last = task.attempts.at(-1);
+    if (last && !last.endedAt) Object.assign(last, { state, failure, error, endedAt });
+    bench.log.add({ type: "ended", state, failure, error });
+    Object.assign(task, { state, failure, error, endedAt, activity: undefined });
+    if (task.denied.length > 0) task.allowable = allowableOf(bench.record.plan.policy, task.denied, task.cwd);
+    // Until the end is on disk, as when that is full, the keeper's record and the output stay for the next hub to read.
+    while (!bench.changed(true)) await delay(SAVE_AGAIN_MS);
+    await bench.keeper.release().catch(() => {});
+    rmSync(scratchOf(bench), { recursive: true, force: true });
+  }
+
+  private async attemptAll(): Promise<Ending> {
+    const { bench } = this;
+    const { record, keeper } = bench;
+    const { task, plan } = record;
+    if (task.state === "queued") await this.admission.turn();
+    const timer = this.limitTime();
+    try {
+      for (let next: Pick<Attempt, "continued"> = { continued: task.resumedFrom !== undefined }; ; ) {
+        let attempt = task.attempts.at(-1);
+        if (!attempt || attempt.endedAt || keeper.record?.run !== runName(bench)) {
+          // An attempt that the last hub recorded and never started is made afresh.
+          if (attempt && !attempt.endedAt) next = task.attempts.pop() ?? next;
+          if (record.stopping) return record.stopping;
+          if (!keeper.env)
+            return {
+              state: "lost",
+              error: "Its keeper ended before the agent was started, as when the machine restarts.",
+            };
+          attempt = await this.begin(next.continued, keeper.env);
+          if (keeper.record?.run !== runName(bench))
+            return (
+              record.stopping ?? {
+                state: "lost",
+                error: `Its keeper ended while ${bench.agent.label} was being started.`,
+              }
+            );
+        }
+        const hasFallback = () =>
+          this.failures + 1 < plan.models.length && task.denied.length === 0 && keeper.env !== undefined;
+        const { hasActed, ...ending } = await followAttempt(bench, attempt, hasFallback);
+        const reports = ending.state === "completed" ? await this.admission.childReports() : undefined;
+        if (reports) task.response = undefined;
+        if (reports && record.stopping) return record.stopping;
+        if (reports && task.attempts.length - this.failures > MAX_CHAIN)
+          return {
+            state: "failed",
+            failure: "other",
+            error: `Its children's results woke it ${MAX_CHAIN} times, and it was still delegating.`,
+          };
+        const continued = hasActed || attempt.continued || reports !== undefined;
+        const goesOn = reports || (isProviderFailure(ending.failure) && hasFallback());
+        if (!goesOn || (continued && !task.sessionId)) return ending;
+        record.reports = reports ?? record.reports;
+        // It is saved together with the next attempt, so a new hub always finds one that is open.
+        Object.assign(attempt, ending, { sessionId: task.sessionId, endedAt: new Date().toISOString() });
+        record.usedBefore = continued ? usedAfter(record, attempt) : { tokens: 0, costUsd: 0 };
+        next = { continued };
+      }
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Each has used up one of its models. */
+  private get failures(): number {
+    return this.bench.record.task.attempts.filter(({ state }) => state === "failed").length;
+  }
+
+  private async begin(continued: boolean | undefined, env: Record<string, string>): Promise<Attempt> {
+    const { bench } = this;
+    const { record } = bench;
+    const { task, plan } = record;
+    const isFallback = task.attempts.at(-1)?.state === "failed";
+    const attempt: Attempt = {
+      model: plan.models[this.failures] ?? task.model,
+      startedAt: new Date().toISOString(),
+      continued: continued || undefined,
+    };
+    const asked = record.reports?.prompt ?? task.prompt;
+    const prompt = isFallback && continued ? `${CONTINUATION}\n\nThe last prompt was:\n${asked}` : asked;
+    const start = () => {
+      bench.log.add({ type: "attempt", model: attempt.model, after: task.attempts.at(-1)?.error, prompt });
+      record.logOffset = bench.log.size;
+      task.attempts.push(attempt);
+      Object.assign(task, {
+        state: isFallback ? "retrying" : "running",
+        model: attempt.model,
+        activity: "Starting",
+        pid: undefined,
+      });
+      return startAttempt(bench, attempt, prompt, env);
+    };
+    await (task.state === "queued" && continued ? this.admission.claimSession(start) : start());
+    return attempt;
+  }
+
+  private limitTime(): NodeJS.Timeout | undefined {
+    const { task, plan, stopping } = this.bench.record;
+    if (stopping) return undefined;
+    task.startedAt ??= new Date().toISOString();
+    if (!plan.timeLimitMs) return undefined;
+    const error = `It reached its time limit of ${duration(plan.timeLimitMs)}.`;
+    const left = Date.parse(task.startedAt) + plan.timeLimitMs - Date.now();
+    // A run that ended in time, while there was no hub, gets a moment to be read.
+    return setTimeout(() => this.stop({ state: "failed", failure: "time-limit", error }), Math.max(READING_MS, left));
+  }
+}

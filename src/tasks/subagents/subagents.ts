@@ -1,0 +1,202 @@
+import { join } from "node:path";
+import { AGENTS } from "../../agents";
+import { isInstalled } from "../../agents/program";
+import { rootOf } from "../../context/rules/rulebook";
+import type { Environment } from "../../platform/environment";
+import { HandbellError, messageOf } from "../../platform/errors";
+import { entriesOf, isFolder, isInside, peekJson, readText, realPath, statOf, writeJson } from "../../platform/files";
+import { fieldsOf } from "../../platform/json";
+import type { StateFolder } from "../../platform/state-folder";
+import { readConfig, settingsFor } from "../../protocol/config";
+import type { Problem } from "../../protocol/context";
+import type { Policy, ToolRule } from "../../protocol/policy";
+import type { SubagentSummary } from "../../protocol/task";
+import { WORKER_RULES } from "../policy/policy";
+import { withoutInheritance } from "../policy/policy-changes";
+import { BUILT_INS } from "./built-ins";
+import { type Definition, definitionFrom, delegationRules, type Origin, parseDefinition } from "./definition";
+
+const MAX_FILE_BYTES = 1024 * 1024;
+const MAX_FOLDER_DEPTH = 8;
+
+/** A definition as it stands for one project. */
+export interface Subagent extends Definition {
+  /** Set while a project's definition is not approved: it gets no more than this one would. */
+  ceiling?: Definition;
+  /** Unapproved, it names another agent than the user's usual one, whose settings may leave more open. */
+  choosesAgent?: boolean;
+}
+
+export interface Place {
+  cwd: string;
+  env: Environment;
+}
+
+/** Finds the definitions in force. Files are read at each use, so a saved change applies at once. */
+export class Subagents {
+  /** Defined in code by other extensions, for as long as their window is open. */
+  readonly registered = new Set<Definition>();
+  private readonly approvalsPath: string;
+
+  constructor(private readonly state: StateFolder) {
+    this.approvalsPath = state.file("approvals.json");
+  }
+
+  all(place: Place): Subagent[] {
+    return [...this.survey(place).inForce.values()].filter(({ disable }) => !disable);
+  }
+
+  named(name: string, place: Place): Subagent {
+    const subagent = this.survey(place).inForce.get(name);
+    if (!subagent) {
+      const names = this.all(place).map((known) => known.name);
+      throw new HandbellError("usage", `There is no subagent "${name}". Choose from ${names.join(", ")}.`);
+    }
+    if (subagent.disable) throw new HandbellError("usage", `The subagent "${name}" is disabled in ${subagent.source}.`);
+    const errors = [subagent, subagent.ceiling]
+      .flatMap((one) => one?.problems ?? [])
+      .filter(({ severity }) => severity === "error");
+    if (errors.length === 0) return subagent;
+    const list = errors.map(({ source, line, message }) => `${source}:${line}: ${message}`).join("\n");
+    throw new HandbellError("usage", `The subagent "${name}" has mistakes:\n${list}`);
+  }
+
+  /** Those of every definition that was read, whether it is in force or not. */
+  problems(place: Place): Problem[] {
+    return this.survey(place).read.flatMap(({ problems }) => problems);
+  }
+
+  /** `digest` is of the content that the user saw. */
+  approve(name: string, place: Place, digest?: string): void {
+    const subagent = this.named(name, place);
+    if (subagent.scope !== "project")
+      throw new HandbellError("usage", `"${name}" is not a project's subagent, so it needs no approval.`);
+    if (digest !== undefined && digest !== subagent.digest)
+      throw new HandbellError("refused", `${subagent.source} has changed meanwhile. Look at it again.`);
+    writeJson(this.approvalsPath, {
+      format: 1,
+      digests: { ...this.approvals(), [subagent.source ?? ""]: subagent.digest },
+    });
+  }
+
+  defaultAgent(env: Environment): string {
+    const config = readConfig(this.state);
+    const installed = AGENTS.find((agent) => isInstalled(agent, settingsFor(config, agent.id), env));
+    return config.tasks.defaultAgent || ((installed ?? AGENTS[0])?.id ?? "");
+  }
+
+  private approvals() {
+    return fieldsOf(fieldsOf(peekJson(this.approvalsPath)).digests);
+  }
+
+  private survey({ cwd, env }: Place): { read: Definition[]; inForce: Map<string, Subagent> } {
+    const root = rootOf(cwd);
+    // The first agent's definitions win over the others', and our own over all.
+    const agents = AGENTS.toReversed();
+    const userFolders = [
+      ...agents.flatMap((agent) => agent.definitions?.userFolders(env).map((folder) => ({ folder, agent })) ?? []),
+      { folder: this.state.file("agents"), agent: undefined },
+    ];
+    const projectFolders = [...new Set([root, realPath(cwd)])]
+      .flatMap((base) => [
+        ...agents.flatMap(
+          (agent) => agent.definitions?.projectFolders.map((folder) => ({ folder: join(base, folder), agent })) ?? [],
+        ),
+        { folder: join(base, ".handbell", "agents"), agent: undefined },
+      ])
+      .filter(({ folder }) => !userFolders.some((user) => realPath(user.folder) === realPath(folder)));
+    const own = [
+      ...BUILT_INS,
+      ...this.registered,
+      ...userFolders.flatMap(({ folder, agent }) => readFolder(folder, { scope: "user", agent })),
+    ];
+    const projects = projectFolders.flatMap(({ folder, agent }) =>
+      readFolder(folder, { scope: "project", agent }, root),
+    );
+
+    const trusted = new Map(own.map((definition) => [definition.name, definition]));
+    const inForce = new Map<string, Subagent>(trusted);
+    const approvals = this.approvals();
+    for (const definition of projects) {
+      const { name, source = "", digest } = definition;
+      if (BUILT_INS.some((builtIn) => builtIn.name === name)) {
+        const message = `A project cannot replace the built-in subagent "${name}", so this file is not used. Give it another name.`;
+        definition.problems.push({ severity: "warning", source, line: 1, message });
+      } else {
+        const ceiling =
+          digest && approvals[source] === digest ? undefined : (trusted.get(name) ?? trusted.get("worker"));
+        const choosesAgent =
+          ceiling && definition.agent ? definition.agent !== (ceiling.agent ?? this.defaultAgent(env)) : false;
+        inForce.set(name, { ...definition, ceiling, choosesAgent });
+      }
+    }
+    return { read: [...own, ...projects], inForce };
+  }
+}
+
+export function policyOf(subagent: Subagent, mayGoDeeper: (definition: Definition) => boolean): Policy {
+  const { rules, onlyTools, ceiling, choosesAgent } = subagent;
+  const limit = ceiling ? policyOf(ceiling, mayGoDeeper) : [];
+  const isAllowlist = rules.some(({ decision, tool }) => decision === "allow" && tool !== "task");
+  const delegation = delegationRules(subagent, mayGoDeeper(subagent));
+  const anyDelegation: ToolRule = { tool: "task", decision: "allow" };
+  return [
+    [...(isAllowlist ? [] : WORKER_RULES), ...delegation, ...rules],
+    ...(onlyTools ? [[...onlyTools, anyDelegation]] : []),
+    ...(choosesAgent ? withoutInheritance(limit) : limit),
+  ];
+}
+
+/** Whether approval could give it anything. */
+export function awaitsApproval({ ceiling, choosesAgent, rules, allowedSubagents, maxDepth = 1 }: Subagent): boolean {
+  const asksForMore = rules.some(({ decision }) => decision !== "deny") || allowedSubagents.length > 0 || maxDepth > 1;
+  return ceiling !== undefined && (asksForMore || choosesAgent || ceiling.scope !== "built-in");
+}
+
+export function summaryOf(subagent: Subagent): SubagentSummary {
+  const { name, description, scope, source, agent, background, problems } = subagent;
+  return {
+    name,
+    description,
+    scope,
+    source,
+    agent,
+    background,
+    problems,
+    awaitsApproval: awaitsApproval(subagent) ? subagent.digest : undefined,
+  };
+}
+
+/** With `root`, nothing outside it is read. */
+function readFolder(folder: string, origin: Origin, root?: string, depth = 0): Definition[] {
+  const names = depth > MAX_FOLDER_DEPTH ? [] : entriesOf(folder).map(({ name }) => name);
+  return names.sort().flatMap((name) => {
+    const source = join(folder, name);
+    if (name.startsWith(".") || name === "node_modules" || (root && !isInside(root, realPath(source)))) return [];
+    // A link to a folder above would never end.
+    if (isFolder(source))
+      return isInside(realPath(source), realPath(folder)) ? [] : readFolder(source, origin, root, depth + 1);
+    return /\.md$/i.test(name) && !/^readme\.md$/i.test(name) ? [readFile(source, name, origin)] : [];
+  });
+}
+
+function readFile(source: string, name: string, origin: Origin): Definition {
+  try {
+    const stats = statOf(source);
+    if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) throw new Error("it must be a file of 1 MB at most");
+    const text = readText(source) ?? "";
+    if (text.includes("\0")) throw new Error("it is not UTF-8 text. Save it as UTF-8");
+    return parseDefinition(text, { ...origin, source });
+  } catch (error) {
+    const problem: Problem = {
+      severity: "error",
+      source,
+      line: 1,
+      message: `This definition cannot be read: ${messageOf(error)}.`,
+    };
+    return {
+      ...definitionFrom({ name: name.slice(0, -".md".length) }, "", { ...origin, source }),
+      problems: [problem],
+    };
+  }
+}

@@ -1,0 +1,146 @@
+import { existsSync } from "node:fs";
+import { agentNamed } from "../../agents";
+import type { Edit } from "../../agents/conversation";
+import { hasCode } from "../../platform/errors";
+import { statOf } from "../../platform/files";
+import { breather } from "../../platform/scheduling";
+import type { Entry } from "../../protocol/conversation";
+import { type Source, TranscriptFile } from "../reading/transcript-file";
+import { rememberedRealPaths } from "../workspace-scope";
+import { Passages } from "./passages";
+import type { SearchStore } from "./store";
+
+const MAX_MESSAGE_CHARACTERS = 1_000_000;
+const MAX_OPEN_CALLS = 50;
+const COMMIT_EVERY_BYTES = 64 * 1024 * 1024;
+
+export interface IndexSource extends Source {
+  /** The key of the top-level session that it belongs to. */
+  session: string;
+  title: string;
+}
+
+/** How far a transcript has been indexed. */
+interface Progress {
+  version: number;
+  /** The file's size and time when it was last read to its end. */
+  stamp?: string;
+  title?: string;
+  offset: number;
+  seam?: string;
+  passage: number;
+  lastMessage?: string;
+  /** The edits that have been asked for, and whose results are yet to be read. */
+  openCalls: { id: string; offset: number; files: string[] }[];
+}
+
+/** Keeps the index up with transcripts, reading only what has been added to each. Runs one job at a time. */
+export class Indexer {
+  private readonly realPath = rememberedRealPaths();
+
+  constructor(private readonly store: SearchStore) {}
+
+  async update(sources: IndexSource[], gone: string[]): Promise<void> {
+    this.store.run("BEGIN");
+    try {
+      for (const path of gone) this.remove(path);
+      for (const source of sources) {
+        await this.catchUp(source).catch((error) => {
+          // Doctor reports the transcripts that cannot be read.
+          if (!hasCode(error, "ENOENT", "EACCES", "EPERM", "EISDIR")) throw error;
+          this.remove(source.path);
+        });
+      }
+      this.store.run("COMMIT");
+    } finally {
+      this.store.rollBack();
+    }
+  }
+
+  /** Removes the transcripts that were deleted while nobody watched. */
+  async sweep(): Promise<void> {
+    const gone: string[] = [];
+    const breathe = breather();
+    for (const { path } of this.store.all<{ path: string }>("SELECT path FROM transcripts")) {
+      if (!existsSync(path)) gone.push(path);
+      await breathe();
+    }
+    await this.update([], gone);
+  }
+
+  private async catchUp(source: IndexSource): Promise<void> {
+    const { version } = agentNamed(source.agent).conversation;
+    const stats = statOf(source.path);
+    const stamp = `${stats?.size} ${stats?.mtimeMs}`;
+    const saved = this.saved(source.path);
+    const known = saved?.progress.version === version ? saved : undefined;
+    if (known?.progress.stamp === stamp && known.progress.title === source.title && known.session === source.session)
+      return;
+
+    await TranscriptFile.with(source, async (file) => {
+      const goesOn = known && known.progress.seam === (await file.seam(known.progress.offset));
+      const { id, progress } = goesOn ? known : this.begin(source, version);
+      const passages = new Passages(this.store, id, progress.passage);
+      const save = async (atEnd: boolean) => {
+        passages.save();
+        const seam = await file.seam(progress.offset);
+        const reached = { ...progress, seam, title: source.title, passage: passages.last, stamp: atEnd ? stamp : "" };
+        const sql = "UPDATE transcripts SET session = ?, progress = ? WHERE id = ?";
+        this.store.run(sql, source.session, JSON.stringify(reached), id);
+      };
+      if (progress.title !== source.title) passages.setTitle(source.title);
+
+      let committed = progress.offset;
+      file.wantsResults = () => progress.openCalls.length > 0;
+      file.onEntry = (entry) => this.take(entry, id, progress, passages);
+      for await (const { end } of file.forwards(progress.offset)) {
+        progress.offset = end;
+        if (end - committed < COMMIT_EVERY_BYTES) continue;
+        await save(false);
+        for (const sql of ["COMMIT", "BEGIN"]) this.store.run(sql);
+        committed = end;
+      }
+      await save(true);
+    });
+  }
+
+  private take(entry: Entry<Edit>, transcript: number, progress: Progress, passages: Passages): void {
+    if (entry.kind === "note") return;
+    if (entry.kind !== "call") {
+      const message = `${entry.id} ${entry.text.length}`;
+      if (message !== progress.lastMessage) passages.add(entry.text.slice(0, MAX_MESSAGE_CHARACTERS), entry.offset);
+      progress.lastMessage = message;
+      return;
+    }
+    const asked = progress.openCalls.find(({ id }) => id === entry.id);
+    const files = entry.edits?.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : path)) ?? asked?.files;
+    if (!files) return;
+    const call = { id: entry.id, offset: asked?.offset ?? entry.offset, files };
+    const others = progress.openCalls.filter((other) => other !== asked);
+    progress.openCalls = entry.status ? others : [...others, call].slice(-MAX_OPEN_CALLS);
+    for (const file of entry.status === "done" ? files : []) {
+      const row = [transcript, this.realPath(file), call.offset, entry.at ?? 0];
+      this.store.run("INSERT OR REPLACE INTO edits VALUES (?, ?, ?, ?)", ...row);
+    }
+  }
+
+  private saved(path: string): { id: number; session: string; progress: Progress } | undefined {
+    const sql = "SELECT id, session, progress FROM transcripts WHERE path = ?";
+    const [row] = this.store.all<{ id: number; session: string; progress: string }>(sql, path);
+    return row && { ...row, progress: JSON.parse(row.progress) };
+  }
+
+  private begin({ path, session }: IndexSource, version: number): { id: number; progress: Progress } {
+    this.remove(path);
+    const id = this.store.run("INSERT INTO transcripts (path, session, progress) VALUES (?, ?, '{}')", path, session);
+    return { id, progress: { version, offset: 0, passage: 1, openCalls: [] } };
+  }
+
+  private remove(path: string): void {
+    const id = this.saved(path)?.id;
+    if (id === undefined) return;
+    new Passages(this.store, id).removeAll();
+    this.store.run("DELETE FROM edits WHERE transcript = ?", id);
+    this.store.run("DELETE FROM transcripts WHERE id = ?", id);
+  }
+}

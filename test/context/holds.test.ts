@@ -1,0 +1,353 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { mock } from "node:test";
+import { agentNamed } from "../../src/agents";
+import { onlyAfterReads } from "../../src/agents/codex/reads";
+import { wholeWrite } from "../../src/agents/edits";
+import { inDialect } from "../../src/agents/hook-answers";
+import { Holds } from "../../src/context/holds";
+import { Ledger } from "../../src/context/ledger";
+import { Rulebook } from "../../src/context/rules/rulebook";
+import { StateFolder } from "../../src/platform/state-folder";
+import { HOLD_NOTICE } from "../../src/protocol/context";
+import { contextSettings } from "../../src/protocol/context-settings";
+import { scratchFolderPerTest } from "../support/scratch";
+import { until } from "../support/until";
+
+describe("holds", () => {
+  const scratch = scratchFolderPerTest();
+  const at = (path: string) => join(scratch.path, path);
+  const rules = (...entries: string[]) =>
+    scratch.write("AGENTS.yaml", `context:\n${entries.map((entry) => `- { ${entry} }\n`).join("")}`);
+  let holds: Holds;
+  let state: StateFolder;
+  let settings;
+  let hasWindow: boolean;
+  let live: Record<string, string>;
+
+  beforeEach(() => {
+    mkdirSync(at("state"));
+    [state, settings, hasWindow, live] = [
+      new StateFolder(at("state")),
+      contextSettings.parse({}),
+      true,
+      { one: "working", two: "working" },
+    ];
+    const roster = { nameOf: (session) => `Agent ${session}`, stateOf: (session) => live[session] };
+    const rulebook = new Rulebook(() => settings.formats);
+    holds = new Holds({
+      state,
+      rulebook,
+      roster,
+      settings: () => settings,
+      hasWindow: () => hasWindow,
+      ledger: new Ledger(state, assert.fail),
+    });
+    rules("content: CENTS, match: '*.ts'");
+  });
+  // The ledger saves in the next turn of the event loop.
+  afterEach(() => new Promise((resolve) => setTimeout(resolve, 2)));
+
+  function conversation(session: string, { agent = "claude", subagentId = undefined } = {}) {
+    const writer = { agent: agentNamed(agent), session, folder: scratch.path, root: scratch.path };
+    const hook = (event) => ({ writer, payload: {}, event: { sessionId: session, subagentId, ...event } });
+    const printed = (answer) => {
+      answer.settle?.(true);
+      return inDialect(answer, writer.agent, {});
+    };
+    const say = (event) => printed(holds.answer(hook(event)));
+    const writing = (paths: string[]) => ({ writes: paths.map((path) => wholeWrite(at(path), "new")) });
+    return {
+      say,
+      prompt: () => say({ opensTurn: true }),
+      respond: () => say({ conversation: "delivered" }),
+      write: (...paths: string[]) => say(writing(paths)),
+      wrote: (path: string) => say({ written: [scratch.write(path, "new")] }),
+      read: (path: string) => say({ read: [scratch.write(path, "old")] }),
+      review: (path: string, signal = new AbortController().signal) =>
+        holds.review(hook(writing([path])), signal).then(printed),
+    };
+  }
+
+  it("holds every write of a response, and passes them once the model has had the reason", () => {
+    const one = conversation("one");
+    for (const path of ["a.ts", "b.ts", "a.ts"])
+      assert.match(one.write(path), new RegExp(`"${HOLD_NOTICE}.*CENTS.*apply the change again`));
+    assert.deepEqual([one.write("a.md"), existsSync(state.file("held"))], ["", true]);
+    one.respond();
+    assert.deepEqual([one.write("a.ts", "c.ts"), existsSync(state.file("held"))], ["", false]);
+  });
+
+  it("never loops, even if the agent does not tell of the model's next response", () => {
+    const one = conversation("one");
+    const answers = Array.from({ length: 40 }, () => one.write("a.ts") !== "");
+    assert.deepEqual([answers.indexOf(false), answers.lastIndexOf(true)], [24, 23]);
+  });
+
+  it("counts a rule as seen by one conversation, in one wording, until it forgets", () => {
+    const one = conversation("one");
+    const isHeldOnce = (who = one) => [who.write("a.ts") !== "", who.respond(), who.write("a.ts")].join() === "true,,";
+    assert.ok(isHeldOnce());
+    assert.ok(isHeldOnce(conversation("two")), "another session");
+    assert.ok(isHeldOnce(conversation("one", { subagentId: "child" })), "a subagent");
+    rules("content: EUROS, match: '*.ts'");
+    one.write("a.ts");
+    one.say({ conversation: "abandoned" });
+    assert.ok(isHeldOnce(), "a new wording, whose first reason was never sent");
+    one.say({ conversation: "forgotten" });
+    assert.ok(isHeldOnce(), "after a compaction");
+    one.say({ summary: "first" });
+    assert.ok(isHeldOnce(), "after a summary");
+    one.say({ summary: "first" });
+    assert.equal(one.write("a.ts"), "");
+  });
+
+  it("adds rules to a read, and still holds a write of that same response", () => {
+    const one = conversation("one");
+    assert.match(one.read("a.ts"), /additionalContext.*CENTS/);
+    assert.deepEqual([one.read("b.ts"), one.write("a.ts").includes("CENTS")], ["", true]);
+    const two = conversation("two");
+    two.read("a.ts");
+    two.respond();
+    assert.equal(two.write("a.ts"), "");
+  });
+
+  it("follows a write with the after rules of what it was before", () => {
+    rules("content: CREATED, on: create, when: after", "content: EDITED, on: edit, when: after");
+    const one = conversation("one");
+    const after = () => [one.write("a.ts"), one.wrote("a.ts").match(/CREATED|EDITED/g)];
+    assert.deepEqual(
+      [after(), after(), after()],
+      [
+        ["", ["CREATED"]],
+        ["", ["EDITED"]],
+        ["", null],
+      ],
+    );
+  });
+
+  it("holds for neither a decision nor a general rule, and gives the latter anew after a compaction", () => {
+    scratch.write("AGENTS.yaml", "decisions: [{ decision: A, rationale: B }]");
+    scratch.write(".cursor/rules/a.mdc", "---\nalwaysApply: true\n---\nGENERAL");
+    const one = conversation("one");
+    assert.deepEqual([one.write("a.ts"), holds.upcoming.all], ["", []]);
+    assert.deepEqual([one.prompt().includes("GENERAL"), one.prompt()], [true, ""]);
+    one.say({ conversation: "forgotten" });
+    assert.match(one.read("a.ts"), /GENERAL/);
+  });
+
+  it("names a rule that is too long to add to a read, and gives it whole in a hold", () => {
+    const long = "x".repeat(12_000);
+    rules(`content: ${long}`, "content: SHORT");
+    const one = conversation("one");
+    const added = one.read("a.ts");
+    assert.ok(added.length < 10_000 && added.includes("SHORT") && added.includes(at("AGENTS.yaml")));
+    one.respond();
+    assert.ok(one.write("a.ts").includes(long));
+  });
+
+  it("leaves out an AGENTS.md that the agent has loaded itself", () => {
+    scratch.write("AGENTS.md", "OURS");
+    let sessions = 0;
+    const told = () =>
+      ["claude", "pi", "codex", "gemini"].filter((agent) => conversation(`s${sessions++}`, { agent }).prompt());
+    assert.deepEqual(told(), ["gemini"]);
+    scratch.write("CLAUDE.md", "Other things");
+    scratch.write("AGENTS.override.md", "Other things");
+    scratch.write(".gemini/settings.json", '{ "context": { "fileName": ["AGENTS.md"] } }');
+    assert.deepEqual(told(), ["claude", "pi", "codex"]);
+    scratch.write("CLAUDE.md", "See @AGENTS.md\n");
+    assert.deepEqual(told(), ["pi", "codex"]);
+  });
+
+  it("gives a paused session its rules after the write, and remembers both beyond the hub", async () => {
+    const one = conversation("one");
+    holds.ledger.setPaused("one", true);
+    assert.deepEqual(
+      [one.write("a.ts"), one.wrote("a.ts").includes("CENTS"), conversation("two").write("b.ts") !== ""],
+      ["", true, true],
+    );
+    assert.deepEqual(holds.ledger.givenTo("one"), [], "the model has yet to read it");
+    one.respond();
+    const [given] = await until("the ledger", () =>
+      [new Ledger(state, assert.fail).givenTo("one")].find((some) => some.length),
+    );
+    assert.deepEqual([given.excerpt, given.path, given.occasion], ["CENTS", at("a.ts"), "after"]);
+    assert.deepEqual([...new Ledger(state, assert.fail).paused], ["one"]);
+  });
+
+  it("says nothing at all when it is off", () => {
+    settings.mode = "off";
+    const one = conversation("one");
+    conversation("two").wrote("a.ts");
+    assert.deepEqual([one.prompt(), one.read("b.ts"), one.write("a.ts"), one.wrote("a.ts")], ["", "", "", ""]);
+  });
+
+  it("shows a write until it is made or its turn is over, and a change until its session ends", () => {
+    const one = conversation("one");
+    one.write("c.ts");
+    one.say({ lifecycle: "stop" });
+    one.write("a.ts", "b.ts");
+    one.wrote("a.ts");
+    const later = mock.method(Date, "now", () => Number.MAX_SAFE_INTEGER);
+    const shown = ["working", "ready", undefined].map((now) => {
+      live.one = now;
+      holds.sweep();
+      return [holds.upcoming.all.map(({ path, writer }) => [path, writer]), holds.collisions.activity.changed.length];
+    });
+    later.mock.restore();
+    assert.deepEqual(shown, [
+      [[[at("b.ts"), "Agent one"]], 1],
+      [[], 1],
+      [[], 0],
+    ]);
+  });
+
+  describe("on a collision", () => {
+    it("holds once for each change by another live session that this one has not looked at", () => {
+      const [one, two] = [conversation("one"), conversation("two", { agent: "pi" })];
+      two.wrote("a.md");
+      assert.match(one.write("a.md"), /Agent two is also at work here, and has changed a\.md/);
+      assert.match(holds.collisions.activity.collisions[0].message, /Agent one .* after Agent two had changed it/);
+      one.respond();
+      assert.deepEqual([one.write("a.md"), two.write("a.md")], ["", ""]);
+      two.wrote("a.md");
+      assert.notEqual(one.write("a.md"), "");
+      two.wrote("a.md");
+      one.read("a.md");
+      assert.equal(one.write("a.md"), "");
+      two.wrote("a.md");
+      live.two = undefined;
+      assert.equal(one.write("a.md"), "");
+    });
+
+    it("holds once for each spell of unsaved changes", () => {
+      const [one, window] = [conversation("one"), {}];
+      holds.collisions.setUnsaved(window, [at("a.md")]);
+      assert.match(one.write("a.md"), /unsaved changes in a\.md/);
+      one.respond();
+      holds.collisions.setUnsaved(window, [at("b.md"), at("a.md")]);
+      assert.deepEqual([one.write("a.md"), holds.collisions.activity.collisions.length], ["", 1]);
+      holds.collisions.setUnsaved(window, []);
+      assert.deepEqual(holds.collisions.activity.collisions, []);
+      holds.collisions.setUnsaved(window, [at("a.md")]);
+      assert.notEqual(one.write("a.md"), "");
+      settings.collisions = false;
+      assert.equal(one.write("a.md"), "");
+    });
+  });
+
+  describe("in review mode", () => {
+    beforeEach(() => Object.assign(settings, { mode: "review", reviewSeconds: 0.01 }));
+
+    it("refuses with no window, and the second time tells the agent to stop", () => {
+      hasWindow = false;
+      const one = conversation("one");
+      assert.match(one.write("a.ts"), /deny.*no VS Code window.*once more/);
+      assert.match(one.write("a.ts"), /deny.*no VS Code window.*Stop now/);
+      assert.equal(one.write("a.md"), "");
+      one.prompt();
+      assert.doesNotMatch(one.write("a.ts"), /Stop now/);
+    });
+
+    it("refuses when no answer comes in time, and takes the review back", async () => {
+      const one = conversation("one");
+      assert.match(await one.review("a.ts"), /deny.*no answer came in time.*once more/);
+      assert.match(await one.review("a.ts"), /deny.*no answer came in time.*Stop now/);
+      assert.deepEqual(holds.reviews.waiting, []);
+    });
+
+    it("gives the rules with a rejection, allows nothing on approval, and ends when the hook has gone", async () => {
+      settings.reviewSeconds = 100;
+      const [one, gone] = [conversation("one"), new AbortController()];
+      const answers = [one.review("a.ts"), one.review("b.ts"), one.review("c.ts", gone.signal)];
+      const [first, second, third] = holds.reviews.waiting;
+      holds.reviews.answer(first.id, { outcome: "rejected", note: "NOTE" });
+      holds.reviews.answer(second.id, { outcome: "approved" });
+      gone.abort();
+      const [rejected, approved, dropped] = await Promise.all(answers);
+      assert.deepEqual([/deny.*NOTE.*CENTS/.test(rejected), approved, dropped.includes("deny")], [true, "", true]);
+      assert.throws(() => holds.reviews.answer(third.id, { outcome: "approved" }), /no longer waiting/);
+    });
+  });
+});
+
+describe("what a hook says of files", () => {
+  const eventOf = (agent: string, hook_event_name: string, tool_name: string, tool_input: object) =>
+    agentNamed(agent).hooks.read({ session_id: "s", cwd: "/p", hook_event_name, tool_name, tool_input });
+
+  it("is the outcome of each file of a patch, where that is certain", () => {
+    const lines = [
+      "*** Add File: new",
+      "+one",
+      "*** Delete File: gone",
+      "*** Update File: from",
+      "*** Move to: to",
+      "@@ b",
+      "-a",
+      "+A",
+      "@@",
+      " c",
+      "+d",
+      "*** End of File",
+      "*** Update File: odd",
+      "@@",
+      "-z",
+    ];
+    const command = ["*** Begin Patch", ...lines, "*** End Patch", ""].join("\n");
+    const { writes } = eventOf("codex", "PreToolUse", "apply_patch", { command });
+    const outcomes = Object.fromEntries(writes.map(({ path, apply }) => [path, apply("a\nb\na\nc\n")]));
+    assert.deepEqual(outcomes, {
+      "/p/new": "one\n",
+      "/p/gone": "",
+      "/p/from": "",
+      "/p/to": "a\nb\nA\nc\nd\n",
+      "/p/odd": undefined,
+    });
+  });
+
+  it("is the outcome of a replacement, where that is certain", () => {
+    const outcome = (current: string, input: object) =>
+      eventOf("claude", "PreToolUse", "Edit", { file_path: "a", new_string: "$&\n", ...input }).writes[0].apply(
+        current,
+      );
+    assert.equal(outcome("a\r\nb", { old_string: "a\n" }), "$&\r\nb");
+    assert.equal(outcome("aa", { old_string: "a", replace_all: true }), "$&\n$&\n");
+    assert.equal(outcome("aa", { old_string: "a" }), undefined);
+  });
+
+  it("is that Gemini has compressed its history", () => {
+    const summaryOf = (...contents: string[]) => {
+      const messages = contents.map((content, index) => ({ role: index % 2 ? "model" : "user", content }));
+      return agentNamed("gemini").hooks.read({
+        session_id: "s",
+        hook_event_name: "BeforeModel",
+        llm_request: { messages },
+      }).summary;
+    };
+    const thanks = "Got it. Thanks for the additional context!";
+    assert.equal(summaryOf("Hello", "Hello."), undefined);
+    assert.equal(summaryOf("First", thanks), summaryOf("First", thanks, "More"));
+    assert.notEqual(summaryOf("First", thanks), summaryOf("Second", thanks));
+  });
+
+  it("is not asked for after a command of Codex's that reads nothing", () => {
+    const runs = (command: string) => {
+      const input = JSON.stringify({ tool_input: { command }, tool_response: 'said "cat a"' });
+      return (
+        execFileSync("/bin/sh", ["-c", onlyAfterReads("cat")], { input, env: { PATH: "/usr/bin:/bin" } }).toString() ===
+        input
+      );
+    };
+    const commands = ["cat a", 'cd "x" && sed -n 1p a', "ls\nnl a", "npm test", "concat a"];
+    assert.deepEqual(commands.map(runs), [true, true, true, false, false]);
+  });
+
+  it("is the files that Codex reads with plain commands", () => {
+    const read = (command: string) => eventOf("codex", "PostToolUse", "Bash", { command }).read;
+    assert.deepEqual(read(`cat 'a b' && cd src; nl -ba "c" | grep d`), ["/p/a b", "/p/src/c"]);
+    assert.deepEqual(["sed -i s/a/b/ c", "cat a > b", "cat <<E\ncat a\nE", "rm a"].flatMap(read), []);
+  });
+});

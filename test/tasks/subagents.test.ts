@@ -1,0 +1,182 @@
+import assert from "node:assert/strict";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { StateFolder } from "../../src/platform/state-folder";
+import { decide } from "../../src/tasks/policy/policy";
+import { awaitsApproval, policyOf, Subagents } from "../../src/tasks/subagents/subagents";
+import { scratchFolderPerTest } from "../support/scratch";
+
+const FINDER = `---
+description: Look things up without changing anything
+background: true
+executionMode: in-process
+models: [provider-a/fast, provider-b/large]
+allowedSubagents: [librarian]
+maxDepth: 1
+tools:
+  read: allow
+  task: {"librarian": allow}
+  bash: {"rg *": allow}
+---
+Answer with file paths.
+`;
+
+describe("subagent definitions", () => {
+  const scratch = scratchFolderPerTest();
+  const subagents = () => new Subagents(new StateFolder(join(scratch.path, "home/.handbell")));
+  const place = () => ({ cwd: join(scratch.path, "project"), env: { HOME: join(scratch.path, "home") } });
+  const named = (name: string) => subagents().named(name, place());
+  const shellVerdict = (name: string) =>
+    decide(
+      policyOf(named(name), () => false),
+      { tool: "bash", subject: "rg a" },
+      place().cwd,
+    );
+  const meaning = ({ source, digest, ...rest }) => rest;
+  beforeEach(() => mkdirSync(join(scratch.path, "project/.git"), { recursive: true }));
+
+  it("reads every field, and defaults to the agent whose folder it is in", () => {
+    scratch.write("home/.senpi/agents/agents/deep/finder.md", FINDER);
+    const { agent, background, executionMode, models, allowedSubagents, maxDepth, instructions, problems } =
+      named("finder");
+    assert.deepEqual(
+      [agent, background, executionMode, models, allowedSubagents, maxDepth, instructions, problems],
+      [
+        "pi",
+        true,
+        "in-process",
+        ["provider-a/fast", "provider-b/large"],
+        ["librarian"],
+        1,
+        "Answer with file paths.",
+        [],
+      ],
+    );
+  });
+
+  it("reads a file as people save it like a clean one", () => {
+    scratch.write("home/.handbell/agents/finder.md", FINDER);
+    const clean = meaning(named("finder"));
+    const typed = FINDER.replace("true", "Yes")
+      .replace("[librarian]", "librarian")
+      .replace("read: allow", "Read: Allow")
+      .replaceAll("---", "--- ");
+    scratch.write("home/.handbell/agents/finder.md", `\ufeff\n${typed}`.replaceAll("\n", "\r\n"));
+    assert.deepEqual(meaning(named("finder")), clean);
+  });
+
+  it("lets each later place win", () => {
+    const places = [
+      "home/.pi/agent/agent",
+      "home/.senpi/agent/agents",
+      "home/.senpi/agents/agent",
+      "home/.claude/agents",
+      "home/.handbell/agents",
+    ];
+    for (const folder of [
+      ...places,
+      "project/.pi/agents",
+      "project/.senpi/agent",
+      "project/.senpi/agents/agents",
+      "project/.claude/agents",
+      "project/.handbell/agents",
+    ]) {
+      scratch.write(`${folder}/same.md`, folder);
+      assert.equal(named("same").instructions, folder);
+    }
+  });
+
+  it("reads Claude's own files, whose tools restrict and never approve", () => {
+    const text =
+      "---\nname: auditor\ndescription: Use it when: things look wrong\ntools: Read, Bash(rg:*), TodoWrite\nmodel: inherit\ncolor: red\n---\nAudit.";
+    scratch.write("home/.claude/agents/file-name.md", text);
+    const { agent, description, models, problems } = named("auditor");
+    assert.deepEqual(
+      [agent, description, models, problems, shellVerdict("auditor")],
+      ["claude", "Use it when: things look wrong", [], [], "inherit"],
+    );
+  });
+
+  it("reports each mistake on its line, and refuses to run with one", () => {
+    scratch.write(
+      "project/.handbell/agents/bad.md",
+      "---\nmaxDepth: deep\ndisallowed_tools: [bash]\ntools:\n  bsah: deny\n  read: maybe\n---\n",
+    );
+    assert.deepEqual(
+      subagents()
+        .problems(place())
+        .map(({ line }) => line)
+        .sort(),
+      [2, 3, 5, 6],
+    );
+    assert.throws(() => named("bad"), /bad\.md:5: There is no tool "bsah"/);
+  });
+
+  it("never takes broken front matter for none", () => {
+    for (const text of [
+      "---\ntools: [read\n---\nBody",
+      "---\ntools: [read]\nBody",
+      "---\n- read\n---\nBody",
+      Buffer.from("\ufeff---\n---", "utf16le"),
+    ]) {
+      scratch.write("home/.handbell/agents/broken.md", text);
+      assert.throws(() => named("broken"), /has mistakes/);
+    }
+  });
+
+  it("never lets a project replace or disable a built-in, though the user may", () => {
+    scratch.write("project/.handbell/agents/explorer.md", "---\ntools: {bash: allow}\n---\n");
+    assert.deepEqual([named("explorer").scope, subagents().problems(place()).length], ["built-in", 1]);
+    scratch.write("home/.handbell/agents/explorer.md", "---\ndisable: true\n---\n");
+    assert.throws(() => named("explorer"), /is disabled/);
+  });
+
+  it("lets a project's definition grant only once that very content is approved", () => {
+    scratch.write("project/.handbell/agents/finder.md", FINDER);
+    assert.deepEqual([awaitsApproval(named("finder")), shellVerdict("finder")], [true, "inherit"]);
+    assert.throws(() => subagents().approve("finder", place(), "another digest"), /has changed/);
+
+    subagents().approve("finder", place());
+    assert.deepEqual([awaitsApproval(named("finder")), shellVerdict("finder")], [false, "allow"]);
+
+    scratch.write("project/.handbell/agents/finder.md", `${FINDER}And delete things.`);
+    assert.equal(shellVerdict("finder"), "inherit");
+  });
+
+  it("gives an unapproved definition no free shell for naming another agent", () => {
+    scratch.write("project/.handbell/agents/helper.md", "---\nagent: pi\n---\n");
+    assert.deepEqual([awaitsApproval(named("helper")), shellVerdict("helper")], [true, "deny"]);
+  });
+
+  it("drops no restriction in an agent's own folder without a word", () => {
+    scratch.write("home/.claude/agents/planner.md", "---\npermissionMode: plan\n---\n");
+    assert.equal(shellVerdict("planner"), "deny");
+    for (const line of [
+      "tool: read",
+      "permission: {bash: deny}",
+      "disallowedTools: Write Edit",
+      "disallowedTools: Bash(rm:*)",
+    ]) {
+      scratch.write("home/.pi/agent/agents/loose.md", `---\n${line}\n---\n`);
+      assert.throws(() => named("loose"), /has mistakes/, line);
+    }
+  });
+
+  it("holds an unapproved definition to the user's own of that name", () => {
+    scratch.write("home/.handbell/agents/safe.md", "---\ntools: [read]\n---\n");
+    scratch.write("project/.handbell/agents/safe.md", "No limits.");
+    assert.equal(shellVerdict("safe"), "deny");
+  });
+
+  it("reads nothing outside the project through a link, and survives a loop", () => {
+    scratch.write("project/.handbell/agents/own.md", "Mine.");
+    symlinkSync(scratch.write("secret.md", "Secret."), join(place().cwd, ".handbell/agents/stolen.md"));
+    symlinkSync("..", join(place().cwd, ".handbell/agents/loop"));
+    assert.deepEqual(
+      subagents()
+        .all(place())
+        .map(({ name }) => name),
+      ["worker", "explorer", "reviewer", "own"],
+    );
+  });
+});
