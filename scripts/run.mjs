@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { unlinkTemporaryClone } from "./git-install.mjs";
+import { writeLayerRules } from "./layers.mjs";
 import { OLDEST_AGENTS_SUITE, suiteFor } from "./suites.mjs";
 import {
   desktopEditor,
@@ -87,6 +88,8 @@ const jobs = {
   /** What npm runs before it packs, or installs from git. One tarball serves every platform. */
   prepare() {
     build("all");
+    // So that an editor's Biome has its rules after an install.
+    writeLayerRules(ROOT);
     unlinkTemporaryClone();
   },
 
@@ -105,6 +108,7 @@ const jobs = {
   },
 
   lint() {
+    writeLayerRules(ROOT);
     runTool("@biomejs/biome", "biome", ["ci", "--error-on-warnings", "--colors=off", "."], { node: process.execPath });
     for (const project of [".", "src/editor/reading/page"])
       runTool("typescript", "tsc", ["-p", project], { node: process.execPath });

@@ -5,12 +5,12 @@ import { offerToConnect } from "./editor/connect-offers";
 import { showContextFeatures } from "./editor/context/context-features";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
-import { Attention } from "./editor/live-sessions";
+import { LiveSessions } from "./editor/live-sessions";
 import { readingCommands } from "./editor/reading/reading-commands";
 import { startBell } from "./editor/sessions/bell";
 import { launchCommands } from "./editor/sessions/launch-commands";
-import { tidyCommands } from "./editor/sessions/mark-commands";
-import { requestCommands } from "./editor/sessions/permission-commands";
+import { markCommands } from "./editor/sessions/mark-commands";
+import { permissionCommands } from "./editor/sessions/permission-commands";
 import { sendCommands } from "./editor/sessions/send-commands";
 import { sessionCommands } from "./editor/sessions/session-commands";
 import { SessionsView } from "./editor/sessions/sessions-view";
@@ -30,39 +30,39 @@ import { worktreeCommands } from "./editor/worktrees/worktree-commands";
 export function activate(context: vscode.ExtensionContext): HandbellApi {
   const log = vscode.window.createOutputChannel("Handbell", { log: true });
   const hub = new HubLink(context.asAbsolutePath("dist"), log);
-  const attention = new Attention(hub);
+  const liveSessions = new LiveSessions(hub);
   const unfinishedTasks = new UnfinishedTasks(hub);
   const documents = new Documents(hub);
-  const parts = { context, log, hub, attention, unfinishedTasks, documents };
-  const terminals = new Terminals(hub, attention, context.workspaceState);
-  const sessionsView = new SessionsView(hub, attention, context.workspaceState);
+  const services = { context, log, hub, liveSessions, unfinishedTasks, documents };
+  const terminals = new Terminals(hub, liveSessions, context.workspaceState);
+  const sessionsView = new SessionsView(hub, liveSessions, context.workspaceState);
   const tasksView = new TasksView(hub, context.workspaceState);
   const tables = [
-    launchCommands(parts, terminals),
-    sessionCommands(parts, terminals, sessionsView),
-    tidyCommands(parts, sessionsView),
-    taskCommands(parts, tasksView),
+    launchCommands(services, terminals),
+    sessionCommands(services, terminals, sessionsView),
+    markCommands(services, sessionsView),
+    taskCommands(services, tasksView),
     ...[
-      requestCommands,
+      permissionCommands,
       sendCommands,
       spawnCommands,
       readingCommands,
       worktreeCommands,
       setupCommands,
       welcomeCommands,
-    ].map((table) => table(parts)),
+    ].map((table) => table(services)),
   ];
 
   context.subscriptions.push(
     ...[hub, terminals, sessionsView, tasksView, documents, log],
-    new StatusBar(attention, unfinishedTasks),
-    showContextFeatures(parts),
+    new StatusBar(liveSessions, unfinishedTasks),
+    showContextFeatures(services),
     showDefinitionProblems(hub),
     writeSettingsThrough(hub, context),
     ...tables.map((table) => registerCommands(table, log)),
   );
-  startBell(parts);
+  startBell(services);
   // Activation does not wait for the hub, which may have to be installed and started.
-  setImmediate(() => offerToConnect(parts).catch((error) => log.error(error)));
+  setImmediate(() => offerToConnect(services).catch((error) => log.error(error)));
   return createApi(hub);
 }

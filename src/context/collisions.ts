@@ -1,6 +1,6 @@
 import { Emitter } from "../platform/events";
 import type { WriteActivity } from "../protocol/context";
-import { ROSTER_LAG_MS, type Roster } from "./writer";
+import { DIRECTORY_LAG_MS, type SessionDirectory } from "./writer";
 
 const MAX_FILES_OF_A_SESSION = 10_000;
 
@@ -29,24 +29,24 @@ export class Collisions {
   private readonly unsaved = new Map<object, Map<string, number>>();
   private tick = 0;
 
-  constructor(private readonly roster: Roster) {}
+  constructor(private readonly directory: SessionDirectory) {}
 
   get activity(): Pick<WriteActivity, "changed" | "collisions"> {
-    const { roster } = this;
+    const { directory } = this;
     const footprints = [...this.footprints];
     const writes = footprints.flatMap(([session, { wrote }]) => [...wrote.keys()].map((path) => ({ path, session })));
     const changed = [...Map.groupBy(writes, ({ path }) => path)].map(([path, its]) => ({
       path,
-      writers: its.map(({ session }) => roster.nameOf(session)),
+      writers: its.map(({ session }) => directory.nameOf(session)),
     }));
     const collisions = footprints.flatMap(([session, { warned }]) =>
       [...warned].flatMap(([path, causes]) =>
         causes
           .filter(({ key, other }) => (other ? this.footprints.has(other) : key === this.unsavedIn(path)?.key))
           .map(({ other }) =>
-            other ? `after ${roster.nameOf(other)} had changed it` : "while you had unsaved changes",
+            other ? `after ${directory.nameOf(other)} had changed it` : "while you had unsaved changes",
           )
-          .map((cause) => ({ path, message: `${roster.nameOf(session)} set out to write this file ${cause}.` })),
+          .map((cause) => ({ path, message: `${directory.nameOf(session)} set out to write this file ${cause}.` })),
       ),
     );
     return { changed, collisions };
@@ -60,7 +60,7 @@ export class Collisions {
     const lookedAt = this.footprints.get(session)?.looked.get(path) ?? 0;
     const byOthers = [...this.footprints].flatMap(([other, { wrote }]) => {
       const wroteAt = wrote.get(path) ?? 0;
-      const counts = other !== session && wroteAt > lookedAt && this.roster.stateOf(other);
+      const counts = other !== session && wroteAt > lookedAt && this.directory.stateOf(other);
       return counts ? [{ key: `\0changed ${wroteAt}`, other }] : [];
     });
     return [this.unsavedIn(path) ?? [], byOthers].flat();
@@ -91,7 +91,7 @@ export class Collisions {
   /** Forgets the sessions that have ended. */
   sweep(): void {
     for (const [session, { heardAt }] of this.footprints) {
-      if (this.roster.stateOf(session) || Date.now() - heardAt < ROSTER_LAG_MS) continue;
+      if (this.directory.stateOf(session) || Date.now() - heardAt < DIRECTORY_LAG_MS) continue;
       this.footprints.delete(session);
       this.changes.fire();
     }

@@ -4,7 +4,7 @@ import { HandbellError } from "../platform/errors";
 import { Emitter } from "../platform/events";
 import { readText, statOf } from "../platform/files";
 import type { ContextEntry, Review } from "../protocol/context";
-import { ROSTER_LAG_MS, type Roster } from "./writer";
+import { DIRECTORY_LAG_MS, type SessionDirectory } from "./writer";
 
 const MAX_COMPARED_BYTES = 4 * 1024 * 1024;
 
@@ -23,7 +23,7 @@ export class Reviews {
   readonly changes = new Emitter();
   private readonly open = new Map<string, OpenReview>();
 
-  constructor(private readonly roster: Roster) {}
+  constructor(private readonly directory: SessionDirectory) {}
 
   get waiting(): { id: string; paths: string[] }[] {
     return [...this.open].map(([id, { files }]) => ({ id, paths: files.map(({ path }) => path) }));
@@ -45,7 +45,7 @@ export class Reviews {
 
   describe(id: string): Review {
     const { session, files } = this.find(id);
-    return { id, writer: this.roster.nameOf(session), files };
+    return { id, writer: this.directory.nameOf(session), files };
   }
 
   answer(id: string, verdict: Verdict): void {
@@ -55,7 +55,7 @@ export class Reviews {
   /** An agent that is interrupted may leave its hook running. */
   sweep(): void {
     for (const { session, since, settle } of this.open.values()) {
-      const isOver = this.roster.stateOf(session) === "ready" && Date.now() - since > ROSTER_LAG_MS;
+      const isOver = this.directory.stateOf(session) === "ready" && Date.now() - since > DIRECTORY_LAG_MS;
       if (isOver) settle({ outcome: "unanswered" });
     }
   }

@@ -5,7 +5,7 @@ import { ADDED_NOTICE, type ContextEntry, type GivenRule } from "../protocol/con
 import type { Ledger } from "./ledger";
 import { brief, type Item, MAX_BRIEFING_CHARACTERS } from "./rule-text";
 import { placeOf } from "./rules/rule-places";
-import type { Conversation } from "./seen-rules";
+import type { SeenRules } from "./seen-rules";
 import type { Writer } from "./writer";
 
 export interface Hook {
@@ -15,16 +15,16 @@ export interface Hook {
 }
 
 /** Puts rules into the answer to one hook, less those that the conversation has had, from Handbell or from its agent. */
-export class Exchange {
+export class RuleDelivery {
   constructor(
     private readonly hook: Hook,
-    readonly conversation: Conversation,
+    readonly seenRules: SeenRules,
     private readonly ledger: Ledger,
   ) {}
 
   /** What the model had not read when it made this call. */
   unseen(entries: ContextEntry[]): ContextEntry[] {
-    return entries.filter((entry) => !this.conversation.hasSeen(entry.content) && !this.agentLoads(entry, "start"));
+    return entries.filter((entry) => !this.seenRules.hasSeen(entry.content) && !this.agentLoads(entry, "start"));
   }
 
   /** The rules as part of the reason for stopping a write. */
@@ -38,9 +38,9 @@ export class Exchange {
   add(items: Item[], occasion: "start" | "read" | "after"): string {
     const { writer } = this.hook;
     const { hooks } = writer.agent;
-    const isUntold = ({ entry }: Item) => !this.conversation.isTold(entry.content);
+    const isUntold = ({ entry }: Item) => !this.seenRules.isTold(entry.content);
     for (const { entry, path } of items.filter(isUntold)) {
-      if (this.agentLoads(entry, path ? occasion : "start")) this.conversation.tell(entry.content);
+      if (this.agentLoads(entry, path ? occasion : "start")) this.seenRules.tell(entry.content);
     }
     const ours = items.filter(isUntold);
     const { text, shown, left } = brief(ours, writer.root, hooks.maxAddedCharacters ?? MAX_BRIEFING_CHARACTERS);
@@ -63,6 +63,6 @@ export class Exchange {
     const { writer, event } = this.hook;
     const subagentId = event.subagentId === event.sessionId ? undefined : event.subagentId;
     const given = { at: new Date().toISOString(), occasion, path, source, line, excerpt: oneLine(content), subagentId };
-    this.conversation.tell(content, () => this.ledger.record(writer.session, given));
+    this.seenRules.tell(content, () => this.ledger.record(writer.session, given));
   }
 }

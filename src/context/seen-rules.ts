@@ -10,7 +10,7 @@ const MAX_CONVERSATIONS = 2000;
 const AWAIT_DELIVERY_MS = 10 * 60_000;
 
 /** What one model has been told: rules by their text, and warnings by a key. */
-export class Conversation {
+export class SeenRules {
   /** Whether each file that it set out to write was there at the time. */
   readonly actions = new Map<string, Action>();
   /** How many writes in a row found nobody to review them. */
@@ -68,8 +68,8 @@ export class Conversation {
 }
 
 /** The conversations that were heard from last: one for each session, and for each of its agent's own subagents. */
-export class Conversations {
-  private readonly all = new Map<string, Conversation>();
+export class SeenRulesRegistry {
+  private readonly all = new Map<string, SeenRules>();
   /** While this file is absent, the hooks that only tell of a delivery start no runtime. */
   private readonly marker: string;
   private isMarked = false;
@@ -79,23 +79,22 @@ export class Conversations {
     rmSync(this.marker, { force: true });
   }
 
-  get(key: string, session: string): Conversation {
-    const conversation = this.all.get(key) ?? new Conversation(session);
+  get(key: string, session: string): SeenRules {
+    const seenRules = this.all.get(key) ?? new SeenRules(session);
     this.all.delete(key);
-    this.all.set(key, conversation);
+    this.all.set(key, seenRules);
     const [leastRecent = ""] = this.all.keys();
     if (this.all.size > MAX_CONVERSATIONS) this.all.delete(leastRecent);
-    return conversation;
+    return seenRules;
   }
 
   abandon(session: string): void {
-    for (const conversation of this.all.values())
-      if (conversation.session === session) conversation.settle("abandoned");
+    for (const seenRules of this.all.values()) if (seenRules.session === session) seenRules.settle("abandoned");
   }
 
   /** To be called before the agent gets its answer. */
   mark(): void {
-    const isWaiting = this.all.values().some((conversation) => conversation.isWaiting);
+    const isWaiting = this.all.values().some((seenRules) => seenRules.isWaiting);
     if (isWaiting === this.isMarked) return;
     if (isWaiting) writeFileSync(this.marker, "", { mode: 0o600 });
     else rmSync(this.marker, { force: true });

@@ -1,19 +1,19 @@
 import { Emitter } from "../platform/events";
 import type { ContextEntry, UpcomingWrite } from "../protocol/context";
-import { ROSTER_LAG_MS, type Roster } from "./writer";
+import { DIRECTORY_LAG_MS, type SessionDirectory } from "./writer";
 
 /** The writes that the editor shows: from when an agent asks for one until it is made, or the turn is over. */
 export class UpcomingWrites {
   readonly changes = new Emitter();
   private readonly writes = new Map<string, { session: string; path: string; context: ContextEntry[]; at: number }>();
 
-  constructor(private readonly roster: Roster) {}
+  constructor(private readonly directory: SessionDirectory) {}
 
   get all(): UpcomingWrite[] {
     return [...this.writes.values()].map(({ session, path, context }) => ({
       path,
       context,
-      writer: this.roster.nameOf(session),
+      writer: this.directory.nameOf(session),
     }));
   }
 
@@ -37,8 +37,8 @@ export class UpcomingWrites {
   /** Goes by the session's state, since some agents say nothing when a turn is interrupted. */
   sweep(): void {
     for (const { session, path, at } of this.writes.values()) {
-      const isOver = (this.roster.stateOf(session) ?? "ready") === "ready";
-      if (isOver && Date.now() - at > ROSTER_LAG_MS) this.remove(session, path);
+      const isOver = (this.directory.stateOf(session) ?? "ready") === "ready";
+      if (isOver && Date.now() - at > DIRECTORY_LAG_MS) this.remove(session, path);
     }
   }
 }

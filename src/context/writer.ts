@@ -12,7 +12,7 @@ export interface Writer {
 }
 
 /** What the hub knows of a session, by its key. */
-export interface Roster {
+export interface SessionDirectory {
   /** The agent and the session's title, for people and models to read. */
   nameOf(session: string): string;
   /** Nothing unless it is live. */
@@ -20,4 +20,4 @@ export interface Roster {
 }
 
 /** A session's hook may arrive this long before the hub has found out that it is live, or at work. */
-export const ROSTER_LAG_MS = 5000;
+export const DIRECTORY_LAG_MS = 5000;

@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
 import { offer, running } from "./commands";
-import type { Parts } from "./editor-services";
+import type { EditorServices } from "./editor-services";
 
 const OFFERED = "connectOffered";
 
 /** Brings connected agents up to date, and offers to connect the rest, once ever. */
-export async function offerToConnect({ hub, context, log }: Parts): Promise<void> {
+export async function offerToConnect({ hub, context, log }: EditorServices): Promise<void> {
   for (const { agent, error } of await hub.request("refreshConnections", {})) if (error) log.warn(`${agent}: ${error}`);
   const installed = (await hub.request("agents", {})).filter((agent) => agent.installed);
   if (context.globalState.get(OFFERED) || installed.every(({ connected }) => connected)) return;
@@ -16,7 +16,7 @@ export async function offerToConnect({ hub, context, log }: Parts): Promise<void
 }
 
 /** For an agent that cannot be given hooks for one launch. It is asked once, and runs either way. */
-export async function askToConnect({ hub, context }: Parts, id: string): Promise<void> {
+export async function askToConnect({ hub, context }: EditorServices, id: string): Promise<void> {
   const key = `${OFFERED}.${id}`;
   const agent = (await hub.request("agents", {})).find((candidate) => candidate.id === id);
   if (!agent?.needsConnection || !agent.installed || agent.connected || context.globalState.get(key)) return;

@@ -1,15 +1,15 @@
 import type * as vscode from "vscode";
 import type { Documents } from "./documents";
 import type { HubLink } from "./hub-link";
-import type { Attention } from "./live-sessions";
+import type { LiveSessions } from "./live-sessions";
 import type { UnfinishedTasks } from "./unfinished-tasks";
 
 /** What all of the editor's features work with. */
-export interface Parts {
+export interface EditorServices {
   context: vscode.ExtensionContext;
   log: vscode.LogOutputChannel;
   hub: HubLink;
-  attention: Attention;
+  liveSessions: LiveSessions;
   unfinishedTasks: UnfinishedTasks;
   documents: Documents;
 }

@@ -34,7 +34,7 @@ export class HubLink {
   failure: string | undefined;
   private readonly notices = new Emitter<{ name: keyof HubNotices; notice: unknown }>();
   /** The connection was made or failed, or the workspace's folders changed: all that is shown may be out of date. */
-  private readonly upheavals = new Emitter();
+  private readonly resets = new Emitter();
   private readonly listeners: vscode.Disposable;
   private connection: Promise<HubClient> | undefined;
   private watching: string | undefined;
@@ -50,7 +50,7 @@ export class HubLink {
       vscode.window.onDidChangeWindowState(() => this.describeWindow()),
       vscode.workspace.onDidChangeWorkspaceFolders(() => {
         this.describeWindow();
-        this.upheavals.fire();
+        this.resets.fire();
       }),
     );
   }
@@ -75,7 +75,7 @@ export class HubLink {
     const reload = coalesced(() =>
       load().catch((error) => (this.failure || this.isDisposed ? undefined : this.log.warn(messageOf(error)))),
     );
-    this.upheavals.on(reload);
+    this.resets.on(reload);
     this.onNotice("changed", ({ topics }) => topic && topics.includes(topic) && reload());
     return reload;
   }
@@ -93,7 +93,7 @@ export class HubLink {
   }
 
   reloadAll(): void {
-    this.upheavals.fire();
+    this.resets.fire();
   }
 
   reconnect(): Promise<HubClient> {
@@ -114,14 +114,14 @@ export class HubLink {
       (hub) => {
         this.failure = undefined;
         this.reconnectMs = RECONNECT_MS.first;
-        setImmediate(() => this.upheavals.fire());
+        setImmediate(() => this.resets.fire());
         return hub;
       },
       (error) => {
         this.failure = messageOf(error);
         this.log.error(`Could not reach the hub: ${this.failure}`);
         this.reconnectSoon();
-        setImmediate(() => this.upheavals.fire());
+        setImmediate(() => this.resets.fire());
         throw error;
       },
     );

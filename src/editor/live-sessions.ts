@@ -4,9 +4,9 @@ import type { AgentSummary } from "../protocol/setup";
 import type { HubLink } from "./hub-link";
 
 /** The live sessions of the whole machine, and which of them want the user. */
-export class Attention {
+export class LiveSessions {
   readonly changes = new Emitter();
-  live: Session[] = [];
+  all: Session[] = [];
   private agents: AgentSummary[] = [];
 
   constructor(hub: HubLink) {
@@ -15,18 +15,18 @@ export class Attention {
     });
     hub.follow("sessions", async () => {
       // Without a hub nothing is known, and the last counts would be a guess.
-      this.live = hub.failure ? [] : (await hub.request("sessions", { active: true, order: "urgent" })).sessions;
+      this.all = hub.failure ? [] : (await hub.request("sessions", { active: true, order: "urgent" })).sessions;
       this.changes.fire();
     });
   }
 
   get asking(): Session[] {
-    return this.live.filter(({ state }) => state === "needs-input");
+    return this.all.filter(({ state }) => state === "needs-input");
   }
 
   /** Those that ask, then those that finished while the user was not looking. */
   get waiting(): Session[] {
-    return [...this.asking, ...this.live.filter(({ state, unread }) => unread && state !== "needs-input")];
+    return [...this.asking, ...this.all.filter(({ state, unread }) => unread && state !== "needs-input")];
   }
 
   labelOf(agent: string): string {

@@ -5,7 +5,7 @@ import type { Session } from "../protocol/session";
 import type { AgentSummary } from "../protocol/setup";
 import type { Task } from "../protocol/task";
 import { chosen } from "./commands";
-import type { Parts } from "./editor-services";
+import type { EditorServices } from "./editor-services";
 import { type HubLink, workspaceFolders } from "./hub-link";
 import { showsAllProjects } from "./paged-view";
 import { withoutIcons, withoutLinks } from "./plain-text";
@@ -41,32 +41,32 @@ export function askText(prompt: string, options: vscode.InputBoxOptions = {}): P
 
 /** The session as it is now, since a row may be older. `none` completes "There is no session …". */
 export async function sessionFor(
-  parts: Parts,
+  services: EditorServices,
   target: Target,
   fits: (session: Session) => unknown,
   none: string,
 ): Promise<Session> {
-  if (typeof target === "string") return parts.hub.request("session", { id: target });
-  if (target?.id) return parts.hub.request("session", { id: target.id, agent: target.agent });
-  const choices = await sessionChoices(parts, fits);
+  if (typeof target === "string") return services.hub.request("session", { id: target });
+  if (target?.id) return services.hub.request("session", { id: target.id, agent: target.agent });
+  const choices = await sessionChoices(services, fits);
   if (choices.length === 0) throw new HandbellError("usage", `There is no session ${none}.`);
   return pick("Choose a session", choices);
 }
 
 export async function taskFor(
-  parts: Parts,
+  services: EditorServices,
   target: Target,
   fits: (task: Task) => unknown,
   none: string,
 ): Promise<Task> {
   const id = typeof target === "string" ? target : target?.id;
-  if (id) return parts.hub.request("task", { id });
-  const choices = await taskChoices(parts, fits);
+  if (id) return services.hub.request("task", { id });
+  const choices = await taskChoices(services, fits);
   if (choices.length === 0) throw new HandbellError("usage", `There is no task ${none}.`);
-  return parts.hub.request("task", { id: (await pick("Choose a task", choices)).id });
+  return services.hub.request("task", { id: (await pick("Choose a task", choices)).id });
 }
 
-export async function sessionChoices({ hub, context }: Parts, fits: (session: Session) => unknown) {
+export async function sessionChoices({ hub, context }: EditorServices, fits: (session: Session) => unknown) {
   const folders = showsAllProjects(context.workspaceState, "sessions") ? undefined : workspaceFolders();
   const here = await hub.request("sessions", { folders, order: "urgent", limit: MAX_CHOICES });
   const elsewhere = (await hub.request("sessions", { active: true })).sessions.filter(
@@ -80,7 +80,7 @@ export async function sessionChoices({ hub, context }: Parts, fits: (session: Se
   }));
 }
 
-export async function taskChoices({ hub, context }: Parts, fits: (task: Task) => unknown) {
+export async function taskChoices({ hub, context }: EditorServices, fits: (task: Task) => unknown) {
   const folders = showsAllProjects(context.workspaceState, "tasks") ? undefined : workspaceFolders();
   return (await hub.request("tasks", { folders, limit: MAX_CHOICES, brief: true })).tasks.filter(fits).map((value) => ({
     value,

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { count } from "../platform/text";
-import type { Attention } from "./live-sessions";
+import type { LiveSessions } from "./live-sessions";
 import type { UnfinishedTasks } from "./unfinished-tasks";
 
 const NAMED_IN_TOOLTIP = 8;
@@ -9,11 +9,11 @@ export class StatusBar {
   private readonly item = vscode.window.createStatusBarItem("handbell.status", vscode.StatusBarAlignment.Left);
 
   constructor(
-    private readonly attention: Attention,
+    private readonly liveSessions: LiveSessions,
     private readonly unfinishedTasks: UnfinishedTasks,
   ) {
     this.item.name = "Handbell";
-    attention.changes.on(() => this.draw());
+    liveSessions.changes.on(() => this.draw());
     unfinishedTasks.changes.on(() => this.draw());
   }
 
@@ -23,7 +23,7 @@ export class StatusBar {
 
   private draw(): void {
     const { item } = this;
-    const { live, asking, waiting } = this.attention;
+    const { all: live, asking, waiting } = this.liveSessions;
     const working = live.filter(({ state }) => state === "working").length;
     const tasks = this.unfinishedTasks.all.length;
     const finished = waiting.length - asking.length;

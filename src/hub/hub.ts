@@ -86,7 +86,7 @@ export class Hub {
     const { tracker, tasks } = this.services;
     const farewells = [
       ...tracker.terminals.all.map(({ keeper }) => keeper.request("hubLeaving", {})),
-      ...tasks.runs.values().map(({ bench }) => bench.keeper.sayHubIsLeaving()),
+      ...tasks.runs.values().map(({ runContext }) => runContext.keeper.sayHubIsLeaving()),
     ];
     await Promise.race([Promise.allSettled(farewells), new Promise((resolve) => setTimeout(resolve, FAREWELL_MS))]);
     tracker.index.save();
@@ -96,7 +96,7 @@ export class Hub {
 
   private get hasWork(): boolean {
     const { tracker, tasks, outbox } = this.services;
-    const hasMailToDeliver = outbox.letters.bySession.keys().some((key) => tracker.live.has(key));
+    const hasMailToDeliver = outbox.store.bySession.keys().some((key) => tracker.live.has(key));
     return tracker.terminals.all.length > 0 || tasks.runs.size > 0 || hasMailToDeliver;
   }
 

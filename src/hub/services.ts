@@ -16,8 +16,8 @@ import { Authority } from "../tasks/delegation/authority";
 import { FollowUps } from "../tasks/delegation/follow-ups";
 import { Grants } from "../tasks/delegation/grants";
 import { Outbox } from "../tasks/delegation/outbox";
-import { Letters } from "../tasks/delegation/outbox-store";
-import { Routes } from "../tasks/delegation/wake-routes";
+import { OutboxStore } from "../tasks/delegation/outbox-store";
+import { WakeRoutes } from "../tasks/delegation/wake-routes";
 import { Launcher } from "../tasks/launcher";
 import { TaskRecords } from "../tasks/records";
 import { Subagents } from "../tasks/subagents/subagents";
@@ -39,7 +39,7 @@ export function createServices(state: StateFolder, log: Log) {
   const marks = new Marks(state);
   const taskRecords = new TaskRecords(state);
   const worktreeRecords = new WorktreeRecords(state);
-  const letters = new Letters(state, log);
+  const outboxStore = new OutboxStore(state, log);
   const ledger = new Ledger(state, log);
   const subagents = new Subagents(state);
   const rulebook = new Rulebook(() => config().context.formats);
@@ -51,7 +51,7 @@ export function createServices(state: StateFolder, log: Log) {
   const listing = new Listing(tracker, marks, {
     tasks: taskRecords,
     worktrees: worktreeRecords,
-    outbox: letters,
+    outbox: outboxStore,
     ledger,
     permissions,
   });
@@ -67,7 +67,7 @@ export function createServices(state: StateFolder, log: Log) {
     state,
     rulebook,
     ledger,
-    roster: directoryOfSessions(tracker, listing, taskRecords),
+    directory: directoryOfSessions(tracker, listing, taskRecords),
     settings: () => config().context,
     hasWindow: () => windows.lastUsed !== undefined,
   });
@@ -75,7 +75,7 @@ export function createServices(state: StateFolder, log: Log) {
   const search = new Search(reader, new SearchSources(tracker, listing, tasks), log);
   const authority = new Authority(tasks, tracker, listing, new Grants(state, (question) => questions.ask(question)));
   const launcher = new Launcher(state, { worktrees, tasks, subagents, authority, tracker, adoption });
-  const outbox = new Outbox(letters, new Routes(state), tracker, log);
+  const outbox = new Outbox(outboxStore, new WakeRoutes(state), tracker, log);
   const followUps = new FollowUps(state, tasks, outbox, tracker, authority);
   const driving = new Driving(tracker, listing, followUps);
   return {

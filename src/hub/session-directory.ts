@@ -1,5 +1,5 @@
 import { findAgent } from "../agents";
-import type { Roster } from "../context/writer";
+import type { SessionDirectory } from "../context/writer";
 import { oneLine } from "../platform/text";
 import { parseSessionKey, sessionKey } from "../protocol/session";
 import type { Listing } from "../sessions/listing";
@@ -9,7 +9,7 @@ import type { TaskRecords } from "../tasks/records";
 const TITLE_CHARACTERS = 60;
 
 /** Sessions and tasks as the rules know them: by a key, with a name and a state. */
-export function directoryOfSessions(tracker: Tracker, listing: Listing, tasks: TaskRecords): Roster {
+export function directoryOfSessions(tracker: Tracker, listing: Listing, tasks: TaskRecords): SessionDirectory {
   const taskOf = (session: string) =>
     tasks.running.find(({ agent, sessionId }) => sessionKey({ agent, id: sessionId ?? "" }) === session);
   return {

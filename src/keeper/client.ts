@@ -4,7 +4,7 @@ import { withoutVariables } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { peekJson } from "../platform/files";
 import { startDetached } from "../platform/installation/detached";
-import { Turns } from "../platform/scheduling";
+import { KeyedQueue } from "../platform/scheduling";
 import { forgetSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { Peer } from "../protocol/peer";
@@ -19,7 +19,7 @@ import type {
 
 /** These differ from one shell command to the next and mean nothing to an agent. */
 const INCIDENTAL_VARIABLES = /^(_|PWD|SHLVL|HANDBELL_LAUNCH)$/;
-const sharedKeeperStarts = new Turns();
+const sharedKeeperStarts = new KeyedQueue();
 
 export type KeeperClient = Peer<KeeperRequests, KeeperNotices>;
 
@@ -65,7 +65,7 @@ export function startInSharedKeeper(
     shared?.close();
     return connectToKeeper(state, id);
   };
-  return sharedKeeperStarts.take(sharedId, async () => {
+  return sharedKeeperStarts.run(sharedId, async () => {
     const joined = await join();
     if (joined) return joined;
     await startDetached(state, "handbell-keeper.js", JSON.stringify({ ...sdk, env, id: sharedId }));

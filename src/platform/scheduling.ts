@@ -29,10 +29,10 @@ export function batched(ms: number, action: () => void): () => void {
 }
 
 /** Runs jobs that share a key one after another. */
-export class Turns {
+export class KeyedQueue {
   private readonly last = new Map<string, Promise<unknown>>();
 
-  take<Result>(key: string, job: () => Promise<Result>): Promise<Result> {
+  run<Result>(key: string, job: () => Promise<Result>): Promise<Result> {
     const result = (this.last.get(key) ?? Promise.resolve()).then(job);
     const settled: Promise<unknown> = result
       .catch(() => {})
@@ -43,7 +43,7 @@ export class Turns {
 }
 
 /** For long loops of synchronous work: await the result now and then, and other requests are served meanwhile. */
-export function breather(sliceMs = 10): () => Promise<void> {
+export function timeSlicer(sliceMs = 10): () => Promise<void> {
   let since = performance.now();
   return async () => {
     if (performance.now() - since < sliceMs) return;

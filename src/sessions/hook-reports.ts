@@ -10,7 +10,7 @@ import type { StateFolder } from "../platform/state-folder";
 import { type LiveState, sessionKey } from "../protocol/session";
 
 /** What a session's hooks last said. */
-export interface Report {
+export interface HookReport {
   agent: Agent;
   sessionId: string;
   process: ProcessInfo;
@@ -31,8 +31,8 @@ const STATE_AFTER: Record<Lifecycle, LiveState> = {
 /** How many shells and launchers may stand between an agent and its hook. */
 const MAX_HOOK_DEPTH = 4;
 
-export class Reports {
-  private readonly reports = new Map<string, Report>();
+export class HookReports {
+  private readonly hookReports = new Map<string, HookReport>();
   /** By pid, the processes that run only a subagent, and so own no session. */
   private readonly subagents = new Map<number, ProcessInfo>();
   private readonly folder: string;
@@ -42,12 +42,12 @@ export class Reports {
     makePrivateFolder(this.folder);
   }
 
-  get(agent: Agent, id: string): Report | undefined {
-    return this.reports.get(sessionKey({ agent: agent.id, id }));
+  get(agent: Agent, id: string): HookReport | undefined {
+    return this.hookReports.get(sessionKey({ agent: agent.id, id }));
   }
 
-  current(agent: Agent): Report[] {
-    return [...this.reports.values()].filter((report) => report.agent === agent && !report.hasEnded);
+  current(agent: Agent): HookReport[] {
+    return [...this.hookReports.values()].filter((report) => report.agent === agent && !report.hasEnded);
   }
 
   get subagentProcesses(): ProcessInfo[] {
@@ -74,7 +74,7 @@ export class Reports {
       (other) => other.process.pid === process.pid && !other.headless,
     );
     for (const other of rivals) other.hasEnded = other.turn.at <= at;
-    this.reports.set(sessionKey({ agent: agent.id, id: sessionId }), {
+    this.hookReports.set(sessionKey({ agent: agent.id, id: sessionId }), {
       agent,
       sessionId,
       process,
@@ -93,8 +93,8 @@ export class Reports {
 
   /** Forgets processes that have ended, and learns what hooks said that found no hub. */
   async catchUp(): Promise<void> {
-    for (const [key, report] of this.reports) {
-      if (!(await isRunning(report.process))) this.reports.delete(key);
+    for (const [key, report] of this.hookReports) {
+      if (!(await isRunning(report.process))) this.hookReports.delete(key);
     }
     for (const [pid, process] of this.subagents) {
       if (!(await isRunning(process))) this.subagents.delete(pid);

@@ -189,8 +189,9 @@ export class Listing {
     const session = live.get(key);
     if (session) return { state: session.state, detail: session.detail };
     const doubt =
-      survey.holdings.get(key)?.record?.doubt ??
-      (transcript && (doubtAbout(transcript, survey.suspects, this.realFolder) ?? this.silentSwitchTo(transcript)));
+      survey.ownerships.get(key)?.record?.doubt ??
+      (transcript &&
+        (doubtAbout(transcript, survey.unexplainedProcesses, this.realFolder) ?? this.silentSwitchTo(transcript)));
     return doubt ? { state: "unknown", detail: doubt } : { state: "idle" };
   }
 

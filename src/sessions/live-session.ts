@@ -1,8 +1,8 @@
 import { count, oneLine } from "../platform/text";
 import type { Owner } from "../protocol/session";
 import type { Transcript } from "../transcripts/transcript-index";
-import type { Report } from "./hook-reports";
-import type { Holding } from "./ownership";
+import type { HookReport } from "./hook-reports";
+import type { Ownership } from "./ownership";
 import { judge, type Verdict } from "./state";
 import type { KeptTerminal } from "./terminals/kept-terminal";
 
@@ -10,7 +10,7 @@ export const ILLEGIBLE = "Handbell does not understand what its terminal shows";
 const MAX_DETAIL_CHARACTERS = 400;
 
 /** A session that some process certainly owns. */
-export interface LiveSession extends Holding, Verdict {
+export interface LiveSession extends Ownership, Verdict {
   owner: Owner;
   cwd?: string;
   startedAt: number;
@@ -21,14 +21,17 @@ export interface LiveSession extends Holding, Verdict {
 }
 
 interface Observations {
-  report?: Report;
+  report?: HookReport;
   transcript?: Transcript;
   viewer?: KeptTerminal;
   blindSpot(): string | undefined;
 }
 
-export function liveSessionOf(holding: Holding, { report, transcript, viewer, blindSpot }: Observations): LiveSession {
-  const { record, terminal, task } = holding;
+export function liveSessionOf(
+  ownership: Ownership,
+  { report, transcript, viewer, blindSpot }: Observations,
+): LiveSession {
+  const { record, terminal, task } = ownership;
   const startedAt = terminal?.claim.createdAt ?? record?.process?.startedAt;
   const isIllegible = (terminal ?? viewer)?.isIllegible(record?.state !== undefined);
   const verdict: Verdict = task
@@ -40,16 +43,16 @@ export function liveSessionOf(holding: Holding, { report, transcript, viewer, bl
         reported: report?.hasEnded ? undefined : report?.turn,
         transcribed: transcript?.turn,
         ownedSince: startedAt,
-        ranCommandSinceAsking: holding.ranCommandSinceAsking,
+        ranCommandSinceAsking: ownership.ranCommandSinceAsking,
       });
   const waiting = terminal?.waiting.length
     ? `${count(terminal.waiting.length, "message")} waiting to be sent`
     : undefined;
   const unseen = terminal || task || verdict.state === "needs-input" ? undefined : blindSpot();
   const detail = [verdict.detail, isIllegible && ILLEGIBLE, waiting, unseen].filter(Boolean).join(" · ");
-  const owner = ownerOf(holding, viewer);
+  const owner = ownerOf(ownership, viewer);
   return {
-    ...holding,
+    ...ownership,
     ...verdict,
     owner,
     isIllegible,
@@ -60,7 +63,7 @@ export function liveSessionOf(holding: Holding, { report, transcript, viewer, bl
   };
 }
 
-function ownerOf({ agent, record, lineage, terminal, task }: Holding, viewer: KeptTerminal | undefined): Owner {
+function ownerOf({ agent, record, lineage, terminal, task }: Ownership, viewer: KeptTerminal | undefined): Owner {
   const pid = record?.process?.pid ?? terminal?.record?.agent?.pid ?? task?.pid;
   const named = (where: string) => ({ pid, description: pid ? `${where} (pid ${pid})` : where });
   if (terminal) return { kind: "handbell", keeper: terminal.claim.keeper, ...named("a Handbell terminal") };

@@ -3,11 +3,11 @@ import type { Agent, OwnerRecord } from "../agents/agent";
 import { realPath } from "../platform/files";
 import { lineageOf, type ProcessInfo, processes } from "../platform/processes";
 import { sessionKey } from "../protocol/session";
-import type { Homes } from "../transcripts/agent-homes";
+import type { AgentHomes } from "../transcripts/agent-homes";
 import type { Catalog } from "../transcripts/catalog";
-import type { Report, Reports } from "./hook-reports";
+import type { HookReport, HookReports } from "./hook-reports";
 import type { KeptTerminal } from "./terminals/kept-terminal";
-import { type Suspect, suspectsAmong } from "./unexplained-processes";
+import { type UnexplainedProcess, unexplainedAmong } from "./unexplained-processes";
 
 /** A command that has run this long was not merely a hook. */
 const COMMAND_AGE_MS = 1000;
@@ -21,7 +21,7 @@ export interface TaskClaim {
 }
 
 /** Who holds a session, with each source that knows something of it. */
-export interface Holding {
+export interface Ownership {
   agent: Agent;
   id: string;
   home?: string;
@@ -34,13 +34,13 @@ export interface Holding {
 }
 
 export interface Survey {
-  holdings: Map<string, Holding>;
-  suspects: Suspect[];
+  ownerships: Map<string, Ownership>;
+  unexplainedProcesses: UnexplainedProcess[];
 }
 
 export interface Sources {
-  homes: Homes;
-  reports: Reports;
+  homes: AgentHomes;
+  hookReports: HookReports;
   terminals: KeptTerminal[];
   tasks: TaskClaim[];
   catalog: Catalog;
@@ -49,41 +49,46 @@ export interface Sources {
 /** Looks at every agent's records, hooks and processes to learn who owns what. */
 export async function surveyOwners(sources: Sources, fresh: boolean): Promise<Survey> {
   const running = await processes.list(fresh);
-  const holdings = new Map<string, Holding>();
-  const suspects: Suspect[] = [];
+  const ownerships = new Map<string, Ownership>();
+  const unexplainedProcesses: UnexplainedProcess[] = [];
   for (const agent of AGENTS) {
-    const recorded = await recordedHoldings(agent, sources);
+    const recorded = await recordedOwnerships(agent, sources);
     followHandovers(recorded, sources.terminals);
     const terminals = sources.terminals.filter((terminal) => terminal.agent === agent && !terminal.claim.isViewer);
     const tasks = sources.tasks.filter((task) => task.agent === agent.id);
     const ours = [
-      ...terminals.map((terminal) => holdingOfTerminal(terminal, recorded, sources)),
+      ...terminals.map((terminal) => ownershipOfTerminal(terminal, recorded, sources)),
       ...tasks.flatMap((task) => (task.sessionId ? [{ agent, id: task.sessionId, lineage: [], task }] : [])),
     ];
     const doubtful = recorded.filter(({ record }) => record?.doubt);
     const certain = recorded.filter(({ record }) => !record?.doubt);
     // Where two processes have one session, the later in this list is shown.
-    for (const holding of [...doubtful, ...certain, ...ours] as Holding[]) {
-      const report = sources.reports.get(agent, holding.id);
+    for (const ownership of [...doubtful, ...certain, ...ours] as Ownership[]) {
+      const report = sources.hookReports.get(agent, ownership.id);
       const isShared = recorded.some(
-        ({ id, record }) => id !== holding.id && record?.process?.pid === report?.process.pid,
+        ({ id, record }) => id !== ownership.id && record?.process?.pid === report?.process.pid,
       );
-      holding.ranCommandSinceAsking = await ranCommandSince(report, running, isShared);
-      holdings.set(sessionKey({ agent: agent.id, id: holding.id }), holding);
+      ownership.ranCommandSinceAsking = await ranCommandSince(report, running, isShared);
+      ownerships.set(sessionKey({ agent: agent.id, id: ownership.id }), ownership);
     }
-    const owners = [...certain.flatMap(({ record }) => record?.process ?? []), ...sources.reports.subagentProcesses];
-    suspects.push(...(await suspectsAmong(running, agent, { owners, terminals: sources.terminals, tasks })));
+    const owners = [
+      ...certain.flatMap(({ record }) => record?.process ?? []),
+      ...sources.hookReports.subagentProcesses,
+    ];
+    unexplainedProcesses.push(
+      ...(await unexplainedAmong(running, agent, { owners, terminals: sources.terminals, tasks })),
+    );
   }
-  return { holdings, suspects };
+  return { ownerships, unexplainedProcesses };
 }
 
-async function recordedHoldings(agent: Agent, { homes, reports, catalog }: Sources): Promise<Holding[]> {
+async function recordedOwnerships(agent: Agent, { homes, hookReports, catalog }: Sources): Promise<Ownership[]> {
   const { ownership } = agent;
   const found = ownership
     ? await Promise.all(
         homes.of(agent).map(async (home) => (await ownership.owners(home)).map((record) => ({ home, record }))),
       )
-    : [reports.current(agent).map((report) => ({ home: undefined, record: recordFrom(report) }))];
+    : [hookReports.current(agent).map((report) => ({ home: undefined, record: recordFrom(report) }))];
   const all = found.flat();
   const isUnexplained = ({ mayBeInternal, sessionId, process, since = 0 }: OwnerRecord) =>
     mayBeInternal &&
@@ -94,14 +99,14 @@ async function recordedHoldings(agent: Agent, { homes, reports, catalog }: Sourc
       .filter(({ record }) => !isUnexplained(record))
       .map(async ({ home, record: told }) => {
         // Windows does not say who holds a lock, but the session's hooks do.
-        const process = told.process ?? (told.doubt ? undefined : reports.get(agent, told.sessionId)?.process);
+        const process = told.process ?? (told.doubt ? undefined : hookReports.get(agent, told.sessionId)?.process);
         const lineage = process ? await lineageOf(process.pid) : [];
         return { agent, home, record: { ...told, process }, id: told.sessionId, lineage };
       }),
   );
 }
 
-function followHandovers(recorded: Holding[], terminals: KeptTerminal[]): void {
+function followHandovers(recorded: Ownership[], terminals: KeptTerminal[]): void {
   for (const { id, record, lineage } of recorded) {
     if (!record?.handedTo) continue;
     const isItsAgent = (terminal: KeptTerminal) => lineage.some(({ pid }) => pid === terminal.record?.agent?.pid);
@@ -110,22 +115,28 @@ function followHandovers(recorded: Holding[], terminals: KeptTerminal[]): void {
   }
 }
 
-function recordFrom({ sessionId, process, cwd, headless }: Report): OwnerRecord {
+function recordFrom({ sessionId, process, cwd, headless }: HookReport): OwnerRecord {
   return { sessionId, process, cwd: cwd && realPath(cwd), kind: headless ? "headless" : "terminal" };
 }
 
 /** The terminal's agent may sit below a wrapper, and may have started others of its kind: the nearest record is its own. */
-function holdingOfTerminal(terminal: KeptTerminal, recorded: Holding[], { reports, catalog }: Sources): Holding {
+function ownershipOfTerminal(
+  terminal: KeptTerminal,
+  recorded: Ownership[],
+  { hookReports, catalog }: Sources,
+): Ownership {
   const { agent } = terminal;
-  const depthOf = ({ lineage }: Holding) => lineage.findIndex(({ pid }) => pid === terminal.record?.agent?.pid);
-  const activeAt = ({ id, record }: Holding) => {
-    const report = reports.get(agent, id);
+  const depthOf = ({ lineage }: Ownership) => lineage.findIndex(({ pid }) => pid === terminal.record?.agent?.pid);
+  const activeAt = ({ id, record }: Ownership) => {
+    const report = hookReports.get(agent, id);
     return report?.hasEnded ? 0 : Math.max(report?.turn.at ?? 0, record?.since ?? 0);
   };
   const [nearest] = recorded
     .filter(
-      (holding) =>
-        depthOf(holding) !== -1 && holding.record?.kind === "terminal" && !catalog.get(agent, holding.id)?.parentId,
+      (ownership) =>
+        depthOf(ownership) !== -1 &&
+        ownership.record?.kind === "terminal" &&
+        !catalog.get(agent, ownership.id)?.parentId,
     )
     .sort((a, b) => depthOf(a) - depthOf(b) || activeAt(b) - activeAt(a));
   if (nearest) terminal.bind(nearest.id);
@@ -138,7 +149,7 @@ function holdingOfTerminal(terminal: KeptTerminal, recorded: Holding[], { report
  * Where one process runs several sessions, only a command whose environment names this one counts.
  */
 async function ranCommandSince(
-  report: Report | undefined,
+  report: HookReport | undefined,
   running: ProcessInfo[],
   isShared: boolean,
 ): Promise<boolean> {

@@ -5,10 +5,10 @@ import { FolderWatchers } from "../platform/folder-watchers";
 import type { Log } from "../platform/log";
 import { batched, coalesced } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
-import { Homes } from "../transcripts/agent-homes";
+import { AgentHomes } from "../transcripts/agent-homes";
 import { Catalog } from "../transcripts/catalog";
 import { TranscriptIndex } from "../transcripts/transcript-index";
-import { Reports } from "./hook-reports";
+import { HookReports } from "./hook-reports";
 import { type LiveSession, liveSessionOf } from "./live-session";
 import { type Survey, surveyOwners, type TaskClaim } from "./ownership";
 import { passStatesToParents } from "./subagent-states";
@@ -24,13 +24,13 @@ const BURST_MS = 20;
 export class Tracker {
   readonly index: TranscriptIndex;
   readonly catalog: Catalog;
-  readonly homes: Homes;
+  readonly homes: AgentHomes;
   readonly terminals: KeptTerminals;
   /** Fires when anything that a listing shows may have changed. */
   readonly changes = new Emitter();
-  survey: Survey = { holdings: new Map(), suspects: [] };
+  survey: Survey = { ownerships: new Map(), unexplainedProcesses: [] };
   live = new Map<string, LiveSession>();
-  private readonly reports: Reports;
+  private readonly hookReports: HookReports;
   private readonly watchers = new FolderWatchers();
   private wantsFreshLook = false;
   private indexHasChanged = false;
@@ -43,9 +43,9 @@ export class Tracker {
   ) {
     this.index = new TranscriptIndex(state, log);
     this.catalog = new Catalog(this.index);
-    this.homes = new Homes(this.index);
+    this.homes = new AgentHomes(this.index);
     this.terminals = new KeptTerminals(state, log);
-    this.reports = new Reports(state);
+    this.hookReports = new HookReports(state);
     const judgeSoon = batched(BURST_MS, () => this.judge());
     this.index.onChange(() => {
       this.indexHasChanged = true;
@@ -65,7 +65,7 @@ export class Tracker {
   /** Resolves once all that happened before the call is known. With `fresh`, nothing remembered about processes is trusted. */
   async refresh({ fresh = false } = {}): Promise<void> {
     for (const { agent, id, home } of this.live.values()) {
-      const path = this.catalog.get(agent, id)?.path ?? this.reports.get(agent, id)?.transcript;
+      const path = this.catalog.get(agent, id)?.path ?? this.hookReports.get(agent, id)?.transcript;
       const itsHome = home ?? this.homes.of(agent)[0];
       if (path && itsHome) this.index.follow(path, { agent, home: itsHome });
     }
@@ -75,7 +75,7 @@ export class Tracker {
   }
 
   async noteHook(agent: Agent, event: HookEvent, pid: number, at: number): Promise<void> {
-    await this.reports.note(agent, event, pid, at);
+    await this.hookReports.note(agent, event, pid, at);
     if (event.lifecycle) this.refreshSoon();
   }
 
@@ -97,11 +97,11 @@ export class Tracker {
         if (agent.ownership) this.watchers.add(agent.ownership.folder(home), this.refreshSoon);
       }
     }
-    await this.reports.catchUp();
+    await this.hookReports.catchUp();
     this.bindForks();
-    const { homes, reports, catalog } = this;
+    const { homes, hookReports, catalog } = this;
     this.survey = await surveyOwners(
-      { homes, reports, catalog, terminals: this.terminals.all, tasks: this.tasks.running },
+      { homes, hookReports, catalog, terminals: this.terminals.all, tasks: this.tasks.running },
       fresh,
     );
     this.judge();
@@ -123,12 +123,12 @@ export class Tracker {
   private judge(): void {
     const viewers = this.terminals.all.filter(({ claim }) => claim.isViewer);
     this.live = new Map();
-    for (const [key, holding] of this.survey.holdings) {
-      const { agent, id } = holding;
-      if (holding.record?.doubt) continue;
-      const report = this.reports.get(agent, id);
+    for (const [key, ownership] of this.survey.ownerships) {
+      const { agent, id } = ownership;
+      if (ownership.record?.doubt) continue;
+      const report = this.hookReports.get(agent, id);
       const transcript = this.catalog.get(agent, id);
-      const home = holding.home ?? transcript?.home ?? "";
+      const home = ownership.home ?? transcript?.home ?? "";
       const viewer = viewers.find((candidate) => candidate.agent === agent && candidate.sessionId === id);
       const blindSpot = () =>
         agent.integration.blindSpot(
@@ -137,7 +137,7 @@ export class Tracker {
             (transcript?.turn?.state !== "working" &&
               agent.integration.isConnected({ state: this.state, home, env: {} })),
         );
-      this.live.set(key, liveSessionOf(holding, { report, transcript, viewer, blindSpot }));
+      this.live.set(key, liveSessionOf(ownership, { report, transcript, viewer, blindSpot }));
     }
     passStatesToParents(this.live, this.catalog);
 
@@ -150,8 +150,8 @@ export class Tracker {
         record?.title,
         finishedAt,
       ]),
-      [...this.survey.holdings.keys()],
-      this.survey.suspects.map(({ process }) => process.pid),
+      [...this.survey.ownerships.keys()],
+      this.survey.unexplainedProcesses.map(({ process }) => process.pid),
     ]);
     if (appearance === this.appearance && !this.indexHasChanged) return;
     this.appearance = appearance;

@@ -7,7 +7,7 @@ import type { KeptTerminal } from "./terminals/kept-terminal";
 const WRAPPER_START_MS = 2000;
 
 /** A process of an agent that is not known to own any one session. */
-export interface Suspect {
+export interface UnexplainedProcess {
   agent: Agent;
   process: ProcessInfo;
   /** Each is absent where the system does not tell. */
@@ -23,24 +23,30 @@ interface Accounts {
   tasks: { pid?: number }[];
 }
 
-export async function suspectsAmong(
+export async function unexplainedAmong(
   running: ProcessInfo[],
   agent: Agent,
   { owners, terminals, tasks }: Accounts,
-): Promise<Suspect[]> {
+): Promise<UnexplainedProcess[]> {
   const isAccountedFor = (info: ProcessInfo) =>
     owners.some((owner) => owner.pid === info.pid || isWrapperOf(owner, info, agent));
   const isOrUnder = (info: ProcessInfo, pid: number | undefined) => info.pid === pid || info.parentPid === pid;
-  const suspects: Suspect[] = [];
+  const unexplainedProcesses: UnexplainedProcess[] = [];
   for (const info of running) {
     if (!agent.program.isProcess(info.command) || isAccountedFor(info)) continue;
     if (tasks.some((task) => isOrUnder(info, task.pid))) continue;
     const terminal = terminals.find(({ record }) => isOrUnder(info, record?.agent?.pid));
     if (terminal && (agent.ownership || !terminal.upSince)) continue;
     const [folder, env] = await Promise.all([processes.folderOf(info.pid), processes.environmentOf(info.pid)]);
-    suspects.push({ agent, process: info, folder, home: env && agent.homeIn(env), isOurs: terminal !== undefined });
+    unexplainedProcesses.push({
+      agent,
+      process: info,
+      folder,
+      home: env && agent.homeIn(env),
+      isOurs: terminal !== undefined,
+    });
   }
-  return suspects;
+  return unexplainedProcesses;
 }
 
 /**
@@ -55,11 +61,11 @@ function isWrapperOf(child: ProcessInfo, parent: ProcessInfo, agent: Agent): boo
 /** Why a session that nobody is known to own may be owned all the same. */
 export function doubtAbout(
   transcript: Transcript,
-  suspects: Suspect[],
+  unexplainedProcesses: UnexplainedProcess[],
   realFolder: (path: string) => string,
 ): string | undefined {
   const { agent, id, cwd, modifiedAt } = transcript;
-  const suspect = suspects.find(({ agent: its, process, folder, home, isOurs }) => {
+  const unexplained = unexplainedProcesses.find(({ agent: its, process, folder, home, isOurs }) => {
     if (its !== agent) return false;
     // An agent that keeps records has none while it starts, or while it asks whether to trust the folder.
     if (agent.ownership) return process.command.includes(id) && !/\bfork\b/.test(process.command);
@@ -68,5 +74,8 @@ export function doubtAbout(
     if (isOurs) return isInFolder && isWrittenSince;
     return isInFolder || (isWrittenSince && (home === undefined || realPath(home) === realPath(transcript.home)));
   });
-  return suspect && `${agent.label} is running (pid ${suspect.process.pid}) and has not said which session it has open`;
+  return (
+    unexplained &&
+    `${agent.label} is running (pid ${unexplained.process.pid}) and has not said which session it has open`
+  );
 }

@@ -104,8 +104,8 @@ export class Tasks {
       this.changes.fire();
       return isSaved;
     };
-    const bench = { record, keeper, log, changed };
-    const run = task.host ? new RemoteRun(bench) : this.localRun(bench);
+    const runContext = { record, keeper, log, changed };
+    const run = task.host ? new RemoteRun(runContext) : this.localRun(runContext);
     keeper.changes.on(() => this.changes.fire());
     this.runs.set(task.id, run);
     this.admit();
@@ -117,13 +117,13 @@ export class Tasks {
     });
   }
 
-  private localRun(bench: RemoteRun["bench"]): TaskRun {
-    const { record, keeper } = bench;
+  private localRun(runContext: RemoteRun["runContext"]): TaskRun {
+    const { record, keeper } = runContext;
     const { task } = record;
     const agent = agentNamed(task.agent);
     const mayGoOn = () => Boolean(this.admitted.has(task.id) || record.stopping || !keeper.env);
     return new TaskRun(
-      { ...bench, state: this.state, agent, headless: headlessOf(agent), folder: this.records.file(task.id) },
+      { ...runContext, state: this.state, agent, headless: headlessOf(agent), folder: this.records.file(task.id) },
       {
         turn: async () => void (await this.changes.until(mayGoOn)),
         claimSession: (start) => this.adoption.whileUnowned({ agent, id: task.sessionId ?? "" }, start),
@@ -227,7 +227,7 @@ export class Tasks {
     let places = this.config().tasks.maxRunning - [...this.admitted].filter((id) => !this.waits.has(id)).length;
     const queued = [...this.runs].filter(([id, run]) => !this.admitted.has(id) && run instanceof TaskRun);
     // A child goes first, since its parent is under way.
-    queued.sort(([, a], [, b]) => b.bench.record.plan.depth - a.bench.record.plan.depth);
+    queued.sort(([, a], [, b]) => b.runContext.record.plan.depth - a.runContext.record.plan.depth);
     for (const [id] of queued) if (places-- > 0) this.admitted.add(id);
     this.changes.fire();
   }

@@ -6,7 +6,7 @@ import { type Config, settingsFor } from "../protocol/config";
 import type { TranscriptIndex } from "./transcript-index";
 
 /** The agents' config folders that the hub knows of: each client's own, those in the settings, and those in use. */
-export class Homes {
+export class AgentHomes {
   /** By real path, each as it was first spelled: Claude keys its login by the spelling. */
   private readonly known = new Map<Agent, Map<string, string>>();
 

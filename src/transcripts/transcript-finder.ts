@@ -3,7 +3,7 @@ import { join, sep } from "node:path";
 import type { TranscriptFormat } from "../agents/agent";
 import { entriesOf, statOf } from "../platform/files";
 import { FolderWatchers } from "../platform/folder-watchers";
-import { breather } from "../platform/scheduling";
+import { timeSlicer } from "../platform/scheduling";
 
 /** Watchers are a scarce resource that the editor needs too, so below the first level only folders in recent use get one. */
 const RECENT_MS = 2 * 86_400_000;
@@ -13,7 +13,7 @@ const MAX_WATCHERS = 1000;
 export class TranscriptFinder {
   private readonly watchers = new FolderWatchers(MAX_WATCHERS);
   private readonly found = new Set<string>();
-  private readonly suspects = new Map<string, string[]>();
+  private readonly unexplainedProcesses = new Map<string, string[]>();
 
   /** `report` gets each transcript's stats, or nothing for one that is gone. `onSuspicion` asks for a `catchUp`. */
   constructor(
@@ -26,15 +26,15 @@ export class TranscriptFinder {
   /** Looks at what watchers have pointed to; at everything if `thorough`, or if watchers cannot be relied on. */
   async catchUp(thorough: boolean): Promise<void> {
     const isBlind = this.watchers.hasFailed || !this.watchers.has(this.root);
-    const suspects = thorough || isBlind ? [[]] : [...this.suspects.values()];
-    this.suspects.clear();
-    for (const names of suspects) await this.look(names);
+    const unexplainedProcesses = thorough || isBlind ? [[]] : [...this.unexplainedProcesses.values()];
+    this.unexplainedProcesses.clear();
+    for (const names of unexplainedProcesses) await this.look(names);
   }
 
   private async look(names: string[]): Promise<void> {
     const path = join(this.root, ...names);
     const seen = new Set<string>();
-    await this.walk(path, names, seen, breather());
+    await this.walk(path, names, seen, timeSlicer());
     if (seen.has(path)) return;
     const mayBeGone = this.found.has(path)
       ? [path]
@@ -64,7 +64,7 @@ export class TranscriptFinder {
       return 0;
     }
 
-    const watch = () => this.watchers.add(path, (name) => this.suspect(name ? [...names, name] : names));
+    const watch = () => this.watchers.add(path, (name) => this.unexplained(name ? [...names, name] : names));
     const deservesWatcher = (changedAt: number) => names.length <= 1 || Date.now() - changedAt < RECENT_MS;
     // Before the listing, so that nothing slips in between.
     if (deservesWatcher(stats.mtimeMs)) watch();
@@ -78,8 +78,8 @@ export class TranscriptFinder {
     return changedAt;
   }
 
-  private suspect(names: string[]): void {
-    this.suspects.set(names.join(sep), names);
+  private unexplained(names: string[]): void {
+    this.unexplainedProcesses.set(names.join(sep), names);
     this.onSuspicion();
   }
 }

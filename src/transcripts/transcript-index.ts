@@ -7,7 +7,7 @@ import { hasCode, messageOf } from "../platform/errors";
 import { Emitter } from "../platform/events";
 import { realPath, statOf } from "../platform/files";
 import type { Log } from "../platform/log";
-import { batched, breather, coalesced } from "../platform/scheduling";
+import { batched, coalesced, timeSlicer } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
 import { sessionKey } from "../protocol/session";
 import { IndexStore } from "./index-store";
@@ -166,7 +166,7 @@ export class TranscriptIndex {
     const unread = outdated.filter(([path]) => !this.entries.get(path)?.progress);
     const isHurried = unread.reduce((sum, [, { size }]) => sum + size, 0) > SMALL_BACKLOG_BYTES;
     const glanced = new Set<string>();
-    const breathe = breather();
+    const breathe = timeSlicer();
     for (const [path, { origin }] of isHurried ? unread : []) {
       if (this.glance(path, origin)) glanced.add(path);
       await breathe();

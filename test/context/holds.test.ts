@@ -35,12 +35,12 @@ describe("holds", () => {
       true,
       { one: "working", two: "working" },
     ];
-    const roster = { nameOf: (session) => `Agent ${session}`, stateOf: (session) => live[session] };
+    const directory = { nameOf: (session) => `Agent ${session}`, stateOf: (session) => live[session] };
     const rulebook = new Rulebook(() => settings.formats);
     holds = new Holds({
       state,
       rulebook,
-      roster,
+      directory,
       settings: () => settings,
       hasWindow: () => hasWindow,
       ledger: new Ledger(state, assert.fail),

@@ -17,8 +17,8 @@ import { Connections } from "../../src/sessions/setup/connections";
 import { KeptTerminals } from "../../src/sessions/terminals/kept-terminals";
 import { FollowUps } from "../../src/tasks/delegation/follow-ups";
 import { Grants } from "../../src/tasks/delegation/grants";
-import { Letters } from "../../src/tasks/delegation/outbox-store";
-import { Routes } from "../../src/tasks/delegation/wake-routes";
+import { OutboxStore } from "../../src/tasks/delegation/outbox-store";
+import { WakeRoutes } from "../../src/tasks/delegation/wake-routes";
 import { judgeCall } from "../../src/tasks/policy/gate";
 import { TaskKeeper } from "../../src/tasks/run/task-keeper";
 import { awaitsApproval, Subagents } from "../../src/tasks/subagents/subagents";
@@ -45,7 +45,7 @@ describe("a state folder of the first format", () => {
     assert.deepEqual([marks.titleOf("claude:one"), marks.has("archived", "pi:two")], ["My name", true]);
     assert.deepEqual([[...ledger.paused], ledger.givenTo("claude:one")[0].excerpt], [["claude:one"], "Use cents."]);
     assert.ok(new Grants(state, assert.fail).holds({ key: "", name: "", workspace: "/home/me/shop" }, "write"));
-    assert.deepEqual(new Letters(state, assert.fail).bySession.get("claude:one"), [
+    assert.deepEqual(new OutboxStore(state, assert.fail).bySession.get("claude:one"), [
       sample("outbox/message-0123456789ab.json"),
     ]);
     assert.deepEqual(
@@ -122,13 +122,14 @@ describe("a state folder of the first format", () => {
         { sessionId: "three", cwd: "/home/me/shop", turn: { state: "working" } },
       ],
     );
-    const canWake = (pid) => new Routes(state).canWake({ agent: agentNamed("claude"), owner: { pid }, startedAt: 0 });
+    const canWake = (pid) =>
+      new WakeRoutes(state).canWake({ agent: agentNamed("claude"), owner: { pid }, startedAt: 0 });
     assert.deepEqual([5000002, 5000003].map(canWake), [true, false]);
   });
 
   it("keeps the whole text of a message until it is old", () => {
     const path = state.file("messages/message-0123456789ab.txt");
-    const outbox = { letters: new Letters(state, assert.fail), changes: { fire: () => {} } };
+    const outbox = { letters: new OutboxStore(state, assert.fail), changes: { fire: () => {} } };
     const isKept = () => {
       new FollowUps(state, undefined, outbox, undefined, undefined).prune(7);
       return existsSync(path);

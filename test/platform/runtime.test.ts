@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { chmodSync, cpSync, readlinkSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { mcpCommand } from "../../src/platform/installation/launchers";
 import { StateFolder } from "../../src/platform/state-folder";
 import { mockRig } from "../support/rigs/mock";
@@ -87,6 +89,18 @@ describe("the program that Handbell borrows to run on", () => {
     const { program, args } = mcpCommand(new StateFolder(world.stateFolder));
     const served = await world.run(program, args, { input: '{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n' });
     assert.deepEqual([served.code, served.stdout], [1, ""]);
+  });
+
+  it("serves no tools, and does not fail, once Handbell has been deleted", async () => {
+    const { program: command, args } = mcpCommand(new StateFolder(world.stateFolder));
+    rmSync(world.stateFolder, { recursive: true, force: true });
+    const client = new Client({ name: "test", version: "1" });
+    world.onDispose(() => client.close());
+
+    await client.connect(new StdioClientTransport({ command, args, env: world.env, stderr: "ignore" }));
+
+    assert.deepEqual((await client.listTools()).tools, []);
+    await assert.rejects(client.callTool({ name: "task" }), /has been removed/);
   });
 
   it("brings installed hooks up to date when a new build first runs", async () => {

@@ -3,14 +3,14 @@ import * as fc from "fast-check";
 import { agentNamed } from "../../src/agents";
 import { StateFolder } from "../../src/platform/state-folder";
 import { Bell, SETTLE_MS } from "../../src/sessions/bell";
-import { Reports } from "../../src/sessions/hook-reports";
+import { HookReports } from "../../src/sessions/hook-reports";
 import { judge } from "../../src/sessions/state";
 import { scratchFolderPerTest } from "../support/scratch";
 
 describe("what hooks report", () => {
   const scratch = scratchFolderPerTest();
   const [claude, codex, gemini] = ["claude", "codex", "gemini"].map(agentNamed);
-  const newReports = () => new Reports(new StateFolder(scratch.path));
+  const newReports = () => new HookReports(new StateFolder(scratch.path));
 
   /** This process stands for the agent. */
   async function after(agent, events) {

@@ -5,7 +5,7 @@ import * as fc from "fast-check";
 import { agentNamed } from "../../src/agents";
 import { StateFolder } from "../../src/platform/state-folder";
 import { Outbox } from "../../src/tasks/delegation/outbox";
-import { Letters } from "../../src/tasks/delegation/outbox-store";
+import { OutboxStore } from "../../src/tasks/delegation/outbox-store";
 import { scratchFolderPerTest } from "../support/scratch";
 
 const KEY = "claude:one";
@@ -20,14 +20,14 @@ describe("the outbox", () => {
     const live = { agent: agentNamed("claude"), id: "one", state: "ready", startedAt: 0 };
     const tracker = { live: new Map([[KEY, live]]), catalog: { get: () => ({ path }) } };
     const routes = { canWake: () => true, ring: () => {} };
-    const newHub = () => new Outbox(new Letters(state, assert.fail), routes, tracker, assert.fail);
+    const newHub = () => new Outbox(new OutboxStore(state, assert.fail), routes, tracker, assert.fail);
     const [posted, heard, fetched] = [[], [], []];
     let outbox = newHub();
     const steps = {
       post() {
         const id = `message-${posted.length}-`;
         posted.push(id);
-        outbox.letters.add({ id, to: { agent: "claude", id: "one" }, text: id });
+        outbox.store.add({ id, to: { agent: "claude", id: "one" }, text: id });
       },
       fetch: () => fetched.push(...(outbox.fetch(KEY).match(/\S+/g) ?? [])),
       record() {

@@ -3,7 +3,7 @@ import type { StateFolder } from "../../platform/state-folder";
 import { TASK_TOOLS } from "../../protocol/agent-tools";
 import { isUsable, type Permissions } from "../headless";
 import { SERVER } from "../own-tools";
-import type { Rule } from "./policy-rules";
+import type { Rule } from "./policy-rule";
 
 export function mcpServers(state: StateFolder) {
   const { program: command, args } = mcpCommand(state);

@@ -5,7 +5,8 @@ import { HandbellError } from "../../platform/errors";
 import { entriesOf, readText, realPath, writeIfChanged } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
 import type { HeadlessRun } from "../headless";
-import { grants, isOpen, limits, type Rule } from "./policy-rules";
+import type { Rule } from "./policy-rule";
+import { grants, isOpen, limits } from "./policy-rules";
 import { readSettings, stringsOf } from "./settings";
 
 export const POLICY_FILE_PREFIX = "handbell-";

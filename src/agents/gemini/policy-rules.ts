@@ -3,19 +3,8 @@ import { HandbellError } from "../../platform/errors";
 import { type Decision, READING_TOOLS, type Tool, WRITING_TOOLS } from "../../protocol/policy";
 import type { Permissions, ToolAccess } from "../headless";
 import { serverRules } from "./mcp-server";
+import type { Rule } from "./policy-rule";
 import { SHELL_TOOL, TOOL_NAMES } from "./tools";
-
-/** A rule of Gemini's policy engine. Of those that match with one priority, the first wins. */
-export interface Rule {
-  toolName: string | string[];
-  decision: "allow" | "deny";
-  mcpName?: string;
-  /** RE2, which cannot look ahead, on the call's arguments as JSON with a NUL before each. */
-  argsPattern?: string;
-  denyMessage?: string;
-  allowRedirection?: boolean;
-  allowCommandSubstitution?: boolean;
-}
 
 export const PATH_ADVICE = "This task may change files only in its own folder. Name them by plain absolute paths.";
 

@@ -10,7 +10,7 @@ import { AGENT_TOOLS, type AgentTool, TASK_TOOLS } from "../../protocol/agent-to
 import { greetHub, type HubClient } from "../../protocol/client";
 import { callAgentTool } from "../../protocol/tool-client";
 import type { DelegatingApi, ToolResult } from "./extension-delegation-api";
-import { SPARE_PREFIX } from "./own-tools";
+import { SPARE_PREFIX } from "./tools";
 
 /** Returns their names. Call it only once pi has loaded its extensions: until then, a name that is taken stops pi. */
 export function registerTools(pi: DelegatingApi, state: StateFolder, forTask: boolean): string[] {

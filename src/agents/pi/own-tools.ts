@@ -4,9 +4,6 @@ import { currentRuntime } from "../../platform/installation/runtime";
 import type { StateFolder } from "../../platform/state-folder";
 import type * as Delegation from "./delegation-main";
 
-/** Handbell's tools go by it where another extension has one of their names. */
-export const SPARE_PREFIX = "handbell_";
-
 /** From the current build, since an upgrade removes the one that a pi has started with. */
 export function loadDelegation(state: StateFolder): typeof Delegation {
   return createRequire(__filename)(join(currentRuntime(state)?.folder ?? __dirname, "pi-delegation.js"));

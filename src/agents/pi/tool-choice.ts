@@ -1,8 +1,7 @@
 import { TASK_TOOLS } from "../../protocol/agent-tools";
 import { isUsable, type Permissions } from "../headless";
-import { SPARE_PREFIX } from "./own-tools";
 import { settingsIn } from "./settings";
-import { FILE_TOOLS, SHELL_TOOLS } from "./tools";
+import { FILE_TOOLS, SHELL_TOOLS, SPARE_PREFIX } from "./tools";
 
 export const OWN_TASK_TOOLS = TASK_TOOLS.flatMap((tool) => [tool, SPARE_PREFIX + tool]);
 

@@ -34,3 +34,6 @@ function plainPath(path: string): string {
     return plain;
   }
 }
+
+/** Handbell's tools go by it where another extension has one of their names. */
+export const SPARE_PREFIX = "handbell_";

@@ -8,7 +8,7 @@ import { Emitter } from "../../platform/events";
 import { isFolder, makePrivateFolder, realPath } from "../../platform/files";
 import { Git } from "../../platform/git";
 import { checkoutOf } from "../../platform/repository";
-import { Turns } from "../../platform/scheduling";
+import { KeyedQueue } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
 import { compareVersions } from "../../platform/versions";
 import {
@@ -34,7 +34,7 @@ export interface Occupant {
 /** Gives a task or session a git worktree of its own, and brings what it did there back. */
 export class Worktrees {
   readonly removals = new Emitter<string>();
-  private readonly turns = new Turns();
+  private readonly queue = new KeyedQueue();
 
   constructor(
     readonly records: WorktreeRecords,
@@ -61,7 +61,7 @@ export class Worktrees {
     const id = `w-${randomBytes(4).toString("hex")}`;
     const path = this.records.file(id, basename(checkout));
     makePrivateFolder(this.records.file(id));
-    await this.turns.take(checkout, () => git.run(["worktree", "add", "--quiet", "--detach", path, base]));
+    await this.queue.run(checkout, () => git.run(["worktree", "add", "--quiet", "--detach", path, base]));
     const gitFolder = await Git.in(path, env).line(["rev-parse", "--absolute-git-dir"]);
     const createdAt = new Date().toISOString();
     const record: WorktreeRecord = {
@@ -87,18 +87,18 @@ export class Worktrees {
   }
 
   changes(id: string, env: Environment): Promise<WorktreeChanges> {
-    return this.inTurn(id, async (record) => (await this.survey(record, env)).changes);
+    return this.oneAtATime(id, async (record) => (await this.survey(record, env)).changes);
   }
 
   diff(id: string, env: Environment): Promise<string> {
-    return this.inTurn(id, async (record) => {
+    return this.oneAtATime(id, async (record) => {
       const { git, snapshot } = await this.snapshot(record, env);
       return git.run(["diff-tree", "-r", "-p", "-M", record.base, snapshot], { settings: ["core.quotePath=false"] });
     });
   }
 
   apply(id: string, env: Environment, wish: { digest?: string; withConflicts?: boolean }): Promise<Application> {
-    return this.inTurn(id, async (record) => {
+    return this.oneAtATime(id, async (record) => {
       const occupant = await this.occupantOf(id);
       if (occupant?.isWorking)
         throw new HandbellError("refused", `${occupant.description} is still at work in this worktree.`);
@@ -129,7 +129,7 @@ export class Worktrees {
   }
 
   discard(id: string, env: Environment, wish: { digest?: string; force?: boolean }): Promise<Worktree> {
-    return this.inTurn(id, async (record) => {
+    return this.oneAtATime(id, async (record) => {
       const occupant = await this.occupantOf(id);
       if (occupant)
         throw new HandbellError("refused", `${occupant.description} still runs in this worktree. End it first.`);
@@ -145,8 +145,8 @@ export class Worktrees {
     });
   }
 
-  private inTurn<Result>(id: string, job: (record: WorktreeRecord) => Promise<Result>): Promise<Result> {
-    return this.turns.take(this.records.get(id)?.checkout ?? "", () => {
+  private oneAtATime<Result>(id: string, job: (record: WorktreeRecord) => Promise<Result>): Promise<Result> {
+    return this.queue.run(this.records.get(id)?.checkout ?? "", () => {
       const record = this.records.get(id);
       if (!record || record.isRemoved)
         throw new HandbellError("usage", `The worktree ${id} has been applied or discarded.`);

@@ -4,7 +4,7 @@ import { HandbellError } from "../../platform/errors";
 import { foldersUpFrom, isFolder, isInside, readText, statOf } from "../../platform/files";
 import { isLive } from "../../protocol/session";
 import type { CommandTable } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { askText, sessionFor, type Target, taskFor } from "../pickers";
 import { contextText, givenText } from "./context-text";
 import type { FileContexts } from "./file-contexts";
@@ -13,8 +13,8 @@ import { ruleInsertion, takesRules } from "./new-rule";
 const RULE_FILE_NAMES = ["AGENTS.yaml", "AGENTS.yml"];
 
 /** The commands that show and write rules, and pause holds. */
-export function contextCommands(parts: Parts, contexts: FileContexts): CommandTable {
-  const { hub, documents } = parts;
+export function contextCommands(services: EditorServices, contexts: FileContexts): CommandTable {
+  const { hub, documents } = services;
   const showGiven = async (title: string, agent: string, id: string | undefined) =>
     documents.showText(
       `${title} (rules given)`,
@@ -22,7 +22,7 @@ export function contextCommands(parts: Parts, contexts: FileContexts): CommandTa
     );
   const pause = (paused: boolean) => async (target: Target) => {
     const { id, agent } = await sessionFor(
-      parts,
+      services,
       target,
       (session) => (paused ? isLive(session.state) && !session.holdsPaused : session.holdsPaused),
       paused ? "whose writes are held" : "whose holds are paused",
@@ -40,12 +40,12 @@ export function contextCommands(parts: Parts, contexts: FileContexts): CommandTa
     },
     addRule: (target: unknown) => addRule(fileFor(target)),
     showGivenRules: async (target: Target) => {
-      const { title, agent, id } = await sessionFor(parts, target, () => true, "yet");
+      const { title, agent, id } = await sessionFor(services, target, () => true, "yet");
       await showGiven(title, agent, id);
     },
     showTaskRules: async (target: Target) => {
       const { description, agent, sessionId } = await taskFor(
-        parts,
+        services,
         target,
         (task) => task.sessionId,
         "that has begun",

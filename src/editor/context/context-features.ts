@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { WriteActivity } from "../../protocol/context";
 import { registerCommands } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { workspaceFolders } from "../hub-link";
 import { ChangedFiles, reportUnsavedFiles } from "./changed-files";
 import { contextCommands } from "./context-commands";
@@ -12,8 +12,8 @@ import { WriteReviews } from "./write-reviews";
 const NO_ACTIVITY: WriteActivity = { upcoming: [], changed: [], collisions: [], reviews: [] };
 
 /** All that the editor shows of rules, holds, reviews and collisions. */
-export function showContextFeatures(parts: Parts): vscode.Disposable {
-  const { hub, log } = parts;
+export function showContextFeatures(services: EditorServices): vscode.Disposable {
+  const { hub, log } = services;
   const contexts = new FileContexts(hub);
   const surfaces = [new RuleDiagnostics(hub, contexts), new ChangedFiles(), new WriteReviews(hub)] as const;
   hub.follow("writes", async () => {
@@ -24,6 +24,6 @@ export function showContextFeatures(parts: Parts): vscode.Disposable {
     contexts,
     ...surfaces,
     reportUnsavedFiles(hub),
-    registerCommands({ ...contextCommands(parts, contexts), ...surfaces[2].commands }, log),
+    registerCommands({ ...contextCommands(services, contexts), ...surfaces[2].commands }, log),
   );
 }

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { count, oneLine } from "../../platform/text";
 import type { Changes, FileChange } from "../../protocol/requests/reading";
 import { offer } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 
 const SCHEME = "handbell-changes";
 /** A multi-file diff asks for a file only when it scrolls into view, so the latest few are held whole. */
@@ -14,8 +14,8 @@ const HELD_DIFFS = 8;
 export class ChangesView implements vscode.TextDocumentContentProvider {
   private readonly held = new Map<string, FileChange[]>();
 
-  constructor(private readonly parts: Parts) {
-    parts.context.subscriptions.push(vscode.workspace.registerTextDocumentContentProvider(SCHEME, this));
+  constructor(private readonly services: EditorServices) {
+    services.context.subscriptions.push(vscode.workspace.registerTextDocumentContentProvider(SCHEME, this));
   }
 
   async show(title: string, changes: Changes): Promise<void> {
@@ -42,7 +42,7 @@ export class ChangesView implements vscode.TextDocumentContentProvider {
           ? `${basename(doubted[0] ?? "")}: ${doubts[0]?.reason}`
           : `Not all is certain of ${count(doubted.length, "file")}.`),
     ].filter(Boolean);
-    const details = () => this.parts.documents.showText(`${title} (not attributed)`, reportOf(changes));
+    const details = () => this.services.documents.showText(`${title} (not attributed)`, reportOf(changes));
     const hasDetails = opaqueCalls.total + doubts.length > 0;
     if (remarks.length > 0) void offer("info", remarks.join(" "), hasDetails ? { Details: details } : {});
   }

@@ -6,7 +6,7 @@ import type { PageRange } from "../../protocol/requests/reading";
 import { isLive, type Session } from "../../protocol/session";
 import { hasEnded, type Task } from "../../protocol/task";
 import { running } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { usageOf } from "../plain-text";
 import { STATE_LOOKS } from "../session-look";
 import { openFileReference } from "./file-references";
@@ -20,12 +20,12 @@ export class ConversationPanel {
   private match: Match | undefined;
 
   constructor(
-    private readonly parts: Parts,
+    private readonly services: EditorServices,
     readonly panel: vscode.WebviewPanel,
     private subject: Subject,
   ) {
-    const dist = vscode.Uri.joinPath(parts.context.extensionUri, "dist", "page");
-    panel.iconPath = vscode.Uri.joinPath(parts.context.extensionUri, "media", "icon.png");
+    const dist = vscode.Uri.joinPath(services.context.extensionUri, "dist", "page");
+    panel.iconPath = vscode.Uri.joinPath(services.context.extensionUri, "media", "icon.png");
     panel.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [dist] };
     panel.webview.onDidReceiveMessage((message: FromPage) => this.receive(message));
     panel.onDidChangeViewState(() => this.follow());
@@ -54,13 +54,13 @@ export class ConversationPanel {
   }
 
   private async load(range: PageRange): Promise<ToPage> {
-    const { hub, attention } = this.parts;
+    const { hub, liveSessions } = this.services;
     const { id, agent, task: taskId } = this.subject;
     try {
       const { session, page } = await hub.request("conversation", { ...range, id, agent });
       // A task's record may have been pruned, and its session is still there to read.
       const task = taskId ? await hub.request("task", { id: taskId }).catch(() => undefined) : undefined;
-      this.header = headerOf(session, task, attention.labelOf(agent));
+      this.header = headerOf(session, task, liveSessions.labelOf(agent));
       this.panel.title = oneLine(this.header.title, 40);
       return { type: "page", page, header: this.header };
     } catch (error) {
@@ -124,7 +124,7 @@ function pageFor(webview: vscode.Webview, dist: vscode.Uri): string {
         <p id="problem" class="error" role="alert"></p>
       </header>
       <main id="scroller" tabindex="0" aria-label="Conversation">
-        <button id="earlier" hidden>Show Earlier Turns</button>
+        <button id="earlier" hidden>Show Earlier KeyedQueue</button>
         <div id="feed" role="feed" aria-labelledby="title"></div>
         <p id="empty" hidden>Nothing has been said yet.</p>
         <button id="newest" class="primary" hidden>Go to Newest</button>

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { sessionKey } from "../../protocol/session";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { ConversationPanel } from "./conversation-panel";
 import type { Match, Subject } from "./page/messages";
 
@@ -10,13 +10,13 @@ const VIEW_TYPE = "handbell.conversation";
 export class Conversations {
   private readonly panels = new Map<string, ConversationPanel>();
 
-  constructor(private readonly parts: Parts) {
+  constructor(private readonly services: EditorServices) {
     for (const topic of ["sessions", "tasks"] as const) {
-      parts.hub.follow(topic, async () => {
+      services.hub.follow(topic, async () => {
         for (const panel of this.panels.values()) panel.follow();
       });
     }
-    parts.context.subscriptions.push(
+    services.context.subscriptions.push(
       vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
         deserializeWebviewPanel: async (panel, subject: Subject | undefined) => {
           if (!subject || this.panels.has(sessionKey(subject))) return void panel.dispose();
@@ -41,7 +41,7 @@ export class Conversations {
   }
 
   private add(panel: vscode.WebviewPanel, subject: Subject): ConversationPanel {
-    const conversation = new ConversationPanel(this.parts, panel, subject);
+    const conversation = new ConversationPanel(this.services, panel, subject);
     this.panels.set(sessionKey(subject), conversation);
     panel.onDidDispose(() => this.panels.delete(sessionKey(subject)));
     return conversation;

@@ -7,7 +7,7 @@ import { entriesOf, isInside, peekJson, statOf, writeIfChanged, writeJson } from
 import { fieldsOf, stringOf } from "../../platform/json";
 import type { Session } from "../../protocol/session";
 import { offer, running } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { pick } from "../pickers";
 
 const BRIEF = "hand-off.md";
@@ -17,15 +17,15 @@ const KEEP_MS = 7 * 86_400_000;
 export class HandOff implements vscode.CodeLensProvider {
   private readonly folder: string;
 
-  constructor(private readonly parts: Parts) {
-    this.folder = parts.hub.state.file("briefs");
-    parts.context.subscriptions.push(
+  constructor(private readonly services: EditorServices) {
+    this.folder = services.hub.state.file("briefs");
+    services.context.subscriptions.push(
       vscode.languages.registerCodeLensProvider({ scheme: "file", pattern: `**/briefs/*/${BRIEF}` }, this),
     );
   }
 
   async draft({ id, agent, cwd }: Session): Promise<void> {
-    const { hub } = this.parts;
+    const { hub } = this.services;
     const choices = (await hub.request("agents", {}))
       .filter(({ installed }) => installed)
       .sort((a, b) => Number(a.id === agent) - Number(b.id === agent))

@@ -5,7 +5,7 @@ import { HandbellError } from "../../platform/errors";
 import { isFolder } from "../../platform/files";
 import { oneLine } from "../../platform/text";
 import { type CommandTable, chosen } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { sessionFor, type Target, taskFor } from "../pickers";
 import { ChangesView } from "./changes-view";
 import { Conversations } from "./conversations";
@@ -18,18 +18,18 @@ interface OpenOptions {
 }
 
 /** The commands that read what a session said and did. None of them disturbs the session. */
-export function readingCommands(parts: Parts): CommandTable {
-  const { hub, documents } = parts;
-  const conversations = new Conversations(parts);
-  const changes = new ChangesView(parts);
-  const handOff = new HandOff(parts);
-  const written = (target: Target, none: string) => sessionFor(parts, target, ({ transcript }) => transcript, none);
-  const taskWithSession = (target: Target) => taskFor(parts, target, ({ sessionId }) => sessionId, "with a session");
+export function readingCommands(services: EditorServices): CommandTable {
+  const { hub, documents } = services;
+  const conversations = new Conversations(services);
+  const changes = new ChangesView(services);
+  const handOff = new HandOff(services);
+  const written = (target: Target, none: string) => sessionFor(services, target, ({ transcript }) => transcript, none);
+  const taskWithSession = (target: Target) => taskFor(services, target, ({ sessionId }) => sessionId, "with a session");
   const reading = <Result>(job: Promise<Result>) =>
     vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Reading the session" }, () => job);
 
   return {
-    ...searchCommands(parts, conversations),
+    ...searchCommands(services, conversations),
     read: async (target: Target, options?: OpenOptions) => {
       const { id, agent, title } = await written(target, "to read");
       conversations.open({ id, agent }, oneLine(title, 40), { preserveFocus: options?.preserveFocus });

@@ -6,7 +6,7 @@ import { coalesced } from "../../platform/scheduling";
 import { age, count, grouped } from "../../platform/text";
 import type { Hit, IndexProgress } from "../../protocol/requests/reading";
 import { type CommandTable, chosen, offer } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import type { HubLink } from "../hub-link";
 import { pick } from "../pickers";
 import { withoutIcons } from "../plain-text";
@@ -19,8 +19,8 @@ const PROGRESS_LOOK_MS = 3000;
 /** Fewer transcripts are indexed before anyone could read of it. */
 const NOTEWORTHY_BACKLOG = 100;
 
-export function searchCommands(parts: Parts, conversations: Conversations): CommandTable {
-  const { hub } = parts;
+export function searchCommands(services: EditorServices, conversations: Conversations): CommandTable {
+  const { hub } = services;
   showIndexing(hub);
 
   const open = async ({ id, agent, title, task, subagent, offset }: Hit, text?: string) => {

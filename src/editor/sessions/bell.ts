@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { count, oneLine } from "../../platform/text";
 import type { Ring, Session } from "../../protocol/session";
 import { offer, running } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { chime, isLocalWindow, notifySystem } from "./alerts";
 
 type Signal = "notification" | "chime" | "system";
@@ -17,7 +17,7 @@ interface News {
 }
 
 /** Tells the user what the hub has decided is news, in the ways that they chose. */
-export function startBell({ hub, attention, context, log }: Parts): void {
+export function startBell({ hub, liveSessions, context, log }: EditorServices): void {
   const settings = () => vscode.workspace.getConfiguration("handbell.bell");
   const signalsFor = (event: Ring["event"]) =>
     settings().get<Signal[]>(event === "finished" ? "finished" : "needsInput", []);
@@ -41,7 +41,7 @@ export function startBell({ hub, attention, context, log }: Parts): void {
     const [first] = [...asking, ...wanted];
     if (!first) return;
     const { session, event, inWorkspace } = first;
-    const who = `${attention.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
+    const who = `${liveSessions.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
     const what = event === "finished" ? "finished" : "needs you in";
     const others = wanted.length > 1 ? ` ${count(wanted.length - 1, "more session")} waiting.` : "";
     const detail = session.request?.summary ?? oneLine(session.detail ?? "", 160);

@@ -3,7 +3,7 @@ import { HandbellError } from "../../platform/errors";
 import { type Alternative, isLive, type Refusal, type Session } from "../../protocol/session";
 import { type CommandTable, offer, running } from "../commands";
 import { askToConnect } from "../connect-offers";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { askText, pickAgent, pickAnyFolder, pickWorkspaceFolder, sessionFor, type Target } from "../pickers";
 import { withoutLinks } from "../plain-text";
 import type { Terminals } from "./terminals";
@@ -16,12 +16,12 @@ interface AdoptOptions {
 }
 
 /** The commands that start an agent in a terminal. */
-export function launchCommands(parts: Parts, terminals: Terminals): CommandTable {
-  const { hub, attention } = parts;
+export function launchCommands(services: EditorServices, terminals: Terminals): CommandTable {
+  const { hub, liveSessions } = services;
   const isAdoptable = ({ state }: Session) => !isLive(state);
 
   const adopt = async (session: Session, options: AdoptOptions = {}): Promise<Session | undefined> => {
-    await askToConnect(parts, session.agent);
+    await askToConnect(services, session.agent);
     try {
       const adopted = await hub.request("adopt", { id: session.id, agent: session.agent, ...options });
       terminals.show(adopted);
@@ -58,34 +58,34 @@ export function launchCommands(parts: Parts, terminals: Terminals): CommandTable
       );
     token.onCancellationRequested(() => resolve(false));
     void look();
-    return promise.finally(attention.changes.on(look));
+    return promise.finally(liveSessions.changes.on(look));
   };
 
   return {
     newSession: async (options: { agent?: string; cwd?: string; prompt?: string; worktree?: boolean } = {}) => {
       const agent = options.agent ?? (await pickAgent(hub)).id;
       const cwd = options.cwd ?? (await pickWorkspaceFolder());
-      await askToConnect(parts, agent);
+      await askToConnect(services, agent);
       const session = await hub.request("start", { agent, cwd, prompt: options.prompt, worktree: options.worktree });
       terminals.show(session);
       return session;
     },
     adopt: async (target: Target, options?: AdoptOptions) =>
-      adopt(await sessionFor(parts, target, () => true, "to adopt"), optionsIn(options)),
+      adopt(await sessionFor(services, target, () => true, "to adopt"), optionsIn(options)),
     adoptWithPrompt: async (target: Target) => {
-      const session = await sessionFor(parts, target, isAdoptable, "to adopt");
+      const session = await sessionFor(services, target, isAdoptable, "to adopt");
       return adopt(session, { prompt: await askText(`The first thing to tell "${session.title}"`) });
     },
     adoptInFolder: async (target: Target, options?: AdoptOptions) =>
-      adopt(await sessionFor(parts, target, isAdoptable, "to adopt"), {
+      adopt(await sessionFor(services, target, isAdoptable, "to adopt"), {
         ...optionsIn(options),
         cwd: await pickAnyFolder("Continue Here"),
       }),
     fork: async (target: Target) =>
-      adopt(await sessionFor(parts, target, ({ transcript }) => transcript, "to fork"), { fork: true }),
+      adopt(await sessionFor(services, target, ({ transcript }) => transcript, "to fork"), { fork: true }),
     attach: async (target: Target) => {
       const { id, agent } = await sessionFor(
-        parts,
+        services,
         target,
         ({ owner }) => owner?.kind === "background",
         "in the background",
@@ -93,7 +93,7 @@ export function launchCommands(parts: Parts, terminals: Terminals): CommandTable
       terminals.show(await hub.request("attach", { id, agent }));
     },
     adoptWhenClosed: async (target: Target, options?: AdoptOptions) => {
-      const session = await sessionFor(parts, target, ({ state }) => state !== "idle", "that is open");
+      const session = await sessionFor(services, target, ({ state }) => state !== "idle", "that is open");
       const progress = {
         location: vscode.ProgressLocation.Notification,
         title: withoutLinks(`Waiting for "${session.title}" to close`),

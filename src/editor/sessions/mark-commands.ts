@@ -1,16 +1,16 @@
 import type { MarkChanges } from "../../protocol/requests/sessions";
 import { MAX_TITLE_CHARACTERS, type Session } from "../../protocol/session";
 import type { CommandTable } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { askText, pick, sessionFor, type Target } from "../pickers";
 import type { SessionsView } from "./sessions-view";
 
 /** The commands that keep the list of sessions in order. None touches a transcript. */
-export function tidyCommands(parts: Parts, sessionsView: SessionsView): CommandTable {
-  const { hub } = parts;
+export function markCommands(services: EditorServices, sessionsView: SessionsView): CommandTable {
+  const { hub } = services;
   const mark = ({ id, agent }: Session, changes: MarkChanges) => hub.request("mark", { id, agent, ...changes });
   const flag = (name: "pinned" | "archived" | "muted", value: boolean, none: string) => async (target: Target) =>
-    mark(await sessionFor(parts, target, (session) => Boolean(session[name]) !== value, none), { [name]: value });
+    mark(await sessionFor(services, target, (session) => Boolean(session[name]) !== value, none), { [name]: value });
 
   return {
     pin: flag("pinned", true, "to pin"),
@@ -20,7 +20,7 @@ export function tidyCommands(parts: Parts, sessionsView: SessionsView): CommandT
     mute: flag("muted", true, "to mute"),
     unmute: flag("muted", false, "that is muted"),
     rename: async (target: Target) => {
-      const session = await sessionFor(parts, target, () => true, "to rename");
+      const session = await sessionFor(services, target, () => true, "to rename");
       const validateInput = ({ length }: string) =>
         length > MAX_TITLE_CHARACTERS ? `A name has ${MAX_TITLE_CHARACTERS} characters at most.` : undefined;
       const title = await askText("The session's name. Empty gives it the agent's own title back.", {

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { oneLine } from "../../platform/text";
 import { type CommandTable, offer, running, setContext } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { sessionFor, type Target } from "../pickers";
 
 const SCHEME = "handbell-request";
@@ -12,10 +12,10 @@ const ANSWERED = "This has been answered already.";
 type Asked = vscode.Uri | { request: string };
 
 /** Shows a permission prompt's exact command or diff in a document, with Allow and Deny above it for as long as they count. */
-export function requestCommands(parts: Parts): CommandTable {
-  const { hub, attention, context } = parts;
+export function permissionCommands(services: EditorServices): CommandTable {
+  const { hub, liveSessions, context } = services;
   const askerOf = (uri: vscode.Uri | undefined) =>
-    uri?.scheme === SCHEME ? attention.live.find(({ request }) => request?.id === uri.query) : undefined;
+    uri?.scheme === SCHEME ? liveSessions.all.find(({ request }) => request?.id === uri.query) : undefined;
 
   const lensesOf = ({ uri }: vscode.TextDocument): vscode.Command[] => {
     const session = askerOf(uri);
@@ -31,7 +31,7 @@ export function requestCommands(parts: Parts): CommandTable {
     setContext("request.open", askerOf(vscode.window.activeTextEditor?.document.uri) !== undefined);
     lensChanges.fire();
   };
-  attention.changes.on(update);
+  liveSessions.changes.on(update);
   context.subscriptions.push(
     lensChanges,
     vscode.window.onDidChangeActiveTextEditor(update),
@@ -50,7 +50,7 @@ export function requestCommands(parts: Parts): CommandTable {
 
   const review = async (target: Target) => {
     const { id, agent, request, title } = await sessionFor(
-      parts,
+      services,
       target,
       (one) => one.request,
       "that asks for permission",

@@ -4,7 +4,7 @@ import { HandbellError } from "../../platform/errors";
 import { isInside } from "../../platform/files";
 import { oneLine } from "../../platform/text";
 import { type CommandTable, running } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { askText, pick, sessionFor } from "../pickers";
 import { describeProblem, quote } from "../quoting";
 
@@ -17,12 +17,12 @@ interface Problem {
 }
 
 /** The commands that put something from the editor in front of a session. */
-export function sendCommands(parts: Parts): CommandTable {
-  const { attention, context } = parts;
+export function sendCommands(services: EditorServices): CommandTable {
+  const { liveSessions, context } = services;
 
   const send = async (document: vscode.TextDocument, range: vscode.Range, suggestion: string, preface?: string) => {
     const session = await sessionFor(
-      parts,
+      services,
       undefined,
       ({ owner }) => owner?.keeper,
       "in a Handbell terminal. Start or adopt one first",
@@ -36,7 +36,7 @@ export function sendCommands(parts: Parts): CommandTable {
   const provideCodeActions = ({ uri }: vscode.TextDocument, _: unknown, { diagnostics }: vscode.CodeActionContext) => {
     const problems = diagnostics.filter(isProblem);
     // Otherwise every problem would get a light bulb that leads nowhere.
-    if (!attention.live.some(({ owner }) => owner?.keeper)) return [];
+    if (!liveSessions.all.some(({ owner }) => owner?.keeper)) return [];
     return problems.map((diagnostic) => {
       const title = `Send ${problems.length > 1 ? `"${oneLine(diagnostic.message, 40)}"` : "Problem"} to Session…`;
       const action = new vscode.CodeAction(title, vscode.CodeActionKind.QuickFix);

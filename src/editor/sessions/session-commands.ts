@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { oneLine } from "../../platform/text";
 import { isLive, type Session, sessionKey } from "../../protocol/session";
 import { type CommandTable, offer, running } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { askText, pick, sessionFor, type Target } from "../pickers";
 import { questionOf } from "../session-look";
 import type { SessionsView } from "./sessions-view";
@@ -11,11 +11,15 @@ import type { Terminals } from "./terminals";
 const HINT_MS = 4000;
 
 /** The commands that look at a session or drive it. */
-export function sessionCommands(parts: Parts, terminals: Terminals, sessionsView: SessionsView): CommandTable {
-  const { hub, attention, documents } = parts;
+export function sessionCommands(
+  services: EditorServices,
+  terminals: Terminals,
+  sessionsView: SessionsView,
+): CommandTable {
+  const { hub, liveSessions, documents } = services;
   const named = ({ id, agent }: Session) => ({ id, agent });
   const kept = (target: Target, fits: (session: Session) => boolean = () => true, which = "") =>
-    sessionFor(parts, target, (session) => session.owner?.keeper && fits(session), `${which}in a Handbell terminal`);
+    sessionFor(services, target, (session) => session.owner?.keeper && fits(session), `${which}in a Handbell terminal`);
   let lastVisited: string | undefined;
 
   const show = async (session: Session, quietly = false) => {
@@ -31,9 +35,9 @@ export function sessionCommands(parts: Parts, terminals: Terminals, sessionsView
 
   return {
     show: async (target: Target, options?: { quietly?: boolean }) =>
-      show(await sessionFor(parts, target, ({ state }) => isLive(state), "that is live"), options?.quietly),
+      show(await sessionFor(services, target, ({ state }) => isLive(state), "that is live"), options?.quietly),
     goToNext: async () => {
-      const { waiting } = attention;
+      const { waiting } = liveSessions;
       const from = waiting.findIndex((session) => sessionKey(session) === lastVisited);
       const next = waiting[(from + 1) % waiting.length];
       if (!next) return void vscode.window.setStatusBarMessage("No session needs you", HINT_MS);
@@ -48,7 +52,7 @@ export function sessionCommands(parts: Parts, terminals: Terminals, sessionsView
       else if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
     },
     answer: async (target: Target) => {
-      const session = await sessionFor(parts, target, ({ state }) => state === "needs-input", "that asks something");
+      const session = await sessionFor(services, target, ({ state }) => state === "needs-input", "that asks something");
       if (!session.owner?.keeper) return void (await running(session.request ? "reviewRequest" : "show", session)());
       const { question, options } = await hub.request("dialog", named(session));
       // The whole question stands under the first option, since a quick pick's title has room for one line.
@@ -68,7 +72,7 @@ export function sessionCommands(parts: Parts, terminals: Terminals, sessionsView
       await documents.showText(`${session.title} (output)`, (await hub.request("output", named(session))).text);
     },
     copyId: async (target: Target) =>
-      vscode.env.clipboard.writeText((await sessionFor(parts, target, () => true, "yet")).id),
+      vscode.env.clipboard.writeText((await sessionFor(services, target, () => true, "yet")).id),
     "sessions.showAll": () => sessionsView.setShowsAll(true),
     "sessions.showWorkspace": () => sessionsView.setShowsAll(false),
     "sessions.showMore": () => sessionsView.showMore(),

@@ -3,7 +3,7 @@ import { age, count, localTime } from "../../platform/text";
 import { isLive, type Session, sessionKey } from "../../protocol/session";
 import { running, setContext } from "../commands";
 import type { HubLink } from "../hub-link";
-import type { Attention } from "../live-sessions";
+import type { LiveSessions } from "../live-sessions";
 import { PagedView } from "../paged-view";
 import { factSheet, usageOf } from "../plain-text";
 import { captionOf, questionOf, STATE_LOOKS } from "../session-look";
@@ -20,12 +20,12 @@ interface Filter {
 export class SessionsView extends PagedView<Session> {
   constructor(
     hub: HubLink,
-    private readonly attention: Attention,
+    private readonly liveSessions: LiveSessions,
     memory: vscode.Memento,
   ) {
     super(hub, memory, "sessions", CLOCK_MS);
-    attention.changes.on(() => {
-      const { length } = attention.waiting;
+    liveSessions.changes.on(() => {
+      const { length } = liveSessions.waiting;
       this.view.badge = { value: length, tooltip: length > 0 ? `${count(length, "session")} waiting for you` : "" };
     });
   }
@@ -41,7 +41,7 @@ export class SessionsView extends PagedView<Session> {
 
   protected override get filterWords(): string[] {
     const { agent, archived } = this.filter;
-    return [...(agent ? [this.attention.labelOf(agent)] : []), ...(archived ? ["archived"] : [])];
+    return [...(agent ? [this.liveSessions.labelOf(agent)] : []), ...(archived ? ["archived"] : [])];
   }
 
   async reveal(session: Session): Promise<void> {
@@ -109,7 +109,7 @@ export class SessionsView extends PagedView<Session> {
           title,
           word,
           questionOf(session),
-          this.attention.labelOf(session.agent),
+          this.liveSessions.labelOf(session.agent),
           session.pinned && "pinned",
           unread && "unread",
         ]
@@ -129,7 +129,7 @@ export class SessionsView extends PagedView<Session> {
   protected tooltipFor(session: Session): vscode.MarkdownString {
     return factSheet(session.title, {
       State: [STATE_LOOKS[session.state].word, questionOf(session) ?? session.detail].filter(Boolean).join(" – "),
-      Agent: this.attention.labelOf(session.agent),
+      Agent: this.liveSessions.labelOf(session.agent),
       Folder: session.cwd,
       Worktree: session.worktree,
       Branch: session.branch,

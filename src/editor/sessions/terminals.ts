@@ -3,7 +3,7 @@ import { oneLine } from "../../platform/text";
 import { type Session, sessionKey } from "../../protocol/session";
 import { offer, running } from "../commands";
 import type { HubLink } from "../hub-link";
-import type { Attention } from "../live-sessions";
+import type { LiveSessions } from "../live-sessions";
 import { KeeperTerminal } from "./keeper-terminal";
 
 const OPEN_KEEPERS = "openKeepers";
@@ -20,7 +20,7 @@ export class Terminals {
 
   constructor(
     private readonly hub: HubLink,
-    private readonly attention: Attention,
+    private readonly liveSessions: LiveSessions,
     private readonly memory: vscode.Memento,
   ) {
     this.toRestore = memory.get(OPEN_KEEPERS, []);
@@ -37,7 +37,7 @@ export class Terminals {
       vscode.window.onDidStartTerminalShellExecution(({ terminal }) => visit(terminal)),
       vscode.window.onDidChangeTextEditorSelection(({ kind }) => kind && visit(undefined)),
     );
-    attention.changes.on(() => this.followSessions());
+    liveSessions.changes.on(() => this.followSessions());
   }
 
   /** False if it runs in no terminal that this window can show. */
@@ -82,7 +82,7 @@ export class Terminals {
   private followSessions(): void {
     if (this.hub.failure) return;
     const restored = this.toRestore.splice(0);
-    for (const session of this.attention.live) {
+    for (const session of this.liveSessions.all) {
       const keeper = session.owner?.keeper ?? "";
       if (restored.includes(keeper)) this.show(session, true);
       this.kept.get(keeper)?.pty.rename(nameOf(session));
@@ -91,7 +91,7 @@ export class Terminals {
   }
 
   private tellWhatIsWatched(): void {
-    const watched = this.attention.live.find((session) => {
+    const watched = this.liveSessions.all.find((session) => {
       const kept = this.kept.get(session.owner?.keeper ?? "");
       return kept ? kept.pty.hasFocus : this.visited !== undefined && this.usersTerminalOf(session) === this.visited;
     });
@@ -109,7 +109,7 @@ export class Terminals {
     if (reason === vscode.TerminalExitReason.Shutdown) return;
     this.remember();
     if (reason !== vscode.TerminalExitReason.User || entry.pty.hasEnded) return;
-    const session = this.attention.live.find(({ owner }) => owner?.keeper === keeper);
+    const session = this.liveSessions.all.find(({ owner }) => owner?.keeper === keeper);
     const { kept } = await this.hub.request("terminalClosed", { id: keeper }).catch(() => ({ kept: undefined }));
     if (kept && session)
       await offer("info", `"${session.title}" ${kept}, so it goes on. It stays in the Sessions view.`, {

@@ -1,12 +1,12 @@
 import { type ConnectionChange, describeReports } from "../../protocol/setup";
 import { type CommandTable, offer } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 
-export function setupCommands({ hub, attention, documents, log }: Parts): CommandTable {
+export function setupCommands({ hub, liveSessions, documents, log }: EditorServices): CommandTable {
   const report = (changes: ConnectionChange[], success: (agents: string) => string) => {
-    const done = changes.filter(({ error }) => !error).map(({ agent }) => attention.labelOf(agent));
+    const done = changes.filter(({ error }) => !error).map(({ agent }) => liveSessions.labelOf(agent));
     for (const { changed } of changes) for (const path of changed) log.info(`Changed ${path}`);
-    for (const { agent, error } of changes) if (error) void offer("error", `${attention.labelOf(agent)}: ${error}`);
+    for (const { agent, error } of changes) if (error) void offer("error", `${liveSessions.labelOf(agent)}: ${error}`);
     if (done.length > 0) void offer("info", success(done.join(", ")));
     return changes;
   };

@@ -4,10 +4,10 @@ import { ownEnvironment, pathVariableOf } from "../../platform/environment";
 import { realPath } from "../../platform/files";
 import { installShellCommand } from "../../platform/installation/shell-command";
 import { type CommandTable, chosen, offer, running } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 
 /** The commands of a user's first minutes. */
-export function welcomeCommands({ hub, context }: Parts): CommandTable {
+export function welcomeCommands({ hub, context }: EditorServices): CommandTable {
   return {
     getStarted: () =>
       vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`),

@@ -1,16 +1,16 @@
 import type { AgentDefinition, HandbellApi, TaskOptions } from "../../../api/handbell";
 import { HandbellError } from "../../platform/errors";
-import { Turns } from "../../platform/scheduling";
+import { KeyedQueue } from "../../platform/scheduling";
 import { type HubLink, workspaceFolders } from "../hub-link";
 
 export function createApi(hub: HubLink): HandbellApi {
   let registered: AgentDefinition[] = [];
-  const turns = new Turns();
+  const queue = new KeyedQueue();
   const asParams = (definitions: AgentDefinition[]) => ({
     definitions: definitions.map((definition) => ({ ...definition })),
   });
   const change = (edit: (definitions: AgentDefinition[]) => AgentDefinition[]) =>
-    turns.take("", async () => {
+    queue.run("", async () => {
       const changed = edit(registered);
       await hub.request("registerSubagents", asParams(changed));
       registered = changed;

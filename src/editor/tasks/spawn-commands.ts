@@ -6,7 +6,7 @@ import type { TaskRequest } from "../../protocol/requests/tasks";
 import type { SubagentSummary, Task } from "../../protocol/task";
 import { type CommandTable, chosen } from "../commands";
 import { askToConnect } from "../connect-offers";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { askText, pick, pickAgent, pickWorkspaceFolder } from "../pickers";
 import { withoutLinks } from "../plain-text";
 import { quote } from "../quoting";
@@ -29,8 +29,8 @@ Write the subagent's instructions here.
 `;
 
 /** The commands that make tasks and subagents. */
-export function spawnCommands(parts: Parts): CommandTable {
-  const { hub, context, documents } = parts;
+export function spawnCommands(services: EditorServices): CommandTable {
+  const { hub, context, documents } = services;
 
   /** Asks for whatever is not given. `material` follows the prompt. */
   const spawn = async (given: Partial<TaskRequest>, about?: { uri: vscode.Uri; label: string; material: string }) => {
@@ -52,7 +52,7 @@ export function spawnCommands(parts: Parts): CommandTable {
       // Naming the definition's own agent would pass for the user's choice of it.
       request.agent = subagent.agent ? undefined : agent;
       await context.globalState.update(LAST_AGENT, agent);
-      await askToConnect(parts, agent);
+      await askToConnect(services, agent);
       request.background ??= subagent.background;
     }
     const task = await hub.request("runTask", { ...request, background: request.background ?? true });
@@ -102,8 +102,8 @@ export function spawnCommands(parts: Parts): CommandTable {
     };
     const task = await vscode.window.withProgress(options, (progress, token) => {
       token.onCancellationRequested(() => hub.request("cancelTask", { id }).catch(() => {}));
-      const stop = parts.unfinishedTasks.changes.on(() => {
-        const now = parts.unfinishedTasks.all.find((one) => one.id === id);
+      const stop = services.unfinishedTasks.changes.on(() => {
+        const now = services.unfinishedTasks.all.find((one) => one.id === id);
         if (now) progress.report({ message: withoutLinks(now.activity ?? now.state) });
       });
       return hub.untilEnded(id).finally(stop);

@@ -2,16 +2,16 @@ import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { describeDenials, hasEnded, type Task } from "../../protocol/task";
 import { type CommandTable, chosen, running } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { askText, type Target, taskFor } from "../pickers";
 import type { TasksView } from "./tasks-view";
 
 const AFTER_ALLOWING = "You may now use the tools that you were denied. Go on with the task.";
 
 /** The commands on a task that exists. */
-export function taskCommands(parts: Parts, tasksView: TasksView): CommandTable {
-  const { hub, documents } = parts;
-  const any = (target: Target) => taskFor(parts, target, () => true, "yet");
+export function taskCommands(services: EditorServices, tasksView: TasksView): CommandTable {
+  const { hub, documents } = services;
+  const any = (target: Target) => taskFor(services, target, () => true, "yet");
   const isResumable = ({ state, sessionId }: Task) => hasEnded(state) && sessionId;
   const open = (task: Task) => (hasEnded(task.state) ? documents.showResult(task) : documents.showLog(task));
 
@@ -22,21 +22,21 @@ export function taskCommands(parts: Parts, tasksView: TasksView): CommandTable {
     openResult: async (target: Target) => documents.showResult(await any(target)),
     openLog: async (target: Target) => documents.showLog(await any(target)),
     cancelTask: async (target: Target) => {
-      const { id } = await taskFor(parts, target, ({ state }) => !hasEnded(state), "to cancel");
+      const { id } = await taskFor(services, target, ({ state }) => !hasEnded(state), "to cancel");
       return hub.request("cancelTask", { id });
     },
     retryTask: async (target: Target) => {
-      const { id } = await taskFor(parts, target, ({ state }) => hasEnded(state), "that has ended");
+      const { id } = await taskFor(services, target, ({ state }) => hasEnded(state), "that has ended");
       return hub.request("retryTask", { id });
     },
     resumeTask: async (target: Target, text?: unknown) => {
-      const { id, description } = await taskFor(parts, target, isResumable, "to resume");
+      const { id, description } = await taskFor(services, target, isResumable, "to resume");
       const prompt = typeof text === "string" ? text : await askText(`What should "${description}" do next?`);
       return hub.request("resumeTask", { id, prompt, background: true });
     },
     allowAndResume: async (target: Target) => {
       const task = await taskFor(
-        parts,
+        services,
         target,
         (one) => isResumable(one) && one.allowable?.length,
         "that was denied a tool",
@@ -55,7 +55,7 @@ export function taskCommands(parts: Parts, tasksView: TasksView): CommandTable {
       return hub.request("resumeTask", { id: task.id, prompt: AFTER_ALLOWING, allow, background: true });
     },
     adoptTask: async (target: Target) => {
-      const { id } = await taskFor(parts, target, isResumable, "to adopt");
+      const { id } = await taskFor(services, target, isResumable, "to adopt");
       return running("adopt", await hub.request("sessionOfTask", { id }))();
     },
     "tasks.showAll": () => tasksView.setShowsAll(true),

@@ -4,7 +4,7 @@ import { HandbellError } from "../../platform/errors";
 import { age, count } from "../../platform/text";
 import { describeApplication, describeLoss, listFiles } from "../../protocol/worktree";
 import { type CommandTable, chosen, offer, running } from "../commands";
-import type { Parts } from "../editor-services";
+import type { EditorServices } from "../editor-services";
 import { pick } from "../pickers";
 
 /** A row of either tree, or an id. */
@@ -12,7 +12,7 @@ type Target = string | { worktree?: string } | undefined;
 
 const SHOW_DIFF = "Show Diff";
 
-export function worktreeCommands({ hub, documents }: Parts): CommandTable {
+export function worktreeCommands({ hub, documents }: EditorServices): CommandTable {
   const idOf = async (target: Target): Promise<string> => {
     const given = typeof target === "string" ? target : target?.worktree;
     if (given) return given;

@@ -16,13 +16,15 @@ export async function examine(
 ): Promise<AgentReport> {
   const connected = agent.integration.isConnected(site);
   const { version, check } = await examineProgram(agent, site, config);
-  const suspects = tracker.survey.suspects.filter((suspect) => suspect.agent === agent && !agent.ownership);
+  const unexplainedProcesses = tracker.survey.unexplainedProcesses.filter(
+    (unexplained) => unexplained.agent === agent && !agent.ownership,
+  );
   const checks: Check[] = [
     check,
     examineConnection(agent, connected),
     ...launcherChecks,
     ...((await agent.integration.check?.(site)) ?? []),
-    ...suspects.map(
+    ...unexplainedProcesses.map(
       ({ process }): Check => ({
         status: "note",
         finding: `Process ${process.pid} has not said which session it has open, so those it could own show as unknown.`,

@@ -4,7 +4,7 @@ import type { LaunchSite } from "../../agents/site";
 import type { Environment } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import { isFolder, realPath } from "../../platform/files";
-import { Turns } from "../../platform/scheduling";
+import { KeyedQueue } from "../../platform/scheduling";
 import type { StateFolder } from "../../platform/state-folder";
 import { readConfig, settingsFor } from "../../protocol/config";
 import { type Alternative, isLive, type Refusal, type Session } from "../../protocol/session";
@@ -18,7 +18,7 @@ type LaunchOptions = Pick<TerminalLaunch, "prompt" | "size"> & { env: Environmen
 
 /** Starts agents in keepers' terminals, and is the one gate through which a session is ever resumed. */
 export class Adoption {
-  private readonly turns = new Turns();
+  private readonly queue = new KeyedQueue();
 
   constructor(
     private readonly state: StateFolder,
@@ -59,7 +59,7 @@ export class Adoption {
 
   /** Runs `claim` only if a fresh look finds no owner, and lets nobody else look until it is done. */
   whileUnowned<Result>(name: SessionName, claim: () => Promise<Result>, force = false): Promise<Result> {
-    return this.turns.take(keyOf(name), async () => {
+    return this.queue.run(keyOf(name), async () => {
       await this.tracker.refresh({ fresh: true });
       this.refuseIfOwned(name, force);
       return claim();
@@ -68,7 +68,7 @@ export class Adoption {
 
   /** Opens the agent's own viewer on a background session, unless a keeper already shows it. */
   view(name: SessionName, options: LaunchOptions): Promise<void> {
-    return this.turns.take(keyOf(name), async () => {
+    return this.queue.run(keyOf(name), async () => {
       const live = this.tracker.live.get(keyOf(name));
       if (live?.owner.keeper) return;
       const args = live?.record?.attachArguments;

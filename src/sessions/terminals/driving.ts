@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { HandbellError, messageOf } from "../../platform/errors";
 import { Emitter } from "../../platform/events";
-import { poll, Turns } from "../../platform/scheduling";
+import { KeyedQueue, poll } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
 import type { Dialog } from "../../protocol/session";
 import { keyOf, type Listing, type SessionName } from "../listing";
@@ -31,7 +31,7 @@ export interface UntypedRoute {
 export class Driving {
   /** Messages for the user about prompts that were accepted and then could not be submitted. */
   readonly warnings = new Emitter<string>();
-  private readonly turns = new Turns();
+  private readonly queue = new KeyedQueue();
   private readonly delivering = new Set<KeptTerminal>();
 
   constructor(
@@ -63,7 +63,7 @@ export class Driving {
         `${terminal.agent.label} ended as it started (${how}).\n${lastText.slice(-2000)}`.trim(),
       );
     }
-    await this.inTurn(terminal, () => settled(terminal));
+    await this.oneAtATime(terminal, () => settled(terminal));
     const hasId = async () => {
       await this.tracker.refresh();
       return Boolean(terminal.claim.sessionId || terminal.end || terminal.reading.state === "needs-input");
@@ -73,7 +73,7 @@ export class Driving {
 
   send(name: SessionName, text: string): Promise<{ waiting: boolean; note?: string }> {
     const terminal = this.terminalOf(name);
-    return this.inTurn(terminal, async () => {
+    return this.oneAtATime(terminal, async () => {
       const { keystrokes } = await terminal.look();
       const obstacle = obstacleIn(terminal);
       if (obstacle === "dialog" || this.stateOf(terminal) === "needs-input") {
@@ -103,14 +103,14 @@ export class Driving {
 
   async answer(name: SessionName, option: string, question?: string): Promise<string> {
     const terminal = await this.askingTerminalOf(name);
-    return this.inTurn(terminal, () => pickOption(terminal, option, question));
+    return this.oneAtATime(terminal, () => pickOption(terminal, option, question));
   }
 
   interrupt(name: SessionName): Promise<void> {
     const terminal = this.terminalOf(name);
     const onlySubagentsWork = () => this.tracker.live.get(keyOf(name))?.onlySubagentsWork;
     const isOver = () => this.stateOf(terminal) === "ready" || Boolean(terminal.end || onlySubagentsWork());
-    return this.inTurn(terminal, async () => {
+    return this.oneAtATime(terminal, async () => {
       const { keystrokes } = await terminal.look();
       if (!isOver() && this.isAway(terminal)) throw new HandbellError("refused", `${AWAY}. Go back to it there.`);
       if (onlySubagentsWork())
@@ -174,7 +174,7 @@ export class Driving {
     const isFree = () => !terminal.end && (hindrance() || !obstacleIn(terminal)) && this.stateOf(terminal) === "ready";
     if (terminal.waiting.length === 0 || this.delivering.has(terminal) || !isFree()) return;
     this.delivering.add(terminal);
-    await this.inTurn(terminal, async () => {
+    await this.oneAtATime(terminal, async () => {
       await settled(terminal);
       while (isFree()) {
         const [next, ...later] = terminal.waiting;
@@ -257,8 +257,8 @@ export class Driving {
     return this.tracker.live.get(keyOf({ agent: terminal.agent, id: terminal.sessionId }));
   }
 
-  private inTurn<Result>(terminal: KeptTerminal, job: () => Promise<Result>): Promise<Result> {
-    return this.turns.take(terminal.claim.keeper, job);
+  private oneAtATime<Result>(terminal: KeptTerminal, job: () => Promise<Result>): Promise<Result> {
+    return this.queue.run(terminal.claim.keeper, job);
   }
 }
 

@@ -45,7 +45,9 @@ export class Authority {
   /** Goes by the caller's ancestors, nearest first, and then by the launch token in its environment. */
   async identify({ pid, env, hints = [], host }: Claimant): Promise<Delegator> {
     await this.tracker.refresh();
-    const runs = [...this.tasks.runs.values()].map(({ bench }) => bench).filter(({ record }) => !record.task.host);
+    const runs = [...this.tasks.runs.values()]
+      .map(({ runContext }) => runContext)
+      .filter(({ record }) => !record.task.host);
     const sessions = [...this.tracker.live.values()].filter(
       ({ agent, id, task }) => !task && !this.tracker.catalog.get(agent, id)?.parentId,
     );
@@ -65,9 +67,9 @@ export class Authority {
       const session =
         held.find(({ id }) => mentioned.includes(id)) ?? held.find(({ state }) => state === "working") ?? held[0];
       if (session) return this.ofSession(session, await unfiltered(env, session.owner.pid));
-      const suspect = this.tracker.survey.suspects.find(({ process }) => process.pid === mark);
-      if (suspect) {
-        const { agent, process, folder } = suspect;
+      const unexplained = this.tracker.survey.unexplainedProcesses.find(({ process }) => process.pid === mark);
+      if (unexplained) {
+        const { agent, process, folder } = unexplained;
         return {
           ...stranger(
             await unfiltered(env, process.pid),
@@ -89,7 +91,8 @@ export class Authority {
     const named = sessions.find(({ agent, id }) => marksOf(agent).some(([, value]) => value === id));
     if (named) return this.ofSession(named, env);
     const { agent } =
-      [...sessions, ...this.tracker.survey.suspects].find((running) => marksOf(running.agent).length > 0) ?? {};
+      [...sessions, ...this.tracker.survey.unexplainedProcesses].find((running) => marksOf(running.agent).length > 0) ??
+      {};
     return agent && stranger(env, agent.id, `A command of ${agent.label}`, env.PWD ?? "");
   }
 

@@ -14,9 +14,9 @@ import { NOT_REPLYABLE } from "./delegation-mode";
 import type { Delegator } from "./delegator";
 import type { Outbox } from "./outbox";
 
-const MAX_WAITING_LETTERS = 50;
+const MAX_WAITING_MESSAGES = 50;
 
-const letterIdOf = ({ id }: Task) => `result-of-${id}`;
+const messageIdOf = ({ id }: Task) => `result-of-${id}`;
 
 /** What goes into the outbox: the results of tasks, and messages between sessions. */
 export class FollowUps {
@@ -44,7 +44,7 @@ export class FollowUps {
     const isOwn = by.parent
       ? task.parentId === by.parent.task.id
       : by.kind !== "person" && !task.parentId && this.authority.isAncestor(by, task);
-    if (isOwn && task.delivery && hasEnded(task.state) && this.outbox.withdraw(letterIdOf(task)))
+    if (isOwn && task.delivery && hasEnded(task.state) && this.outbox.withdraw(messageIdOf(task)))
       this.tasks.setDelivery(task.id, "delivered");
   }
 
@@ -80,8 +80,8 @@ export class FollowUps {
   /** Messages are kept as long as tasks, whose answers they may point to. */
   prune(keepDays: number): void {
     const isOld = (time: number) => keepDays > 0 && Date.now() - time > keepDays * 86_400_000;
-    for (const { id, postedAt } of [...this.outbox.letters.bySession.values()].flat())
-      if (isOld(postedAt)) this.outbox.letters.remove(id);
+    for (const { id, postedAt } of [...this.outbox.store.bySession.values()].flat())
+      if (isOld(postedAt)) this.outbox.store.remove(id);
     for (const { name } of entriesOf(this.state.file("messages"))) {
       const path = this.state.file("messages", name);
       if (isOld(statOf(path)?.mtimeMs ?? 0)) rmSync(path, { force: true });
@@ -90,8 +90,8 @@ export class FollowUps {
   }
 
   private postMessage(to: SessionName, message: string, wrap: (id: string, body: string) => string): void {
-    if ((this.outbox.letters.bySession.get(keyOf(to))?.length ?? 0) >= MAX_WAITING_LETTERS)
-      throw new HandbellError("refused", `${MAX_WAITING_LETTERS} messages are waiting for that session already.`);
+    if ((this.outbox.store.bySession.get(keyOf(to))?.length ?? 0) >= MAX_WAITING_MESSAGES)
+      throw new HandbellError("refused", `${MAX_WAITING_MESSAGES} messages are waiting for that session already.`);
     const id = `message-${randomBytes(6).toString("hex")}`;
     const whole = this.state.file("messages", `${id}.txt`);
     if (message.length > MAX_DELIVERED_CHARACTERS) writeIfChanged(whole, message);
@@ -101,7 +101,7 @@ export class FollowUps {
 
   private report(task: Task): void {
     if (task.delivery !== "pending" || task.parentId || !task.origin) return;
-    const id = letterIdOf(task);
+    const id = messageIdOf(task);
     this.outbox.post({
       id,
       to: task.origin,

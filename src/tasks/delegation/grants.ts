@@ -2,7 +2,7 @@ import { expandHome, ownEnvironment } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import { isInside, peekJson, realPath, writeJson } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
-import { Turns } from "../../platform/scheduling";
+import { KeyedQueue } from "../../platform/scheduling";
 import type { StateFolder } from "../../platform/state-folder";
 import { type Grant, readConfig } from "../../protocol/config";
 import type { Question } from "../../protocol/task";
@@ -23,7 +23,7 @@ export interface Grantee {
 /** What a person has let agents do beyond read-only subagents in their own workspace. */
 export class Grants {
   private readonly sessionAnswers = new Map<string, boolean>();
-  private readonly turns = new Turns();
+  private readonly queue = new KeyedQueue();
   private readonly path: string;
 
   constructor(
@@ -36,7 +36,7 @@ export class Grants {
   /** `deed` completes "… wants to". A session asks once, however many of its calls wait for the answer. */
   require({ key, name, workspace }: Grantee, grant: Grant, deed: string): Promise<void> {
     const wish = `${key} ${grant}`;
-    return this.turns.take(wish, async () => {
+    return this.queue.run(wish, async () => {
       if (this.holds({ key, name, workspace }, grant)) return;
       const answer = this.sessionAnswers.has(wish)
         ? DENY

@@ -5,12 +5,12 @@ import type { Log } from "../../platform/log";
 import type { StateFolder } from "../../platform/state-folder";
 import { sessionKey } from "../../protocol/session";
 
-const letter = z.object({
+const message = z.object({
   format: z.literal(1),
   /** Stands in its text, and nowhere else in a transcript. */
   id: z.string().regex(/^[\w-]+$/),
   to: z.object({ agent: z.string(), id: z.string() }),
-  /** Orders a session's letters. */
+  /** Orders a session's messages. */
   postedAt: z.number(),
   text: z.string(),
   /** The task that it reports on. */
@@ -18,12 +18,12 @@ const letter = z.object({
   /** Saved before the agent gets it: from `offset` on, its transcript tells whether it arrived. */
   handed: z.object({ at: z.number(), offset: z.number() }).optional(),
 });
-export type Letter = z.output<typeof letter>;
+export type OutboxMessage = z.output<typeof message>;
 
 /** `outbox/ID.json`: each message that no agent has yet been seen to receive. */
-export class Letters {
-  private readonly byId = new Map<string, Letter>();
-  private grouped: Map<string, Letter[]> | undefined;
+export class OutboxStore {
+  private readonly byId = new Map<string, OutboxMessage>();
+  private grouped: Map<string, OutboxMessage[]> | undefined;
   private lastPostedAt = 0;
 
   constructor(
@@ -31,7 +31,7 @@ export class Letters {
     log: Log,
   ) {
     for (const { name } of entriesOf(state.file("outbox")).filter((entry) => entry.name.endsWith(".json"))) {
-      const { data } = letter.safeParse(peekJson(state.file("outbox", name)));
+      const { data } = message.safeParse(peekJson(state.file("outbox", name)));
       if (data) this.byId.set(data.id, data);
       else log(`${state.file("outbox", name)} cannot be read, so it is not delivered`);
     }
@@ -42,7 +42,7 @@ export class Letters {
   }
 
   /** By session key, oldest first. */
-  get bySession(): Map<string, Letter[]> {
+  get bySession(): Map<string, OutboxMessage[]> {
     return Map.groupBy(
       [...this.byId.values()].sort((a, b) => a.postedAt - b.postedAt),
       ({ to }) => sessionKey(to),
@@ -56,17 +56,17 @@ export class Letters {
     return this.grouped.get(key)?.length;
   }
 
-  get(id: string): Letter | undefined {
+  get(id: string): OutboxMessage | undefined {
     return this.byId.get(id);
   }
 
   /** Posting one twice posts it once. */
-  add(draft: Omit<Letter, "format" | "postedAt" | "handed">): void {
+  add(draft: Omit<OutboxMessage, "format" | "postedAt" | "handed">): void {
     this.lastPostedAt = Math.max(Date.now(), this.lastPostedAt + 1);
     if (!this.byId.has(draft.id)) this.save({ format: 1, ...draft, postedAt: this.lastPostedAt });
   }
 
-  save(changed: Letter): void {
+  save(changed: OutboxMessage): void {
     writeJson(this.state.file("outbox", `${changed.id}.json`), changed);
     this.byId.set(changed.id, changed);
     this.grouped = undefined;

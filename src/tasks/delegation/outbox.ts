@@ -7,8 +7,8 @@ import { coalesced } from "../../platform/scheduling";
 import type { LiveSession } from "../../sessions/live-session";
 import type { Tracker } from "../../sessions/tracker";
 import { MAX_DELIVERED_CHARACTERS } from "../result-text";
-import type { Letter, Letters } from "./outbox-store";
-import { type Routes, receiptsIn } from "./wake-routes";
+import type { OutboxMessage, OutboxStore } from "./outbox-store";
+import { receiptsIn, type WakeRoutes } from "./wake-routes";
 
 /** How often messages may wake a session with no prompt from a person in between. */
 export const MAX_CHAIN = 20;
@@ -26,16 +26,16 @@ interface Recipient {
   notBefore: number;
 }
 
-/** Gets letters to their sessions: once, in order, and only between turns, where Esc cannot discard them. */
+/** Gets messages to their sessions: once, in order, and only between turns, where Esc cannot discard them. */
 export class Outbox {
   readonly changes = new Emitter();
-  readonly deliveries = new Emitter<Letter>();
+  readonly deliveries = new Emitter<OutboxMessage>();
   readonly warnings = new Emitter<string>();
   private readonly recipients = new Map<string, Recipient>();
 
   constructor(
-    readonly letters: Letters,
-    readonly routes: Routes,
+    readonly store: OutboxStore,
+    readonly routes: WakeRoutes,
     private readonly tracker: Tracker,
     private readonly log: Log,
   ) {}
@@ -49,8 +49,8 @@ export class Outbox {
     this.routes.removeStaleDoorbells().catch((error) => this.log("Could not tidy the doorbells", error));
   }
 
-  post(...draft: Parameters<Letters["add"]>): void {
-    this.letters.add(...draft);
+  post(...draft: Parameters<OutboxStore["add"]>): void {
+    this.store.add(...draft);
     this.changes.fire();
     this.deliverSoon();
   }
@@ -61,8 +61,8 @@ export class Outbox {
 
   /** False if it is too late. */
   withdraw(id: string): boolean {
-    if (this.letters.get(id)?.handed) return false;
-    this.letters.remove(id);
+    if (this.store.get(id)?.handed) return false;
+    this.store.remove(id);
     this.changes.fire();
     return true;
   }
@@ -75,12 +75,12 @@ export class Outbox {
   }
 
   private deliverSoon(): void {
-    if (this.letters.size > 0) this.deliverAll().catch((error) => this.log("Could not deliver messages", error));
+    if (this.store.size > 0) this.deliverAll().catch((error) => this.log("Could not deliver messages", error));
   }
 
   private readonly deliverAll = coalesced(async () => {
-    for (const [key, letters] of this.letters.bySession) {
-      await this.settleHanded(key, letters);
+    for (const [key, messages] of this.store.bySession) {
+      await this.settleHanded(key, messages);
       const live = this.tracker.live.get(key);
       const due = live ? this.dueTo(key, live) : [];
       if (!live?.agent.inbox || due.length === 0) continue;
@@ -89,9 +89,9 @@ export class Outbox {
     }
   });
 
-  /** Handed letters end as delivered, or go back in the queue once it is certain that they never will be. */
-  private async settleHanded(key: string, letters: Letter[]): Promise<void> {
-    const handed = letters.filter((letter) => letter.handed);
+  /** Handed messages end as delivered, or go back in the queue once it is certain that they never will be. */
+  private async settleHanded(key: string, messages: OutboxMessage[]): Promise<void> {
+    const handed = messages.filter((message) => message.handed);
     const [{ to, handed: first } = {}] = handed;
     const agent = to && findAgent(to.agent);
     if (!to || !first || !agent?.inbox) return;
@@ -107,38 +107,38 @@ export class Outbox {
       first.offset,
       handed.map(({ id }) => id),
     );
-    for (const letter of handed) {
-      if (arrived.has(letter.id)) {
-        this.deliveries.fire(letter);
-        this.letters.remove(letter.id);
+    for (const message of handed) {
+      if (arrived.has(message.id)) {
+        this.deliveries.fire(message);
+        this.store.remove(message.id);
         this.changes.fire();
-      } else if (isDropped) this.letters.save({ ...letter, handed: undefined });
-      else if (letter.handed) letter.handed.offset = offset;
+      } else if (isDropped) this.store.save({ ...message, handed: undefined });
+      else if (message.handed) message.handed.offset = offset;
     }
   }
 
   /** As many of the oldest as fit in one message, and none while an earlier one is under way. */
-  private dueTo(key: string, live: LiveSession): Letter[] {
-    const letters = this.letters.bySession.get(key) ?? [];
+  private dueTo(key: string, live: LiveSession): OutboxMessage[] {
+    const messages = this.store.bySession.get(key) ?? [];
     const isOpen = live.state === "ready" && this.routes.canWake(live) && this.recipientOf(key).chain < MAX_CHAIN;
-    if (!isOpen || letters.some(({ handed }) => handed)) return [];
+    if (!isOpen || messages.some(({ handed }) => handed)) return [];
     let length = 0;
-    return letters.filter(({ text }, index) => {
+    return messages.filter(({ text }, index) => {
       length += text.length;
       return index === 0 || length <= MAX_DELIVERED_CHARACTERS;
     });
   }
 
-  private hand(key: string, live: LiveSession, letters: Letter[]): string {
+  private hand(key: string, live: LiveSession, messages: OutboxMessage[]): string {
     const offset = statOf(this.tracker.catalog.get(live.agent, live.id)?.path ?? "")?.size ?? 0;
-    for (const letter of letters) this.letters.save({ ...letter, handed: { at: Date.now(), offset } });
+    for (const message of messages) this.store.save({ ...message, handed: { at: Date.now(), offset } });
     const recipient = this.recipientOf(key);
     Object.assign(recipient, { wasWoken: true, chain: recipient.chain + 1, notBefore: 0 });
     if (recipient.chain === MAX_CHAIN)
       this.warnings.fire(
         `Messages have woken a ${live.agent.label} session ${MAX_CHAIN} times in a row. Any more wait for your next prompt there.`,
       );
-    return letters.map(({ text }) => text).join("\n\n");
+    return messages.map(({ text }) => text).join("\n\n");
   }
 
   private ring(key: string, live: LiveSession): void {
@@ -148,11 +148,11 @@ export class Outbox {
     this.routes.ring(live);
   }
 
-  private async postTo(key: string, live: LiveSession, letters: Letter[]): Promise<void> {
+  private async postTo(key: string, live: LiveSession, messages: OutboxMessage[]): Promise<void> {
     const recipient = this.recipientOf(key);
     if (Date.now() < recipient.notBefore) return;
-    await this.routes.post(live, this.hand(key, live, letters)).catch((error) => {
-      for (const letter of letters) this.letters.save(letter);
+    await this.routes.post(live, this.hand(key, live, messages)).catch((error) => {
+      for (const message of messages) this.store.save(message);
       Object.assign(recipient, { wasWoken: false, chain: recipient.chain - 1, notBefore: Date.now() + RETRY_POST_MS });
       this.log(`Could not queue a message for ${key}: ${messageOf(error)}`);
     });

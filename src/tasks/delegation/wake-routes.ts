@@ -14,7 +14,7 @@ import type { LiveSession } from "../../sessions/live-session";
 const START_TIME_SLACK_MS = 2000;
 
 /** The ways into live sessions. */
-export class Routes {
+export class WakeRoutes {
   constructor(private readonly state: StateFolder) {
     makePrivateFolder(state.file("doorbells"));
   }

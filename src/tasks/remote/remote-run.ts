@@ -3,7 +3,7 @@ import { ownEnvironment } from "../../platform/environment";
 import { HandbellError, messageOf } from "../../platform/errors";
 import { hasEnded, type Task } from "../../protocol/task";
 import type { Ending } from "../records";
-import type { Workbench } from "../run/attempt";
+import type { RunContext } from "../run/attempt";
 import { relay } from "./ssh";
 
 const RECONNECT_MS = { first: 1000, longest: 30_000 };
@@ -41,16 +41,16 @@ export function mirrored(remote: Task): Partial<Task> {
 export class RemoteRun {
   private interruption = new AbortController();
 
-  constructor(readonly bench: Pick<Workbench, "record" | "keeper" | "log" | "changed">) {}
+  constructor(readonly runContext: Pick<RunContext, "record" | "keeper" | "log" | "changed">) {}
 
   stop(ending: Ending): void {
-    this.bench.record.stopping ??= ending;
-    this.bench.changed(true);
+    this.runContext.record.stopping ??= ending;
+    this.runContext.changed(true);
     this.interruption.abort();
   }
 
   async run(): Promise<void> {
-    const { record, keeper, log, changed } = this.bench;
+    const { record, keeper, log, changed } = this.runContext;
     const { task } = record;
     let pauseMs = RECONNECT_MS.first;
     const take = (facts: Partial<Task>) => {

@@ -11,7 +11,7 @@ import { redact } from "./task-log";
 const MAX_DENIALS = 50;
 
 /** Folds the events of one attempt into its task's record. */
-export class Progress {
+export class AttemptProgress {
   outcome: Outcome | undefined;
   /** The agent has been retrying since then, with nothing to show for it. */
   trouble: { failure: ProviderFailure; message: string; since: number; latest: number; retries: number } | undefined;

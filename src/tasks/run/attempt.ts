@@ -16,7 +16,7 @@ import type { Attempt, FailureKind } from "../../protocol/task";
 import { type GateFile, gatePathIn, wasApproved } from "../policy/gate";
 import { decide, permissionsOf } from "../policy/policy";
 import type { Ending, TaskRecord } from "../records";
-import { Progress } from "./attempt-progress";
+import { AttemptProgress } from "./attempt-progress";
 import { outputPaths, RunOutput } from "./run-output";
 import type { TaskKeeper } from "./task-keeper";
 import { redact, type TaskLog } from "./task-log";
@@ -33,7 +33,7 @@ const PATIENCE = { retries: 2, briefMs: 3000, failingMs: 10_000, silentMs: 45_00
 const SIGNAL_CODES: Record<number, string> = { 129: "SIGHUP", 130: "SIGINT", 137: "SIGKILL", 143: "SIGTERM" };
 
 /** What all the attempts of one task work with. */
-export interface Workbench {
+export interface RunContext {
   state: StateFolder;
   agent: Agent;
   headless: Headless;
@@ -46,24 +46,24 @@ export interface Workbench {
   changed(lasting: boolean): boolean;
 }
 
-export const scratchOf = ({ folder }: Workbench) => join(folder, "run");
-export const runName = ({ record }: Workbench) => `attempt-${record.task.attempts.length}`;
-const gatePathOf = (bench: Workbench) => gatePathIn(scratchOf(bench));
+export const scratchOf = ({ folder }: RunContext) => join(folder, "run");
+export const runName = ({ record }: RunContext) => `attempt-${record.task.attempts.length}`;
+const gatePathOf = (runContext: RunContext) => gatePathIn(scratchOf(runContext));
 
 /** Starts the agent for the task's last attempt. */
 export async function startAttempt(
-  bench: Workbench,
+  runContext: RunContext,
   attempt: Attempt,
   prompt: string,
   env: Environment,
 ): Promise<void> {
-  const { state, agent, record } = bench;
+  const { state, agent, record } = runContext;
   const { task, plan } = record;
   if (!isFolder(task.cwd)) throw new HandbellError("failed", `The folder ${task.cwd} does not exist.`);
-  const [scratch, keep] = [scratchOf(bench), join(bench.folder, "session")];
+  const [scratch, keep] = [scratchOf(runContext), join(runContext.folder, "session")];
   rmSync(scratch, { recursive: true, force: true });
   for (const folder of [scratch, keep]) makePrivateFolder(folder);
-  writeJson(gatePathOf(bench), {
+  writeJson(gatePathOf(runContext), {
     taskId: task.id,
     agent: agent.id,
     cwd: task.cwd,
@@ -73,7 +73,7 @@ export async function startAttempt(
   const site = await launchSite(agent, { state, config: readConfig(state), env, home: plan.home });
   const resume =
     attempt.continued && task.sessionId ? { sessionId: task.sessionId, transcript: record.transcript } : undefined;
-  const prepared = await bench.headless.prepare({
+  const prepared = await runContext.headless.prepare({
     site,
     prompt,
     resume,
@@ -84,15 +84,15 @@ export async function startAttempt(
     instructions: plan.instructions,
     model: attempt.model,
     permissions: permissionsOf(plan.policy),
-    gate: gateCommand(state, gatePathOf(bench)),
+    gate: gateCommand(state, gatePathOf(runContext)),
   });
   attempt.model ??= prepared.model;
   task.sessionId = prepared.sessionId ?? resume?.sessionId;
   record.transcript = prepared.transcript ?? resume?.transcript;
-  bench.changed(true);
+  runContext.changed(true);
   const command = commandFor(site, { keeperId: record.keeper, cwd: task.cwd, args: prepared.args, env: prepared.env });
-  await bench.keeper.start(
-    runName(bench),
+  await runContext.keeper.start(
+    runName(runContext),
     { ...command, endsAbruptly: prepared.endsAbruptly },
     { stdin: prepared.stdin, ...outputPaths(scratch) },
   );
@@ -100,27 +100,27 @@ export async function startAttempt(
 
 /** Reads the attempt's output from its start until it has ended. `hasFallback` says whether another model could take over. */
 export async function followAttempt(
-  bench: Workbench,
+  runContext: RunContext,
   attempt: Attempt,
   hasFallback: () => boolean,
 ): Promise<Ending & { hasActed: boolean }> {
-  const { record, keeper } = bench;
+  const { record, keeper } = runContext;
   const { task, plan } = record;
   const isForbidden = (call: ToolCall) => {
     const decision = decide(plan.policy, call, task.cwd);
-    return decision === "deny" || (decision === "ask" && !wasApproved(gatePathOf(bench), call));
+    return decision === "deny" || (decision === "ask" && !wasApproved(gatePathOf(runContext), call));
   };
-  const progress = new Progress(record, attempt, isForbidden);
-  const reader = bench.headless.reader(permissionsOf(plan.policy));
+  const progress = new AttemptProgress(record, attempt, isForbidden);
+  const reader = runContext.headless.reader(permissionsOf(plan.policy));
   const take = (event: RunEvent) => {
     progress.take(event);
-    if (!UNLOGGED.includes(event.type)) bench.log.add(event);
-    bench.changed(event.type === "session");
+    if (!UNLOGGED.includes(event.type)) runContext.log.add(event);
+    runContext.changed(event.type === "session");
   };
-  const output = new RunOutput(scratchOf(bench), reader, take);
-  bench.log.rewindTo(record.logOffset);
+  const output = new RunOutput(scratchOf(runContext), reader, take);
+  runContext.log.rewindTo(record.logOffset);
   task.pid = keeper.record?.agent?.pid;
-  bench.changed(true);
+  runContext.changed(true);
 
   for (
     let givenUpOn: { failure: FailureKind; message: string } | undefined, isStopping = false;
@@ -138,7 +138,7 @@ export async function followAttempt(
         failure: givenUpOn.failure,
         error: givenUpOn.message,
       };
-      const ending = record.stopping ?? gaveUp ?? endingOf(bench.agent, progress, exit, output.stderrTail);
+      const ending = record.stopping ?? gaveUp ?? endingOf(runContext.agent, progress, exit, output.stderrTail);
       return { ...ending, error: ending.error && redact(ending.error), hasActed };
     }
     if (!isStopping && hasRetriedEnough(progress.trouble, hasFallback())) givenUpOn = progress.trouble;
@@ -150,7 +150,7 @@ export async function followAttempt(
   }
 }
 
-function hasRetriedEnough(trouble: Progress["trouble"], hasFallback: boolean): boolean {
+function hasRetriedEnough(trouble: AttemptProgress["trouble"], hasFallback: boolean): boolean {
   if (!trouble) return false;
   const isHopeless = trouble.failure === "auth" || trouble.failure === "missing-model";
   const waited = Date.now() - trouble.since;
@@ -159,7 +159,12 @@ function hasRetriedEnough(trouble: Progress["trouble"], hasFallback: boolean): b
 }
 
 /** Exit codes lie, so the agent's own events come first. */
-function endingOf({ label }: Agent, { outcome, trouble }: Progress, exit: Exit | "unseen", stderr: string): Ending {
+function endingOf(
+  { label }: Agent,
+  { outcome, trouble }: AttemptProgress,
+  exit: Exit | "unseen",
+  stderr: string,
+): Ending {
   const signal = exit === "unseen" ? undefined : (exit.signal ?? (outcome ? undefined : SIGNAL_CODES[exit.code ?? 0]));
   const wasStopped = exit !== "unseen" && exit.stopped;
   // A hub that gave up on the agent's retries may have died before it could record why.

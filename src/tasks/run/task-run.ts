@@ -6,7 +6,7 @@ import { type Attempt, isProviderFailure } from "../../protocol/task";
 import { MAX_CHAIN } from "../delegation/outbox";
 import { allowableOf } from "../policy/policy-changes";
 import type { Ending, TaskRecord } from "../records";
-import { followAttempt, runName, scratchOf, startAttempt, type Workbench } from "./attempt";
+import { followAttempt, type RunContext, runName, scratchOf, startAttempt } from "./attempt";
 import { usedAfter } from "./attempt-progress";
 
 const CONTINUATION =
@@ -29,46 +29,46 @@ export interface Admission {
 /** One task from its queueing to its end. A new hub makes a new one from the record, which goes on where the last one was. */
 export class TaskRun {
   constructor(
-    readonly bench: Workbench,
+    readonly runContext: RunContext,
     private readonly admission: Admission,
   ) {}
 
   /** The first reason given is the one recorded. */
   stop(ending: Ending): void {
-    this.bench.record.stopping ??= ending;
-    this.bench.changed(true);
+    this.runContext.record.stopping ??= ending;
+    this.runContext.changed(true);
   }
 
   /** Never rejects: whatever happens, the record ends in a true state, and only once no process is left. */
   async run(): Promise<void> {
-    const { bench } = this;
-    const { task } = bench.record;
+    const { runContext } = this;
+    const { task } = runContext.record;
     const { state, failure, error } = await this.attemptAll().catch(
       (thrown): Ending => ({ state: "failed", failure: "other", error: messageOf(thrown) }),
     );
-    await Promise.allSettled([bench.keeper.stopRun(), this.admission.endChildren()]);
+    await Promise.allSettled([runContext.keeper.stopRun(), this.admission.endChildren()]);
     const endedAt = new Date().toISOString();
     const last = task.attempts.at(-1);
     if (last && !last.endedAt) Object.assign(last, { state, failure, error, endedAt });
-    bench.log.add({ type: "ended", state, failure, error });
+    runContext.log.add({ type: "ended", state, failure, error });
     Object.assign(task, { state, failure, error, endedAt, activity: undefined });
-    if (task.denied.length > 0) task.allowable = allowableOf(bench.record.plan.policy, task.denied, task.cwd);
+    if (task.denied.length > 0) task.allowable = allowableOf(runContext.record.plan.policy, task.denied, task.cwd);
     // Until the end is on disk, as when that is full, the keeper's record and the output stay for the next hub to read.
-    while (!bench.changed(true)) await delay(SAVE_AGAIN_MS);
-    await bench.keeper.release().catch(() => {});
-    rmSync(scratchOf(bench), { recursive: true, force: true });
+    while (!runContext.changed(true)) await delay(SAVE_AGAIN_MS);
+    await runContext.keeper.release().catch(() => {});
+    rmSync(scratchOf(runContext), { recursive: true, force: true });
   }
 
   private async attemptAll(): Promise<Ending> {
-    const { bench } = this;
-    const { record, keeper } = bench;
+    const { runContext } = this;
+    const { record, keeper } = runContext;
     const { task, plan } = record;
     if (task.state === "queued") await this.admission.turn();
     const timer = this.limitTime();
     try {
       for (let next: Pick<Attempt, "continued"> = { continued: task.resumedFrom !== undefined }; ; ) {
         let attempt = task.attempts.at(-1);
-        if (!attempt || attempt.endedAt || keeper.record?.run !== runName(bench)) {
+        if (!attempt || attempt.endedAt || keeper.record?.run !== runName(runContext)) {
           // An attempt that the last hub recorded and never started is made afresh.
           if (attempt && !attempt.endedAt) next = task.attempts.pop() ?? next;
           if (record.stopping) return record.stopping;
@@ -78,17 +78,17 @@ export class TaskRun {
               error: "Its keeper ended before the agent was started, as when the machine restarts.",
             };
           attempt = await this.begin(next.continued, keeper.env);
-          if (keeper.record?.run !== runName(bench))
+          if (keeper.record?.run !== runName(runContext))
             return (
               record.stopping ?? {
                 state: "lost",
-                error: `Its keeper ended while ${bench.agent.label} was being started.`,
+                error: `Its keeper ended while ${runContext.agent.label} was being started.`,
               }
             );
         }
         const hasFallback = () =>
           this.failures + 1 < plan.models.length && task.denied.length === 0 && keeper.env !== undefined;
-        const { hasActed, ...ending } = await followAttempt(bench, attempt, hasFallback);
+        const { hasActed, ...ending } = await followAttempt(runContext, attempt, hasFallback);
         const reports = ending.state === "completed" ? await this.admission.childReports() : undefined;
         if (reports) task.response = undefined;
         if (reports && record.stopping) return record.stopping;
@@ -114,12 +114,12 @@ export class TaskRun {
 
   /** Each has used up one of its models. */
   private get failures(): number {
-    return this.bench.record.task.attempts.filter(({ state }) => state === "failed").length;
+    return this.runContext.record.task.attempts.filter(({ state }) => state === "failed").length;
   }
 
   private async begin(continued: boolean | undefined, env: Record<string, string>): Promise<Attempt> {
-    const { bench } = this;
-    const { record } = bench;
+    const { runContext } = this;
+    const { record } = runContext;
     const { task, plan } = record;
     const isFallback = task.attempts.at(-1)?.state === "failed";
     const attempt: Attempt = {
@@ -130,8 +130,8 @@ export class TaskRun {
     const asked = record.reports?.prompt ?? task.prompt;
     const prompt = isFallback && continued ? `${CONTINUATION}\n\nThe last prompt was:\n${asked}` : asked;
     const start = () => {
-      bench.log.add({ type: "attempt", model: attempt.model, after: task.attempts.at(-1)?.error, prompt });
-      record.logOffset = bench.log.size;
+      runContext.log.add({ type: "attempt", model: attempt.model, after: task.attempts.at(-1)?.error, prompt });
+      record.logOffset = runContext.log.size;
       task.attempts.push(attempt);
       Object.assign(task, {
         state: isFallback ? "retrying" : "running",
@@ -139,14 +139,14 @@ export class TaskRun {
         activity: "Starting",
         pid: undefined,
       });
-      return startAttempt(bench, attempt, prompt, env);
+      return startAttempt(runContext, attempt, prompt, env);
     };
     await (task.state === "queued" && continued ? this.admission.claimSession(start) : start());
     return attempt;
   }
 
   private limitTime(): NodeJS.Timeout | undefined {
-    const { task, plan, stopping } = this.bench.record;
+    const { task, plan, stopping } = this.runContext.record;
     if (stopping) return undefined;
     task.startedAt ??= new Date().toISOString();
     if (!plan.timeLimitMs) return undefined;

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Edit } from "../../agents/conversation";
 import { statOf } from "../../platform/files";
-import { breather } from "../../platform/scheduling";
+import { timeSlicer } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
 import type { Changes, FileChange } from "../../protocol/requests/reading";
 import { redo, sidesOf, undo } from "./edits";
@@ -32,7 +32,7 @@ type Step = Edit & { at: number };
 export async function readChanges(sources: Source[], period?: Period): Promise<Changes> {
   const { steps, tooLarge, opaqueCalls } = await collect(sources, period);
   const changes: Changes = { files: [], doubts: [], opaqueCalls };
-  const breathe = breather();
+  const breathe = timeSlicer();
   let shown = 0;
   for (const [path, history] of byFile(steps)) {
     if (tooLarge.has(path)) continue;

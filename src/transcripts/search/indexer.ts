@@ -3,7 +3,7 @@ import { agentNamed } from "../../agents";
 import type { Edit } from "../../agents/conversation";
 import { hasCode } from "../../platform/errors";
 import { statOf } from "../../platform/files";
-import { breather } from "../../platform/scheduling";
+import { timeSlicer } from "../../platform/scheduling";
 import type { Entry } from "../../protocol/conversation";
 import { type Source, TranscriptFile } from "../reading/transcript-file";
 import { rememberedRealPaths } from "../workspace-scope";
@@ -60,7 +60,7 @@ export class Indexer {
   /** Removes the transcripts that were deleted while nobody watched. */
   async sweep(): Promise<void> {
     const gone: string[] = [];
-    const breathe = breather();
+    const breathe = timeSlicer();
     for (const { path } of this.store.all<{ path: string }>("SELECT path FROM transcripts")) {
       if (!existsSync(path)) gone.push(path);
       await breathe();
