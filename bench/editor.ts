@@ -15,7 +15,7 @@ const TURNS = 40;
 async function blocking(workbench: Workbench, id: string): Promise<void> {
   const { page, world } = workbench;
   await workbench.openHandbell();
-  await workbench.command("Handbell: Show Sessions of All Projects");
+  await workbench.command("Handbell: Filter Sessions and Tasks…", "Sessions of all");
   await world.ask("completeIndex", {});
   await workbench.command("Handbell: Search Sessions");
   await page.locator(".quick-input-title", { hasText: "Search Sessions" }).waitFor();

@@ -114,6 +114,10 @@ const jobs = {
       runTool("typescript", "tsc", ["-p", project], { node: process.execPath });
   },
 
+  docs() {
+    run(recentNode(), ["--import", "tsx", "scripts/write-reference.ts"]);
+  },
+
   start() {
     const isDemo = args.includes("--demo");
     if (isDemo) installPackages(AGENTS);

@@ -6,6 +6,7 @@ import { showContextFeatures } from "./editor/context/context-features";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
 import { LiveSessions } from "./editor/live-sessions";
+import { paletteCommands } from "./editor/palette-commands";
 import { readingCommands } from "./editor/reading/reading-commands";
 import { startBell } from "./editor/sessions/bell";
 import { launchCommands } from "./editor/sessions/launch-commands";
@@ -38,6 +39,7 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const sessionsView = new SessionsView(hub, liveSessions, context.workspaceState);
   const tasksView = new TasksView(hub, context.workspaceState);
   const tables = [
+    paletteCommands(services),
     launchCommands(services, terminals),
     sessionCommands(services, terminals, sessionsView),
     markCommands(services, sessionsView),

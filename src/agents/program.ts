@@ -100,7 +100,7 @@ export function programAt(path: string, env: Environment): Program {
   const program = join(dirname(path), target);
   if (/\.exe$/i.test(program)) return { path, executable: program, leadingArguments: [] };
   const [node] = [...locate(join(dirname(path), "node"), env), ...locate("node", env)];
-  if (!node) throw new HandbellError("failed", `${path} needs Node.js, which is not on the PATH.`);
+  if (!node) throw new HandbellError("failed", `${path} needs Node.js, which is not on the PATH. Install Node.js.`);
   return { path, executable: node, leadingArguments: [program] };
 }
 

@@ -32,7 +32,7 @@ export async function attachTerminal(session: Session): Promise<void> {
 
   keeper.onNotice("data", ({ data }) => process.stdout.write(data));
   keeper.onNotice("exited", ({ record: { exit } }) => part({ failed: exit?.code !== 0 && !exit?.stopped }));
-  keeper.onClose(() => part({ message: "The connection to the session was lost.", failed: true }));
+  keeper.onClose(() => part({ message: "The connection to the session was lost. Attach to it again.", failed: true }));
   process.stdout.on("resize", resize);
   process.stdin.setRawMode(true).setEncoding("utf8");
   process.stdin.on("data", (data: string) => {

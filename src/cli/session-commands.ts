@@ -44,9 +44,9 @@ export function addSessionCommands(program: Command): void {
       ),
     );
 
-  launching(targeted("adopt", "continue an idle session"))
+  launching(targeted("adopt", "resume a closed session in this terminal"))
     .option("--fork", "continue a copy, which is safe even while the session is live")
-    .option("--force", "adopt a session whose owner is unknown; never one that is known to be live")
+    .option("--force", "adopt a session that may be open elsewhere; never one that is known to be")
     .option("--wait", "if it is live, adopt it when it closes")
     .option("--cwd <folder>", "work here rather than in the session's own folder")
     .action(
@@ -77,7 +77,7 @@ export function addSessionCommands(program: Command): void {
       print(command, result, () => "");
     });
 
-  targeted("answer", "pick an option of the dialog on screen")
+  targeted("answer", "pick an option of the question that the session shows")
     .argument("<option>", "its number, or its text")
     .action(async (id: string, option: string, { agent }, command: Command) => {
       print(command, await withHub((hub) => hub.request("answer", { id, agent, option })), (answer) => answer.option);

@@ -50,7 +50,7 @@ export function addSetupCommands(program: Command): void {
       print(
         command,
         await withHub((_hub, status) => status),
-        ({ pid, version }) => `Hub ${version} is running (pid ${pid}).`,
+        ({ pid, version }) => `Handbell ${version} is running in the background (pid ${pid}).`,
       );
     });
   hubCommand
@@ -60,7 +60,7 @@ export function addSetupCommands(program: Command): void {
       const running = await greetHub(clientOptions());
       if (running) await stopHub(running.hub).finally(() => running.hub.close());
       print(command, { stopped: running !== undefined }, ({ stopped }) =>
-        stopped ? "Stopped." : "No hub was running.",
+        stopped ? "Stopped." : "Handbell was not running in the background.",
       );
     });
 

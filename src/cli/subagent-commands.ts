@@ -5,11 +5,11 @@ import { withHub } from "./hub-access";
 import { EXIT_CODES, print, shortPath, table, tell } from "./output";
 
 export function addSubagentCommands(program: Command): void {
-  const subagents = program.command("subagents").description("the definitions that tasks run by");
+  const subagents = program.command("subagents").description("the subagents that tasks can be given to");
 
   subagents
     .command("list", { isDefault: true })
-    .description("list those in force here; exit 1 if one has a mistake")
+    .description("list those available here; exit 1 if one has a mistake")
     .action(async (_, command: Command) => {
       const found = await withHub((hub) => hub.request("subagents", { cwd: resolve(".") }));
       const row = ({ name, agent = "any", scope, source, awaitsApproval, description }: SubagentSummary) => [
@@ -24,7 +24,7 @@ export function addSubagentCommands(program: Command): void {
 
   subagents
     .command("approve")
-    .description("let a project's definition, as it stands now, grant what it says")
+    .description("let a project's subagent, as it is now, use the tools that it lists")
     .argument("<name>")
     .action(async (name: string, _, command: Command) => {
       await withHub((hub) => hub.request("approveSubagent", { name, cwd: resolve(".") }));

@@ -20,7 +20,7 @@ export function addTaskCommands(program: Command): void {
     .description("run a task and print its answer")
     .argument(...promptArgument)
     .option("--agent <agent>", "the agent to run it on")
-    .option("--subagent <name>", "the definition to run it by (default: worker)")
+    .option("--subagent <name>", "the subagent to give it to (default: worker)")
     .option("--model <model>", "repeat it to name fallbacks", collect)
     .addOption(new Option("--execution-mode <mode>").choices(EXECUTION_MODES))
     .option("--cwd <folder>", "the folder to work in")
@@ -47,7 +47,7 @@ export function addTaskCommands(program: Command): void {
     .description("continue a task's session as a new task")
     .argument("<id>")
     .argument(...promptArgument)
-    .addOption(new Option("--allow <tool...>", "tools that it may use beyond its policy").choices(TOOLS))
+    .addOption(new Option("--allow <tool...>", "tools that it may use beyond its subagent's own").choices(TOOLS))
     .option("--cwd <folder>", "work here rather than in the task's folder")
     .option(...background)
     .action(async (id: string, argument: string, { allow, cwd, background }, command: Command) => {

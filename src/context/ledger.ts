@@ -12,7 +12,7 @@ const MAX_RULES_OF_A_SESSION = 500;
 const MAX_PAUSED = 200;
 const KEEP_MS = 30 * 86_400_000;
 
-/** What outlives the hub: the rules that each session was given, and whose holds are paused. */
+/** What outlives the hub: the rules that each session was given, and that writes without waiting for rules. */
 export class Ledger {
   readonly paused: Set<string>;
   private readonly unsaved = new Map<string, GivenRule[]>();

@@ -28,7 +28,7 @@ export function captionOf(session: Session, withFolder: boolean): string {
     session.pinned && "pinned",
     session.archived && "archived",
     muted && "muted",
-    session.holdsPaused && "holds paused",
+    session.holdsPaused && "writes unchecked",
   ];
   return words.filter(Boolean).join(" · ");
 }

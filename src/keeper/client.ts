@@ -75,6 +75,10 @@ export function startInSharedKeeper(
 
 async function reachNewKeeper(state: StateFolder, id: string): Promise<KeeperClient> {
   const client = await connectToKeeper(state, id);
-  if (!client) throw new HandbellError("failed", `The agent's keeper did not start. See ${state.file("keepers.log")}.`);
+  if (!client)
+    throw new HandbellError(
+      "failed",
+      `Handbell could not start the process that runs the agent. Try again. The cause is in ${state.file("keepers.log")}.`,
+    );
   return client;
 }

@@ -135,7 +135,7 @@ export class Keeper {
   }
 
   private async begin(name: string, start: () => Run): Promise<KeeperRecord> {
-    if (this.finished) throw new HandbellError("failed", "This keeper is running an agent already.");
+    if (this.finished) throw new HandbellError("failed", "The agent has been started already.");
     const run = start();
     this.run = run;
     this.stopping = undefined;

@@ -27,7 +27,7 @@ export async function serveSharedKeeper(
   }, LINGER_MS);
 
   const keep = async ({ id }: { id: string }) => {
-    if (!server.listening) throw new HandbellError("failed", "The shared keeper is ending.");
+    if (!server.listening) throw new HandbellError("failed", "The process that runs such tasks is ending. Try again.");
     const keeper: Keeper = new Keeper(state, { id, env: brief.env, waiting: [] }, self, log, {
       runHeadless: (command, io) => thread.run(command, io),
       onLeft: () => keepers.delete(keeper) && leaveIfEmpty.refresh(),

@@ -52,7 +52,9 @@ export class Git {
     return new Promise((resolve, reject) => {
       const child = execFile("git", [...flags, ...args], options, (error, stdout, stderr) => {
         if (!error || (tolerate !== undefined && error.code === tolerate)) return resolve(stdout);
-        const cause = hasCode(error, "ENOENT") ? "git is not on the PATH." : stderr.trim() || error.message;
+        const cause = hasCode(error, "ENOENT")
+          ? "git is not on the PATH. Install it, then try again."
+          : stderr.trim() || error.message;
         reject(new HandbellError("failed", `git ${args[0]} failed in ${this.folder}: ${cause}`));
       });
       child.stdin?.on("error", () => {}).end(input);

@@ -76,6 +76,6 @@ function isRefusal(error: unknown): true {
 function unresponsive(state: StateFolder): HandbellError {
   return new HandbellError(
     "failed",
-    `Handbell's hub does not answer. Its pid is in ${state.file("hub.pid")} and its log in ${state.file("hub.log")}.`,
+    `Handbell's background process does not answer. End the process whose id is in ${state.file("hub.pid")}, then try again. Its log is ${state.file("hub.log")}.`,
   );
 }

@@ -38,7 +38,7 @@ export function returning<Result = void>() {
 /** The other end went away before it answered. */
 export class ConnectionLost extends HandbellError {
   constructor() {
-    super("failed", "The connection to Handbell's background process was lost.");
+    super("failed", "The connection to Handbell's background process was lost. Try again.");
   }
 }
 

@@ -57,7 +57,10 @@ export class Launcher {
 
   async spawn(request: TaskRequest, by: Delegator): Promise<Task> {
     if (request.host && request.worktree)
-      throw new HandbellError("usage", "A task on another machine cannot be given a worktree from here.");
+      throw new HandbellError(
+        "usage",
+        "A task on another machine cannot be given a worktree from here. Leave out --worktree or --host.",
+      );
     if (request.host) return this.remote.spawn(request.host, request, by);
     const { subagents, authority, worktrees } = this.services;
     const { cwd, prompt, description } = request;
@@ -69,7 +72,7 @@ export class Launcher {
     const agent = agentNamed(request.agent ?? subagent.agent ?? by.agent ?? subagents.defaultAgent(by.env));
     const notes = awaitsApproval(subagent)
       ? [
-          `${subagent.source} is not approved, so it only narrows permissions. To approve it: handbell subagents approve ${subagent.name}`,
+          `${subagent.source} is not approved, so it can take tools away but not allow any. To approve it: handbell subagents approve ${subagent.name}`,
         ]
       : [];
 
@@ -152,7 +155,11 @@ export class Launcher {
     const cwd = request.cwd ?? earlier.task.cwd;
     const policy = widened(earlier.plan.policy, request.allow ?? []);
     await authority.permitResume(by, earlier, { subagent, cwd, policy, widens: Boolean(request.allow?.length) });
-    if (!hasEnded(earlier.task.state)) throw new HandbellError("refused", `Task ${id} is still ${earlier.task.state}.`);
+    if (!hasEnded(earlier.task.state))
+      throw new HandbellError(
+        "refused",
+        `Task ${id} is still ${earlier.task.state}. Wait for it to end, or cancel it.`,
+      );
     if (!sessionId)
       throw new HandbellError("usage", `Task ${id} saved no session, so it cannot be resumed. Retry it instead.`);
     if (!model)
@@ -168,7 +175,11 @@ export class Launcher {
         );
       const inSession = [...tasks.records.all.values()].filter(({ task }) => task.sessionId === sessionId);
       const rival = inSession.find(({ task }) => !hasEnded(task.state));
-      if (rival) throw new HandbellError("refused", `Task ${rival.task.id} is about to continue this session.`);
+      if (rival)
+        throw new HandbellError(
+          "refused",
+          `Task ${rival.task.id} is about to continue this session. Wait for it to end, or cancel it.`,
+        );
       const latest = inSession.reduce((a, b) => (b.task.createdAt > a.task.createdAt ? b : a));
       return this.queue(by, {
         agent,
@@ -203,7 +214,7 @@ export class Launcher {
     if (obstacle)
       throw new HandbellError(
         "refused",
-        `${agent.label} cannot enforce the policy of "${draft.subagent}": ${obstacle}.`,
+        `${agent.label} cannot enforce the tool permissions of "${draft.subagent}": ${obstacle}. Run it on another agent, or change its tools.`,
       );
     const confined = [...plan.policy, ...confinement];
     const policy = headlessOf(agent).cannotEnforce(permissionsOf(confined), site) ? plan.policy : confined;
@@ -244,7 +255,8 @@ export class Launcher {
     notes: string[],
   ): Promise<{ client: KeeperClient; executionMode: ExecutionMode }> {
     const { inProcess } = headlessOf(agent);
-    if (mode === "in-process" && !inProcess) throw new HandbellError("usage", `${agent.label} has no in-process mode.`);
+    if (mode === "in-process" && !inProcess)
+      throw new HandbellError("usage", `${agent.label} has no in-process mode. Leave the mode out.`);
     if (inProcess && mode !== "process") {
       try {
         const sdk = { env: site.env, bundle: inProcess.bundle, setup: inProcess.setup(site) };

@@ -182,7 +182,7 @@ export class Tasks {
     const starting = () =>
       [...this.records.all.values()].filter(({ task }) => id.length >= MIN_PREFIX_LENGTH && task.id.startsWith(id));
     const [match, other] = exact ? [exact] : starting();
-    if (!match) throw new HandbellError("usage", `There is no task "${id}".`);
+    if (!match) throw new HandbellError("usage", `There is no task "${id}". "handbell task list --all" lists them.`);
     if (other) throw new HandbellError("usage", `"${id}" fits more than one task. Give the whole id.`);
     return match;
   }

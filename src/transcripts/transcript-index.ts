@@ -114,7 +114,7 @@ export class TranscriptIndex {
     return [
       ...cut.map(([path, { agent }]) => ({
         agent,
-        message: `${path} holds a record too large to read, which was skipped.`,
+        message: `${path} holds a record too large to read, which was skipped. The rest of the session is shown.`,
       })),
       ...this.unreadable.values(),
     ];

@@ -87,7 +87,7 @@ describe("the installed VSIX, with all four agents", () => {
       rows.map((row) => /needs you|working|ready|$/.exec(row)[0]),
       ["needs you", "working", "ready", ""],
     );
-    await editor.command("Notifications: Clear All Notifications");
+    await editor.clearToasts();
     await editor.openFile("AGENTS.yaml");
     await editor.page.mouse.move(900, 300);
   });
@@ -105,7 +105,7 @@ describe("the installed VSIX, with all four agents", () => {
     await world.session({ id: "old-0" });
     assert.equal(await editor.row("Old job").count(), 0);
 
-    await editor.command("Handbell: Show Sessions of All Projects");
+    await editor.command("Handbell: Filter Sessions and Tasks…", "Sessions of all");
     await editor.row("Old job 59.").waitFor();
     await editor.command("Handbell: Focus on Sessions View");
     await editor.page.keyboard.press("End");

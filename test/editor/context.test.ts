@@ -80,7 +80,7 @@ describe("context in the editor", () => {
     await editor.page.locator(".statusbar-item", { hasText: /Ln [25], Col 1/ }).waitFor();
 
     await openFile("cart.ts");
-    await editor.command("Handbell: Add Rule for This File");
+    await editor.command("Handbell: Add Rule…", "For the open file");
     await editor.type("What must an agent know", "Keep total pure.");
     await problem("Keep total pure.").waitFor();
     world.write("AGENTS.yaml", `${world.read("AGENTS.yaml")}  - decision: Half a thought\n`);
@@ -125,8 +125,8 @@ describe("context in the editor", () => {
 
   it("pauses one session's holds, and lists the rules that it was given", async () => {
     await editor.openHandbell();
-    await editor.rowMenu("claude", "Pause Holds");
-    await editor.row("holds paused").waitFor();
+    await editor.rowMenu("claude", "Stop Checking Writes");
+    await editor.row("writes unchecked").waitFor();
     world.model.on("Drop tax", write("src/tax.ts", "none"), { text: "Done." });
     await world.json(["send", id, "Drop tax"]);
     await until("the write", () => world.read("src/tax.ts") === "none");
@@ -134,7 +134,7 @@ describe("context in the editor", () => {
     await editor.rowMenu("claude", "Show Rules Given");
     await editor.editorShows(/For.every.file.*Be.brief.*\d:\d\d.*Before.writing.src\/tax\.ts.*AGENTS\.yaml:2:.Money/s);
 
-    await editor.rowMenu("claude", "Resume Holds");
-    await editor.row("holds paused").waitFor({ state: "detached" });
+    await editor.rowMenu("claude", "Check Writes Again");
+    await editor.row("writes unchecked").waitFor({ state: "detached" });
   });
 });

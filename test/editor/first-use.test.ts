@@ -66,7 +66,7 @@ describe("the installed VSIX, as a new user meets it", () => {
     assert.deepEqual([TERM_PROGRAM, LANG, ELECTRON_RUN_AS_NODE], ["vscode", "C.UTF-8", undefined]);
     const [hub] = await world.processes(/handbell-hub/);
     assert.ok(hub.command.startsWith(world.runtime.program), "the hub is not on Electron");
-    await editor.command("Notifications: Clear All Notifications");
+    await editor.clearToasts();
 
     await submit("Where is the total computed?");
 
@@ -167,7 +167,7 @@ describe("the installed VSIX, as a new user meets it", () => {
   });
 
   it("follows a task's log, and cancels it", async () => {
-    await editor.command("Handbell: Spawn Subagent…");
+    await editor.command("Handbell: Spawn Subagent…", "In the background");
     await editor.type("What should the subagent do", "Run the tests");
     await editor.pick("worker");
     await editor.pick("Claude Code");

@@ -43,7 +43,7 @@ describe("the commands of the installed VSIX", () => {
     // The lens moves the lines down when it comes.
     await editor.lens("1 rule").waitFor();
     await editor.page.locator(".view-lines").getByText("interface").dblclick();
-    await editor.command("Handbell: Spawn Subagent on Selection…");
+    await editor.command("Handbell: Spawn Subagent…", "On the selected");
     await spawnOnPi("do with the selection", "Name this better");
 
     assert.match(await sentToPi("Name this better"), /src\/cart\.ts.*\binterface\b/s);
@@ -51,11 +51,11 @@ describe("the commands of the installed VSIX", () => {
 
   it("wait for a task in the foreground, and cancel it from its progress", async () => {
     await editor.openHandbell();
-    await editor.command("Handbell: Spawn Subagent and Wait…");
+    await editor.command("Handbell: Spawn Subagent…", "And wait");
     await spawnOnPi("What should the subagent do", "Where is the total computed?");
     await editor.editorShows(/at\ssrc\/cart.ts:7/);
 
-    await editor.command("Handbell: Spawn Subagent and Wait…");
+    await editor.command("Handbell: Spawn Subagent…", "And wait");
     await spawnOnPi("What should the subagent do", "Run the tests", "worker");
     await editor
       .toast(/Run the tests.*bash/)
@@ -88,17 +88,22 @@ describe("the commands of the installed VSIX", () => {
     await editor.pick("Check again");
     await editor.editorShows(/Still\sno\stypos/);
 
+    await editor.command("Handbell: Read Conversation…");
+    await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "Explain the checkout flow" }).waitFor();
+    await editor.pick("Proofread");
+    await editor.page.locator(".tab.active", { hasText: "Proofread" }).waitFor();
+
     const cwd = join(world.home, "other");
     mkdirSync(cwd);
     world.models.pi.on("Look elsewhere", { text: "Nothing here." });
     const { id } = await world.json(["task", "run", "--agent", "pi", "--subagent", "explorer", "Look elsewhere"], {
       cwd,
     });
-    await editor.command("Handbell: Show Task by Id…");
+    await editor.command("Handbell: Show Output, Result or Log…", "A task by its id");
     await editor.type("The task's id", id);
     await editor.editorShows(/Nothing\shere/);
     assert.equal(await editor.row("Look elsewhere").count(), 0);
-    await editor.command("Handbell: Show All Tasks");
+    await editor.command("Handbell: Filter Sessions and Tasks…", "Tasks of all");
     await editor.row("Look elsewhere").waitFor();
   });
 
@@ -107,7 +112,7 @@ describe("the commands of the installed VSIX", () => {
     await editor.page.locator(".notifications-center.visible").waitFor();
 
     assert.doesNotMatch(await editor.page.locator(".notifications-center").innerText(), /completed/);
-    await editor.command("Notifications: Clear All Notifications");
+    await editor.clearToasts();
   });
 
   it("write a subagent's template, which loads without a mistake and can be approved", async () => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { JOBS_WITH_TARGETS, JOBS_WITH_VARIANTS } from "../../src/editor/palette-jobs";
 import { PROJECT } from "../support/tools";
 
 describe("the manifest", () => {
@@ -19,6 +20,18 @@ describe("the manifest", () => {
     for (const { properties } of configuration)
       for (const [name, { description, markdownDescription }] of Object.entries<Record<string, string>>(properties))
         assert.ok(description ?? markdownDescription, name);
+  });
+
+  it("shows at most 50 commands in the palette, and hides only those that one of its jobs leads to", () => {
+    const hidden = menus.commandPalette.filter(({ when }) => when === "false").map(({ command }) => command);
+    const reached = [
+      ...Object.values(JOBS_WITH_VARIANTS).flatMap(Object.values),
+      ...Object.values(JOBS_WITH_TARGETS).flatMap(({ session, task }) => [session.command, task.command]),
+    ];
+    const ofRows = ["sessions", "tasks"].flatMap((tree) => [`${tree}.showMore`, `${tree}.showSelected`]);
+
+    assert.deepEqual(hidden.sort(), [...reached, ...ofRows].map((name) => `handbell.${name}`).sort());
+    assert.ok(commands.length - hidden.length <= 50, `it shows ${commands.length - hidden.length}`);
   });
 
   it("gives no row more than three inline actions", () => {

@@ -140,10 +140,12 @@ export class Workbench {
     await this.page.locator(".tab.active .label-name", { hasText: label }).waitFor();
   }
 
-  async command(title: string) {
+  /** `variant` answers a command that asks which of its variants is meant. */
+  async command(title: string, variant?: string | RegExp) {
     await this.page.locator(".command-center-center").first().click();
     await this.page.locator(".quick-input-widget input").fill(`>${title}`);
     await this.pick(title);
+    if (variant) await this.pick(variant);
   }
 
   async pick(label: string | RegExp) {
@@ -179,6 +181,14 @@ export class Workbench {
   async menuItem(name: string) {
     await this.page.getByRole("menuitem", { name }).hover();
     await this.page.keyboard.press("Enter");
+  }
+
+  button(name: string) {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  clearToasts() {
+    return this.command("Notifications: Clear All Notifications");
   }
 
   lens(text: string) {

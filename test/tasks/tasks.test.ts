@@ -124,7 +124,7 @@ describe("tasks, whatever their agent", () => {
     process.kill(keeper.pid, "SIGKILL");
 
     const { state, error } = await tasks.ended(id);
-    assert.deepEqual([state, error], ["lost", "Its keeper ended while Claude Code was being started."]);
+    assert.deepEqual([state, error], ["lost", "The task was lost while Claude Code was being started. Retry it."]);
     assert.deepEqual(world.model.requestsFor("Never asked"), []);
   });
 

@@ -58,7 +58,12 @@ async function ownerOf({ pid, fields: entry, writtenAt }: Entry, all: Entry[]): 
   if (!process) return undefined;
   if (entry.parkedJobId) {
     const handedTo = stringOf(all.find(({ fields }) => fields.jobId === entry.parkedJobId)?.fields.sessionId);
-    return { ...facts, process, handedTo, doubt: `Claude Code (pid ${pid}) has moved it to a background session` };
+    return {
+      ...facts,
+      process,
+      handedTo,
+      doubt: `Claude Code (pid ${pid}) has moved this conversation to a background session, which is listed in its place`,
+    };
   }
   const job = stringOf(entry.jobId);
   return {

@@ -28,7 +28,7 @@ export const headless: Headless = {
     if (!launchKeysOf(hooks).every((key) => setup.hooks.includes(key))) {
       throw new HandbellError(
         "refused",
-        "Codex cannot enforce this task's policy: it would not run Handbell's hooks. Update Codex, and see that /hooks does not show them turned off.",
+        "Codex cannot enforce this task's tool permissions: it would not run Handbell's hooks. Update Codex, and see that /hooks does not show them turned off.",
       );
     }
     const instructions = [stringOf(setup.settings.developer_instructions), run.instructions].filter(Boolean);

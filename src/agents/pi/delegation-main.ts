@@ -55,10 +55,16 @@ export async function connect(state: StateFolder): Promise<HubClient> {
   const running = await runningHub(state);
   if (running) return running;
   const runtime = currentRuntime(state);
-  if (!runtime) throw new Error(`Handbell's files are missing from ${state.file("runtime")}.`);
+  if (!runtime)
+    throw new Error(
+      `Handbell's files are missing from ${state.file("runtime")}. Reload the editor's window to install them again.`,
+    );
   const options = { cwd: runtime.folder, env: backgroundEnvironment(state.path), windowsHide: true };
   await promisify(execFile)(runtime.executable, [join(runtime.folder, "cli.js"), "hub", "status"], options);
   const started = await runningHub(state);
-  if (!started) throw new Error(`Handbell's hub does not answer. Its log is ${state.file("hub.log")}.`);
+  if (!started)
+    throw new Error(
+      `Handbell's background process does not answer. Run "handbell doctor". Its log is ${state.file("hub.log")}.`,
+    );
   return started;
 }

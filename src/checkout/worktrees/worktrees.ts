@@ -50,13 +50,23 @@ export class Worktrees {
     if (!isFolder(folder)) throw new HandbellError("usage", `There is no folder ${folder}.`);
     const checkout = checkoutOf(realPath(folder));
     if (!checkout)
-      throw new HandbellError("usage", `${folder} is not in a git repository, so it can have no worktree.`);
+      throw new HandbellError(
+        "usage",
+        `${folder} is not in a git repository, so it can have no worktree. Run "git init" there, or work without a worktree.`,
+      );
     const git = Git.in(checkout, env);
     const version = /\d[\d.]*/.exec(await git.line(["version"]))?.[0] ?? "";
     if (compareVersions(version, OLDEST_GIT) < 0)
-      throw new HandbellError("usage", `Worktrees need git ${OLDEST_GIT} or later, and this is ${version}.`);
+      throw new HandbellError(
+        "usage",
+        `Worktrees need git ${OLDEST_GIT} or later, and this is ${version}. Update git.`,
+      );
     const base = await git.line(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"], { tolerate: 1 });
-    if (!base) throw new HandbellError("usage", `${checkout} has no commit yet, which a worktree would start from.`);
+    if (!base)
+      throw new HandbellError(
+        "usage",
+        `${checkout} has no commit yet, which a worktree would start from. Make a commit first.`,
+      );
 
     const id = `w-${randomBytes(4).toString("hex")}`;
     const path = this.records.file(id, basename(checkout));
@@ -101,7 +111,10 @@ export class Worktrees {
     return this.oneAtATime(id, async (record) => {
       const occupant = await this.occupantOf(id);
       if (occupant?.isWorking)
-        throw new HandbellError("refused", `${occupant.description} is still at work in this worktree.`);
+        throw new HandbellError(
+          "refused",
+          `${occupant.description} is still at work in this worktree. Wait for it, or stop it.`,
+        );
       const { changes, git, snapshot, nested, merge } = await this.survey(record, env, wish.digest);
       if (nested.length > 0)
         throw new HandbellError(

@@ -25,7 +25,7 @@ export function contextCommands(services: EditorServices, contexts: FileContexts
       services,
       target,
       (session) => (paused ? isLive(session.state) && !session.holdsPaused : session.holdsPaused),
-      paused ? "whose writes are held" : "whose holds are paused",
+      paused ? "whose writes wait for rules" : "that writes without waiting for rules",
     );
     await hub.request("pauseHolds", { id, agent, paused });
   };
@@ -66,13 +66,21 @@ function fileFor(target: unknown): vscode.Uri {
 /** Into the nearest `AGENTS.yaml`, or a new one at the top of the workspace folder. */
 async function addRule(file: vscode.Uri): Promise<void> {
   const top = vscode.workspace.getWorkspaceFolder(file)?.uri.fsPath;
-  if (!top) throw new HandbellError("usage", "Rules are for the files of a workspace folder, and this is in none.");
+  if (!top)
+    throw new HandbellError(
+      "usage",
+      "Rules are for the files of a workspace folder, and this is in none. Open its folder first.",
+    );
   const candidates = [...foldersUpFrom(dirname(file.fsPath))]
     .filter((folder) => isInside(top, folder))
     .flatMap((folder) => RULE_FILE_NAMES.map((name) => join(folder, name)));
   const existing = candidates.find((path) => statOf(path)?.isFile() && takesRules(readText(path) ?? ""));
   const path = existing ?? RULE_FILE_NAMES.map((name) => join(top, name)).find((free) => !statOf(free));
-  if (!path) throw new HandbellError("usage", "AGENTS.yaml and AGENTS.yml both belong to another tool here.");
+  if (!path)
+    throw new HandbellError(
+      "usage",
+      "AGENTS.yaml and AGENTS.yml both belong to another tool here. Put the rule in AGENTS.md instead.",
+    );
   const content = await askText(`What must an agent know before it writes ${basename(file.fsPath)}?`);
 
   const uri = vscode.Uri.file(path);

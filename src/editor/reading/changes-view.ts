@@ -36,11 +36,11 @@ export class ChangesView implements vscode.TextDocumentContentProvider {
     const remarks = [
       files.length === 0 && doubts.length === 0 && `"${oneLine(title, 60)}" left no edits of its own.`,
       opaqueCalls.total > 0 &&
-        `The agent made ${count(opaqueCalls.total, "shell or MCP call")}, whose changes cannot be attributed and are not shown.`,
+        `The agent made ${count(opaqueCalls.total, "shell or MCP call")}, whose changes are not recorded and so are not shown.`,
       doubted.length > 0 &&
         (doubts.length === 1
           ? `${basename(doubted[0] ?? "")}: ${doubts[0]?.reason}`
-          : `Not all is certain of ${count(doubted.length, "file")}.`),
+          : `The changes shown for ${count(doubted.length, "file")} may be incomplete.`),
     ].filter(Boolean);
     const details = () => this.services.documents.showText(`${title} (not attributed)`, reportOf(changes));
     const hasDetails = opaqueCalls.total + doubts.length > 0;

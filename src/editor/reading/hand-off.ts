@@ -30,7 +30,8 @@ export class HandOff implements vscode.CodeLensProvider {
       .filter(({ installed }) => installed)
       .sort((a, b) => Number(a.id === agent) - Number(b.id === agent))
       .map((value) => ({ value, label: value.label, description: value.id === agent ? "in a new session" : "" }));
-    if (choices.length === 0) throw new HandbellError("usage", "No agent is installed to hand it to.");
+    if (choices.length === 0)
+      throw new HandbellError("usage", "No agent is installed to hand it to. Install one first.");
     const taker = await pick("Choose the agent that takes over", choices);
     const { text } = await hub.request("brief", { id, agent });
 

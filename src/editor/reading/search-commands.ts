@@ -52,7 +52,7 @@ export function searchCommands(services: EditorServices, conversations: Conversa
 async function fileInFront(): Promise<vscode.Uri> {
   const uri = vscode.window.activeTextEditor?.document.uri;
   if (uri?.scheme === "file") return uri;
-  if (uri?.scheme === "untitled") throw new HandbellError("usage", "This file has not been saved yet.");
+  if (uri?.scheme === "untitled") throw new HandbellError("usage", "This file has not been saved yet. Save it first.");
   return chosen(vscode.window.showOpenDialog({ openLabel: "Find Sessions" }).then((uris) => uris?.[0]));
 }
 

@@ -92,7 +92,7 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
   private end(exit: Exit | undefined): void {
     this.phase = "ended";
     this.keeper?.close();
-    const how = exit?.signal ?? (exit ? `exit code ${exit.code}` : "its keeper is gone");
+    const how = exit?.signal ?? (exit ? `exit code ${exit.code}` : "Handbell lost its connection to it");
     if (exit && (exit.stopped || exit.code === 0)) this.closing.fire(undefined);
     else
       this.output.fire(

@@ -134,7 +134,7 @@ export class SessionsView extends PagedView<Session> {
       Worktree: session.worktree,
       Branch: session.branch,
       Model: session.model,
-      Owner: session.owner?.description,
+      "Open in": session.owner?.description,
       // A tooltip changes only with a redraw, and these change with each line that the agent writes.
       ...(!isBeingWritten(session) && { Used: usageOf(session), "Last active": localTime(session.updatedAt) }),
       Id: session.id,

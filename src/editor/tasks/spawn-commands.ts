@@ -18,7 +18,7 @@ description: Say here when to use this subagent
 # models: [first, second]  # tried in order when a provider fails
 background: true
 # worktree: true           # work in a git worktree, to apply or discard afterwards
-tools:                     # allow, deny or ask; any allow forbids all that is not named
+tools:                     # allow, deny or ask; once one is allowed, those not listed are denied
   read: allow
   grep: allow
   find: allow
@@ -61,7 +61,7 @@ export function spawnCommands(services: EditorServices): CommandTable {
 
   const pickSubagent = async (cwd: string, fits: (subagent: SubagentSummary) => unknown = () => true) => {
     const subagents = (await hub.request("subagents", { cwd })).subagents.filter(fits);
-    if (subagents.length === 0) throw new HandbellError("usage", "No subagent of this project awaits approval.");
+    if (subagents.length === 0) throw new HandbellError("usage", "No subagent of this project needs your approval.");
     const caption = ({ scope, agent, awaitsApproval, problems }: SubagentSummary) =>
       [
         scope,
@@ -84,7 +84,7 @@ export function spawnCommands(services: EditorServices): CommandTable {
   ) => {
     if (!digest || !source) return;
     await vscode.window.showTextDocument(vscode.Uri.file(source), { preview: true });
-    const detail = `It comes with this project, in ${source}. Approved, it grants the tools that it lists, for as long as the file stays as it is. Until then it can only narrow what a task may do.`;
+    const detail = `It comes with this project, in ${source}. If you approve it, its tasks may use the tools that it lists without asking, until the file changes. If not, it can take tools away but not allow any.`;
     const choice = vscode.window.showWarningMessage(
       `Approve the subagent "${name}"?`,
       { modal: true, detail },

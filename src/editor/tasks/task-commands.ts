@@ -16,7 +16,7 @@ export function taskCommands(services: EditorServices, tasksView: TasksView): Co
   const open = (task: Task) => (hasEnded(task.state) ? documents.showResult(task) : documents.showLog(task));
 
   return {
-    pickTask: async () => open(await any(undefined)),
+    pickTask: async (target: Target) => open(await any(target)),
     taskStatus: async (id?: unknown) =>
       documents.showResult(await any(typeof id === "string" ? id : (await askText("The task's id")).trim())),
     openResult: async (target: Target) => documents.showResult(await any(target)),
@@ -43,7 +43,7 @@ export function taskCommands(services: EditorServices, tasksView: TasksView): Co
       );
       const allow = task.allowable ?? [];
       if (allow.length === 0)
-        throw new HandbellError("usage", "This task was denied nothing that a resume could be allowed.");
+        throw new HandbellError("usage", "This task was denied no tool that you could allow. Use Resume Task instead.");
       const detail = `${describeDenials(task)}\n\nThe resumed task may make any call of these tools, not just those. Edits stay inside ${task.cwd}.`;
       await chosen(
         vscode.window.showWarningMessage(

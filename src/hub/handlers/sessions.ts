@@ -17,7 +17,10 @@ export function sessionHandlers({
   const mark = async ({ id, agent, ...changes }: MarkChanges & { id: string; agent?: string }) => {
     const name = await listing.findAfresh({ id, agent });
     if (name.id === listing.describe(name).owner?.keeper)
-      throw new HandbellError("usage", "This session has no id until its first prompt, so it cannot be marked yet.");
+      throw new HandbellError(
+        "usage",
+        "This session has no id until its first prompt, so it cannot be marked yet. Send it a prompt first.",
+      );
     marks.change(keyOf(name), changes);
     windows.announce("sessions");
     return listing.describe(name);

@@ -47,7 +47,8 @@ export function terminalHandlers(
       if (options.prompt) authority.requirePerson(await identify(), "speak as the user in a session");
       const name = await listing.findAfresh(options);
       await authority.permitFolder(await identify(), options.cwd ?? listing.describe(name).cwd);
-      if (wait && options.fork) throw new HandbellError("usage", "A fork need not wait: ask for one or the other.");
+      if (wait && options.fork)
+        throw new HandbellError("usage", "A fork can start at once, so it does not wait. Leave out --fork or --wait.");
       if (wait) await untilIdle(name);
       return launched(await adoption.adopt(name, { ...options, env: caller.env }), waitUntilUp);
     },

@@ -41,10 +41,15 @@ export class HookDispatcher {
     const hook = incomingHookOf(call);
     if (!hook) return { output: "" };
     const [began, deadlineMs] = [performance.now(), this.deadlineOf(hook)];
-    const deadline = delay(deadlineMs, undefined, { ref: false });
+    let isOver = false;
+    const deadline = delay(deadlineMs, undefined, { ref: false }).then(() => {
+      isOver = true;
+      return undefined;
+    });
     const inTime = async (handler: HookHandler) => {
       const answer = await handler.answer(hook);
-      const isInTime = performance.now() - began <= deadlineMs;
+      // No timer fires while a handler holds the thread.
+      const isInTime = !isOver && performance.now() - began <= deadlineMs;
       answer?.settle?.(isInTime);
       return isInTime ? answer : undefined;
     };

@@ -25,7 +25,11 @@ export async function startDetached(
   stdin = "",
 ): Promise<void> {
   const runtime = currentRuntime(state);
-  if (!runtime) throw new HandbellError("failed", `Handbell's files are missing from ${state.file("runtime")}.`);
+  if (!runtime)
+    throw new HandbellError(
+      "failed",
+      `Handbell's files are missing from ${state.file("runtime")}. Reload the editor's window to install them again.`,
+    );
   const executable = await executableFor(runtime);
   const child = spawn(executable, ["--no-warnings", join(runtime.folder, program)], {
     cwd: runtime.folder,

@@ -27,7 +27,7 @@ export async function examine(
     ...unexplainedProcesses.map(
       ({ process }): Check => ({
         status: "note",
-        finding: `Process ${process.pid} has not said which session it has open, so those it could own show as unknown.`,
+        finding: `Process ${process.pid} has not said which session it has open, so the sessions that it may have open cannot be adopted.`,
         remedy: connected
           ? "Restart it, so that it loads Handbell's hooks."
           : `Run "handbell connect ${agent.id}", then restart it.`,

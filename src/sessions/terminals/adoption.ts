@@ -40,7 +40,9 @@ export class Adoption {
     const transcript = await this.transcriptOf(name);
     const cwd = options.cwd ?? transcript.cwd;
     if (!cwd || !isFolder(cwd)) {
-      const message = cwd ? `The folder ${cwd} does not exist.` : "This session does not record its folder.";
+      const message = cwd
+        ? `The folder ${cwd} does not exist.`
+        : "This session does not record its folder. Choose one.";
       const refusal: Refusal = { session: this.listing.describe(name), alternatives: ["choose-folder"] };
       throw new HandbellError("usage", message, refusal);
     }
@@ -89,7 +91,10 @@ export class Adoption {
     await index.complete(catalog.get(agent, id)?.path ?? "");
     const transcript = catalog.get(agent, id);
     if (!transcript)
-      throw new HandbellError("usage", "Nothing has been said in this session yet, so there is nothing to continue.");
+      throw new HandbellError(
+        "usage",
+        "Nothing has been said in this session yet, so there is nothing to continue. Start a new one.",
+      );
     if (transcript.parentId)
       throw new HandbellError("usage", `This is a subagent. Adopt its session, ${transcript.parentId}.`);
     return transcript;
@@ -99,7 +104,7 @@ export class Adoption {
     const session = this.listing.describe(name);
     if (session.state === "idle" || session.parentId || (session.state === "unknown" && force)) return;
     const message = isLive(session.state)
-      ? `"${session.title}" is live, owned by ${session.owner?.description}. A second process would split its history.`
+      ? `"${session.title}" is live: ${session.owner?.description} has it open. Opening it twice would split its history.`
       : `"${session.title}" may be open elsewhere: ${session.detail}.`;
     throw new HandbellError("refused", message, {
       session,
@@ -144,7 +149,7 @@ export class Adoption {
 /** For what needs a keeper, asked of a session that has none. */
 export function notOurs(session: Session, alternatives: Alternative[] = []): HandbellError {
   const message = session.owner
-    ? `"${session.title}" is owned by ${session.owner.description}, which Handbell cannot drive. Use it there.`
+    ? `"${session.title}" is live: ${session.owner.description} has it open, and Handbell cannot type there. Use it in that place.`
     : `"${session.title}" is not running in a Handbell terminal. Adopt it first.`;
   return new HandbellError("refused", message, {
     session,

@@ -82,12 +82,15 @@ export class Driving {
       const hindrance = this.hindranceToTyping(terminal);
       if (hindrance) return { waiting: true, note: this.sendUntyped(terminal, text, hindrance) };
       if (obstacle === "draft")
-        throw new HandbellError("refused", "Its prompt box holds unsent text. Send or clear that first.");
+        throw new HandbellError("refused", "Its prompt box has unsent text. Send or clear that first.");
       // A working agent may open a dialog at any moment, which Enter would then answer.
       const mustWait = obstacle === "busy" || this.stateOf(terminal) === "working" || terminal.waiting.length > 0;
       if (!mustWait) await this.submit(terminal, text, keystrokes);
       else if (terminal.waiting.length >= MAX_WAITING_PROMPTS) {
-        throw new HandbellError("refused", `${MAX_WAITING_PROMPTS} messages are waiting for this session already.`);
+        throw new HandbellError(
+          "refused",
+          `${MAX_WAITING_PROMPTS} messages are waiting for this session already. Let it read those first.`,
+        );
       } else await terminal.setWaiting([...terminal.waiting, { text, sessionId: terminal.claim.sessionId }]);
       return { waiting: mustWait };
     });
@@ -96,7 +99,10 @@ export class Driving {
   async dialog(name: SessionName): Promise<Dialog> {
     const terminal = await this.askingTerminalOf(name);
     if (!terminal.reading.dialog)
-      throw new HandbellError("refused", "The session shows no list of options to choose from.");
+      throw new HandbellError(
+        "refused",
+        "The session shows no list of options to choose from. Answer in its terminal.",
+      );
     const { question, options } = terminal.reading.dialog;
     return { question, options };
   }
@@ -116,7 +122,7 @@ export class Driving {
       if (onlySubagentsWork())
         throw new HandbellError(
           "refused",
-          "Only its subagents are working, and no key ends their turns. Stop it instead.",
+          "Only its subagents are working, and they cannot be interrupted. Stop the session to end them.",
         );
       if (!isOver() && !terminal.hasDraft) terminal.interruptedAt = keystrokes;
       for (let tries = 0; tries < INTERRUPT_TRIES && !isOver(); tries++) {

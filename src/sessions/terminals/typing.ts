@@ -62,7 +62,8 @@ export async function submitPrompt(terminal: KeptTerminal, text: string, keystro
 export async function pickOption(terminal: KeptTerminal, wanted: string, question?: string): Promise<string> {
   const { keystrokes } = await terminal.look();
   const dialog = terminal.reading.dialog;
-  if (!dialog) throw new HandbellError("refused", "The session shows no list of options to choose from.");
+  if (!dialog)
+    throw new HandbellError("refused", "The session shows no list of options to choose from. Answer in its terminal.");
   if (question !== undefined && question !== dialog.question) throw changedMeanwhile();
   const index = indexOfOption(dialog.options, wanted);
   const label = dialog.options[index] ?? "";
@@ -96,7 +97,11 @@ async function typeChoice(terminal: KeptTerminal, key: string, keystrokes: numbe
   const asked = JSON.stringify(terminal.reading.dialog);
   const isStillAsked = () => JSON.stringify(terminal.reading.dialog) === asked;
   const typed = () => /: *(\S*)$/.exec(terminal.screen?.lines[terminal.screen.cursor.row] ?? "")?.[1];
-  if (typed()) throw new HandbellError("refused", "Someone has begun to answer in this session's terminal.");
+  if (typed())
+    throw new HandbellError(
+      "refused",
+      "Someone has begun to answer in this session's terminal. Finish the answer there.",
+    );
   await press(terminal, key, keystrokes);
   const isEchoed = await shows(terminal, () => typed() === key, KEY_TIMEOUT_MS);
   if (!isStillAsked()) throw changedMeanwhile();
@@ -118,7 +123,10 @@ export function indexOfOption(options: string[], wanted: string): number {
 
 async function press(terminal: KeptTerminal, data: string, keystrokes: number): Promise<void> {
   if (!(await terminal.keeper.request("type", { data, keystrokes }))) {
-    throw new HandbellError("refused", "Someone is typing in this session's terminal.");
+    throw new HandbellError(
+      "refused",
+      "Someone is typing in this session's terminal, so Handbell stopped. Try again when they are done.",
+    );
   }
 }
 
@@ -128,5 +136,8 @@ async function shows(terminal: KeptTerminal, condition: () => boolean, timeoutMs
 }
 
 function changedMeanwhile(): HandbellError {
-  return new HandbellError("refused", "The session's screen changed meanwhile, so nothing was submitted.");
+  return new HandbellError(
+    "refused",
+    "The session's screen changed meanwhile, so nothing was submitted. Look at it, then try again.",
+  );
 }

@@ -99,7 +99,10 @@ export class Authority {
   async permitSpawn(by: Delegator, { subagent, cwd, policy }: Wish): Promise<void> {
     const base = by.parent?.task.cwd ?? by.workspace;
     if (base && isInSetup(base, cwd) && !isReadOnly(policy))
-      throw new HandbellError("refused", `${cwd} configures programs, so an agent may run only read-only tasks there.`);
+      throw new HandbellError(
+        "refused",
+        `${cwd} configures programs, so an agent may run only read-only tasks there. Use the subagent explorer.`,
+      );
     if (by.parent) {
       const { task, plan } = by.parent;
       if (plan.depth >= MAX_DEPTH || decide(plan.policy, { tool: "task", subject: subagent }, task.cwd) !== "allow") {

@@ -91,7 +91,10 @@ export class FollowUps {
 
   private postMessage(to: SessionName, message: string, wrap: (id: string, body: string) => string): void {
     if ((this.outbox.store.bySession.get(keyOf(to))?.length ?? 0) >= MAX_WAITING_MESSAGES)
-      throw new HandbellError("refused", `${MAX_WAITING_MESSAGES} messages are waiting for that session already.`);
+      throw new HandbellError(
+        "refused",
+        `${MAX_WAITING_MESSAGES} messages are waiting for that session already. Let it read those first.`,
+      );
     const id = `message-${randomBytes(6).toString("hex")}`;
     const whole = this.state.file("messages", `${id}.txt`);
     if (message.length > MAX_DELIVERED_CHARACTERS) writeIfChanged(whole, message);

@@ -136,7 +136,7 @@ export class Outbox {
     Object.assign(recipient, { wasWoken: true, chain: recipient.chain + 1, notBefore: 0 });
     if (recipient.chain === MAX_CHAIN)
       this.warnings.fire(
-        `Messages have woken a ${live.agent.label} session ${MAX_CHAIN} times in a row. Any more wait for your next prompt there.`,
+        `Other agents' messages have started ${MAX_CHAIN} turns in a row in a ${live.agent.label} session. To let more through, send it a prompt.`,
       );
     return messages.map(({ text }) => text).join("\n\n");
   }

@@ -26,7 +26,7 @@ export async function judgeCall(
   const { taskId, agent, cwd, policy } = JSON.parse(readFileSync(path, "utf8")) as GateFile;
   const dialect = agentNamed(agent).headless?.gate;
   const payload = parseRecord(payloadText);
-  if (!dialect || !payload) throw new Error("The gate cannot read this call.");
+  if (!dialect || !payload) throw new Error("Handbell cannot read this call.");
   let decision: "allow" | "inherit" = "allow";
   for (const call of dialect.read(payload)) {
     const verdict = decide(policy, call, cwd);

@@ -73,7 +73,7 @@ export class RemoteRun {
         if (signal.aborted || hasEnded(task.state)) return;
         if (error instanceof HandbellError && error.kind === "usage")
           return take({ state: "lost", error: error.message, activity: undefined, endedAt: new Date().toISOString() });
-        take({ state: task.state, activity: `Out of touch, and trying again. ${messageOf(error)}` });
+        take({ state: task.state, activity: `Out of touch with its machine, and trying again. ${messageOf(error)}` });
         await delay(pauseMs, undefined, { signal }).catch(() => {});
         pauseMs = Math.min(pauseMs * 2, RECONNECT_MS.longest);
       });

@@ -174,7 +174,10 @@ function endingOf(
   if (outcome?.type === "completed") return { state: "completed" };
   if (outcome) return { state: "failed", failure: outcome.failure, error: outcome.message };
   if (exit === "unseen")
-    return { state: "lost", error: `Its keeper ended, as when the machine restarts, and ${label} left no result.` };
+    return {
+      state: "lost",
+      error: `Handbell lost track of ${label}, which left no result. This happens when the machine restarts. Look at what it changed, then resume or retry the task.`,
+    };
   const words = stripVTControlCharacters(stderr).trim();
   const error = exit.error ?? `${label} ended with exit code ${exit.code} and no result.${words && `\n${words}`}`;
   return { state: "failed", failure: "other", error };

@@ -75,14 +75,15 @@ export class TaskRun {
           if (!keeper.env)
             return {
               state: "lost",
-              error: "Its keeper ended before the agent was started, as when the machine restarts.",
+              error:
+                "The task was lost before the agent was started. This happens when the machine restarts. Retry it.",
             };
           attempt = await this.begin(next.continued, keeper.env);
           if (keeper.record?.run !== runName(runContext))
             return (
               record.stopping ?? {
                 state: "lost",
-                error: `Its keeper ended while ${runContext.agent.label} was being started.`,
+                error: `The task was lost while ${runContext.agent.label} was being started. Retry it.`,
               }
             );
         }
@@ -96,7 +97,7 @@ export class TaskRun {
           return {
             state: "failed",
             failure: "other",
-            error: `Its children's results woke it ${MAX_CHAIN} times, and it was still delegating.`,
+            error: `It was stopped because it went on handing work to other tasks after ${MAX_CHAIN} rounds of their results. Give it a narrower job.`,
           };
         const continued = hasActed || attempt.continued || reports !== undefined;
         const goesOn = reports || (isProviderFailure(ending.failure) && hasFallback());
@@ -150,7 +151,7 @@ export class TaskRun {
     if (stopping) return undefined;
     task.startedAt ??= new Date().toISOString();
     if (!plan.timeLimitMs) return undefined;
-    const error = `It reached its time limit of ${duration(plan.timeLimitMs)}.`;
+    const error = `It reached its time limit of ${duration(plan.timeLimitMs)}. Resume it to let it go on.`;
     const left = Date.parse(task.startedAt) + plan.timeLimitMs - Date.now();
     // A run that ended in time, while there was no hub, gets a moment to be read.
     return setTimeout(() => this.stop({ state: "failed", failure: "time-limit", error }), Math.max(READING_MS, left));

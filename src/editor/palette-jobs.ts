@@ -1,0 +1,93 @@
+// The Command Palette has one entry for each job. These jobs ask which of their commands is meant.
+import { isLive, type Session } from "../protocol/session";
+import type { Task } from "../protocol/task";
+
+/** By the id of the entry: the label of each variant, and the command that it runs. */
+export const JOBS_WITH_VARIANTS: Record<string, Record<string, string>> = {
+  chooseNewSession: { "In this folder": "newSession", "In a git worktree of its own": "newSessionInWorktree" },
+  chooseAdoption: {
+    "Resume a closed session": "adopt",
+    "Resume it with a first prompt": "adoptWithPrompt",
+    "Resume it in another folder": "adoptInFolder",
+    "Resume an open session when it closes": "adoptWhenClosed",
+    "Fork: continue a copy of a session": "fork",
+    "Attach to a background session": "attach",
+    "Continue a task's conversation yourself": "adoptTask",
+  },
+  chooseStop: {
+    "Interrupt a session's turn": "interrupt",
+    "Stop a session": "stop",
+    "Cancel a task": "cancelTask",
+  },
+  chooseOutput: {
+    "The text of a session's terminal": "viewOutput",
+    "The result of a task": "openResult",
+    "The log of a task": "openLog",
+    "A task by its id": "taskStatus",
+  },
+  chooseMark: {
+    Pin: "pin",
+    Unpin: "unpin",
+    Rename: "rename",
+    Mute: "mute",
+    Unmute: "unmute",
+    Archive: "archive",
+    Unarchive: "unarchive",
+  },
+  chooseFilter: {
+    "Sessions of all projects": "sessions.showAll",
+    "Sessions of this workspace": "sessions.showWorkspace",
+    "Sessions of one agent": "sessions.filterByAgent",
+    "Archived sessions": "sessions.showArchived",
+    "Sessions of every agent that are not archived": "sessions.clearFilter",
+    "Tasks of all projects": "tasks.showAll",
+    "Tasks of this workspace": "tasks.showWorkspace",
+  },
+  chooseSpawn: {
+    "In the background": "spawn",
+    "And wait for its answer": "spawnAndWait",
+    "In a git worktree of its own": "spawnInWorktree",
+    "On the selected text": "spawnOnSelection",
+    "On the open file": "spawnOnFile",
+  },
+  chooseContinuation: {
+    "Resume it with a further prompt": "resumeTask",
+    "Retry it from the start": "retryTask",
+    "Allow the tools that it was denied, and resume it": "allowAndResume",
+  },
+  chooseWorktreeAction: {
+    "Show its changes": "showWorktreeDiff",
+    "Apply its changes to my files": "applyWorktree",
+    "Discard it": "discardWorktree",
+  },
+  chooseRuleFile: { "For the open file": "addRule", "For another file": "addRuleForFile" },
+  chooseWriteChecks: {
+    "Stop checking a session's writes for rules, reviews and collisions": "pauseHolds",
+    "Check a session's writes again": "resumeHolds",
+  },
+};
+
+interface JobWithTarget {
+  session: { command: string; fits(session: Session): unknown };
+  task: { command: string; fits(task: Task): unknown };
+}
+
+const hasTranscript = ({ transcript }: Session) => transcript;
+const hasBegun = ({ sessionId }: Task) => sessionId;
+
+/** By the id of the entry: the command for a session and the command for a task, which are offered in one list. */
+export const JOBS_WITH_TARGETS: Record<string, JobWithTarget> = {
+  chooseToShow: {
+    session: { command: "show", fits: ({ state }) => isLive(state) },
+    task: { command: "pickTask", fits: () => true },
+  },
+  chooseToRead: { session: { command: "read", fits: hasTranscript }, task: { command: "readTask", fits: hasBegun } },
+  chooseChanges: {
+    session: { command: "showChanges", fits: hasTranscript },
+    task: { command: "showTaskChanges", fits: hasBegun },
+  },
+  chooseGivenRules: {
+    session: { command: "showGivenRules", fits: () => true },
+    task: { command: "showTaskRules", fits: hasBegun },
+  },
+};

@@ -1,0 +1,32 @@
+import { commitAll } from "../support/repository";
+import { claudeRig } from "../support/rigs/claude";
+import { codexRig } from "../support/rigs/codex";
+import { furnishSample } from "../support/sample";
+import { recordEachStep } from "../support/steps";
+import { Workbench } from "../support/workbench";
+import { type World, worldForSteps } from "../support/world";
+import { marksSteps } from "./shared-window/marks.steps";
+import { permissionsSteps } from "./shared-window/permissions.steps";
+import { sendingSteps } from "./shared-window/sending.steps";
+import { walkthroughSteps } from "./shared-window/walkthrough.steps";
+import { worktreesSteps } from "./shared-window/worktrees.steps";
+
+// A window is slow to start, so these features share one.
+describe("the installed VSIX, one feature after another", () => {
+  let world: World;
+  let editor: Workbench;
+
+  worldForSteps([claudeRig, codexRig], async (created) => {
+    world = created;
+    await furnishSample(world);
+    world.write("prices.json", '{\n  "tea": 250\n  "cake": 400\n}\n');
+    await commitAll(world);
+    editor = await Workbench.start(world);
+    await editor.open();
+    await editor.openHandbell();
+  });
+  recordEachStep("shared window", () => editor);
+
+  for (const steps of [walkthroughSteps, marksSteps, permissionsSteps, sendingSteps, worktreesSteps])
+    steps(() => editor);
+});

@@ -1,0 +1,47 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { until } from "../../support/until";
+import type { Workbench } from "../../support/workbench";
+import type { World } from "../../support/world";
+
+export function walkthroughSteps(currentEditor: () => Workbench) {
+  let world: World;
+  let editor: Workbench;
+  before(() => {
+    editor = currentEditor();
+    world = editor.world;
+  });
+
+  it("connects from the walkthrough, and installs the shell command", async () => {
+    await editor.declineToConnect();
+    // Offline, VS Code registers an extension's walkthrough five seconds after its commands.
+    await editor.command("Welcome: Open Walkthrough...");
+    await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "Get started with Handbell" }).waitFor();
+    await editor.page.keyboard.press("Escape");
+    await editor.command("Handbell: Get Started");
+    await editor.page.locator(".getting-started-step").getByRole("button", { name: "Connect Agents" }).click();
+    await editor.toast("Connected Claude Code").waitFor();
+    await editor.page
+      .frameLocator("iframe.webview")
+      .frameLocator("#active-frame")
+      .getByText("Every session, in one tree")
+      .waitFor();
+    await editor.screenshot("daily walkthrough");
+
+    await editor.command("Handbell: Install Shell Command");
+
+    await editor.toast("Installed").waitFor();
+    const { stdout } = await world.run(join(world.home, ".local/bin/handbell"), ["sessions"]);
+    assert.match(stdout, /Explain the checkout flow/);
+  });
+
+  it("adds a rule from the walkthrough, where no file is open", async () => {
+    const step = editor.page.locator(".getting-started-step", { hasText: "Add a rule" });
+    await step.getByText("Add a rule").click();
+    await step.getByRole("button", { name: "Add Rule", exact: true }).click();
+    await editor.pick("prices.json");
+    await editor.type("before it writes prices.json", "Prices include tax.");
+
+    await until("the rule to be saved", () => world.read("AGENTS.yaml").includes("Prices include tax."));
+  });
+}
