@@ -79,7 +79,7 @@ for (const rig of RIGS) {
       const hub = await world.hub();
       world.model.on("half typed", { text: "The draft has come." });
       const terminal = world.cliInTerminal(["attach", id]);
-      await terminal.shows(rig.readyText);
+      await terminal.shows("So be it.");
       await terminal.tap("half typed");
       await terminal.shows("half typed");
       const refusal = await world.cli(["send", id, "Say hello"]);
@@ -117,7 +117,7 @@ for (const rig of RIGS) {
     });
 
     it("submits with the user's own key where Enter is rebound", async () => {
-      rig.submitWithControlS(join(world.home, rig.homeFolder));
+      rig.rebindSubmitKey(join(world.home, rig.homeFolder));
       world.handOver();
 
       await world.json(["start", rig.agent, "--detach", "--prompt", "Submit this"]);

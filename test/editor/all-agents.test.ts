@@ -83,10 +83,9 @@ describe("the installed VSIX, with all four agents", () => {
 
     await editor.terminalShows("Do you want to create");
     const rows = await editor.page.locator(".sidebar .pane").first().locator(".monaco-list-row").allInnerTexts();
-    assert.deepEqual(
-      rows.map((row) => /needs you|working|ready|$/.exec(row)[0]),
-      ["needs you", "working", "ready", ""],
-    );
+    const [first, second, third, ...rest] = rows.map((row) => /needs you|working|ready|$/.exec(row)[0]);
+    // Working and ready sessions keep their places, whichever began first.
+    assert.deepEqual([first, [second, third].sort(), rest], ["needs you", ["ready", "working"], [""]]);
     await editor.clearToasts();
     await editor.openFile("AGENTS.yaml");
     await editor.page.mouse.move(900, 300);

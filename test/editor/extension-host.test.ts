@@ -8,7 +8,7 @@ import { PROJECT } from "../support/tools";
 import { Workbench } from "../support/workbench";
 import { type World, worldPerTest } from "../support/world";
 
-const RUNNER = join(PROJECT, ".tools/extension-host/runner.js");
+const RUNNER = join(PROJECT, "test-results/extension-host/runner.js");
 
 async function runInCodeServer(world: World) {
   const editor = await Workbench.start(world, { install: false });

@@ -211,7 +211,7 @@ describe("reading sessions in the installed VSIX", () => {
   it("opens a finished task's conversation, which comes back after a reload", async () => {
     await closeAll();
     await world.json(["task", "run", "--agent", "pi", "Where is the total computed?"]);
-    await editor.row("Where is the total").filter({ hasText: "In total()" }).click();
+    await editor.row("Where is the total").filter({ hasText: "In total()" }).locator(".label-name").click();
     await article("In total(), at").waitFor();
     assert.match(await view().locator("#facts").innerText(), /^task completed · pi/);
 

@@ -73,7 +73,7 @@ describe("the commands of the installed VSIX", () => {
     const resumed = await ended("Check again");
     assert.deepEqual([resumed.resumedFrom, resumed.sessionId], [first.id, first.sessionId]);
 
-    await editor.rowMenu("Check again", "Adopt Task into a Terminal");
+    await editor.rowMenu(/Check again.*Still no typos/, "Adopt Task into a Terminal");
 
     await editor.terminalShows("Still no typos.");
     await world.session({ id: first.sessionId, state: "ready" });

@@ -11,7 +11,7 @@ import { currentRuntime } from "../../src/platform/installation/runtime";
 import { StateFolder } from "../../src/platform/state-folder";
 import { readConfig } from "../../src/protocol/config";
 import { Peer } from "../../src/protocol/peer";
-import { Reports } from "../../src/sessions/hook-reports";
+import { HookReports } from "../../src/sessions/hook-reports";
 import { Marks } from "../../src/sessions/marks";
 import { Connections } from "../../src/sessions/setup/connections";
 import { KeptTerminals } from "../../src/sessions/terminals/kept-terminals";
@@ -111,7 +111,7 @@ describe("a state folder of the first format", () => {
     // This process stands for the agents.
     for (const name of readdirSync(state.file("presence")))
       renameSync(state.file("presence", name), state.file("presence", name.replace(/\d+/, String(process.pid))));
-    const reports = new Reports(state);
+    const reports = new HookReports(state);
 
     await reports.catchUp();
 
@@ -129,7 +129,7 @@ describe("a state folder of the first format", () => {
 
   it("keeps the whole text of a message until it is old", () => {
     const path = state.file("messages/message-0123456789ab.txt");
-    const outbox = { letters: new OutboxStore(state, assert.fail), changes: { fire: () => {} } };
+    const outbox = { store: new OutboxStore(state, assert.fail), changes: { fire: () => {} } };
     const isKept = () => {
       new FollowUps(state, undefined, outbox, undefined, undefined).prune(7);
       return existsSync(path);

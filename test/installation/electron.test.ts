@@ -26,7 +26,7 @@ describe("on Electron, the runtime of desktop editors", () => {
 
   it("keeps a terminal whose agent gets a rule, delegates to an in-process task, and sees none of Electron's variables", async () => {
     claudeRig.delegation.permit(world.home);
-    world.write("AGENTS.yaml", "context:\n  - content: Mind the rule.\n");
+    world.write(".cursor/rules/all.mdc", "---\nalwaysApply: true\n---\nMind the rule.\n");
     world.models.pi.on("Look around", { text: "All is well." });
     world.model.on(
       "Delegate it",

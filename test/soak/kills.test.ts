@@ -55,7 +55,15 @@ describe("under SIGKILL at random moments @full", () => {
       await editor.pick("explorer");
       await editor.pick("pi");
       const hosts = await world.processes(/--type=extensionHost/);
-      return { kill: () => assert.ok(hosts.map(kill).includes(true)) };
+      const connections = () => editor.extensionLog().split("Connected to hub").length;
+      const before = connections();
+      return {
+        async kill() {
+          assert.ok(hosts.map(kill).includes(true));
+          // A new host watches its parent only once the window has greeted it, so it would outlive an editor closed before.
+          await until("the new extension host", () => connections() > before);
+        },
+      };
     };
 
     for (let first = 0; first < TASKS; first += WAVE) {

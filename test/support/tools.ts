@@ -9,6 +9,7 @@ import {
   mkdtempSync,
   readFileSync,
   realpathSync,
+  realpathSync,
   renameSync,
   rmSync,
   symlinkSync,
@@ -103,5 +104,5 @@ export function copyNode(root: string): string {
 /** An Electron, run as desktop editors run their extensions. */
 export function electronRuntime() {
   assert.ok(process.env.HANDBELL_TEST_ELECTRON, "Run this through npm test, which fetches Electron.");
-  return { program: process.env.HANDBELL_TEST_ELECTRON, env: { ELECTRON_RUN_AS_NODE: "1" } };
+  return { program: realpathSync(process.env.HANDBELL_TEST_ELECTRON), env: { ELECTRON_RUN_AS_NODE: "1" } };
 }

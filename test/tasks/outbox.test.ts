@@ -47,7 +47,7 @@ describe("the outbox", () => {
         live.startedAt = 0;
       },
     };
-    return { steps, posted, heard, waiting: () => newHub().letters.size };
+    return { steps, posted, heard, waiting: () => newHub().store.bySession.size };
   }
 
   it("delivers each message once and in order, whenever the hub or the agent is killed", async () => {

@@ -1,11 +1,11 @@
 // This runs inside the user's pi, where a handler that throws blocks a tool and an error in a timer ends the program.
 
 import { StateFolder } from "../../platform/state-folder";
-import type { ExtensionApi } from "./extension-api";
-import { offerDelegation } from "./extension-delegation";
-import { holdWrites } from "./extension-holds";
-import { reportLifecycle } from "./extension-lifecycle";
-import { HubLine } from "./extension-line";
+import type { ExtensionApi } from "./extension/api";
+import { offerDelegation } from "./extension/delegation";
+import { holdWrites } from "./extension/holds";
+import { reportLifecycle } from "./extension/lifecycle";
+import { HubLine } from "./extension/line";
 
 const ROLL_CALL = "handbell:roll-call";
 

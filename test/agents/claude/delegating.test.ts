@@ -79,6 +79,7 @@ describe("claude: delegating", () => {
   });
 
   it("gives a child no more than its parent has, and its parent's model, and cancels it with its parent", async () => {
+    world.model.mayCallAnyTool = true;
     tasks.define("lead", "maxDepth: 2\ntools: [read]");
     world.model.on("Lead", {
       calls: [claudeRig.delegation.call("task", { prompt: "Write it", subagent: "worker", mode: "sync" })],

@@ -19,7 +19,7 @@ describe("claude: under the managed setting disableSideloadFlags", () => {
     const cli = [world.tools.node, join(world.tools.dist, "cli.js"), "hub", "status"];
     const { code, stderr } = await world.run("unshare", ["--user", "--map-root-user", "--mount", managed, ...cli]);
     assert.equal(code, 0, stderr);
-    world.write("AGENTS.yaml", "context:\n  - content: Mind the rule.\n");
+    world.write(".cursor/rules/all.mdc", "---\nalwaysApply: true\n---\nMind the rule.\n");
   });
   const timesRuleIsIn = (phrase: string) =>
     world.model.requestsFor(phrase).at(-1).raw.split("Mind the rule").length - 1;

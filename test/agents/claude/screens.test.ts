@@ -19,19 +19,19 @@ describe("claude: as people have it set up", () => {
   };
 
   it("takes a suggested prompt for no draft, and a draft of one letter for one", async () => {
-    world.model.on("SUGGESTION MODE", { text: "run the tests" });
+    world.model.on("SUGGESTION", { text: "run the tests" });
     const id = await start({ CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "1" });
-    for (const text of ["First", "Second"]) await converse(id, text);
+    for (const text of ["First", "Second", "Third"]) await converse(id, text);
     await world.screenShows(id, "run the tests");
 
-    await converse(id, "Third");
+    await converse(id, "Fourth");
 
     const terminal = world.cliInTerminal(["attach", id]);
     await terminal.shows("run the tests");
     await terminal.tap("x");
     await terminal.shows(/❯.x$/m);
     await terminal.tap("\x01");
-    assert.match((await world.cli(["send", id, "Fourth"])).stderr, /unsent text/);
+    assert.match((await world.cli(["send", id, "Fifth"])).stderr, /unsent text/);
   });
 
   it("lists a conversation once after the agent view has moved it, and types nothing into that view", async () => {

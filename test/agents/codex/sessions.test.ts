@@ -111,7 +111,11 @@ describe("codex: sessions", () => {
     const options = ["Red", "Blue"].map((label) => ({ label, description: "A colour" }));
     const questions = [{ id: "colour", header: "Colour", question: "Which colour?", options }];
     world.model.on("Plan it", { calls: [{ name: "request_user_input", input: { questions } }] }, heldReply().step);
-    const terminal = await world.openOutside();
+    // The default model is offered another tool to ask with.
+    const terminal = await world.openOutside({
+      ...rig,
+      outsideArguments: [...rig.outsideArguments, "-m", rig.tasks.otherModel],
+    });
     await terminal.submit("/plan");
     await terminal.shows("Plan mode");
     await terminal.submit("Plan it");

@@ -90,6 +90,7 @@ for (const mode of rig.tasks.modes) {
     });
 
     it("offers explorer only tools that read, and starts no MCP server for it", async () => {
+      world.model.mayCallAnyTool = true;
       const server = { command: "node", args: ["-e", creating("served")], exposure: "direct" };
       world.write(inHome("mcp.json"), JSON.stringify({ mcpServers: { server } }));
       world.write(

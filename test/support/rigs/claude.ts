@@ -23,8 +23,9 @@ const TOOL_SEARCH_ID = "toolu_search";
 const idOf = ({ name }) => `${name === "ToolSearch" ? TOOL_SEARCH_ID : "toolu_"}${randomUUID().replaceAll("-", "")}`;
 
 const wire: Wire = {
-  fetchTools: (names, { tools, raw }) =>
-    tools.includes("ToolSearch") && names.every((name) => raw.includes(name))
+  // A search waits for servers that are still starting. A tool that it does not find remains unoffered.
+  fetchTools: (names, { tools }) =>
+    tools.includes("ToolSearch")
       ? { name: "ToolSearch", input: { query: `select:${names}`, max_results: names.length } }
       : undefined,
 
@@ -128,7 +129,7 @@ export const claudeRig: Rig = {
   headlessArguments: ["-p"],
   readyText: /❯/,
   keys: { newConversation: "/clear", quit: "/exit", allow: "\r", deny: "\x1b" },
-  submitWithControlS(folder) {
+  rebindSubmitKey(folder) {
     const bindings = [{ context: "Chat", bindings: { enter: "chat:newline", "ctrl+s": "chat:submit" } }];
     writeFileSync(join(folder, "keybindings.json"), JSON.stringify({ bindings }));
   },

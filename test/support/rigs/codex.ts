@@ -116,7 +116,7 @@ export const codexRig: Rig = {
   // The box itself is drawn before the session is up.
   readyText: /GPT.* · /,
   keys: { newConversation: "/new", quit: "/quit", allow: "\r", deny: "\x1b" },
-  submitWithControlS(folder) {
+  rebindSubmitKey(folder) {
     appendFileSync(
       join(folder, "config.toml"),
       '\n[tui.keymap.composer]\nsubmit = "ctrl-s"\nhistory_search_next = []\n',
@@ -138,10 +138,11 @@ export const codexRig: Rig = {
     subagent: (message) => ({ name: "collaboration.spawn_agent", input: { task_name: "look_into_it", message } }),
   },
   delegation: {
+    // Codex may keep a server's tools out of the request, and tells the model to look for them in this list.
     call: (tool, input) =>
-      script(
-        `// @exec: {"yield_time_ms": 900000}\ntext(await tools.mcp__handbell__${tool}(${JSON.stringify(input)}));`,
-      ),
+      script(`// @exec: {"yield_time_ms": 900000}
+const { name } = ALL_TOOLS.find((tool) => tool.name === "mcp__handbell__${tool}");
+text(await tools[name](${JSON.stringify(input)}));`),
     offers: ({ raw }, tool) => raw.includes(`mcp__handbell__${tool}`),
     permit: (home) =>
       appendFileSync(

@@ -114,10 +114,10 @@ export const geminiRig: Rig = {
   headlessArguments: [],
   readyText: /Type your message/,
   keys: { newConversation: "/clear", quit: "/quit", allow: "\r", deny: "\x1b" },
-  submitWithControlS(folder) {
+  rebindSubmitKey(folder) {
     const bindings = [
       { command: "-input.submit", key: "enter" },
-      { command: "input.submit", key: "ctrl+s" },
+      { command: "input.submit", key: "alt+s" },
     ];
     writeFileSync(join(folder, "keybindings.json"), `// Mine\n${JSON.stringify(bindings)}`);
   },

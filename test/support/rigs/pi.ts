@@ -85,7 +85,7 @@ export const piRig: Rig = {
   headlessArguments: ["-p"],
   readyText: /\[Extensions\]/,
   keys: { newConversation: "/new", quit: "/quit", allow: "\r", deny: "\x1b" },
-  submitWithControlS(folder) {
+  rebindSubmitKey(folder) {
     const bindings = { "tui.input.submit": "ctrl+s", "tui.input.newLine": "enter" };
     writeFileSync(join(folder, "keybindings.json"), JSON.stringify(bindings));
   },

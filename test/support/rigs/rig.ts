@@ -31,8 +31,8 @@ export interface Rig {
   readyText: RegExp;
   /** What a person types to start a new conversation in the same process, to quit, and to answer `askToCreate`'s dialog. */
   keys: { newConversation: string; quit: string; allow: string; deny: string };
-  /** Changes the key bindings in the agent's own folder, so that Ctrl+S submits a prompt and Enter does not. */
-  submitWithControlS(folder: string): void;
+  /** Changes the key bindings in the agent's own folder, so that another key submits a prompt and Enter does not. */
+  rebindSubmitKey(folder: string): void;
   /** Tool calls as this agent's model makes them. */
   tools: {
     /** Runs without asking. */

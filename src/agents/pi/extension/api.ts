@@ -1,4 +1,4 @@
-import type { Fields } from "../../platform/json";
+import type { Fields } from "../../../platform/json";
 
 /** The part of pi's extension API that Handbell uses. It is the user's pi that supplies it, of whatever version. */
 export interface ExtensionApi {

@@ -1,4 +1,4 @@
-import type { ExtensionApi, ExtensionContext } from "./extension-api";
+import type { ExtensionApi, ExtensionContext } from "./api";
 
 /** pi's events, with handlers whose errors do no harm. */
 export type Events = Pick<ExtensionApi, "on">;

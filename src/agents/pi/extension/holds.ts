@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
-import { type Fields, listOf, stringOf } from "../../platform/json";
-import { WRITING_TOOLS } from "../../protocol/policy";
-import type { ExtensionApi, ExtensionContext } from "./extension-api";
-import type { HubLine } from "./extension-line";
-import type { EventName } from "./hooks";
-import { textOf } from "./messages";
-import { callOf } from "./tools";
+import { type Fields, listOf, stringOf } from "../../../platform/json";
+import { WRITING_TOOLS } from "../../../protocol/policy";
+import type { EventName } from "../hooks";
+import { textOf } from "../messages";
+import { callOf } from "../tools";
+import type { ExtensionApi, ExtensionContext } from "./api";
+import type { HubLine } from "./line";
 
 /** Asks the hub before each write, adds its rules to prompts and results, and tells it when the model has had them. */
 export function holdWrites(pi: ExtensionApi, line: HubLine): void {

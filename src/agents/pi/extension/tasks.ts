@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { messageOf } from "../../platform/errors";
-import type { StateFolder } from "../../platform/state-folder";
-import { age, count, oneLine } from "../../platform/text";
-import type { HubClient } from "../../protocol/client";
-import type { Task } from "../../protocol/task";
-import type { DelegatingApi, Events, UiContext } from "./extension-delegation-api";
-import { loadDelegation } from "./own-tools";
+import { messageOf } from "../../../platform/errors";
+import type { StateFolder } from "../../../platform/state-folder";
+import { age, count, oneLine } from "../../../platform/text";
+import type { HubClient } from "../../../protocol/client";
+import type { Task } from "../../../protocol/task";
+import { loadDelegation } from "../own-tools";
+import type { DelegatingApi, Events, UiContext } from "./delegation-api";
 
 const SHORTCUT = "alt+t";
 const LISTED = 20;

@@ -1,7 +1,7 @@
-import { type Fields, listOf } from "../../platform/json";
-import type { ExtensionApi, ExtensionContext } from "./extension-api";
-import type { HubLine } from "./extension-line";
-import type { EventName } from "./hooks";
+import { type Fields, listOf } from "../../../platform/json";
+import type { EventName } from "../hooks";
+import type { ExtensionApi, ExtensionContext } from "./api";
+import type { HubLine } from "./line";
 
 /** A pi without `agent_settled` does not say whether it will go on after `agent_end`. It waits up to 8 s to retry. */
 const QUIET_AFTER_END_MS = 300;

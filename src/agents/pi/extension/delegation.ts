@@ -1,9 +1,9 @@
-import { isInside } from "../../platform/files";
-import type { StateFolder } from "../../platform/state-folder";
-import type { DelegatingApi, Events } from "./extension-delegation-api";
-import { receiveMessages } from "./extension-inbox";
-import { showTasks } from "./extension-tasks";
-import { loadDelegation } from "./own-tools";
+import { isInside } from "../../../platform/files";
+import type { StateFolder } from "../../../platform/state-folder";
+import { loadDelegation } from "../own-tools";
+import type { DelegatingApi, Events } from "./delegation-api";
+import { receiveMessages } from "./inbox";
+import { showTasks } from "./tasks";
 
 /** Gives a session Handbell's tools, its messages, and a view of its tasks. */
 export function offerDelegation(api: object, events: Events, state: StateFolder): void {

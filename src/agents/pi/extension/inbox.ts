@@ -1,10 +1,10 @@
 import { type FSWatcher, rmSync, watch, writeFileSync } from "node:fs";
-import { askHub } from "../../platform/hook-call";
-import type { StateFolder } from "../../platform/state-folder";
-import { doorbellPath } from "../inbox";
-import type { ExtensionContext } from "./extension-api";
-import type { DelegatingApi, Events } from "./extension-delegation-api";
-import { FETCH_EVENT } from "./inbox";
+import { askHub } from "../../../platform/hook-call";
+import type { StateFolder } from "../../../platform/state-folder";
+import { doorbellPath } from "../../inbox";
+import { FETCH_EVENT } from "../inbox";
+import type { ExtensionContext } from "./api";
+import type { DelegatingApi, Events } from "./delegation-api";
 
 const DEADLINE_MS = 5000;
 

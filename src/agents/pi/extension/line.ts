@@ -1,12 +1,12 @@
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { isInside } from "../../platform/files";
-import { askHub, HOOK_DEADLINE_MS } from "../../platform/hook-call";
-import { type Fields, parseRecord } from "../../platform/json";
-import { presenceFileName } from "../../platform/presence";
-import type { StateFolder } from "../../platform/state-folder";
-import { despiteReaders } from "../../platform/windows/contention";
-import type { ExtensionContext } from "./extension-api";
-import type { EventName } from "./hooks";
+import { isInside } from "../../../platform/files";
+import { askHub, HOOK_DEADLINE_MS } from "../../../platform/hook-call";
+import { type Fields, parseRecord } from "../../../platform/json";
+import { presenceFileName } from "../../../platform/presence";
+import type { StateFolder } from "../../../platform/state-folder";
+import { despiteReaders } from "../../../platform/windows/contention";
+import type { EventName } from "../hooks";
+import type { ExtensionContext } from "./api";
 
 /** The hub puts events in order by their time, and several may fall in one millisecond. */
 const TICK_MS = 0.01;
