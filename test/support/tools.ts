@@ -9,7 +9,6 @@ import {
   mkdtempSync,
   readFileSync,
   realpathSync,
-  realpathSync,
   renameSync,
   rmSync,
   symlinkSync,
