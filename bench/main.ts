@@ -1,4 +1,4 @@
-// `npm run bench [-- PART…]` prints the table of docs/performance.md. It runs on Linux, and `scale` needs 14 GB of disk.
+// `npm run bench [-- PART…]` prints the table of docs/contributing/performance.md. It runs on Linux, and `scale` needs 14 GB of disk.
 import { cpus } from "node:os";
 import { echo } from "./echo";
 import { editor } from "./editor";

@@ -41,7 +41,7 @@ export function runSync(world: World, program: string, args: string[], input = "
   return stdout;
 }
 
-/** One row of the table in docs/performance.md. */
+/** One row of the table in docs/contributing/performance.md. */
 export function report(work: string, target: string, measured: string, isMet: boolean): void {
   console.log(`| ${work} | ${target} | ${measured} | ${isMet ? "yes" : "**no**"} |`);
 }
