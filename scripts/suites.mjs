@@ -12,7 +12,7 @@ const SUITES = {
   // The longest come first, so that no core waits for them at the end.
   linux: {
     fast: FAST,
-    usual: ["test/{editor,conformance}/*.test.ts", "test/{agents,installation}/**/*.test.ts"],
+    usual: ["editor/*", "conformance/*", "agents/*/*", "installation/*"].map((files) => `test/${files}.test.ts`),
     full: ["test/{soak,old-agents,windows}/*.test.ts"],
     except: [],
   },

@@ -127,7 +127,7 @@ export function installPackages(folder) {
 
 export function findChromium() {
   const onMac = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
-  const found = ["chromium", "chromium-browser", "google-chrome"].map(onPath).find(Boolean);
+  const found = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"].map(onPath).find(Boolean);
   return process.env.HANDBELL_CHROMIUM ?? found ?? (existsSync(onMac) ? onMac : undefined);
 }
 
@@ -136,7 +136,10 @@ export function installSystemPrograms({ withWine = false } = {}) {
   const found = {
     git: onPath("git"),
     ...(!WINDOWS && { ripgrep: onPath("rg") }),
-    ...(process.platform === "linux" && { chromium: findChromium(), "openssh-server": existsSync("/usr/sbin/sshd") }),
+    ...(process.platform === "linux" && {
+      "chromium-headless-shell": findChromium(),
+      "openssh-server": existsSync("/usr/sbin/sshd"),
+    }),
     ...(withWine && {
       wine: onPath("wine"),
       wine64: onPath("wine"),

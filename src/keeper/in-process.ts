@@ -26,6 +26,8 @@ type Order = { start: Start } | { abort: number };
 
 /** The entry point of an agent's in-process bundle. If `load` throws, its message says why this mode cannot work. */
 export function serveInProcess<Setup>(load: (setup: Setup) => Promise<(job: InProcessJob) => Promise<void>>): void {
+  // This thread has its caller's environment, and so lacks the variable that keeps Electron from opening `*.asar` as archives.
+  Object.assign(process, { noAsar: true });
   const aborts = new Map<number, AbortController>();
   const serve = (run: (job: InProcessJob) => Promise<void>) => {
     // One job's stray error must not end the others.

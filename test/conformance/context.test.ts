@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { HOLD_NOTICE } from "../../src/protocol/context";
 import { RIGS } from "../support/rigs";
 import { tasksIn } from "../support/tasks";
+import { fullTierUnless } from "../support/tiers";
 import { throughout, until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
@@ -147,7 +148,7 @@ for (const rig of RIGS) {
       assert.deepEqual([task.state, task.denied, world.read("src/old.ts")], ["completed", [], "taken over\n"]);
     });
 
-    it("waits for a review past a hook's usual time, and passes on the user's note", async () => {
+    it(`waits for a review past a hook's usual time, and passes on the user's note${fullTierUnless(rig === RIGS[0])}`, async () => {
       await window.request("changeConfig", { changes: { "context.mode": "review" } });
       const note = at("notes/a.txt");
       const nextReview = async (earlier?: string) => {

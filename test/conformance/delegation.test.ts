@@ -109,7 +109,7 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
         assert.deepEqual([timesHeard("VERDICT-ONE"), timesHeard("Something else")], [1, 0]);
       });
 
-      it("still gets an answer that was ready when Esc was pressed", async () => {
+      it(`still gets an answer that was ready when Esc was pressed${fullTierUnless(rig === RIGS[0])}`, async () => {
         const terminal = await startInTerminal();
         const { task, finish } = await delegateHeldJob(terminal);
         world.model.on("Keep busy", { calls: [rig.tools.sleep(600)] });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub } from "../support/tasks";
+import { fullTierUnless } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
@@ -97,7 +98,7 @@ for (const rig of RIGS) {
       await world.session({ id, state: "idle" });
     });
 
-    it("outlives a killed hub, which its keeper restarts, and leaves nothing running when stopped", async () => {
+    it(`outlives a killed hub, which its keeper restarts, and leaves nothing running when stopped${fullTierUnless(rig === RIGS[0])}`, async () => {
       ({ id } = await world.json(["start", rig.agent, "--detach"]));
       world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
       await world.json(["send", id, "Sleep long"]);
@@ -116,7 +117,7 @@ for (const rig of RIGS) {
       );
     });
 
-    it("submits with the user's own key where Enter is rebound", async () => {
+    it(`submits with the user's own key where Enter is rebound${fullTierUnless(rig === RIGS[0])}`, async () => {
       rig.rebindSubmitKey(join(world.home, rig.homeFolder));
       world.handOver();
 

@@ -43,7 +43,7 @@ for (const rig of RIGS) {
       assert.ok(Math.abs(Date.now() - Date.parse(session.updatedAt)) < 120_000);
     });
 
-    it("honours the agent's home variable, and adopts into that home from a caller who lacks it", async () => {
+    it(`honours the agent's home variable, and adopts into that home from a caller who lacks it${fullTierUnless(rig === RIGS[0])}`, async () => {
       const { elsewhere, env } = await workInAnotherHome();
 
       assert.deepEqual(await world.json(["sessions"]), []);

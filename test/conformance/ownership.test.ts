@@ -73,7 +73,7 @@ for (const rig of RIGS) {
       });
     }
 
-    it("asks for another folder when a session's own is gone, and goes on there with its history", async () => {
+    it(`asks for another folder when a session's own is gone, and goes on there with its history${fullTierUnless(rig === RIGS[0])}`, async () => {
       const cwd = dirname(world.write("gone/notes.txt", ""));
       await world.runOutside("Remember the word plum", rig, { cwd });
       const { id } = await world.session({ title: /plum/ });
@@ -111,7 +111,7 @@ for (const rig of RIGS) {
       });
     }
 
-    it("follows a process into a new conversation, and frees the old one only when the agent has", async () => {
+    it(`follows a process into a new conversation, and frees the old one only when the agent has${fullTierUnless(rig === RIGS[0])}`, async () => {
       await world.json(["connect", rig.agent]);
       const { id: first, owner } = await world.json([
         "start",

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { RING_WINDOW_MS, ringsReach, ringsStay } from "../support/rings";
 import { heldReply } from "../support/scripted-model";
+import { fullTierUnless } from "../support/tiers";
 import { throughout, until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
@@ -69,7 +70,7 @@ for (const rig of RIGS) {
       });
 
       if (rig.tools.subagent) {
-        it("nests the agent's own subagent, and rings once for the whole job", async () => {
+        it(`nests the agent's own subagent, and rings once for the whole job${fullTierUnless(where === "elsewhere")}`, async () => {
           const child = heldReply({ text: "The child is done." });
           world.model.on(
             "Delegate this",

@@ -109,7 +109,7 @@ for (const rig of RIGS) {
         );
       });
 
-      it("fails with the cause when no model can be reached", async () => {
+      it(`fails with the cause when no model can be reached${fullTierUnless(rig === RIGS[0])}`, async () => {
         await world.model.close();
 
         const task = await tasks.run("Answer", ...bothModels);
@@ -121,7 +121,7 @@ for (const rig of RIGS) {
         assert.ok(task.error);
       });
 
-      it("fails with the provider's words, and tries no other model, on a bad request", async () => {
+      it(`fails with the provider's words, and tries no other model, on a bad request${fullTierUnless(rig === RIGS[0])}`, async () => {
         world.model.on("Answer", { status: 400, message: "Scripted nonsense" });
 
         const task = await tasks.run("Answer", ...bothModels);
@@ -130,7 +130,7 @@ for (const rig of RIGS) {
         assert.match(task.error, /Scripted nonsense/);
       });
 
-      it("lets the next model go on in the same session once a file has changed", async () => {
+      it(`lets the next model go on in the same session once a file has changed${fullTierUnless(rig === RIGS[0])}`, async () => {
         const write = { calls: [rig.tools.write(join(world.project, "made.txt"), "once")] };
         world.model.otherwise = (request) => {
           if (!isFirstModel(request)) return { text: request.raw.includes("made.txt") ? "Took over." : "Began blind." };
@@ -155,7 +155,7 @@ for (const rig of RIGS) {
       });
 
       for (const signal of mode === "process" ? ["SIGKILL", "SIGTERM", "SIGINT"] : []) {
-        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal !== "SIGKILL" || rig === RIGS[0])}`, async () => {
+        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal === "SIGTERM" || rig === RIGS[0])}`, async () => {
           const { id, pid } = await spawnSleeper();
 
           process.kill(pid, signal);

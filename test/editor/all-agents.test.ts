@@ -8,7 +8,7 @@ import { throughout, until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { type World, worldForSteps } from "../support/world";
 
-describe("the installed VSIX, with all four agents", () => {
+describe("the installed VSIX, with all four agents @full", () => {
   let world: World;
   let editor: Workbench;
 

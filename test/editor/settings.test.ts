@@ -15,7 +15,7 @@ const BELL = {
   "handbell.bell.otherProjects": "all",
 };
 
-describe("settings at other than their defaults", () => {
+describe("settings at other than their defaults @full", () => {
   let world: World;
   let editor: Workbench;
 

@@ -53,7 +53,7 @@ describe("a task on another machine", () => {
     );
   });
 
-  it("outlives a dropped connection and a killed hub, and is cancelled there", async () => {
+  it("outlives a dropped connection and a killed hub, and is cancelled there @full", async () => {
     await install();
     const held = heldReply();
     far.model.on("Hold on", held.step);

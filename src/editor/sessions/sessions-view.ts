@@ -149,5 +149,5 @@ function busyGroupOf({ state, pinned }: Session): string | undefined {
 }
 
 function isBeingWritten({ state, updatedAt }: Session): boolean {
-  return state === "working" || (state === "unknown" && age(updatedAt) === "now");
+  return state === "working" || (!isLive(state) && age(updatedAt) === "now");
 }

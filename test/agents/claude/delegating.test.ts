@@ -125,7 +125,7 @@ describe("claude: delegating", () => {
     assert.equal(heard("WHICH PORT")[0].prompts.at(-1).split("</handbell-message>").length, 2);
   });
 
-  it("stops waking a session after a chain of messages, until a person speaks", async () => {
+  it("stops waking a session after a chain of messages, until a person speaks @full", async () => {
     configure({ grants: { "*": ["message"] } });
     const { id } = await world.json(["start", "claude", "--detach", "--prompt", "Hello"]);
     const { call } = await mcpClient(world);

@@ -24,14 +24,16 @@ describe("claude: as people have it set up", () => {
     for (const text of ["First", "Second", "Third"]) await converse(id, text);
     await world.screenShows(id, "run the tests");
 
-    await converse(id, "Fourth");
-
     const terminal = world.cliInTerminal(["attach", id]);
     await terminal.shows("run the tests");
     await terminal.tap("x");
     await terminal.shows(/❯.x$/m);
     await terminal.tap("\x01");
-    assert.match((await world.cli(["send", id, "Fifth"])).stderr, /unsent text/);
+    assert.match((await world.cli(["send", id, "Fourth"])).stderr, /unsent text/);
+    await terminal.tap("\x0b");
+    await until("the suggestion", async () => /❯.run the tests/.test((await world.ask("output", { id })).text));
+
+    await converse(id, "Fourth");
   });
 
   it("lists a conversation once after the agent view has moved it, and types nothing into that view", async () => {

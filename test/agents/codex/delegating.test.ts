@@ -39,7 +39,7 @@ describe("codex: delegating", () => {
     assert.equal((await world.run("test", ["-e", join(world.home, ".codex", "packages")])).code, 1);
   });
 
-  it("still runs Handbell's hooks once connecting again has added the server to the plugin", async () => {
+  it("still runs Handbell's hooks once connecting again has added the server to the plugin @full", async () => {
     await world.json(["connect", "codex"]);
     rmSync(join(world.home, ".codex/plugins/cache/handbell/handbell/local/.mcp.json"));
     await world.runOutside("Before");
@@ -49,7 +49,7 @@ describe("codex: delegating", () => {
     assert.match((await world.runOutside("After")).stderr, /hook: Stop Completed/);
   });
 
-  it("wakes the right one of the shared daemon's sessions, whose task has the key that Codex keeps from servers", async () => {
+  it("wakes the right one of the shared daemon's sessions, whose task has the key that Codex keeps from servers @full", async () => {
     codexRig.delegation.permit(world.home);
     await world.json(["connect", "codex"]);
     askForReview();

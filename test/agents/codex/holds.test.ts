@@ -60,7 +60,7 @@ describe("codex: the hold", () => {
     }
   });
 
-  it("fires once in a session that is both connected and launched, and again after a compaction", async () => {
+  it("fires once in a session that is both connected and launched, and again after a compaction @full", async () => {
     const { id } = await world.json(["start", "codex", "--detach"]);
     for (const name of ["a", "b"]) {
       const write = patch(`*** Add File: src/${name}.ts`, "+x");

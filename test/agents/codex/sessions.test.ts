@@ -46,7 +46,7 @@ describe("codex: sessions", () => {
     assert.equal((await world.session({ id, state: "working" })).owner.pid, owner.pid);
   });
 
-  it("needs input when a subagent asks after its parent's turn, and is ready once that is refused", async () => {
+  it("needs input when a subagent asks after its parent's turn, and is ready once that is refused @full", async () => {
     await world.json(["connect", "codex"]);
     const rings = await world.listenForRings();
     const child = heldReply({ calls: [rig.tools.askToCreate(join(world.project, "made"))] });
@@ -63,7 +63,7 @@ describe("codex: sessions", () => {
     await world.session({ id, state: "ready" });
   });
 
-  it("knows of an approval that was asked before the hub ran, and admits what it cannot see without hooks", async () => {
+  it("knows of an approval that was asked before the hub ran, and admits what it cannot see without hooks @full", async () => {
     const ask = async (prompt: string) => {
       world.model.on(prompt, { calls: [rig.tools.askToCreate(join(world.project, "made"))] });
       const terminal = await world.openOutside();
@@ -79,7 +79,7 @@ describe("codex: sessions", () => {
     await world.session({ title: "Before connecting", state: "working", detail: /approval shows as working/ });
   });
 
-  it("refuses to interrupt a session in which only a subagent works", async () => {
+  it("refuses to interrupt a session in which only a subagent works @full", async () => {
     world.model.on("Delegate", { calls: [rig.tools.subagent("The child's part")] }, { text: "Handed over." });
     world.model.on("The child's part", heldReply().step);
     const { id } = await world.json(["start", "codex", "--detach", "--prompt", "Delegate"]);
@@ -88,7 +88,7 @@ describe("codex: sessions", () => {
     assert.equal((await world.cli(["interrupt", id])).code, 3);
   });
 
-  it("neither lists the reviewer of approvals nor takes its work for a question", async () => {
+  it("neither lists the reviewer of approvals nor takes its work for a question @full", async () => {
     configure('approvals_reviewer = "auto_review"');
     await world.json(["connect", "codex"]);
     const rings = await world.listenForRings();
@@ -114,7 +114,7 @@ describe("codex: sessions", () => {
     // The default model is offered another tool to ask with.
     const terminal = await world.openOutside({
       ...rig,
-      outsideArguments: [...rig.outsideArguments, "-m", rig.tasks.otherModel],
+      outsideArguments: [...rig.outsideArguments, "--model=gpt-5.5"],
     });
     await terminal.submit("/plan");
     await terminal.shows("Plan mode");
@@ -171,7 +171,7 @@ describe("codex: sessions", () => {
     assert.equal(world.model.requests[0].model, "gpt-5.5");
   });
 
-  it("counts a fork's tokens without those of the session that it came from", async () => {
+  it("counts a fork's tokens without those of the session that it came from @full", async () => {
     await world.runOutside("The first turn");
     const [{ id }] = await world.json(["sessions"]);
     await world.run("codex", ["exec", "--skip-git-repo-check", "fork", id, "The fork's turn"]);

@@ -26,7 +26,7 @@ describe("gemini: in particular", () => {
     assert.notEqual((await world.run("id", ["-u"])).stdout.trim(), "0");
   });
 
-  it("lists a session in the older format, and once only after Gemini has converted it", async () => {
+  it("lists a session in the older format, and once only after Gemini has converted it @full", async () => {
     const id = "5b0c1f0e-7a44-4c57-9d0a-2f6e8c1b3a90";
     const projectHash = createHash("sha256").update(world.project).digest("hex");
     const timestamp = new Date(Date.now() - 3_600_000).toISOString();
@@ -79,7 +79,7 @@ describe("gemini: in particular", () => {
     assert.equal((await world.sessions()).length, 1);
   });
 
-  it("tells a hub that starts later of a question, and of a turn that goes on after one call was refused", async () => {
+  it("tells a hub that starts later of a question, and of a turn that goes on after one call was refused @full", async () => {
     await world.json(["connect", "gemini"]);
     await world.json(["hub", "stop"]);
     const next = heldReply();
@@ -97,7 +97,7 @@ describe("gemini: in particular", () => {
     await world.session({ state: "ready" });
   });
 
-  it("stays ready after a command of the user's own, and after compression", async () => {
+  it("stays ready after a command of the user's own, and after compression @full", async () => {
     await world.json(["connect", "gemini"]);
     world.model.on("Fail now", { status: 400, message: "The scripted model refuses." });
     const terminal = await world.openOutside();
@@ -115,7 +115,7 @@ describe("gemini: in particular", () => {
     await world.session({ state: "ready", title: "Say something", detail: /^API error: The scripted model refuses\./ });
   });
 
-  it("keeps its session and its first prompt through the trust dialog, which restarts it", async () => {
+  it("keeps its session and its first prompt through the trust dialog, which restarts it @full", async () => {
     await world.json(["connect", "gemini"]);
     const cwd = join(world.home, "untrusted");
     mkdirSync(cwd);
@@ -127,7 +127,7 @@ describe("gemini: in particular", () => {
     await world.session({ id, state: "ready", title: "Say something" });
   });
 
-  it("answers the model's own question", async () => {
+  it("answers the model's own question @full", async () => {
     const options = ["Red", "Blue"].map((label) => ({ label, description: "A colour" }));
     const questions = [{ question: "Which colour?", header: "Colour", type: "choice", options }];
     world.model.on("Ask me", { calls: [{ name: "ask_user", input: { questions } }] }, ({ results }) => ({
@@ -152,7 +152,7 @@ describe("gemini: in particular", () => {
     ["with no title and no background", { hideWindowTitle: true, useBackgroundColor: false }, {}],
     ["in true colour on the alternate screen", { useAlternateBuffer: true }, { COLORTERM: "truecolor" }],
   ] as const) {
-    it(`is driven ${look}`, async () => {
+    it(`is driven ${look} @full`, async () => {
       configure({ ui });
       const slow = heldReply({ calls: [rig.tools.askToCreate("made")] });
       world.model.on("Make it", slow.step, { text: "Made." });
@@ -185,7 +185,7 @@ describe("gemini: in particular", () => {
     assert.deepEqual([world.read("new.md"), world.read("old.md")], ["New.", "Older."]);
   });
 
-  it("shows a rule to a subagent although its parent has seen it", async () => {
+  it("shows a rule to a subagent although its parent has seen it @full", async () => {
     await world.json(["connect", "gemini"]);
     world.write("AGENTS.yaml", RULES);
     const write = (name) => ({ calls: [rig.tools.write(name, "Text.")] });

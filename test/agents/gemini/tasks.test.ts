@@ -143,7 +143,7 @@ describe("gemini: tasks in particular", () => {
     assert.deepEqual([state, /rejected the task's policy/.test(error)], ["failed", true]);
   });
 
-  it("completes when Gemini's own retry gets through", async () => {
+  it("completes when Gemini's own retry gets through @full", async () => {
     world.model.on("Try it", () =>
       world.model.requests.length === 1 ? { status: 503, message: "Busy" } : { text: "Through." },
     );
@@ -151,7 +151,7 @@ describe("gemini: tasks in particular", () => {
     assert.deepEqual([state, response, attempts.length], ["completed", "Through.", 1]);
   });
 
-  it("remembers what a cancelled run did when it is resumed", async () => {
+  it("remembers what a cancelled run did when it is resumed @full", async () => {
     world.model.on("Try it", { calls: [write("made.txt", "x")] }, heldReply().step);
     world.model.on("Go on", ({ raw }) => ({ text: raw.includes("made.txt") ? "I remember." : "I forget." }));
     const { id } = await tasks.spawn("Try it");
@@ -160,7 +160,7 @@ describe("gemini: tasks in particular", () => {
     assert.equal((await tasks.resume(id, "Go on")).response, "I remember.");
   });
 
-  it("says what to do about an untrusted folder, and knows a wrong key although its status is 400", async () => {
+  it("says what to do about an untrusted folder, and knows a wrong key although its status is 400 @full", async () => {
     const cwd = join(world.home, "untrusted");
     mkdirSync(cwd);
     assert.match((await tasks.run("Try it", "--cwd", cwd)).error, /does not trust this folder/);
@@ -169,7 +169,7 @@ describe("gemini: tasks in particular", () => {
     assert.equal((await tasks.run("Try it")).failure, "auth");
   });
 
-  it("does not call a run that Gemini stopped for looping completed", async () => {
+  it("does not call a run that Gemini stopped for looping completed @full", async () => {
     const calls = [read(world.write("a.txt", "text"))];
     world.model.otherwise = () => ({ calls });
     const { state, error } = await tasks.run("Try it");

@@ -67,7 +67,7 @@ describe("pi: the extension", () => {
       assert.equal(world.read("a.md"), "new");
     });
 
-    it("again once the conversation has been compacted", async () => {
+    it("again once the conversation has been compacted @full", async () => {
       changeSettings({ compaction: { keepRecentTokens: 1 } });
       const calls = [rig.tools.write("a.md", "new")];
       world.model.on("First note", { calls }, { calls }, { text: "One is written." });
@@ -122,7 +122,7 @@ describe("pi: the extension", () => {
     await (await world.openOutside()).shows("Handbell is installed but could not load");
   });
 
-  it("tells a later hub of a question that was asked while there was none", async () => {
+  it("tells a later hub of a question that was asked while there was none @full", async () => {
     await world.json(["hub", "stop"]);
     world.model.on("Make it", { calls: [rig.tools.askToCreate(join(world.project, "made"))] });
     const terminal = await world.openOutside();
@@ -147,7 +147,7 @@ describe("pi: the extension", () => {
   }
 
   for (const version of ["this pi", "a pi with neither agent_settled nor hasUI"]) {
-    it(`rings once for a turn that is retried, on ${version}`, async () => {
+    it(`rings once for a turn that is retried, on ${version} @full`, async () => {
       if (version !== "this pi") imitateOlderPi();
       const rings = await world.listenForRings();
       const answer = heldReply({ text: "At last." });
@@ -174,7 +174,7 @@ describe("pi: the extension", () => {
       session.dispose();`,
   };
   for (const [place, run] of Object.entries(SUBAGENTS)) {
-    it(`keeps a subagent in ${place} out of the list and the bell, and its parent working`, async () => {
+    it(`keeps a subagent in ${place} out of the list and the bell, and its parent working @full`, async () => {
       world.write(
         inHome("extensions/delegate.js"),
         `import { spawn } from "node:child_process";

@@ -42,7 +42,7 @@ describe("pi: sessions", () => {
     assert.deepEqual(await titles({ env }), ["By setting", "By variable"]);
   });
 
-  it("lists and adopts a session of the first format", async () => {
+  it("lists and adopts a session of the first format @full", async () => {
     const timestamp = "2025-11-20T10:00:00.000Z";
     const records = [
       { type: "session", id: "first-format", timestamp, cwd: world.project, provider: "scripted", modelId: "second" },
@@ -58,7 +58,7 @@ describe("pi: sessions", () => {
     assert.match((await until("the prompt", () => world.model.requestsFor("Which word")[0])).raw, /quince/);
   });
 
-  it("asks whether to trust a project, and submits the opening prompt only after the answer", async () => {
+  it("asks whether to trust a project, and submits the opening prompt only after the answer @full", async () => {
     world.write(".pi/extensions/local.js", "module.exports = () => {};");
     const { id, state, detail } = await world.json(["start", "pi", "--detach", "--prompt", "Begin now"]);
     assert.equal(state, "needs-input");
@@ -80,7 +80,7 @@ describe("pi: sessions", () => {
     await until("the prompt", () => world.model.requestsFor("Wait your turn")[0]);
   });
 
-  it("works while a person's own shell command runs", async () => {
+  it("works while a person's own shell command runs @full", async () => {
     const terminal = world.cliInTerminal(["start", "pi"]);
     await terminal.shows(rig.readyText);
     const { id } = await world.session({ state: "ready" });

@@ -40,7 +40,7 @@ for (const mode of rig.tasks.modes) {
       tasks = tasksIn(world, ["--agent", "pi", "--execution-mode", mode]);
     });
 
-    it("keeps its session out of pi's own list, and resumes it in another folder", async () => {
+    it("keeps its session out of pi's own list, and resumes it in another folder @full", async () => {
       const first = await tasks.run("Remember the word fig");
       assert.equal(existsSync(inHome("sessions")), false);
       assert.equal(readdirSync(join(world.stateFolder, "tasks", first.id, "session")).length, 1);
@@ -129,7 +129,7 @@ for (const mode of rig.tasks.modes) {
       assert.deepEqual([(await tasks.run("Write it")).response, world.read("in.txt")], ["Tried.", undefined]);
     });
 
-    it("waits for a retry that has got through, however slowly it streams", async () => {
+    it("waits for a retry that has got through, however slowly it streams @full", async () => {
       world.model.on("Try twice", () =>
         world.model.requests.length === 1 ? { status: 503, message: "Busy" } : { text: SLOW_ANSWER },
       );
@@ -144,7 +144,7 @@ for (const mode of rig.tasks.modes) {
       assert.match(task.error, /broken\.js/);
     });
 
-    it("falls back from a provider that pi does not know, and from one without a key", async () => {
+    it("falls back from a provider that pi does not know, and from one without a key @full", async () => {
       changeJson(inHome("models.json"), ({ providers }) => ({
         providers: { ...providers, keyless: { ...providers.scripted, apiKey: undefined } },
       }));
