@@ -9,7 +9,7 @@ import type { ContextDialect, ContextEvent } from "./context-hooks";
 import type { ConversationFormat } from "./conversation";
 import type { DefinitionSources, Headless } from "./headless";
 import type { Inbox } from "./inbox";
-import type { IntegrationSite } from "./site";
+import type { IntegrationSite, Program } from "./site";
 
 /** All that Handbell knows about one agent's CLI. A "home" is one of its config folders, such as `~/.claude`. */
 export interface Agent {
@@ -147,7 +147,7 @@ export type Opening = { kind: "new" } | { kind: "resume" | "fork"; id: string; t
 
 export interface TerminalDriver {
   /** `sessionId` is the session that the process will own, where that can be fixed beforehand. */
-  open(opening: Opening): { args: string[]; env?: Environment; sessionId?: string };
+  open(opening: Opening, program: Program): { args: string[]; env?: Environment; sessionId?: string };
   /** It finds a session only from the folder where that began. A fork can go anywhere. */
   resumesOnlyInPlace?: boolean;
   read(screen: Screen): ScreenReading;

@@ -35,6 +35,8 @@ export interface ContextEvent {
   opensTurn?: boolean;
   /** `delivered`: tool results so far are on their way to the model. `abandoned`: they may never be. `forgotten`: its memory was reset. */
   conversation?: "delivered" | "abandoned" | "forgotten";
+  /** Names the model's response that a call belongs to, where no event tells of a delivery. A new name means `delivered`. */
+  response?: string;
   /** Stands for the summary that has replaced earlier turns, where no event tells of a compaction. */
   summary?: string;
 }

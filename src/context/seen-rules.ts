@@ -21,6 +21,7 @@ export class SeenRules {
   private readonly blindHolds = new Map<string, number>();
   private toldAt = 0;
   private summary: string | undefined;
+  private response: string | undefined;
 
   constructor(readonly session: string) {}
 
@@ -49,7 +50,9 @@ export class SeenRules {
     return holds <= MAX_BLIND_HOLDS_OF_A_FILE;
   }
 
-  follow({ conversation: outcome, summary, opensTurn }: HookEvent): void {
+  follow({ conversation: outcome, summary, response, opensTurn }: HookEvent): void {
+    if (response && response !== this.response) this.settle("delivered");
+    this.response = response ?? this.response;
     if (summary && summary !== this.summary) this.seen.clear();
     this.summary = summary ?? this.summary;
     if (outcome) this.settle(outcome);

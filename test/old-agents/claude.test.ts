@@ -31,7 +31,7 @@ describe("Claude Code 2.1.138, which drops a hook's arguments @full", () => {
 
   it("runs the connected hooks as they are meant, when the user starts it by hand", async () => {
     await world.json(["connect", "claude"]);
-    world.write("AGENTS.yaml", "context:\n  - content: Mind the rule.\n");
+    world.write(".cursor/rules/all.mdc", "---\nalwaysApply: true\n---\nMind the rule.\n");
     // It looks for no plugin in the skills folder.
     const plugin = ["--plugin-dir", join(world.home, ".claude/skills/handbell")];
 

@@ -17,6 +17,7 @@ describe("under SIGKILL at random moments @full", () => {
   let world: World;
   worldPerTest([claudeRig, piRig], (created) => {
     world = created;
+    world.expectInLogs(/The connection to Handbell's background process was lost/);
   });
 
   it(`each of ${TASKS} tasks ends in a true state, runs once, keeps its own result and leaves no process`, async function () {

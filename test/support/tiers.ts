@@ -2,3 +2,6 @@
 export function fullTierUnless(isInUsualTier: unknown): string {
   return isInUsualTier ? "" : " @full";
 }
+
+/** Whether this is the run on each agent's lowest supported version. */
+export const ARE_OLDEST_AGENTS = Boolean(process.env.HANDBELL_TEST_AGENTS);

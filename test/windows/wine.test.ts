@@ -46,7 +46,7 @@ describe("the Windows build, under Wine @full", () => {
     Object.assign(world.env, {
       WINEPREFIX: join(world.root, "wine"),
       WINEDEBUG: "-all",
-      WINEDLLOVERRIDES: "mscoree,mshtml=;powershell.exe=n,b",
+      WINEDLLOVERRIDES: "mscoree,mshtml=",
       HANDBELL_HOME: "C:\\state",
       CLAUDE_CONFIG_DIR: "C:\\claude",
       GEMINI_CLI_HOME: "C:\\gemini",
@@ -59,6 +59,7 @@ describe("the Windows build, under Wine @full", () => {
     for (const args of [
       ["wineboot", "-i"],
       ["winecfg", "-v", "win10"],
+      ["reg", "add", "HKCU\\Software\\Wine\\DllOverrides", "/v", "powershell.exe", "/d", "native,builtin"],
     ])
       assert.equal((await run(args)).code, 0);
     cpSync(dirname(process.env.HANDBELL_TEST_WINDOWS_NODE), onDrive("node"), { recursive: true });

@@ -6,14 +6,19 @@ import { fieldsOf, listOf, stringOf } from "../../platform/json";
 import { TOOLS, type Tool } from "../../protocol/policy";
 import { type GateDialect, type Headless, type HeadlessRun, isUsable, type Permissions } from "../headless";
 import { isAtLeast } from "../program-version";
+import type { LaunchSite } from "../site";
 import { hookHandler } from "./hook-handler";
 import { NO_TOOLS_UNCONNECTED, routeForHooks } from "./integration";
+import { maySkipHooks } from "./managed-settings";
 import { readRun } from "./run-events";
 import { callOf, OWN_SERVER, TOOL_NAMES } from "./tools";
 
 /** A hook that times out lets the call through, so the gate's must never. */
 const GATE_TIMEOUT_SECONDS = 14 * 86_400;
-const HAS_PERMISSION_PROMPTS_FLAG = "2.1.259";
+/** Earlier versions lack `--permission-prompts`, and deny a headless run's prompts without running the hook for them. */
+const ASKS_HOOKS_WHEN_HEADLESS = "2.1.259";
+/** Tells the gate of such a version that it must allow a call before Claude would ask. */
+const ALLOW_EARLY = "HANDBELL_CLAUDE_ALLOW_EARLY";
 
 const gate: GateDialect = {
   read(payload) {
@@ -22,18 +27,25 @@ const gate: GateDialect = {
     return name.startsWith(`${OWN_SERVER}__`) ? [] : [callOf(name, payload.tool_input)];
   },
 
-  // Allowing only once Claude would have asked keeps the user's own deny rules in force.
+  // Allowing only once Claude would have asked leaves the most to the user's own settings.
   answer({ hook_event_name: hookEventName }, { decision, reason }) {
     const output =
       hookEventName === "PermissionRequest"
         ? decision === "allow" && { decision: { behavior: "allow" } }
-        : decision === "deny" && { permissionDecision: "deny", permissionDecisionReason: reason };
+        : (decision === "deny" || (decision === "allow" && process.env[ALLOW_EARLY])) && {
+            permissionDecision: decision,
+            permissionDecisionReason: reason,
+          };
     return output ? JSON.stringify({ hookSpecificOutput: { hookEventName, ...output } }) : "";
   },
 };
 
 export const headless: Headless = {
-  cannotEnforce: () => undefined,
+  cannotEnforce({ access }, site) {
+    // With no rule that asks, the gate is all that stands between a task and what the user has allowed.
+    if (!allowsEarly(site) || gatedTools(access).length === 0 || !maySkipHooks(site)) return undefined;
+    return `version ${site.program.version} may be set up to skip hooks, so it must be updated to ${ASKS_HOOKS_WHEN_HEADLESS} or later`;
+  },
   reader: readRun,
   gate,
   setupNames: [".claude", ".mcp.json"],
@@ -54,18 +66,24 @@ export const headless: Headless = {
         ...(run.model ? [`--model=${run.model}`] : []),
         ...(run.instructions ? ["--append-system-prompt-file", instructions] : []),
         ...["--permission-mode", "manual", "--settings", settings],
-        // Earlier versions have no such flag, and deny a headless run's prompts as it is.
-        ...(isAtLeast(run.site.program, HAS_PERMISSION_PROMPTS_FLAG) ? ["--permission-prompts", "none"] : []),
+        ...(allowsEarly(run.site) ? [] : ["--permission-prompts", "none"]),
         ...pluginArguments,
         ...toolArguments(run.permissions),
       ],
       stdin: run.prompt.trimStart().startsWith("/") ? `Task:\n${run.prompt}` : run.prompt,
-      // Claude would put the file that an @ names into the prompt, whatever the policy says of reading it.
-      env: /(^|\s)@/.test(run.prompt) ? { CLAUDE_CODE_DISABLE_ATTACHMENTS: "1" } : undefined,
+      env: {
+        ...(allowsEarly(run.site) && { [ALLOW_EARLY]: "1" }),
+        // Claude would put the file that an @ names into the prompt, whatever the policy says of reading it.
+        ...(/(^|\s)@/.test(run.prompt) && { CLAUDE_CODE_DISABLE_ATTACHMENTS: "1" }),
+      },
       sessionId,
     };
   },
 };
+
+function allowsEarly({ program }: LaunchSite): boolean {
+  return !isAtLeast(program, ASKS_HOOKS_WHEN_HEADLESS);
+}
 
 /** A tool that can never be used is taken away, which needs no hook. */
 function toolArguments({ access }: Permissions): string[] {
@@ -86,29 +104,36 @@ function toolArguments({ access }: Permissions): string[] {
   ];
 }
 
-function gateSettings({ permissions: { access }, gate: gateCommand }: HeadlessRun) {
+function toolsThatMayGet(access: Permissions["access"], ...decisions: string[]): Tool[] {
+  return TOOLS.filter((tool) => isUsable(access[tool]) && access[tool].possible.some((one) => decisions.includes(one)));
+}
+
+function gatedTools(access: Permissions["access"]): Tool[] {
+  // With delegation on, other servers' tools cannot be taken away by name.
+  const hasOtherServers = isUsable(access.task) && !isUsable(access.mcp);
+  return [...toolsThatMayGet(access, "deny", "ask"), ...(hasOtherServers ? ["mcp" as const] : [])];
+}
+
+function gateSettings({ permissions: { access }, gate: gateCommand, site }: HeadlessRun) {
   const matchers: Partial<Record<Tool, string[]>> = { ...TOOL_NAMES, mcp: ["mcp__.*"], other: [".*"] };
   const hookOn = (tools: Tool[]) => {
     const matcher = tools.flatMap((tool) => matchers[tool] ?? []).join("|");
     const hooks = [{ ...hookHandler(gateCommand), timeout: GATE_TIMEOUT_SECONDS }];
     return matcher ? [{ matcher: `^(${matcher})$`, hooks }] : [];
   };
-  const mayGet = (...decisions: string[]) =>
-    TOOLS.filter((tool) => isUsable(access[tool]) && access[tool].possible.some((one) => decisions.includes(one)));
-  // With delegation on, other servers' tools cannot be taken away by name.
-  const gated = [...mayGet("deny", "ask"), ...(isUsable(access.task) && !isUsable(access.mcp) ? ["mcp" as const] : [])];
+  const [gated, allowed] = [gatedTools(access), toolsThatMayGet(access, "allow", "ask")];
+  if (allowsEarly(site)) return { disableAllHooks: false, hooks: { PreToolUse: hookOn([...gated, ...allowed]) } };
+  const inherited = toolsThatMayGet(access, "inherit");
   return {
     disableAllHooks: false,
     // Whatever the user has allowed, these then run only if the gate says so.
-    permissions: {
-      ask: gated.filter((tool) => !mayGet("inherit").includes(tool)).flatMap((tool) => TOOL_NAMES[tool] ?? []),
-    },
-    hooks: { PreToolUse: hookOn(gated), PermissionRequest: hookOn(mayGet("allow", "ask")) },
+    permissions: { ask: gated.filter((tool) => !inherited.includes(tool)).flatMap((tool) => TOOL_NAMES[tool] ?? []) },
+    hooks: { PreToolUse: hookOn(gated), PermissionRequest: hookOn(allowed) },
   };
 }
 
 /** Of two `--settings`, Claude reads only the last. */
-function withHooksOf(file: string | undefined, settings: { hooks: Record<string, object[]> }) {
+function withHooksOf(file: string | undefined, settings: { hooks: Partial<Record<string, object[]>> }) {
   const more = Object.entries(file ? fieldsOf(fieldsOf(peekJson(file)).hooks) : {});
   const merged = more.map(([event, groups]) => [event, [...(settings.hooks[event] ?? []), ...listOf(groups)]]);
   return { ...settings, hooks: { ...settings.hooks, ...Object.fromEntries(merged) } };

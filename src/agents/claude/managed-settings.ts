@@ -18,8 +18,7 @@ const recentAnswers = new Map<string, { at: number; answer: Promise<boolean> }>(
 
 /** Whether an administrator's `disableSideloadFlags` rejects `--plugin-dir`. Only Claude knows which of its sources wins, so it is asked. */
 export async function forbidsPluginFlag({ program, home, env }: IntegrationSite, plugin: string): Promise<boolean> {
-  const mayBeManaged = process.platform === "win32" || [...PLACES, join(home, "remote-settings.json")].some(existsSync);
-  if (!program || !mayBeManaged) return false;
+  if (!program || !mayBeManaged(home)) return false;
   const key = `${program.path}\0${home}`;
   const recent = recentAnswers.get(key);
   if (recent && Date.now() - recent.at < REMEMBERED_MS) return recent.answer;
@@ -30,4 +29,13 @@ export async function forbidsPluginFlag({ program, home, env }: IntegrationSite,
   );
   recentAnswers.set(key, { at: Date.now(), answer });
   return answer;
+}
+
+/** Whether something that outranks a run's own settings may turn its hooks off. */
+export function maySkipHooks({ home, env }: IntegrationSite): boolean {
+  return mayBeManaged(home) || Boolean(env.CLAUDE_CODE_SIMPLE || env.CLAUDE_CODE_SAFE_MODE);
+}
+
+function mayBeManaged(home: string): boolean {
+  return process.platform === "win32" || [...PLACES, join(home, "remote-settings.json")].some(existsSync);
 }

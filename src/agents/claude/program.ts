@@ -21,7 +21,7 @@ export const program: ProgramFacts = {
   bundled: (env) => [...inDesktopApp(env), ...inEditorExtensions(env)],
   isProcess: (command) => /(^|[\\/])claude(\.exe)?"?( |$)|[\\/]claude[\\/]versions[\\/]/.test(command),
   sessionVariables:
-    /^(CLAUDECODE|AI_AGENT|CLAUDE_(PID|PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA|ENV_FILE|JOB_DIR)|CLAUDE_CODE_(SESSION_\w+|CHILD_SESSION|ENTRYPOINT|EXECPATH|MESSAGING_\w+))$/,
+    /^(CLAUDECODE|AI_AGENT|HANDBELL_CLAUDE_ALLOW_EARLY|CLAUDE_(PID|PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA|ENV_FILE|JOB_DIR)|CLAUDE_CODE_(SESSION_\w+|CHILD_SESSION|ENTRYPOINT|EXECPATH|MESSAGING_\w+))$/,
 };
 
 function inDesktopApp(env: Environment) {

@@ -24,8 +24,10 @@ export const headless: Headless = {
     const hooks = taskHooks(run);
     const hookArgs = [...hookArguments(hooks), ...overrides({ "features.hooks": true })];
     const setup = await askForSetup(run.site, { cwd: run.cwd, args: hookArgs, wantsModel: !run.model });
+    // Older versions lack this event, on which no policy depends.
+    const needed = { ...hooks, PreModelRequest: [] };
     // Codex skips a hook that it does not trust without a word.
-    if (!launchKeysOf(hooks).every((key) => setup.hooks.includes(key))) {
+    if (!launchKeysOf(needed).every((key) => setup.hooks.includes(key))) {
       throw new HandbellError(
         "refused",
         "Codex cannot enforce this task's tool permissions: it would not run Handbell's hooks. Update Codex, and see that /hooks does not show them turned off.",

@@ -4,6 +4,7 @@ import { checkoutOf } from "../../platform/repository";
 import type { HookDialect, HookEvent } from "../agent";
 import { additionalContext } from "../context-hooks";
 import { isAgentsMdAbove } from "../own-rules";
+import { latestResponseIn } from "./latest-response";
 import { patchedFiles } from "./patch";
 import { patchWrites } from "./patch-writes";
 import { filesReadBy } from "./reads";
@@ -17,8 +18,12 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
     opensTurn: source === "compact",
   }),
   UserPromptSubmit: () => ({ lifecycle: "progress", opensTurn: true }),
-  PreToolUse: (payload) => ({ writes: isRemote(payload) ? [] : patchWrites(payload) }),
-  PostToolUse: (payload) => ({ written: pathsOf(payload), read: isRemote(payload) ? [] : filesReadBy(payload) }),
+  PreToolUse: (payload) => ({ writes: isRemote(payload) ? [] : patchWrites(payload), ...responseOf(payload) }),
+  PostToolUse: (payload) => ({
+    written: pathsOf(payload),
+    read: isRemote(payload) ? [] : filesReadBy(payload),
+    ...responseOf(payload),
+  }),
   // A request may also be one for a summary, or a review of a command.
   PreModelRequest: ({ kind }) => ({ conversation: kind === "sampling" ? "delivered" : undefined }),
   PostCompact: () => ({ conversation: "forgotten" }),
@@ -54,6 +59,11 @@ export const hooks: HookDialect = {
   // It reads the files from the top of the repository down to its folder, and no others.
   loadsItself: (rule, { folder }) => isAgentsMdAbove(rule, folder) && isInside(checkoutOf(folder) ?? folder, rule.base),
 };
+
+/** Older versions have no `PreModelRequest`, so only the transcript tells that the model has answered again. */
+function responseOf(payload: Fields): Meaning {
+  return { response: latestResponseIn(stringOf(payload.transcript_path)) };
+}
 
 function isRemote(payload: Fields): boolean {
   return payload.tool_target_is_remote === true;

@@ -4,6 +4,7 @@ import { fieldsOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { ScreenReading, TerminalDriver } from "../agent";
 import { readMenu } from "../menu";
+import { isAtLeast } from "../program-version";
 import { settingsIn } from "./user-config";
 
 const BORDER = /^─{3,}$/;
@@ -12,16 +13,16 @@ const DIALOG_HINT =
 const FOLDED_QUESTION = /^ +\? \d+ questions?\b.*\n +\S.* to answer$/m;
 const OPEN_QUESTION = /^ +enter submit .* skip /m;
 const SHIFT_LEFT = "\x1b[1;2D";
-/**
- * Off the shared daemon, the terminal's own process is the writer: it has the caller's environment, and ends when stopped.
- * Without the delay, a conversation that the user has left is free at once, and not a minute later.
- */
-const OWN_PROCESS = ["--no-daemon", "-c", "thread_unload_delay_secs=0"];
+/** Without the delay, a conversation that the user has left is free at once, and not a minute later. */
+const FREE_AT_ONCE = ["-c", "thread_unload_delay_secs=0"];
+const HAS_NO_DAEMON_FLAG = "0.156.0";
 
 export const terminal: TerminalDriver = {
-  open(opening) {
-    if (opening.kind === "new") return { args: OWN_PROCESS };
-    const args = [opening.kind, resumableId(opening.id), ...OWN_PROCESS];
+  open(opening, program) {
+    // Off the shared daemon, the terminal's own process is the writer: it has the caller's environment, and ends when stopped.
+    const options = [...(isAtLeast(program, HAS_NO_DAEMON_FLAG) ? ["--no-daemon"] : []), ...FREE_AT_ONCE];
+    if (opening.kind === "new") return { args: options };
+    const args = [opening.kind, resumableId(opening.id), ...options];
     return { args, sessionId: opening.kind === "resume" ? opening.id : undefined };
   },
   read,

@@ -3,7 +3,10 @@ export interface Rule {
   toolName: string | string[];
   decision: "allow" | "deny";
   mcpName?: string;
-  /** RE2, which cannot look ahead, on the call's arguments as JSON with a NUL before each. */
+  /**
+   * It is matched with the call's arguments, as JSON with a NUL before each.
+   * Older versions use JavaScript's engine and newer ones RE2, so it must mean the same in both.
+   */
   argsPattern?: string;
   denyMessage?: string;
   allowRedirection?: boolean;

@@ -14,6 +14,8 @@ const PLAN_TOOLS = ["enter_plan_mode", "exit_plan_mode"];
 const ALLOWED_BY_DEFAULT = [...READING_TOOLS.flatMap((tool) => namesOf(tool)), "google_web_search"];
 /** Gemini drops a longer pattern, and then runs without its rule. */
 const MAX_PATTERN_LENGTH = 1900;
+/** The long s and the Kelvin sign, which a file system that ignores case takes for these letters. */
+const FOLDING_TO: Record<string, string> = { s: "\u017f", k: "\u212a" };
 const ANY = String.raw`[^\x00]*`;
 const SEPARATOR = String.raw`(?:/|\\\\)`;
 
@@ -105,10 +107,10 @@ function shellAllowlist({ patterns, possible }: ToolAccess): Rule[] {
 /** Patterns for the paths that a tool which may write must not be given. Gemini itself refuses links out of its workspace. */
 function forbiddenPaths(tool: Tool, { usual, outside }: ToolAccess, folder: string, setupNames: string[]): string[] {
   if (usual === "inherit" && isOpen(outside)) return [];
-  const names = ["..", ...(usual === "allow" ? setupNames : [])].map(literal).join("|");
-  const name = `@?(?i:${names})[. ]*(?:"|${SEPARATOR})`;
+  const names = ["..", ...(usual === "allow" ? setupNames : [])].map(inAnyCase).join("|");
+  const name = `@?(?:${names})[. ]*(?:"|${SEPARATOR})`;
   // Gemini drops a leading @ and any NUL, and decodes percent signs, after the rules have seen the path.
-  const disguise = String.raw`(?:%[[:xdigit:]]{2}|\\u00)`;
+  const disguise = String.raw`(?:%[0-9a-fA-F]{2}|\\u00)`;
   const faults = [`(?:${name}|${disguise})`, `${ANY}(?:${SEPARATOR}${name}|${disguise})`] as const;
   // Given a relative path, an edit goes to any file of the workspace whose path ends so.
   const mayBeRelative = tool === "write" && sep === "/";
@@ -130,10 +132,17 @@ function literal(text: string): string {
   return charactersOf(text).join("");
 }
 
+function inAnyCase(name: string): string {
+  const spellings = (letter: string) => `[${letter}${letter.toUpperCase()}${FOLDING_TO[letter] ?? ""}]`;
+  return charactersOf(name)
+    .map((character) => (/^[a-z]$/.test(character) ? spellings(character) : character))
+    .join("");
+}
+
 /** A pattern for each character of the text as JSON has it. Signs go by their codes, or Gemini may take them for nested repeats. */
 function charactersOf(text: string): string[] {
   return [...JSON.stringify(text).slice(1, -1)].map((character) =>
-    /[\w/]/.test(character) ? character : `\\x{${character.codePointAt(0)?.toString(16)}}`,
+    /[\w/]|\P{ASCII}/u.test(character) ? character : `\\x${character.charCodeAt(0).toString(16)}`,
   );
 }
 

@@ -127,7 +127,7 @@ export class Adoption {
   private async prepare(agent: Agent, opening: Opening, env: Environment, home?: string) {
     const config = readConfig(this.state);
     const site: LaunchSite = await launchSite(agent, { state: this.state, config, env, home });
-    const own = agent.terminal.open(opening);
+    const own = agent.terminal.open(opening, site.program);
     const integration = (await agent.integration.launchArguments?.(site)) ?? [];
     // The user's arguments go last, where an option that takes a list cannot swallow ours.
     return {

@@ -3,6 +3,7 @@ import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { sendEvents, sendJson, type ToolCall, type Wire } from "../scripted-model";
+import { ARE_OLDEST_AGENTS } from "../tiers";
 import type { Rig } from "./rig";
 
 /** What Codex itself says in the user's name. */
@@ -89,7 +90,7 @@ text(run);`);
 export const codexRig: Rig = {
   agent: "codex",
   wire,
-  model: "gpt-6.2-sol",
+  model: ARE_OLDEST_AGENTS ? "gpt-5.6-sol" : "gpt-6.2-sol",
   homeFolder: ".codex",
   homeVariables: (parent) => ({ CODEX_HOME: join(parent, ".codex") }),
   keepsOwnRecords: true,
@@ -111,10 +112,10 @@ export const codexRig: Rig = {
     writeFileSync(join(home, ".codex", "config.toml"), stringify(config));
     return { SCRIPTED_KEY: "dummy-key-for-the-scripted-model" };
   },
-  outsideArguments: ["--no-daemon"],
+  outsideArguments: ARE_OLDEST_AGENTS ? [] : ["--no-daemon"],
   headlessArguments: ["exec", "--skip-git-repo-check", "-"],
   // The box itself is drawn before the session is up.
-  readyText: /GPT.* · /,
+  readyText: /GPT.* · /i,
   keys: { newConversation: "/new", quit: "/quit", allow: "\r", deny: "\x1b" },
   rebindSubmitKey(folder) {
     appendFileSync(
@@ -152,7 +153,7 @@ text(await tools[name](${JSON.stringify(input)}));`),
     isReplyable: true,
   },
   tasks: {
-    otherModel: "gpt-6.1-sol",
+    otherModel: ARE_OLDEST_AGENTS ? "gpt-5.6-terra" : "gpt-6.1-sol",
     modelNamed: (word) => `gpt-${word}`,
     permitEverything(home) {
       const path = join(home, ".codex", "config.toml");

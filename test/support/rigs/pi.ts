@@ -3,6 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ADDED_NOTICE } from "../../../src/protocol/context";
 import { sendEvents, sendJson, type Wire } from "../scripted-model";
+import { ARE_OLDEST_AGENTS } from "../tiers";
 import type { Rig } from "./rig";
 
 const textOf = (content) =>
@@ -107,7 +108,8 @@ export const piRig: Rig = {
     otherModel: "scripted/second",
     modelNamed: (word) => `scripted/${word}`,
     permitEverything: (home) => rmSync(join(home, ".pi/agent/extensions/permission-gate.js"), { force: true }),
-    modes: ["in-process", "process"],
+    // The SDK of the oldest pi is too old to be used.
+    modes: ARE_OLDEST_AGENTS ? ["process"] : ["in-process", "process"],
     enforcesShellPatterns: true,
     asksBeforeShell: true,
   },
