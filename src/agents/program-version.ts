@@ -11,20 +11,26 @@ const TIMEOUT_MS = 20_000;
 /** Briefly, since a version manager's shim stays the same file when the program behind it is updated. */
 const REMEMBERED_MS = 10_000;
 
+/** A copy that hangs would otherwise delay every launch. */
+const FAILURE_REMEMBERED_MS = 10 * 60_000;
+
 const recentAnswers = new Map<string, Promise<string | undefined>>();
 
-/** From its npm package where it has one, since some agents take seconds to say. Nothing if it will not tell. */
+/** From its npm package where it has one, since some agents take seconds to say. Nothing if it will not tell. Rejects if it does not run. */
 export async function versionOf(program: Program, npmPackage: string, env: Environment): Promise<string | undefined> {
   const path = realPath(program.leadingArguments[0] ?? program.executable);
   for (const folder of foldersUpFrom(dirname(path))) {
     const { name, version } = fieldsOf(peekJson(join(folder, "package.json")));
     if (name === npmPackage) return stringOf(version);
   }
-  const key = `${path}\0${statOf(path)?.mtimeMs}`;
+  // A version manager's shims are links to one file, which acts by the name that it is called by.
+  const key = `${program.path}\0${path}\0${statOf(path)?.mtimeMs}`;
   if (!recentAnswers.has(key)) {
-    const answer = askForVersion(program, env).catch(() => undefined);
+    const answer = askForVersion(program, env);
+    const forgetAfter = (milliseconds: number) => () =>
+      setTimeout(() => recentAnswers.delete(key), milliseconds).unref();
     recentAnswers.set(key, answer);
-    void answer.then(() => setTimeout(() => recentAnswers.delete(key), REMEMBERED_MS).unref());
+    answer.then(forgetAfter(REMEMBERED_MS), forgetAfter(FAILURE_REMEMBERED_MS));
   }
   return recentAnswers.get(key);
 }
@@ -34,12 +40,9 @@ export async function askForVersion(program: Program, env: Environment): Promise
   const options = { env, timeout: TIMEOUT_MS, windowsHide: true };
   const running = promisify(execFile)(program.executable, [...program.leadingArguments, "--version"], options);
   running.child.stdin?.on("error", () => {}).end();
-  // A wrapper may print lines of its own first.
-  return (await running).stdout
-    .trim()
-    .split("\n")
-    .at(-1)
-    ?.match(/\d+\.\d+\.\d+[\w.+-]*/)?.[0];
+  // A wrapper may print lines of its own.
+  const versions = (await running).stdout.split("\n").map((line) => /\d+\.\d+\.\d+[\w.+-]*/.exec(line)?.[0]);
+  return versions.findLast(Boolean);
 }
 
 /** A program that does not tell its version is taken to be current. */

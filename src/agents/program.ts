@@ -20,7 +20,10 @@ export async function findProgram(agent: Agent, settings: AgentSettings, env: En
     ...copy,
     version: copy.version ?? (await versionOf(copy, agent.program.npmPackage, withProgramsNode(env, copy))),
   });
-  const copies = await Promise.all(copiesOf(agent, settings, env).map(withVersion));
+  const found = copiesOf(agent, settings, env);
+  const running = (await Promise.allSettled(found.map(withVersion))).filter((copy) => copy.status === "fulfilled");
+  // If none runs, starting the first shows why.
+  const copies: Program[] = running.length > 0 ? running.map(({ value }) => value) : found;
   // A wrapper that tells no version is on the PATH on purpose, so no other copy replaces it.
   return copies.reduce((best, copy) => (copy.version && !isAtLeast(best, copy.version) ? copy : best));
 }

@@ -11,7 +11,7 @@ export async function offerToConnect({ hub, context, log }: EditorServices): Pro
   if (context.globalState.get(OFFERED) || installed.every(({ connected }) => connected)) return;
   await context.globalState.update(OFFERED, true);
   const message =
-    "Connect your agents to Handbell? It adds its hooks to their set-up, so that sessions you start anywhere ring and get the project's rules. Disconnect Agents undoes it.";
+    "Connect your agents? Handbell adds a small plugin to each, so that it can tell you when one needs you, and give it your project's rules. To undo this, run Handbell: Disconnect Agents.";
   await offer("info", message, { "Connect Agents": running("connect"), "Not Now": () => {} });
 }
 

@@ -1,13 +1,15 @@
-import { HandbellError } from "../platform/errors";
 import { type CommandTable, running } from "./commands";
 import type { EditorServices } from "./editor-services";
 import { JOBS_WITH_TARGETS, JOBS_WITH_VARIANTS } from "./palette-jobs";
-import { pick, sessionChoices, taskChoices } from "./pickers";
+import { nothingToChoose, pick, sessionChoices, taskChoices } from "./pickers";
 
 export function paletteCommands(services: EditorServices): CommandTable {
+  const commands: { command: string; title: string }[] = services.context.extension.packageJSON.contributes.commands;
+  const titleOf = (id: string) => commands.find(({ command }) => command === `handbell.${id}`)?.title.replace("…", "");
+
   const withVariants = Object.entries(JOBS_WITH_VARIANTS).map(([id, variants]) => {
     const choices = Object.entries(variants).map(([label, value]) => ({ label, value }));
-    return [id, async () => running(await pick("Choose what to do", choices))()];
+    return [id, async () => running(await pick("Choose what to do", choices, titleOf(id)))()];
   });
 
   const withTargets = Object.entries(JOBS_WITH_TARGETS).map(([id, { session, task }]) => {
@@ -25,7 +27,9 @@ export function paletteCommands(services: EditorServices): CommandTable {
         })),
       ];
       if (choices.length === 0)
-        throw new HandbellError("usage", "There is no such session or task yet. Start one first.");
+        throw nothingToChoose(
+          "There is no session or task for this yet. Start one, or click a closed session in the Sessions view.",
+        );
       return (await pick("Choose a session or a task", choices))();
     };
     return [id, run];

@@ -1,10 +1,9 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { HandbellError } from "../platform/errors";
 import type { Session } from "../protocol/session";
 import type { AgentSummary } from "../protocol/setup";
 import type { Task } from "../protocol/task";
-import { chosen } from "./commands";
+import { chosen, offer } from "./commands";
 import type { EditorServices } from "./editor-services";
 import { type HubLink, workspaceFolders } from "./hub-link";
 import { showsAllProjects } from "./paged-view";
@@ -39,7 +38,17 @@ export function askText(prompt: string, options: vscode.InputBoxOptions = {}): P
   );
 }
 
-/** The session as it is now, since a row may be older. `none` completes "There is no session …". */
+export const NO_SESSION = "This project has no session yet. Run Handbell: New Session… to start one.";
+export const NO_TASK = "This project has no such task yet. Run Handbell: Spawn Subagent… to start one.";
+export const NO_TERMINAL = "No session runs in a Handbell terminal. Start or adopt one first.";
+
+/** Says so, and gives what to throw to end the command. */
+export function nothingToChoose(message: string): Error {
+  void offer("info", message);
+  return new vscode.CancellationError();
+}
+
+/** The session as it is now, since a row may be older. `none` is said if there is none to choose. */
 export async function sessionFor(
   services: EditorServices,
   target: Target,
@@ -49,7 +58,7 @@ export async function sessionFor(
   if (typeof target === "string") return services.hub.request("session", { id: target });
   if (target?.id) return services.hub.request("session", { id: target.id, agent: target.agent });
   const choices = await sessionChoices(services, fits);
-  if (choices.length === 0) throw new HandbellError("usage", `There is no session ${none}.`);
+  if (choices.length === 0) throw nothingToChoose(none);
   return pick("Choose a session", choices);
 }
 
@@ -62,7 +71,7 @@ export async function taskFor(
   const id = typeof target === "string" ? target : target?.id;
   if (id) return services.hub.request("task", { id });
   const choices = await taskChoices(services, fits);
-  if (choices.length === 0) throw new HandbellError("usage", `There is no task ${none}.`);
+  if (choices.length === 0) throw nothingToChoose(none);
   return services.hub.request("task", { id: (await pick("Choose a task", choices)).id });
 }
 

@@ -6,7 +6,7 @@ export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; col
   "needs-input": { word: "needs you", icon: "bell-dot", color: "list.warningForeground" },
   working: { word: "working", icon: "loading~spin", color: "charts.blue" },
   ready: { word: "ready", icon: "circle-large-filled", color: "charts.green" },
-  idle: { word: "idle", icon: "circle-large-outline", color: "descriptionForeground" },
+  idle: { word: "closed", icon: "circle-large-outline", color: "descriptionForeground" },
   unknown: { word: "may be open", icon: "question", color: "descriptionForeground" },
 };
 

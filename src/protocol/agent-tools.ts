@@ -22,7 +22,7 @@ export const AGENT_TOOLS = {
       subagent: name
         .optional()
         .describe(
-          "explorer (the default) and reviewer only read; worker may edit, with the user's leave. The user may have defined more",
+          "explorer (the default) and reviewer only read; worker may edit, with the user's permission. The user may have defined more",
         ),
       model: name.optional(),
       mode,
@@ -59,7 +59,7 @@ export const AGENT_TOOLS = {
   },
   session_send: {
     description:
-      "Send a message to another session. It is marked as coming from you, not from the user, and needs the user's leave.",
+      "Send a message to another session. It is marked as coming from you, not from the user, and needs the user's permission.",
     input: z.strictObject({
       session_id: name,
       message: promptText,

@@ -3,7 +3,7 @@ import type { Environment } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { startDetached } from "../platform/installation/detached";
 import { usableExecutables } from "../platform/installation/executable";
-import { buildIn, installRuntime, isNewer } from "../platform/installation/runtime";
+import { buildIn, installRuntime, isNewer, needsRepair } from "../platform/installation/runtime";
 import { poll } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
 import type { HubNotices, HubRequests, HubStatus } from "./messages";
@@ -25,8 +25,9 @@ export async function connectToHub(options: ClientOptions): Promise<{ hub: HubCl
   const { state, distFolder } = options;
   const attempt = async () => {
     const running = await greetHub(options);
-    if (running && !isOutOfDate(running.status, distFolder)) return running;
-    await installRuntime(state, distFolder);
+    const isCurrent = running && !isOutOfDate(running.status, distFolder);
+    if (!isCurrent || needsRepair(state)) await installRuntime(state, distFolder);
+    if (isCurrent) return running;
     // Only a person may stop it, so an agent's command makes do with the one that runs.
     if (running && (await stopHub(running.hub).catch(isRefusal))) return running;
     await startDetached(state, "handbell-hub.js");

@@ -164,7 +164,7 @@ export class Launcher {
       throw new HandbellError("usage", `Task ${id} saved no session, so it cannot be resumed. Retry it instead.`);
     if (!model)
       throw new HandbellError("usage", `Task ${id} recorded no model, so it cannot be resumed. Retry it instead.`);
-    if (!isFolder(cwd)) throw new HandbellError("usage", `The folder ${cwd} does not exist.`);
+    if (!isFolder(cwd)) throw new HandbellError("usage", `The folder ${cwd} does not exist. Name another one.`);
 
     return adoption.whileUnowned({ agent, id: sessionId }, async () => {
       const transcript = earlier.transcript ?? tracker.catalog.get(agent, sessionId)?.path;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { AGENTS } from "../../src/agents";
 import { claude } from "../../src/agents/claude";
@@ -40,6 +41,22 @@ describe("finding an agent's program", () => {
   it("keeps to a wrapper on the PATH that tells no version", async () => {
     bundled(".vscode", "2.1.358");
     assert.equal(telling("bin/claude", "Sandboxed"), (await find()).path);
+  });
+
+  it("passes over a copy that does not run", async () => {
+    scratch.write("bin/claude", "#!/bin/sh\nexit 1\n", 0o755);
+    assert.equal(bundled(".vscode", "2.1.300"), (await find()).path);
+  });
+
+  it("tells apart the shims of one version manager, and finds the version among a wrapper's lines", async () => {
+    const script = "#!/bin/sh\necho Hello\ncase $0 in *old) echo 2.1.138;; *) echo 2.1.358;; esac\necho Goodbye\n";
+    const manager = scratch.write("manager", script, 0o755);
+    const versions = [];
+    for (const shim of ["old", "new"].map((name) => join(scratch.path, name))) {
+      symlinkSync(manager, shim);
+      versions.push((await find({}, shim)).version);
+    }
+    assert.deepEqual(versions, ["2.1.138", "2.1.358"]);
   });
 
   it("takes an npm package's version without running it", async () => {

@@ -89,7 +89,7 @@ describe("reading sessions in the installed VSIX", () => {
     await editor.row(TITLE).click();
 
     await view().locator("strong", { hasText: "total()" }).waitFor();
-    assert.match(await view().locator("#facts").innerText(), /^idle · Claude Code · .* tokens, under \$0\.01$/);
+    assert.match(await view().locator("#facts").innerText(), /^closed · Claude Code · .* tokens, under \$0\.01$/);
     assert.match(await article("Edit").locator("ins").innerText(), /quantity, shipping/);
     assert.equal(await view().getByText("12 passing", { exact: true }).isVisible(), false);
     assert.deepEqual(await world.processes(/^\S*claude/), []);

@@ -51,11 +51,11 @@ describe("the commands of the installed VSIX", () => {
 
   it("wait for a task in the foreground, and cancel it from its progress", async () => {
     await editor.openHandbell();
-    await editor.command("Handbell: Spawn Subagent…", "And wait");
+    await editor.command("Handbell: Spawn Subagent…", "Now, and wait");
     await spawnOnPi("What should the subagent do", "Where is the total computed?");
     await editor.editorShows(/at\ssrc\/cart.ts:7/);
 
-    await editor.command("Handbell: Spawn Subagent…", "And wait");
+    await editor.command("Handbell: Spawn Subagent…", "Now, and wait");
     await spawnOnPi("What should the subagent do", "Run the tests", "worker");
     await editor
       .toast(/Run the tests.*bash/)

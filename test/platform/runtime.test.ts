@@ -81,7 +81,7 @@ describe("the program that Handbell borrows to run on", () => {
     assert.match((await world.cli(["doctor"])).stdout, /ok +Handbell's hook and MCP server answer a call/);
     for (const name of ["mcp.js", "hook.js"]) rmSync(join(runtimeFolder(), name));
 
-    const { code, stdout } = await world.cli(["doctor"]);
+    const { code, stdout } = await launcher(["doctor"]);
 
     assert.equal(code, 1);
     assert.match(stdout, /problem +Handbell's hook does not work.*Cannot find module .*hook\.js/);
@@ -89,6 +89,22 @@ describe("the program that Handbell borrows to run on", () => {
     const { program, args } = mcpCommand(new StateFolder(world.stateFolder));
     const served = await world.run(program, args, { input: '{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n' });
     assert.deepEqual([served.code, served.stdout], [1, ""]);
+  });
+
+  it("names a damaged file at once, and is mended by any client that has its own copy", async () => {
+    await hubPid();
+    const [keeper, hook] = [join(runtimeFolder(), "handbell-keeper.js"), join(world.stateFolder, "bin/handbell-hook")];
+    const whole = world.read(keeper);
+    world.write(keeper, whole.slice(0, 5000));
+    chmodSync(hook, 0o600);
+
+    assert.match((await launcher(["doctor"])).stdout, /problem +Handbell's file \S+keeper\.js is missing or damaged/);
+    assert.match((await launcher(["start", "claude", "--detach"])).stderr, /keeper\.js is missing or damaged\. Reload/);
+
+    assert.match((await world.cli(["doctor"])).stdout, /ok +Handbell's hook and MCP server answer/);
+    assert.equal(world.read(keeper), whole);
+    rmSync(join(world.stateFolder, "runtime"), { recursive: true });
+    assert.equal((await world.json(["start", "claude", "--detach"])).agent, "claude");
   });
 
   it("serves no tools, and does not fail, once Handbell has been deleted", async () => {

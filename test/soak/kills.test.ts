@@ -51,7 +51,7 @@ describe("under SIGKILL at random moments @full", () => {
         await editor.open();
         await editor.toast("Connect your agents").waitFor();
       }
-      await editor.command("Handbell: Spawn Subagent…", "And wait");
+      await editor.command("Handbell: Spawn Subagent…", "Now, and wait");
       await editor.type("What should the subagent do", `job ${job}`);
       await editor.pick("explorer");
       await editor.pick("pi");

@@ -44,7 +44,7 @@ export async function furnishSample(world: World) {
     const { read, write, sleep, askToCreate } = rig.tools;
     const model = world.models[rig.agent];
     const discount = (body: string) => ({
-      calls: [write(join(world.project, "src/discount.ts"), `export const discounted = (cents: number) => ${body};\n`)],
+      calls: [write("src/discount.ts", `export const discounted = (cents: number) => ${body};\n`)],
     });
     const inCents = discount("Math.round((cents * 90) / 100)");
     const done = { text: "Added src/discount.ts. It rounds to whole cents, as the project's rule asks." };

@@ -6,6 +6,8 @@ const SUBMIT = "chat:submit";
 
 export function reboundSubmitKeys(home: string): string[] | undefined {
   const blocks = listOf(fieldsOf(peekJson(join(home, "keybindings.json"))).bindings);
+  // Claude ignores the whole file over one incomplete block.
+  if (blocks.some(({ context, bindings }) => typeof context !== "string" || !bindings)) return undefined;
   const bindings = blocks
     .filter(({ context }) => context === "Chat")
     .flatMap((block) => Object.entries(fieldsOf(block.bindings)));

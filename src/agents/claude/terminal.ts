@@ -8,7 +8,10 @@ import { readScreenReaderMode } from "./screen-reader";
 const BORDER = /^─{3,}.*─$/;
 const DIALOG_HINT = /\b(esc to (cancel|exit|go back|close|reject)|enter to (confirm|select|continue))/i;
 /** The agent view has a box just like a conversation's, in which Enter starts a new session. */
-const AGENT_VIEW = { title: /(^|· )claude agents$/, footer: /\b(enter to (return|open|create)|space to reply)\b/ };
+const AGENT_VIEW = {
+  title: /(^|· )claude agents$/,
+  footer: /(?<![+\w])(enter to (return|open|create)|space to reply)\b/,
+};
 const FOOTER_ROWS = 4;
 
 export const terminal: TerminalDriver = {

@@ -26,7 +26,7 @@ export function readsByShell({ access }: Permissions): boolean {
 export function cannotEnforce(permissions: Permissions): string | undefined {
   const { read, grep, find, ls } = permissions.access;
   if (readsByShell(permissions) && !isFree(read))
-    return "it reads files only through a shell, which cannot be held to some paths";
+    return "it reads files only through a shell, which cannot be limited to certain paths";
   if (!isUsable(permissions.access.bash) && !isUsable(read) && [grep, find, ls].some(isUsable))
     return "it searches only through a shell, which cannot be kept from reading";
   return undefined;

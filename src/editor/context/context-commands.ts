@@ -5,7 +5,7 @@ import { foldersUpFrom, isFolder, isInside, readText, statOf } from "../../platf
 import { isLive } from "../../protocol/session";
 import type { CommandTable } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { askText, sessionFor, type Target, taskFor } from "../pickers";
+import { askText, NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";
 import { contextText, givenText } from "./context-text";
 import type { FileContexts } from "./file-contexts";
 import { ruleInsertion, takesRules } from "./new-rule";
@@ -25,7 +25,7 @@ export function contextCommands(services: EditorServices, contexts: FileContexts
       services,
       target,
       (session) => (paused ? isLive(session.state) && !session.holdsPaused : session.holdsPaused),
-      paused ? "whose writes wait for rules" : "that writes without waiting for rules",
+      paused ? "There is no session whose writes are checked." : "Writes are already checked in every session.",
     );
     await hub.request("pauseHolds", { id, agent, paused });
   };
@@ -40,16 +40,11 @@ export function contextCommands(services: EditorServices, contexts: FileContexts
     },
     addRule: (target: unknown) => addRule(fileFor(target)),
     showGivenRules: async (target: Target) => {
-      const { title, agent, id } = await sessionFor(services, target, () => true, "yet");
+      const { title, agent, id } = await sessionFor(services, target, () => true, NO_SESSION);
       await showGiven(title, agent, id);
     },
     showTaskRules: async (target: Target) => {
-      const { description, agent, sessionId } = await taskFor(
-        services,
-        target,
-        (task) => task.sessionId,
-        "that has begun",
-      );
+      const { description, agent, sessionId } = await taskFor(services, target, (task) => task.sessionId, NO_TASK);
       await showGiven(description, agent, sessionId);
     },
     pauseHolds: pause(true),

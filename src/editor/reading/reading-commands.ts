@@ -6,7 +6,7 @@ import { isFolder } from "../../platform/files";
 import { oneLine } from "../../platform/text";
 import { type CommandTable, chosen } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { sessionFor, type Target, taskFor } from "../pickers";
+import { NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";
 import { ChangesView } from "./changes-view";
 import { Conversations } from "./conversations";
 import { HandOff } from "./hand-off";
@@ -23,15 +23,15 @@ export function readingCommands(services: EditorServices): CommandTable {
   const conversations = new Conversations(services);
   const changes = new ChangesView(services);
   const handOff = new HandOff(services);
-  const written = (target: Target, none: string) => sessionFor(services, target, ({ transcript }) => transcript, none);
-  const taskWithSession = (target: Target) => taskFor(services, target, ({ sessionId }) => sessionId, "with a session");
+  const written = (target: Target) => sessionFor(services, target, ({ transcript }) => transcript, NO_SESSION);
+  const taskWithSession = (target: Target) => taskFor(services, target, ({ sessionId }) => sessionId, NO_TASK);
   const reading = <Result>(job: Promise<Result>) =>
     vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Reading the session" }, () => job);
 
   return {
     ...searchCommands(services, conversations),
     read: async (target: Target, options?: OpenOptions) => {
-      const { id, agent, title } = await written(target, "to read");
+      const { id, agent, title } = await written(target);
       conversations.open({ id, agent }, oneLine(title, 40), { preserveFocus: options?.preserveFocus });
     },
     readTask: async (target: Target, options?: OpenOptions) => {
@@ -45,7 +45,7 @@ export function readingCommands(services: EditorServices): CommandTable {
       conversations.open(subject, oneLine(task.description, 40), { preserveFocus: options?.preserveFocus });
     },
     export: async (target: Target) => {
-      const { id, agent, title, cwd } = await written(target, "to export");
+      const { id, agent, title, cwd } = await written(target);
       const name = oneLine(title.replace(/[^\p{L}\p{N}]+/gu, " "), 60).replace("…", "") || "Session";
       const defaultUri = vscode.Uri.file(join(isFolder(cwd) ? cwd : homedir(), `${name}.md`));
       const to = await chosen(vscode.window.showSaveDialog({ defaultUri, filters: { Markdown: ["md"] } }));
@@ -54,7 +54,7 @@ export function readingCommands(services: EditorServices): CommandTable {
       await vscode.commands.executeCommand("vscode.open", to);
     },
     showChanges: async (target: Target) => {
-      const { id, agent, title } = await written(target, "to review");
+      const { id, agent, title } = await written(target);
       await changes.show(title, await reading(hub.request("changes", { id, agent })));
     },
     showTaskChanges: async (target: Target) => {
@@ -62,7 +62,7 @@ export function readingCommands(services: EditorServices): CommandTable {
       const { id, agent } = await hub.request("sessionOfTask", { id: task.id });
       await changes.show(task.description, await reading(hub.request("changes", { id, agent, task: task.id })));
     },
-    handOff: async (target: Target) => handOff.draft(await written(target, "to hand off")),
+    handOff: async (target: Target) => handOff.draft(await written(target)),
     startHandOff: (uri?: vscode.Uri) => handOff.start(uri ?? vscode.window.activeTextEditor?.document.uri),
   };
 }

@@ -4,9 +4,19 @@ import { type Alternative, isLive, type Refusal, type Session } from "../../prot
 import { type CommandTable, offer, running } from "../commands";
 import { askToConnect } from "../connect-offers";
 import type { EditorServices } from "../editor-services";
-import { askText, pickAgent, pickAnyFolder, pickWorkspaceFolder, sessionFor, type Target } from "../pickers";
+import {
+  askText,
+  NO_SESSION,
+  pickAgent,
+  pickAnyFolder,
+  pickWorkspaceFolder,
+  sessionFor,
+  type Target,
+} from "../pickers";
 import { withoutLinks } from "../plain-text";
 import type { Terminals } from "./terminals";
+
+const NO_CLOSED_SESSION = "This project has no closed session. Run Handbell: New Session… to start one.";
 
 interface AdoptOptions {
   prompt?: string;
@@ -71,29 +81,34 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
       return session;
     },
     adopt: async (target: Target, options?: AdoptOptions) =>
-      adopt(await sessionFor(services, target, () => true, "to adopt"), optionsIn(options)),
+      adopt(await sessionFor(services, target, isAdoptable, NO_CLOSED_SESSION), optionsIn(options)),
     adoptWithPrompt: async (target: Target) => {
-      const session = await sessionFor(services, target, isAdoptable, "to adopt");
+      const session = await sessionFor(services, target, isAdoptable, NO_CLOSED_SESSION);
       return adopt(session, { prompt: await askText(`The first thing to tell "${session.title}"`) });
     },
     adoptInFolder: async (target: Target, options?: AdoptOptions) =>
-      adopt(await sessionFor(services, target, isAdoptable, "to adopt"), {
+      adopt(await sessionFor(services, target, isAdoptable, NO_CLOSED_SESSION), {
         ...optionsIn(options),
         cwd: await pickAnyFolder("Continue Here"),
       }),
     fork: async (target: Target) =>
-      adopt(await sessionFor(services, target, ({ transcript }) => transcript, "to fork"), { fork: true }),
+      adopt(await sessionFor(services, target, ({ transcript }) => transcript, NO_SESSION), { fork: true }),
     attach: async (target: Target) => {
       const { id, agent } = await sessionFor(
         services,
         target,
         ({ owner }) => owner?.kind === "background",
-        "in the background",
+        "Claude Code and Codex run no session in the background. To resume a closed session, adopt it.",
       );
       terminals.show(await hub.request("attach", { id, agent }));
     },
     adoptWhenClosed: async (target: Target, options?: AdoptOptions) => {
-      const session = await sessionFor(services, target, ({ state }) => state !== "idle", "that is open");
+      const session = await sessionFor(
+        services,
+        target,
+        ({ state }) => state !== "idle",
+        "No session is open, so you can adopt any of them now.",
+      );
       const progress = {
         location: vscode.ProgressLocation.Notification,
         title: withoutLinks(`Waiting for "${session.title}" to close`),

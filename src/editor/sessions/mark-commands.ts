@@ -2,7 +2,7 @@ import type { MarkChanges } from "../../protocol/requests/sessions";
 import { MAX_TITLE_CHARACTERS, type Session } from "../../protocol/session";
 import type { CommandTable } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { askText, pick, sessionFor, type Target } from "../pickers";
+import { askText, NO_SESSION, pick, sessionFor, type Target } from "../pickers";
 import type { SessionsView } from "./sessions-view";
 
 /** The commands that keep the list of sessions in order. None touches a transcript. */
@@ -13,14 +13,14 @@ export function markCommands(services: EditorServices, sessionsView: SessionsVie
     mark(await sessionFor(services, target, (session) => Boolean(session[name]) !== value, none), { [name]: value });
 
   return {
-    pin: flag("pinned", true, "to pin"),
-    unpin: flag("pinned", false, "that is pinned"),
-    archive: flag("archived", true, "to archive"),
-    unarchive: flag("archived", false, "that is archived"),
-    mute: flag("muted", true, "to mute"),
-    unmute: flag("muted", false, "that is muted"),
+    pin: flag("pinned", true, "No session is left to pin."),
+    unpin: flag("pinned", false, "No session is pinned."),
+    archive: flag("archived", true, "No session is left to archive."),
+    unarchive: flag("archived", false, "No session is archived."),
+    mute: flag("muted", true, "No session is left to mute."),
+    unmute: flag("muted", false, "No session is muted."),
     rename: async (target: Target) => {
-      const session = await sessionFor(services, target, () => true, "to rename");
+      const session = await sessionFor(services, target, () => true, NO_SESSION);
       const validateInput = ({ length }: string) =>
         length > MAX_TITLE_CHARACTERS ? `A name has ${MAX_TITLE_CHARACTERS} characters at most.` : undefined;
       const title = await askText("The session's name. Empty gives it the agent's own title back.", {

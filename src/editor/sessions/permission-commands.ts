@@ -53,7 +53,7 @@ export function permissionCommands(services: EditorServices): CommandTable {
       services,
       target,
       (one) => one.request,
-      "that asks for permission",
+      "No session is asking for permission.",
     );
     const permission = request && (await hub.request("permission", { id: request.id }));
     if (!request || !permission) return void offer("info", ANSWERED);

@@ -5,7 +5,7 @@ import { isInside } from "../../platform/files";
 import { oneLine } from "../../platform/text";
 import { type CommandTable, running } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { askText, pick, sessionFor } from "../pickers";
+import { askText, NO_TERMINAL, pick, sessionFor } from "../pickers";
 import { describeProblem, quote } from "../quoting";
 
 const MAX_CHOICES = 1000;
@@ -21,12 +21,7 @@ export function sendCommands(services: EditorServices): CommandTable {
   const { liveSessions, context } = services;
 
   const send = async (document: vscode.TextDocument, range: vscode.Range, suggestion: string, preface?: string) => {
-    const session = await sessionFor(
-      services,
-      undefined,
-      ({ owner }) => owner?.keeper,
-      "in a Handbell terminal. Start or adopt one first",
-    );
+    const session = await sessionFor(services, undefined, ({ owner }) => owner?.keeper, NO_TERMINAL);
     const message = await askText(`What should "${session.title}" do with this?`, { value: suggestion });
     const { fileName, isUntitled } = document;
     const path = !isUntitled && isInside(session.cwd, fileName) ? relative(session.cwd, fileName) : fileName;

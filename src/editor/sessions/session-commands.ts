@@ -3,7 +3,7 @@ import { oneLine } from "../../platform/text";
 import { isLive, type Session, sessionKey } from "../../protocol/session";
 import { type CommandTable, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { askText, pick, sessionFor, type Target } from "../pickers";
+import { askText, NO_SESSION, NO_TERMINAL, pick, sessionFor, type Target } from "../pickers";
 import { questionOf } from "../session-look";
 import type { SessionsView } from "./sessions-view";
 import type { Terminals } from "./terminals";
@@ -18,8 +18,8 @@ export function sessionCommands(
 ): CommandTable {
   const { hub, liveSessions, documents } = services;
   const named = ({ id, agent }: Session) => ({ id, agent });
-  const kept = (target: Target, fits: (session: Session) => boolean = () => true, which = "") =>
-    sessionFor(services, target, (session) => session.owner?.keeper && fits(session), `${which}in a Handbell terminal`);
+  const kept = (target: Target, fits: (session: Session) => boolean = () => true, none = NO_TERMINAL) =>
+    sessionFor(services, target, (session) => session.owner?.keeper && fits(session), none);
   let lastVisited: string | undefined;
 
   const show = async (session: Session, quietly = false) => {
@@ -29,13 +29,21 @@ export function sessionCommands(
     if (!session.owner) return;
     const question = questionOf(session);
     const asks = question ? ` It asks: ${oneLine(question)}` : "";
-    const message = `"${session.title}" runs outside this window, as ${session.owner.description}, in ${session.cwd}.${asks}`;
+    const message = `"${session.title}" runs outside this window, as ${session.owner.description}, in ${session.cwd}. Go there to continue.${asks}`;
     void offer("info", message, session.owner.kind === "background" ? { Attach: running("attach", session) } : {});
   };
 
   return {
     show: async (target: Target, options?: { quietly?: boolean }) =>
-      show(await sessionFor(services, target, ({ state }) => isLive(state), "that is live"), options?.quietly),
+      show(
+        await sessionFor(
+          services,
+          target,
+          ({ state }) => isLive(state),
+          "No session is open. Adopt one, or start a new one.",
+        ),
+        options?.quietly,
+      ),
     goToNext: async () => {
       const { waiting } = liveSessions;
       const from = waiting.findIndex((session) => sessionKey(session) === lastVisited);
@@ -52,7 +60,12 @@ export function sessionCommands(
       else if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
     },
     answer: async (target: Target) => {
-      const session = await sessionFor(services, target, ({ state }) => state === "needs-input", "that asks something");
+      const session = await sessionFor(
+        services,
+        target,
+        ({ state }) => state === "needs-input",
+        "No session is asking anything.",
+      );
       if (!session.owner?.keeper) return void (await running(session.request ? "reviewRequest" : "show", session)());
       const { question, options } = await hub.request("dialog", named(session));
       // The whole question stands under the first option, since a quick pick's title has room for one line.
@@ -65,14 +78,23 @@ export function sessionCommands(
       await hub.request("answer", { ...named(session), option, question });
     },
     interrupt: async (target: Target) =>
-      hub.request("interrupt", named(await kept(target, ({ state }) => state !== "ready", "at work "))),
+      hub.request(
+        "interrupt",
+        named(
+          await kept(
+            target,
+            ({ state }) => state !== "ready",
+            "No session is working in a Handbell terminal. Interrupt other sessions in their own terminal.",
+          ),
+        ),
+      ),
     stop: async (target: Target) => hub.request("stop", named(await kept(target))),
     viewOutput: async (target: Target) => {
       const session = await kept(target);
       await documents.showText(`${session.title} (output)`, (await hub.request("output", named(session))).text);
     },
     copyId: async (target: Target) =>
-      vscode.env.clipboard.writeText((await sessionFor(services, target, () => true, "yet")).id),
+      vscode.env.clipboard.writeText((await sessionFor(services, target, () => true, NO_SESSION)).id),
     "sessions.showAll": () => sessionsView.setShowsAll(true),
     "sessions.showWorkspace": () => sessionsView.setShowsAll(false),
     "sessions.showMore": () => sessionsView.showMore(),

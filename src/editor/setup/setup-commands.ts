@@ -16,7 +16,7 @@ export function setupCommands({ hub, liveSessions, documents, log }: EditorServi
     connect: async (agent) =>
       report(
         await hub.request("connect", only(agent)),
-        (agents) => `Connected ${agents}. Restart any session that is running, so that it reports too.`,
+        (agents) => `Connected ${agents}. Restart any agent that is running, so that it loads Handbell's plugin.`,
       ),
     disconnect: async (agent) =>
       report(await hub.request("disconnect", only(agent)), (agents) => `Removed Handbell's hooks from ${agents}.`),

@@ -3,7 +3,7 @@ import { HandbellError } from "../../platform/errors";
 import { describeDenials, hasEnded, type Task } from "../../protocol/task";
 import { type CommandTable, chosen, running } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { askText, type Target, taskFor } from "../pickers";
+import { askText, NO_TASK, type Target, taskFor } from "../pickers";
 import type { TasksView } from "./tasks-view";
 
 const AFTER_ALLOWING = "You may now use the tools that you were denied. Go on with the task.";
@@ -11,7 +11,7 @@ const AFTER_ALLOWING = "You may now use the tools that you were denied. Go on wi
 /** The commands on a task that exists. */
 export function taskCommands(services: EditorServices, tasksView: TasksView): CommandTable {
   const { hub, documents } = services;
-  const any = (target: Target) => taskFor(services, target, () => true, "yet");
+  const any = (target: Target) => taskFor(services, target, () => true, NO_TASK);
   const isResumable = ({ state, sessionId }: Task) => hasEnded(state) && sessionId;
   const open = (task: Task) => (hasEnded(task.state) ? documents.showResult(task) : documents.showLog(task));
 
@@ -22,15 +22,20 @@ export function taskCommands(services: EditorServices, tasksView: TasksView): Co
     openResult: async (target: Target) => documents.showResult(await any(target)),
     openLog: async (target: Target) => documents.showLog(await any(target)),
     cancelTask: async (target: Target) => {
-      const { id } = await taskFor(services, target, ({ state }) => !hasEnded(state), "to cancel");
+      const { id } = await taskFor(services, target, ({ state }) => !hasEnded(state), "No task is running or queued.");
       return hub.request("cancelTask", { id });
     },
     retryTask: async (target: Target) => {
-      const { id } = await taskFor(services, target, ({ state }) => hasEnded(state), "that has ended");
+      const { id } = await taskFor(services, target, ({ state }) => hasEnded(state), "No task has ended yet.");
       return hub.request("retryTask", { id });
     },
     resumeTask: async (target: Target, text?: unknown) => {
-      const { id, description } = await taskFor(services, target, isResumable, "to resume");
+      const { id, description } = await taskFor(
+        services,
+        target,
+        isResumable,
+        "No task has ended with a conversation to resume.",
+      );
       const prompt = typeof text === "string" ? text : await askText(`What should "${description}" do next?`);
       return hub.request("resumeTask", { id, prompt, background: true });
     },
@@ -39,7 +44,7 @@ export function taskCommands(services: EditorServices, tasksView: TasksView): Co
         services,
         target,
         (one) => isResumable(one) && one.allowable?.length,
-        "that was denied a tool",
+        "No task was denied a tool.",
       );
       const allow = task.allowable ?? [];
       if (allow.length === 0)
@@ -55,7 +60,7 @@ export function taskCommands(services: EditorServices, tasksView: TasksView): Co
       return hub.request("resumeTask", { id: task.id, prompt: AFTER_ALLOWING, allow, background: true });
     },
     adoptTask: async (target: Target) => {
-      const { id } = await taskFor(services, target, isResumable, "to adopt");
+      const { id } = await taskFor(services, target, isResumable, "No task has ended with a conversation to continue.");
       return running("adopt", await hub.request("sessionOfTask", { id }))();
     },
     "tasks.showAll": () => tasksView.setShowsAll(true),

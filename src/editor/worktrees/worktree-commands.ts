@@ -17,7 +17,11 @@ export function worktreeCommands({ hub, documents }: EditorServices): CommandTab
     const given = typeof target === "string" ? target : target?.worktree;
     if (given) return given;
     const worktrees = await hub.request("worktrees", {});
-    if (worktrees.length === 0) throw new HandbellError("usage", "There is no worktree to apply or discard.");
+    if (worktrees.length === 0)
+      throw new HandbellError(
+        "usage",
+        "There is no worktree yet. Spawn a subagent or start a session, and choose a worktree of its own.",
+      );
     const choices = worktrees.map(({ id, label, checkout, createdAt }) => ({
       value: id,
       label,

@@ -53,7 +53,7 @@ export function taskHandlers(
       const { task, plan, transcript } = tasks.find(id);
       if (task.host) throw new HandbellError("usage", `This task's session is on ${task.host}. Adopt it there.`);
       const agent = agentNamed(task.agent);
-      if (!task.sessionId) throw new HandbellError("usage", `Task ${task.id} saved no session.`);
+      if (!task.sessionId) throw new HandbellError("usage", `Task ${task.id} saved no session. Retry it instead.`);
       tracker.homes.add(agent, plan.home);
       // An agent may keep a task's session out of its own list.
       if (transcript) tracker.index.follow(transcript, { agent, home: plan.home });

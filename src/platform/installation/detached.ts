@@ -9,6 +9,7 @@ import { HandbellError, messageOf } from "../errors";
 import { fileLog, type Log } from "../log";
 import { StateFolder } from "../state-folder";
 import { explainNoExecutable, IS_NEW_ENOUGH, usableExecutables } from "./executable";
+import { explainDamage, HOW_TO_REPAIR } from "./integrity";
 import { currentRuntime, type Runtime } from "./runtime";
 
 const STDERR = 2;
@@ -25,14 +26,13 @@ export async function startDetached(
   stdin = "",
 ): Promise<void> {
   const runtime = currentRuntime(state);
-  if (!runtime)
-    throw new HandbellError(
-      "failed",
-      `Handbell's files are missing from ${state.file("runtime")}. Reload the editor's window to install them again.`,
-    );
+  const damage = runtime
+    ? explainDamage(runtime.folder)
+    : `Handbell's files are missing from ${state.file("runtime")}.`;
+  if (!runtime || damage) throw new HandbellError("failed", `${damage} ${HOW_TO_REPAIR}`);
   const executable = await executableFor(runtime);
   const child = spawn(executable, ["--no-warnings", join(runtime.folder, program)], {
-    cwd: runtime.folder,
+    cwd: state.path,
     env: { ...backgroundEnvironment(state.path), NODE_COMPILE_CACHE: join(runtime.folder, "compiled") },
     detached: true,
     windowsHide: true,

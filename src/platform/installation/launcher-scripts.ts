@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeIfChanged } from "../files";
 import { ECHO_AGENT, HOOK_DEADLINE_MS } from "../hook-call";
@@ -5,7 +6,7 @@ import type { StateFolder } from "../state-folder";
 import { shellQuote } from "../text";
 import { batchFile, batchWord } from "../windows/batch";
 import { explainNoExecutable, IS_NEW_ENOUGH } from "./executable";
-import { launcherPath } from "./launchers";
+import { launcherPath, unusableLaunchers } from "./launchers";
 
 const CURL_TIMED_OUT = 28;
 
@@ -18,6 +19,7 @@ interface Target {
 /** Each runs on the first of the executables that is still there, or else on the PATH's Node if that is new enough. */
 export function writeLaunchers(state: StateFolder, target: Target): void {
   const scripts = (process.platform === "win32" ? batchScripts : shellScripts)(state, target);
+  for (const path of unusableLaunchers(state)) rmSync(path, { force: true });
   writeIfChanged(launcherPath(state, "handbell"), scripts.cli, 0o700);
   writeIfChanged(launcherPath(state, "handbell-hook"), scripts.hook, 0o700);
   writeIfChanged(launcherPath(state, "handbell-gate"), scripts.gate, 0o700);

@@ -1,9 +1,12 @@
+import { statOf } from "../files";
 import type { StateFolder } from "../state-folder";
 import { shellQuote } from "../text";
 import { CMD } from "../windows/programs";
 import { IDLE_MCP_SERVER } from "./idle-mcp-server";
 
 const WINDOWS = process.platform === "win32";
+const LAUNCHERS = ["handbell", "handbell-hook", "handbell-gate"] as const;
+const OWNER_MAY_EXECUTE = 0o100;
 
 /**
  * `remember` and `forget` keep the process's presence file, from which a hub that starts later learns of the session.
@@ -14,8 +17,15 @@ const WINDOWS = process.platform === "win32";
 export type HookMode = "remember" | "forget" | "if-held" | "unwaited" | "ask";
 
 /** The scripts that agents and shells run. Their paths never change; what they point at does. */
-export function launcherPath(state: StateFolder, name: "handbell" | "handbell-hook" | "handbell-gate"): string {
+export function launcherPath(state: StateFolder, name: (typeof LAUNCHERS)[number]): string {
   return state.file("bin", WINDOWS ? `${name}.cmd` : name);
+}
+
+export function unusableLaunchers(state: StateFolder): string[] {
+  return LAUNCHERS.map((name) => launcherPath(state, name)).filter((path) => {
+    const stat = statOf(path);
+    return !stat?.size || !(WINDOWS || stat.mode & OWNER_MAY_EXECUTE);
+  });
 }
 
 /** How an agent runs the hook, as a program with arguments and as a line for a shell. Both are silent if Handbell is gone. */

@@ -1,13 +1,15 @@
 import { existsSync, mkdtempSync, promises, renameSync, rm, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { HandbellError } from "../errors";
-import { entriesOf, makePrivateFolder, peekJson, writeJson } from "../files";
+import { entriesOf, makePrivateFolder, peekJson, realPath, writeJson } from "../files";
 import { fieldsOf, numberOf, stringOf } from "../json";
 import type { StateFolder } from "../state-folder";
 import { compareVersions } from "../versions";
 import { despiteReaders } from "../windows/contention";
 import { explainNoExecutable, MINIMUM_NODE, usableExecutables } from "./executable";
+import { damagedFilesIn, recordContents } from "./integrity";
 import { writeLaunchers } from "./launcher-scripts";
+import { unusableLaunchers } from "./launchers";
 
 /** Which Handbell some code is. The time tells apart builds of one version. */
 export interface Build {
@@ -42,10 +44,16 @@ export function currentRuntime(state: StateFolder): Runtime | undefined {
   return { ...buildIn(folder), folder, executable, spareExecutables };
 }
 
-/** Copies the build in `source` to the state folder unless a newer one is there, and points the launchers at it. */
+export function needsRepair(state: StateFolder): boolean {
+  const current = currentRuntime(state);
+  return !current || damagedFilesIn(current.folder).length > 0 || unusableLaunchers(state).length > 0;
+}
+
+/** Copies the build in `source` to the state folder unless a newer one is there and whole, and points the launchers at it. */
 export async function installRuntime(state: StateFolder, source: string): Promise<Runtime> {
   const build = buildIn(source);
-  const isNeeded = (current: Runtime | undefined) => !current || isNewer(build, current);
+  const isNeeded = (current: Runtime | undefined) =>
+    !current || isNewer(build, current) || damagedFilesIn(current.folder).length > 0;
   if (isNeeded(currentRuntime(state))) await copyBuild(state, source, build);
   // Another client may have installed a newer one meanwhile.
   const current = currentRuntime(state);
@@ -85,7 +93,12 @@ function folderFor(state: StateFolder, { version, builtAt }: Build): string {
 
 async function copyBuild(state: StateFolder, source: string, build: Build): Promise<void> {
   const folder = folderFor(state, build);
-  if (existsSync(folder)) return;
+  if (existsSync(folder)) {
+    // A client that runs from the copy itself has nothing to mend it with.
+    for (const path of realPath(source) === realPath(folder) ? [] : damagedFilesIn(folder))
+      await promises.cp(join(source, path), join(folder, path));
+    return;
+  }
   makePrivateFolder(dirname(folder));
   const staging = mkdtempSync(`${folder}.`);
   try {
@@ -93,6 +106,7 @@ async function copyBuild(state: StateFolder, source: string, build: Build): Prom
       recursive: true,
       filter: (path) => !NOT_COPIED.includes(relative(source, path)),
     });
+    recordContents(staging);
     despiteReaders(() => renameSync(staging, folder));
   } catch (error) {
     rmSync(staging, { recursive: true, force: true });

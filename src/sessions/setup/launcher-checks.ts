@@ -5,7 +5,9 @@ import { text } from "node:stream/consumers";
 import type { Environment } from "../../platform/environment";
 import { messageOf } from "../../platform/errors";
 import { ECHO_AGENT } from "../../platform/hook-call";
+import { explainDamage, HOW_TO_REPAIR } from "../../platform/installation/integrity";
 import { hookCommand, mcpCommand } from "../../platform/installation/launchers";
+import { currentRuntime } from "../../platform/installation/runtime";
 import { fieldsOf, listOf, parseRecord } from "../../platform/json";
 import type { StateFolder } from "../../platform/state-folder";
 import { oneLine } from "../../platform/text";
@@ -17,11 +19,13 @@ type Command = { program: string; args: string[] };
 
 /** Runs a hook and the MCP server by the very commands that agents are given, and follows each through to the hub. */
 export async function callLaunchers(state: StateFolder, env: Environment): Promise<Check[]> {
+  const damage = explainDamage(currentRuntime(state)?.folder ?? state.file("runtime"));
+  if (damage) return [{ status: "problem", finding: damage, remedy: HOW_TO_REPAIR }];
   const calls = {
     "Handbell's hook does not work, so agents do not report and get no rules": () => callHook(state, env),
     "Handbell's MCP server does not work, so agents cannot delegate": () => callMcpServer(state, env),
   };
-  const remedy = `Run "handbell hub stop" if you can, delete ${state.file("runtime")}, and reload the editor's window. Handbell then installs itself again.`;
+  const remedy = `Delete ${state.file("runtime")} and reload the editor's window. Handbell then installs itself again.`;
   const problems: Check[] = [];
   for (const [consequence, call] of Object.entries(calls)) {
     await call().catch((error) =>

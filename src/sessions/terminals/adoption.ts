@@ -96,7 +96,10 @@ export class Adoption {
         "Nothing has been said in this session yet, so there is nothing to continue. Start a new one.",
       );
     if (transcript.parentId)
-      throw new HandbellError("usage", `This is a subagent. Adopt its session, ${transcript.parentId}.`);
+      throw new HandbellError(
+        "usage",
+        `This is one of an agent's own helpers. Adopt its session, ${transcript.parentId}.`,
+      );
     return transcript;
   }
 

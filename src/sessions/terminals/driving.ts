@@ -16,6 +16,7 @@ const START_TIMEOUT_MS = 90_000;
 const FIRST_DIALOG_MS = 600;
 const ID_TIMEOUT_MS = 10_000;
 const TURN_START_TIMEOUT_MS = 1500;
+const TURN_PROOF_TIMEOUT_MS = 15_000;
 const INTERRUPT_TIMEOUT_MS = 4000;
 const INTERRUPT_TRIES = 3;
 const MAX_WAITING_PROMPTS = 20;
@@ -45,7 +46,8 @@ export class Driving {
     tracker.changes.on(deliverAll);
     tracker.terminals.changes.on(deliverAll);
     tracker.terminals.endings.on(({ waiting }) => {
-      for (const { text } of waiting) this.warnUndelivered(text, "The session ended first.");
+      for (const { text } of waiting)
+        this.warnUndelivered(text, "The session ended first. Adopt it, and send the message again.");
     });
   }
 
@@ -122,7 +124,7 @@ export class Driving {
       if (onlySubagentsWork())
         throw new HandbellError(
           "refused",
-          "Only its subagents are working, and they cannot be interrupted. Stop the session to end them.",
+          "Only its own helpers are working, and they cannot be interrupted. Stop the session to end them.",
         );
       if (!isOver() && !terminal.hasDraft) terminal.interruptedAt = keystrokes;
       for (let tries = 0; tries < INTERRUPT_TRIES && !isOver(); tries++) {
@@ -189,7 +191,7 @@ export class Driving {
           // Taken off first: if the hub dies now, a prompt that is lost is better than one that is sent twice.
           await terminal.setWaiting(later);
           if ((next.sessionId ?? terminal.sessionId) !== terminal.sessionId)
-            throw new Error("Another conversation had begun.");
+            throw new Error("Another conversation had begun in its terminal. Send it again if it belongs there.");
           const { keystrokes } = await terminal.look();
           const why = hindrance();
           if (why) this.sendUntyped(terminal, next.text, why);
@@ -210,7 +212,14 @@ export class Driving {
     await submitPrompt(terminal, text, keystrokes);
     const hasBegun = () =>
       this.stateOf(terminal) !== "ready" || (this.tracker.live.get(key)?.finishedAt ?? 0) > submittedAt;
-    await this.tracker.changes.until(hasBegun, TURN_START_TIMEOUT_MS);
+    // If the agent has rejected the user's binding, that key may have emptied the box for another reason.
+    const needsProof = !text.trim().startsWith("/") && terminal.agent.terminal.reboundSubmitKeys(terminal.claim.home);
+    await this.tracker.changes.until(hasBegun, needsProof ? TURN_PROOF_TIMEOUT_MS : TURN_START_TIMEOUT_MS);
+    if (needsProof && !hasBegun())
+      throw new HandbellError(
+        "failed",
+        `${terminal.agent.label} began no turn after the key that its key bindings name for submitting. Check those, and look at its terminal.`,
+      );
   }
 
   /** Unlike an obstacle, which passes, this lasts until a person does something. */

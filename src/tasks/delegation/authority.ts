@@ -101,7 +101,7 @@ export class Authority {
     if (base && isInSetup(base, cwd) && !isReadOnly(policy))
       throw new HandbellError(
         "refused",
-        `${cwd} configures programs, so an agent may run only read-only tasks there. Use the subagent explorer.`,
+        `Files in ${cwd} can make programs run, so an agent may run only read-only tasks there. Use the subagent explorer.`,
       );
     if (by.parent) {
       const { task, plan } = by.parent;
@@ -167,7 +167,10 @@ export class Authority {
 
   requirePerson(by: Delegator, deed: string): void {
     if (by.kind !== "person")
-      throw new HandbellError("refused", `Only a person may ${deed}, and this was asked from inside an agent.`);
+      throw new HandbellError(
+        "refused",
+        `Only a person may ${deed}, and this was asked from inside an agent. Do it in VS Code, or in a terminal of your own.`,
+      );
   }
 
   requireDescendant(by: Delegator, task: Task, deed: string): void {

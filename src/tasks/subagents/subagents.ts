@@ -52,7 +52,11 @@ export class Subagents {
       const names = this.all(place).map((known) => known.name);
       throw new HandbellError("usage", `There is no subagent "${name}". Choose from ${names.join(", ")}.`);
     }
-    if (subagent.disable) throw new HandbellError("usage", `The subagent "${name}" is disabled in ${subagent.source}.`);
+    if (subagent.disable)
+      throw new HandbellError(
+        "usage",
+        `The subagent "${name}" is disabled in ${subagent.source}. Remove "disable" there to use it.`,
+      );
     const errors = [subagent, subagent.ceiling]
       .flatMap((one) => one?.problems ?? [])
       .filter(({ severity }) => severity === "error");

@@ -72,7 +72,7 @@ describe("claude: delegating", () => {
 
     assert.match(
       (await call("task", { prompt: "x", subagent: "worker", cwd: ".git/hooks" })).text,
-      /configures programs/,
+      /can make programs run/,
     );
     const { response } = await call("task", { prompt: "Read both" });
     assert.deepEqual([response.includes("INSIDE"), response.includes("OUTSIDE")], [true, false]);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { claudeRig as rig } from "../../support/rigs/claude";
+import { heldReply } from "../../support/scripted-model";
 import { until } from "../../support/until";
 import { type World, worldPerTest } from "../../support/world";
 
@@ -19,9 +20,12 @@ describe("claude: as people have it set up", () => {
   };
 
   it("takes a suggested prompt for no draft, and a draft of one letter for one", async () => {
-    world.model.on("SUGGESTION", { text: "run the tests" });
+    const suggestion = heldReply({ text: "run the tests" });
+    world.model.on("SUGGESTION", suggestion.step);
     const id = await start({ CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "1" });
-    for (const text of ["First", "Second", "Third"]) await converse(id, text);
+    for (const text of ["First", "Second"]) await converse(id, text);
+    // Claude drops a suggestion that comes before it has drawn the turn's end.
+    suggestion.release();
     await world.screenShows(id, "run the tests");
 
     const terminal = world.cliInTerminal(["attach", id]);
@@ -29,11 +33,11 @@ describe("claude: as people have it set up", () => {
     await terminal.tap("x");
     await terminal.shows(/❯.x$/m);
     await terminal.tap("\x01");
-    assert.match((await world.cli(["send", id, "Fourth"])).stderr, /unsent text/);
+    assert.match((await world.cli(["send", id, "Third"])).stderr, /unsent text/);
     await terminal.tap("\x0b");
     await until("the suggestion", async () => /❯.run the tests/.test((await world.ask("output", { id })).text));
 
-    await converse(id, "Fourth");
+    await converse(id, "Third");
   });
 
   it("lists a conversation once after the agent view has moved it, and types nothing into that view", async () => {
@@ -78,6 +82,21 @@ describe("claude: as people have it set up", () => {
     await world.json(["answer", id, "Yes"]);
     await world.screenShows(id, "Made.");
     assert.equal(world.read("made"), "");
+  });
+
+  it("is typed into as usual when it ignores the user's key bindings, and whatever its status line says", async () => {
+    const bindings = [
+      { context: "Chat", bindings: { enter: "chat:newline", "ctrl+s": "chat:submit" } },
+      { context: "Global" },
+    ];
+    world.write(join(world.home, ".claude/keybindings.json"), JSON.stringify({ bindings }));
+    const settings = join(world.home, ".claude/settings.json");
+    const statusLine = { type: "command", command: "echo 'PR 12: ctrl+enter to open'" };
+    world.write(settings, JSON.stringify({ ...JSON.parse(world.read(settings)), statusLine }));
+    const id = await start();
+    await world.screenShows(id, "PR 12");
+
+    await converse(id, "Hello");
   });
 
   it("gets a prompt as a message where no key submits", async () => {
