@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chmodSync, cpSync, readlinkSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, readlinkSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -79,7 +79,11 @@ describe("the program that Handbell borrows to run on", () => {
 
   it("is called by Doctor, which tells a Handbell that is damaged from one that works, as the MCP command does", async () => {
     assert.match((await world.cli(["doctor"])).stdout, /ok +Handbell's hook and MCP server answer a call/);
-    for (const name of ["mcp.js", "hook.js"]) rmSync(join(runtimeFolder(), name));
+    for (const name of ["mcp.js", "hook.js"]) {
+      const path = join(runtimeFolder(), name);
+      // At its old size, only a call can tell.
+      world.write(path, `require("./lost-${name}")`.padEnd(statSync(path).size));
+    }
 
     const { code, stdout } = await launcher(["doctor"]);
 

@@ -8,6 +8,8 @@ module.exports = class extends reporters.Spec {
     super(runner, options);
     const milliseconds = new Map();
     runner.on("pass", ({ file, duration }) => milliseconds.set(file, (milliseconds.get(file) ?? 0) + duration));
+    // A long run's failures can be looked into before it ends.
+    runner.on("fail", (_test, error) => console.log(String(error.message).slice(0, 2000).replace(/^/gm, "       ")));
     runner.once("end", () => {
       for (const [file, time] of [...milliseconds].sort((a, b) => b[1] - a[1]).slice(0, SLOWEST_FILES))
         console.log(`${String(Math.round(time / 1000)).padStart(6)} s  ${file?.replace(/.*[\\/]test[\\/]/, "")}`);
