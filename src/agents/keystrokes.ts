@@ -19,3 +19,8 @@ function keystrokeOf(name: string): string | undefined {
   // The second is the kitty keyboard protocol's form, which every agent reads.
   return isControlByte ? String.fromCharCode(code & 0x1f) : `\x1b[${code};${held + 1}u`;
 }
+
+/** Puts a space of no width before a leading "!". By itself at the start of a line it would take a cell, so a plain one comes first. */
+export function hidingShellMark(prompt: string): string {
+  return prompt.replace(/^!/, " \u200b!");
+}

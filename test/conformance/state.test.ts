@@ -117,6 +117,7 @@ for (const rig of RIGS) {
         await world.session({ state: "working", unread: undefined });
         await terminal.tap("\x1b");
         await world.session({ state: "ready" });
+        if (rig.ringsAfterEsc) await ringsNext("finished");
         await ringsNoMore();
       });
     });

@@ -117,7 +117,10 @@ for (const rig of RIGS) {
 
         const resumed = await tasks.resume(denied.id, "Go on", "--allow", "write");
 
-        assert.deepEqual([resumed.response, world.read("wanted.txt").trim()], ["Written.", "yes"]);
+        assert.deepEqual(
+          [resumed.response, world.read("wanted.txt")?.trim(), resumed.denied.length],
+          rig.tasks.editsOnlyWithShell ? ["Written.", undefined, 1] : ["Written.", "yes", 0],
+        );
       });
 
       it("holds every blind write for the project's rule, lets the retry through, and calls that no denial", async () => {

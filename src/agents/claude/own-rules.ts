@@ -1,13 +1,17 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { foldersUpFrom, isInside, readText } from "../../platform/files";
+import type { Fields } from "../../platform/json";
+import { compareVersions } from "../../platform/versions";
 import type { ContextDialect } from "../context-hooks";
 import { isTakenInBy } from "../own-rules";
+import { versionRunning } from "./registry";
 
+const READS_AGENTS_MD = "2.1.277";
 const SCOPED = /^\s*---\r?\n(?:(?!---).*\r?\n)*?paths\s*:/;
 
 /** Claude loads what lies in its folder or above it at the start, and the rest once a tool has touched a file in its scope. */
-export const loadsItself: ContextDialect["loadsItself"] = (rule, { folder, occasion }) => {
+export const loadsItself: ContextDialect["loadsItself"] = (rule, { folder, occasion, payload }) => {
   const isAbove = isInside(rule.base, folder);
   if (rule.format === "claude")
     return occasion !== "start" || (isAbove && rule.general === true && !SCOPED.test(readText(rule.source) ?? ""));
@@ -15,5 +19,10 @@ export const loadsItself: ContextDialect["loadsItself"] = (rule, { folder, occas
   // It falls back on AGENTS.md only in a project that has no CLAUDE.md.
   const hasOwn = (at: string) => ["CLAUDE.md", "CLAUDE.local.md"].some((name) => existsSync(join(at, name)));
   const isInProject = existsSync(join(folder, ".claude", "CLAUDE.md")) || foldersUpFrom(folder).some(hasOwn);
-  return isTakenInBy("CLAUDE.md", rule) || !(isInProject || hasOwn(rule.base));
+  return isTakenInBy("CLAUDE.md", rule) || (!(isInProject || hasOwn(rule.base)) && knowsAgentsMd(payload));
 };
+
+function knowsAgentsMd(payload: Fields): boolean {
+  const version = versionRunning(payload);
+  return version === undefined || compareVersions(version, READS_AGENTS_MD) >= 0;
+}

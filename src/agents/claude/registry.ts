@@ -27,6 +27,14 @@ export const ownership: OwnershipRecords = {
   },
 };
 
+/** Of the process that a hook's payload comes from. Its transcript lies in `HOME/projects/PROJECT`. */
+export function versionRunning({ session_id, transcript_path }: Fields): string | undefined {
+  if (typeof transcript_path !== "string") return undefined;
+  const folder = ownership.folder(join(transcript_path, "../../.."));
+  const entries = entriesOf(folder).map(({ name }) => fieldsOf(name.endsWith(".json") && peekJson(join(folder, name))));
+  return stringOf(entries.find(({ sessionId }) => sessionId === session_id)?.version);
+}
+
 interface Entry {
   pid: number;
   fields: Fields;

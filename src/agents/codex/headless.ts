@@ -4,7 +4,7 @@ import type { Headless, HeadlessRun } from "../headless";
 import { askForSetup } from "./app-server";
 import { cannotEnforce, confinement, gateMatchers } from "./confinement";
 import { gate, gateLine } from "./gate";
-import { type HookSet, handbellHooks, hookGroup } from "./hook-set";
+import { type HookSet, handbellHooks, hookGroup, neededOf } from "./hook-set";
 import { hookArguments, launchKeysOf } from "./integration";
 import { taskServerArguments } from "./mcp-server";
 import { overrides } from "./overrides";
@@ -24,10 +24,8 @@ export const headless: Headless = {
     const hooks = taskHooks(run);
     const hookArgs = [...hookArguments(hooks), ...overrides({ "features.hooks": true })];
     const setup = await askForSetup(run.site, { cwd: run.cwd, args: hookArgs, wantsModel: !run.model });
-    // Older versions lack this event, on which no policy depends.
-    const needed = { ...hooks, PreModelRequest: [] };
     // Codex skips a hook that it does not trust without a word.
-    if (!launchKeysOf(needed).every((key) => setup.hooks.includes(key))) {
+    if (!launchKeysOf(neededOf(hooks)).every((key) => setup.hooks.includes(key))) {
       throw new HandbellError(
         "refused",
         "Codex cannot enforce this task's tool permissions: it would not run Handbell's hooks. Update Codex, and see that /hooks does not show them turned off.",

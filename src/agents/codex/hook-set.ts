@@ -52,6 +52,11 @@ export function handbellHooks(state: StateFolder): HookSet {
   };
 }
 
+/** Older versions lack this event, and the transcript stands in for it. */
+export function neededOf(hooks: HookSet): HookSet {
+  return { ...hooks, PreModelRequest: [] };
+}
+
 /** Codex runs a hook only if `hooks.state` has the hash of its definition, under a key that says where it is defined. */
 export function trustIn(hooks: HookSet, source: string): Record<string, { trusted_hash: string }> {
   const entries = Object.entries(hooks).flatMap(([event, groups]) =>

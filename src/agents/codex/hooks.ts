@@ -28,7 +28,7 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
   PreModelRequest: ({ kind }) => ({ conversation: kind === "sampling" ? "delivered" : undefined }),
   PostCompact: () => ({ conversation: "forgotten" }),
   PermissionRequest: (payload) => ({ lifecycle: "needs-input", detail: describeCall(payload) }),
-  Stop: () => ({ lifecycle: "stop" }),
+  Stop: () => ({ lifecycle: "stop", conversation: "delivered" }),
   Interrupt: () => ({ lifecycle: "stop", interrupted: true, conversation: "abandoned" }),
   SessionEnd: () => ({ lifecycle: "end" }),
 };

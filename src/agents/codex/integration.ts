@@ -9,7 +9,7 @@ import { DropIn } from "../drop-in";
 import type { IntegrationSite } from "../site";
 import { askForSetup } from "./app-server";
 import { contentHashOf } from "./content-pin";
-import { type HookSet, handbellHooks, trustIn } from "./hook-set";
+import { type HookSet, handbellHooks, neededOf, trustIn } from "./hook-set";
 import { isUsersChoice, serverFile, sessionServerArguments } from "./mcp-server";
 import { overrides } from "./overrides";
 import { configPathIn, UserConfig } from "./user-config";
@@ -127,7 +127,7 @@ function removeEmpty(...folders: string[]): void {
 async function checkHooks(site: IntegrationSite, configPath: string): Promise<Check[]> {
   if (!site.program || !integration.isConnected(site)) return [];
   const { hooks: running } = await askForSetup({ ...site, program: site.program }, { cwd: site.home });
-  const wanted = Object.keys(trustIn(handbellHooks(site.state), PLUGIN_HOOKS));
+  const wanted = Object.keys(trustIn(neededOf(handbellHooks(site.state)), PLUGIN_HOOKS));
   const missing = wanted.filter((key) => !running.includes(key)).map((key) => key.split(":")[2]);
   if (missing.length === 0) return [{ status: "ok", finding: "Codex loads and trusts Handbell's hooks." }];
   const which =

@@ -3,6 +3,7 @@ import { HandbellError } from "../../platform/errors";
 import { fieldsOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { ScreenReading, TerminalDriver } from "../agent";
+import { hidingShellMark } from "../keystrokes";
 import { readMenu } from "../menu";
 import { isAtLeast } from "../program-version";
 import { settingsIn } from "./user-config";
@@ -26,8 +27,9 @@ export const terminal: TerminalDriver = {
     return { args, sessionId: opening.kind === "resume" ? opening.id : undefined };
   },
   read,
+  // Older versions trim a prompt before they look for the "!".
   // A last word that begins with `$` opens the list of skills, from which Enter would pick one.
-  asPlainPrompt: (text) => text.replace(/^!/, " !").replace(/(^|\s)\$\S*$/, "$& "),
+  asPlainPrompt: (text) => hidingShellMark(text).replace(/(^|\s)\$\S*$/, "$& "),
   submitDelayMs: 150,
   keys: { interrupt: "\x1b", clearDraft: "\x03" },
   reboundSubmitKeys(home) {

@@ -6,11 +6,13 @@ import { realPath, writeIfChanged } from "../../platform/files";
 import { parseRecord, stringOf } from "../../platform/json";
 import { TOOLS } from "../../protocol/policy";
 import { type GateDialect, type Headless, type HeadlessRun, isUsable } from "../headless";
+import { isAtLeast } from "../program-version";
+import type { Program } from "../site";
 import { installLoader } from "./integration";
 import { readRun } from "./run-events";
 import { findSdk } from "./sdk-location";
 import type { TaskBrief } from "./task-main";
-import { chooseTools, type ToolChoice } from "./tool-choice";
+import { CAN_TURN_OFF_MCP, chooseTools, type ToolChoice } from "./tool-choice";
 import { callOf, FILE_TOOLS } from "./tools";
 
 const HEADER_BYTES = 16 * 1024;
@@ -52,13 +54,15 @@ export const headless: Headless = {
       tools: chooseTools(run.permissions, run.site.home),
       session: await sessionOf(run),
     };
+    // Older versions do not tell which file they write.
+    const transcript = "path" in job.session ? job.session.path : undefined;
     return run.mode === "in-process"
-      ? { args: [], stdin: JSON.stringify(job) }
-      : { args: argumentsOf(job), stdin: job.prompt };
+      ? { args: [], stdin: JSON.stringify(job), transcript }
+      : { args: argumentsOf(job, run.site.program), stdin: job.prompt, transcript };
   },
 };
 
-function argumentsOf({ model, extensions, tools, session }: Job): string[] {
+function argumentsOf({ model, extensions, tools, session }: Job, program: Program): string[] {
   return [
     ...["--mode", "json", "--print"],
     ...("path" in session
@@ -68,7 +72,8 @@ function argumentsOf({ model, extensions, tools, session }: Job): string[] {
     ...extensions.flatMap((path) => ["--extension", path]),
     ...(tools.only ? ["--tools", tools.only.join(",")] : []),
     ...(tools.excluded.length > 0 ? ["--exclude-tools", tools.excluded.join(",")] : []),
-    ...(tools.mcp ? [] : ["--no-mcp"]),
+    // Where MCP cannot be turned off, the gate still denies each call to it.
+    ...(tools.mcp || !isAtLeast(program, CAN_TURN_OFF_MCP) ? [] : ["--no-mcp"]),
   ];
 }
 

@@ -2,8 +2,10 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { foldersUpFrom, peekJson, realPath } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
+import { isAtLeast } from "../program-version";
 import type { LaunchSite } from "../site";
 import { settingsIn } from "./settings";
+import { CAN_TURN_OFF_MCP } from "./tool-choice";
 
 /** The second is the documented one. The first is the same code as pi's command runs, and loads several times faster. */
 const ENTRY_POINTS = ["dist/bundle/index.js", "dist/index.js"];
@@ -19,6 +21,7 @@ export interface SdkLocation {
 
 /** The SDK of the very pi that a process would run. */
 export function findSdk({ program, env, home }: LaunchSite): SdkLocation {
+  if (!isAtLeast(program, CAN_TURN_OFF_MCP)) throw new Error(`the SDK of pi ${program.version} is too old.`);
   const variable = Object.keys(env).find((name) => NETWORK_VARIABLES.test(name) && env[name]);
   if (variable || settingsIn(home).httpProxy) throw new Error(`its SDK would ignore ${variable ?? "httpProxy"}.`);
   for (const folder of foldersUpFrom(dirname(realPath(program.leadingArguments[0] ?? program.path)))) {

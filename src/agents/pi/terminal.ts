@@ -4,6 +4,7 @@ import type { Screen } from "../../keeper/messages";
 import { peekJson } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
 import type { ScreenReading, TerminalDriver } from "../agent";
+import { hidingShellMark } from "../keystrokes";
 import { readMenu } from "../menu";
 
 const BORDER = /^─.*─$/;
@@ -27,7 +28,7 @@ export const terminal: TerminalDriver = {
   },
   read,
   // pi trims a prompt before it looks for the "!", but leaves a space of no width.
-  asPlainPrompt: (text) => (text.startsWith("!") ? `\u200b${text}` : text),
+  asPlainPrompt: hidingShellMark,
   submitDelayMs: 100,
   keys: { interrupt: "\x1b", clearDraft: "\x03" },
   reboundSubmitKeys(home) {

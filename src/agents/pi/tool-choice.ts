@@ -5,6 +5,8 @@ import { FILE_TOOLS, SHELL_TOOLS, SPARE_PREFIX } from "./tools";
 
 export const OWN_TASK_TOOLS = TASK_TOOLS.flatMap((tool) => [tool, SPARE_PREFIX + tool]);
 
+export const CAN_TURN_OFF_MCP = "1.0.4";
+
 /** Which tools pi offers the model. The gate judges each call all the same. */
 export interface ToolChoice {
   /** Nothing leaves it to the user's settings. */

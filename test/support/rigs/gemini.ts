@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sendEvents, sendJson, type Wire } from "../scripted-model";
+import { ARE_OLDEST_AGENTS } from "../tiers";
 import type { Rig } from "./rig";
 
 const ERROR_STATUSES = {
@@ -110,6 +111,7 @@ export const geminiRig: Rig = {
     writeFileSync(join(home, ".gemini", "policies", "sleep.toml"), SLEEP_IS_ALLOWED);
     return { GEMINI_API_KEY: "dummy-key-for-the-scripted-model", GOOGLE_GEMINI_BASE_URL: modelUrl };
   },
+  ringsAfterEsc: ARE_OLDEST_AGENTS,
   outsideArguments: [],
   headlessArguments: [],
   readyText: /Type your message/,

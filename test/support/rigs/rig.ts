@@ -33,6 +33,8 @@ export interface Rig {
   keys: { newConversation: string; quit: string; allow: string; deny: string };
   /** Changes the key bindings in the agent's own folder, so that another key submits a prompt and Enter does not. */
   rebindSubmitKey(folder: string): void;
+  /** Its hooks tell of a turn that Esc ended during the model's answer as of one that finished. */
+  ringsAfterEsc?: boolean;
   /** Tool calls as this agent's model makes them. */
   tools: {
     /** Runs without asking. */
@@ -67,6 +69,8 @@ export interface Rig {
     /** The modes that tasks can run in, the default first. */
     modes: string[];
     /** Otherwise a definition with shell patterns is refused. */
+    /** A task with no shell is denied its edits too. */
+    editsOnlyWithShell?: boolean;
     enforcesShellPatterns: boolean;
     /** With the user's plain settings, a shell command that would need approval is denied. */
     asksBeforeShell: boolean;

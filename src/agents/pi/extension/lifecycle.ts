@@ -55,7 +55,9 @@ export function reportLifecycle(pi: ExtensionApi, line: HubLine): void {
   });
   pi.on("agent_end", ({ messages }, context) => {
     const { stopReason, errorMessage } = listOf(messages).findLast(({ role }) => role === "assistant") ?? {};
-    ending = { aborted: stopReason === "aborted", error: stopReason === "error" ? errorMessage : undefined };
+    // Older versions do not say so in `agent_settled`, and record Esc during a tool as an error.
+    const aborted = stopReason === "aborted" || context.signal?.aborted === true;
+    ending = { aborted, error: stopReason === "error" ? errorMessage : undefined };
     settleOnceIdle(context, stopReason === "error" ? QUIET_AFTER_ERROR_MS : QUIET_AFTER_END_MS);
   });
   pi.on("agent_settled", ({ aborted }, context) => settle(context, aborted));
