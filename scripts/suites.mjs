@@ -43,7 +43,7 @@ const SUITES = {
 
 export function suiteFor(tier, platform) {
   const { fast, usual, full, except } = SUITES[platform] ?? SUITES.linux;
-  const files = { fast, usual: [...usual, ...fast], full: [...full, ...usual, ...fast] }[tier];
+  const files = { fast, usual: [...usual, ...fast], full: [...usual, ...full, ...fast] }[tier];
   return [...files, ...except.map((file) => `--ignore=${file}`), ...(tier === "full" ? [] : NOT_FULL)];
 }
 

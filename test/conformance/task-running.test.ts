@@ -3,12 +3,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { tasksIn } from "../support/tasks";
-import { ARE_OLDEST_AGENTS, fullTierUnless } from "../support/tiers";
+import { fullTierUnless } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
-/** The oldest Codex and Gemini CLI exit with 0 on a signal that they can catch, and their tasks are `failed`. */
-const USUAL_SIGNAL = ARE_OLDEST_AGENTS ? "SIGKILL" : "SIGTERM";
 const SLEEPER = /^(\S*node -e|sleep) /;
 
 for (const rig of RIGS) {
@@ -157,7 +155,7 @@ for (const rig of RIGS) {
       });
 
       for (const signal of mode === "process" ? ["SIGKILL", "SIGTERM", "SIGINT"] : []) {
-        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal === USUAL_SIGNAL || rig === RIGS[0])}`, async () => {
+        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal === "SIGKILL" && rig === RIGS[0])}`, async () => {
           const { id, pid } = await spawnSleeper();
 
           process.kill(pid, signal);

@@ -10,7 +10,7 @@ import { until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { type World, worldForSteps } from "../support/world";
 
-describe("the commands of the installed VSIX", () => {
+describe("the commands of the installed VSIX @full", () => {
   let world: World;
   let editor: Workbench;
   const sentToPi = (phrase: string) =>

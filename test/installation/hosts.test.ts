@@ -78,7 +78,7 @@ describe("a task on another machine", () => {
     );
   });
 
-  it("tells a Handbell there that cannot start from one that is not installed", async () => {
+  it("tells a Handbell there that cannot start from one that is not installed @full", async () => {
     await install();
     far.write(join(far.stateFolder, "bin/handbell"), "#!/bin/sh\nexec /editor/that/is/gone\n");
 

@@ -59,7 +59,6 @@ describe("the Windows build, under Wine @full", () => {
     for (const args of [
       ["wineboot", "-i"],
       ["winecfg", "-v", "win10"],
-      ["reg", "add", "HKCU\\Software\\Wine\\DllOverrides", "/v", "powershell.exe", "/d", "native,builtin"],
     ])
       assert.equal((await run(args)).code, 0);
     cpSync(dirname(process.env.HANDBELL_TEST_WINDOWS_NODE), onDrive("node"), { recursive: true });

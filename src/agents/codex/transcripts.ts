@@ -29,6 +29,7 @@ interface Digest {
   total?: number;
 }
 
+const SCRIPTED_QUESTION = /\btools\.message_user__request_user_input\((?:.{0,500}?\bquestion"?: *"([^"]*)")?/s;
 const MAX_OPEN_QUESTIONS = 20;
 export const INJECTED = /^\s*(<[a-z_]+[ >]|# AGENTS\.md instructions)/;
 export const EDITOR_CONTEXT = /^[\s\S]*?\n## My request for Codex:\n/;
@@ -45,7 +46,7 @@ export const transcripts: TranscriptFormat<Digest> = {
 
   mayMatter(line, digest) {
     const [, type = "", kind = type] = RECORD_KIND.exec(line.toString("latin1", 0, 160)) ?? [];
-    return kind === "item_completed" ? !digest.firstPrompt : !BULK.test(kind);
+    return kind === "item_completed" ? !digest.firstPrompt : !BULK.test(kind) || line.includes("__request_user_input(");
   },
 
   fold(digest, record) {
@@ -138,6 +139,10 @@ function foldItem(digest: Digest, item: Fields, at: number | undefined): void {
     const [first] = listOf(parseRecord(stringOf(item.arguments) ?? "")?.questions);
     digest.turn = { state: "needs-input", at, detail: oneLine(stringOf(first?.question) ?? "") || undefined };
   }
+  // The default models call that tool from a script, whose arguments need not be JSON.
+  const scripted = item.name === "exec" ? SCRIPTED_QUESTION.exec(stringOf(item.input) ?? "") : null;
+  if (scripted && at !== undefined && !digest.isInherited)
+    digest.turn = { state: "needs-input", at, detail: oneLine(scripted[1] ?? "") || undefined };
   if (item.name === "request_user_input_async" && !digest.isInherited) {
     const asked = listOf(parseRecord(stringOf(item.arguments) ?? "")?.questions).map(({ title }) =>
       oneLine(String(title)),

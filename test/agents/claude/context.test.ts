@@ -10,7 +10,7 @@ describe("claude: context", () => {
     world = created;
   });
 
-  it("starts afresh for a subagent, after /compact and after /clear, and gives what CLAUDE.md displaces", async () => {
+  it("starts afresh for a subagent, after /compact and after /clear, and gives what CLAUDE.md displaces @full", async () => {
     world.write("AGENTS.yaml", "context: [{ content: RULE-OF-PRICES }]");
     world.write("AGENTS.md", "RULE-FOR-EVERYTHING");
     world.write("CLAUDE.md", "Something else.");

@@ -50,7 +50,7 @@ describe("claude: delegating", () => {
     assert.equal((await world.json(["task", "list"]))[0].subagent, "explorer");
   });
 
-  it("knows an agent's command that was put in the background", async () => {
+  it("knows an agent's command that was put in the background @full", async () => {
     claudeRig.tasks.permitEverything(world.home);
     await world.json(["hub", "status"]);
     const command = `(sleep 1; setsid -f ${join(world.stateFolder, "bin/handbell")} task run --subagent worker x >said 2>&1) >/dev/null 2>&1 &`;

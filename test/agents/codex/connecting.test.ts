@@ -68,7 +68,7 @@ describe("codex: the user's config.toml", () => {
     }
   });
 
-  it("connects a Codex that is installed later", async () => {
+  it("connects a Codex that is installed later @full", async () => {
     rmSync(join(world.home, ".codex"), { recursive: true });
     const withoutCodex = { env: { PATH: "/nowhere" } };
     await world.json(["connect", "codex"], withoutCodex);
@@ -77,7 +77,7 @@ describe("codex: the user's config.toml", () => {
     assert.equal(world.read(path), undefined);
   });
 
-  it("leaves what the user and Codex have added since, with the user's hooks still trusted", async () => {
+  it("leaves what the user and Codex have added since, with the user's hooks still trusted @full", async () => {
     await world.json(["connect", "codex"]);
     const log = join(world.root, "stops");
     world.write(
@@ -120,7 +120,7 @@ describe("codex: the user's config.toml", () => {
     assert.deepEqual(world.read(log).trim().split("\n").sort(), ["own", "plugin's"]);
   });
 
-  it("says in doctor what keeps a hook from running, and leaves off one that the user turned off", async () => {
+  it("says in doctor what keeps a hook from running, and leaves off one that the user turned off @full", async () => {
     await world.json(["connect", "codex"]);
     const connected = world.read(path);
     assert.deepEqual(await problems(), []);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { codexRig as rig } from "../../support/rigs/codex";
+import { codexRig as rig, script } from "../../support/rigs/codex";
 import { ringsReach } from "../../support/rings";
 import { heldReply } from "../../support/scripted-model";
 import { throughout, until } from "../../support/until";
@@ -22,7 +22,7 @@ describe("codex: sessions", () => {
   const states = async () => (await world.sessions()).map(({ state }) => state);
   const asked = (phrase) => until("the model to be asked", () => world.model.requestsFor(phrase).length > 0);
 
-  it("tells apart two sessions of the shared daemon, and opens one beside its own terminal", async () => {
+  it("tells apart two sessions of the shared daemon, and opens one beside its own terminal @full", async () => {
     await world.json(["connect", "codex"]);
     world.model.on("Ask first", { calls: [rig.tools.askToCreate(join(world.project, "made"), 600)] });
     world.model.on("Run long", { calls: [rig.tools.sleep(600)] });
@@ -109,13 +109,12 @@ describe("codex: sessions", () => {
 
   it("sees a question in plan mode with no hook", async () => {
     const options = ["Red", "Blue"].map((label) => ({ label, description: "A colour" }));
-    const questions = [{ id: "colour", header: "Colour", question: "Which colour?", options }];
-    world.model.on("Plan it", { calls: [{ name: "request_user_input", input: { questions } }] }, heldReply().step);
-    // The default model is offered another tool to ask with.
-    const terminal = await world.openOutside({
-      ...rig,
-      outsideArguments: [...rig.outsideArguments, "--model=gpt-5.5"],
-    });
+    const input = { questions: [{ id: "colour", header: "Colour", question: "Which colour?", options }] };
+    // Codex holds the tool back from the request, for a script to look up.
+    const source = `ALL_TOOLS.find((tool) => tool.name === "message_user__request_user_input").name;
+text(await tools.message_user__request_user_input(${JSON.stringify(input)}));`;
+    world.model.on("Plan it", { calls: [script(source)] }, heldReply().step);
+    const terminal = await world.openOutside();
     await terminal.submit("/plan");
     await terminal.shows("Plan mode");
     await terminal.submit("Plan it");
@@ -153,7 +152,7 @@ describe("codex: sessions", () => {
     });
   }
 
-  it("holds the opening prompt until the dialogs of a first start are answered", async () => {
+  it("holds the opening prompt until the dialogs of a first start are answered @full", async () => {
     const path = join(world.home, ".codex", "config.toml");
     world.write(path, world.read(path).replace(rig.model, "gpt-5.5"));
     const cwd = join(world.home, "new");

@@ -59,7 +59,7 @@ describe("gemini: in particular", () => {
     assert.match((await asked("Which word was it")).raw, /Quince it is/);
   });
 
-  it("does not call a session idle that /resume has opened without a hook", async () => {
+  it("does not call a session idle that /resume has opened without a hook @full", async () => {
     await world.json(["connect", "gemini"]);
     await world.runOutside("The earlier talk");
     const terminal = await world.openOutside();
@@ -201,7 +201,7 @@ describe("gemini: in particular", () => {
     assert.deepEqual([world.read("a.md"), world.read("b.md")], ["Text.", "Text."]);
   });
 
-  it("says in doctor what keeps its hooks from running", async () => {
+  it("says in doctor what keeps its hooks from running @full", async () => {
     await world.json(["connect", "gemini"]);
     const remedies = async () => {
       const { checks } = JSON.parse((await world.cli(["--json", "doctor"])).stdout).find(

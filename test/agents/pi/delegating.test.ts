@@ -20,7 +20,7 @@ const receive = (created: World) => {
 describe("pi: its own view of tasks", () => {
   worldPerTest([piRig], receive);
 
-  it("shows, lists and cancels tasks, starts a hub on Handbell's runtime, and survives /reload and /new", async () => {
+  it("shows, lists and cancels tasks, starts a hub on Handbell's runtime, and survives /reload and /new @full", async () => {
     await world.json(["connect", "pi"]);
     await tasksIn(world, ["--agent", "pi"]).run("A person's job");
     await world.json(["hub", "stop"]);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { piRig as rig } from "../../support/rigs/pi";
@@ -94,6 +94,8 @@ describe("pi: the extension", () => {
 
   it("listens once when both connected and launched, also after /reload and /new", async () => {
     const log = join(world.root, "listeners");
+    // Handbell would take the spy for damage, and mend it.
+    rmSync(join(bundle(), "../contents.json"));
     appendFileSync(
       bundle(),
       `\n{ const { activate } = module.exports;

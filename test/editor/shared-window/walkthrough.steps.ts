@@ -24,7 +24,7 @@ export function walkthroughSteps(currentEditor: () => Workbench) {
     await editor.page
       .frameLocator("iframe.webview")
       .frameLocator("#active-frame")
-      .getByText("Every session, in one tree")
+      .getByText("Every session, in one list")
       .waitFor();
     await editor.screenshot("daily walkthrough");
 

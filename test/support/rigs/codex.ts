@@ -18,12 +18,12 @@ const isPrompt = ({ type, role, content }) =>
 const namesOf = (tools = []) => tools.flatMap((tool) => (tool.tools ? namesOf(tool.tools) : (tool.name ?? tool.type)));
 
 const wire: Wire = {
-  // A script's tools are described in the text of the tool that runs it.
+  // A script's tools are described in the text of the tool that runs it, or else the script must look them up.
   unoffered: ({ name, input }, { tools, raw }) => [
     ...(tools.includes(name.split(".").at(-1)) ? [] : [name]),
     ...[...(name === "exec" ? input : "").matchAll(/\btools\.(\w+)/g)]
       .map(([, tool]) => tool)
-      .filter((tool) => !raw.includes(tool)),
+      .filter((tool) => !raw.includes(tool) && !String(input).includes(`tool.name === "${tool}"`)),
   ],
 
   read(url, raw) {
