@@ -4,7 +4,7 @@ import { availableParallelism, tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { unlinkTemporaryClone } from "./git-install.mjs";
 import { writeLayerRules } from "./layers.mjs";
-import { OLDEST_AGENTS_SUITE, suiteFor } from "./suites.mjs";
+import { OLDEST_AGENTS_SUITE, suiteFor, WINE_SUITE } from "./suites.mjs";
 import {
   desktopEditor,
   electron,
@@ -149,6 +149,7 @@ const jobs = {
     }
     runTests(suiteFor("full", process.platform), env);
     if (namesFiles || process.platform === "win32") return;
+    if (process.platform === "linux") runTests(WINE_SUITE, env);
     console.log("Now with the lowest supported version of each agent.");
     await jobs["test:oldest"]();
   },

@@ -13,7 +13,7 @@ const SUITES = {
   linux: {
     fast: FAST,
     usual: ["editor/*", "conformance/*", "agents/*/*", "installation/*"].map((files) => `test/${files}.test.ts`),
-    full: ["test/{soak,old-agents,windows}/*.test.ts"],
+    full: ["test/{soak,old-agents}/*.test.ts"],
     except: [],
   },
   // Left out: what needs /proc, namespaces, setsid, Debian's sshd or conda-forge's editor.
@@ -49,3 +49,6 @@ export function suiteFor(tier, platform) {
 
 /** What each agent's lowest supported version must pass. */
 export const OLDEST_AGENTS_SUITE = ["test/conformance/*.test.ts", ...NOT_FULL];
+
+/** It runs by itself: beside other tests, Wine is too slow for a hook to find its agent within its two seconds. */
+export const WINE_SUITE = ["test/windows/*.test.ts"];

@@ -79,7 +79,6 @@ describe("the Windows build, under Wine @full", () => {
   });
 
   it("lists, searches and reads rules through its launcher, and Doctor's calls are answered", async () => {
-    await json("hub", "stop");
     const powershell = onDrive("windows/system32/WindowsPowerShell/v1.0/powershell.exe");
     execFileSync("x86_64-w64-mingw32-gcc", [join(__dirname, "list-processes.c"), "-o", powershell, "-lntdll"]);
 
