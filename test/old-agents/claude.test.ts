@@ -42,3 +42,28 @@ describe("Claude Code 2.1.138, which drops a hook's arguments @full", () => {
     assert.deepEqual([world.read("from-answer"), world.read("from-prompt")], [undefined, undefined]);
   });
 });
+
+describe("the lowest Claude Code, whose gate must allow a call before Claude would ask @full", () => {
+  let world: World;
+  worldPerTest([claudeRig], (created) => {
+    world = created;
+    world.env.HANDBELL_CLAUDE_BIN = join(PROJECT, "test/agent-clis/oldest/node_modules/.bin/claude");
+  });
+
+  it("keeps the user's own deny rules in force", async () => {
+    world.write(join(world.home, ".claude/settings.json"), '{"permissions": {"deny": ["Edit(secret.txt)"]}}');
+    const calls = ["secret.txt", "plain.txt"].map((name) => claudeRig.tools.write(join(world.project, name), "x"));
+    world.model.on("Write both", { calls }, { text: "Tried." });
+
+    await tasksIn(world).run("Write both");
+
+    assert.deepEqual([world.read("secret.txt"), world.read("plain.txt")], [undefined, "x"]);
+  });
+
+  it("refuses a task that can write where its hooks may be skipped", async () => {
+    const { code, stderr } = await world.cli(["task", "run", "Write it"], { env: { CLAUDE_CODE_SIMPLE: "1" } });
+
+    assert.match(stderr, /2\.1\.240 may be set up to skip hooks, so it must be updated to 2\.1\.259/);
+    assert.deepEqual([code, world.model.requests], [3, []]);
+  });
+});
