@@ -80,7 +80,9 @@ describe("the Windows build, under Wine @full", () => {
 
   it("lists, searches and reads rules through its launcher, and Doctor's calls are answered", async () => {
     const powershell = onDrive("windows/system32/WindowsPowerShell/v1.0/powershell.exe");
-    execFileSync("x86_64-w64-mingw32-gcc", [join(__dirname, "list-processes.c"), "-o", powershell, "-lntdll"]);
+    execFileSync("x86_64-w64-mingw32-gcc", [join(__dirname, "list-processes.c"), "-o", onDrive("list.exe"), "-lntdll"]);
+    // In one step, since the hub may run it at any moment.
+    renameSync(onDrive("list.exe"), powershell);
 
     assert.partialDeepStrictEqual(await json("sessions"), [{ id: "plum", cwd: "C:\\project", state: "idle" }]);
     assert.equal((await json("search", "plum"))[0].id, "plum");
