@@ -52,6 +52,12 @@ for (const rig of RIGS) {
     const at = (path: string) => join(world.project, path);
     const activity = () => window.request("writeActivity", { folders: [world.project] });
 
+    /** The agent's own word that it asks may come before its dialog, and outlast it. */
+    const showsOptions = () =>
+      window.request("dialog", { id }).catch((error) => {
+        if (!/no list of options/.test(error.message)) throw error;
+      });
+
     /** Runs a turn, and allows whatever the agent asks. Gives each request to the model with the files as they then were. */
     async function turn(prompt: string, watched: string[], ...steps: unknown[][]) {
       const seen = [];
@@ -67,12 +73,12 @@ for (const rig of RIGS) {
           `"${prompt}" to ask or end`,
           async () => {
             const { state } = await window.request("session", { id });
-            return (state === "needs-input" || (seen.length > steps.length && state === "ready")) && state;
+            const isOver = seen.length > steps.length && state === "ready";
+            return (isOver || (state === "needs-input" && (await showsOptions()))) && state;
           },
           async () => (await window.request("output", { id })).text,
         );
       while ((await nextPause()) === "needs-input") {
-        await window.request("dialog", { id });
         questions++;
         await window.request("answer", { id, option: "1" });
       }
@@ -145,7 +151,12 @@ for (const rig of RIGS) {
 
       assert.equal(timesIn(world.model.requestsFor("Take it over")[0].raw, "RULE-FOR-EVERYTHING"), 1);
       assert.deepEqual(whenHeld, [true, true, "changed\n"]);
-      assert.deepEqual([task.state, task.denied, world.read("src/old.ts")], ["completed", [], "taken over\n"]);
+      assert.deepEqual(
+        [task.state, task.denied, world.read("src/old.ts")],
+        rig.tasks.cannotLeaveSandbox
+          ? ["completed", [{ tool: "edit" }], "changed\n"]
+          : ["completed", [], "taken over\n"],
+      );
     });
 
     it(`waits for a review past a hook's usual time, and passes on the user's note${fullTierUnless(rig === RIGS[0])}`, async () => {

@@ -119,7 +119,7 @@ for (const rig of RIGS) {
 
         assert.deepEqual(
           [resumed.response, world.read("wanted.txt")?.trim(), resumed.denied.length],
-          rig.tasks.editsOnlyWithShell ? ["Written.", undefined, 1] : ["Written.", "yes", 0],
+          rig.tasks.cannotLeaveSandbox ? ["Written.", undefined, 1] : ["Written.", "yes", 0],
         );
       });
 

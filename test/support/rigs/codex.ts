@@ -164,7 +164,7 @@ text(await tools[name](${JSON.stringify(input)}));`),
       writeFileSync(join(home, ".codex", "rules", "default.rules"), rules.join(""));
     },
     modes: ["process"],
-    editsOnlyWithShell: ARE_OLDEST_AGENTS,
+    cannotLeaveSandbox: ARE_OLDEST_AGENTS,
     enforcesShellPatterns: true,
     asksBeforeShell: false,
   },

@@ -69,8 +69,8 @@ export interface Rig {
     /** The modes that tasks can run in, the default first. */
     modes: string[];
     /** Otherwise a definition with shell patterns is refused. */
-    /** A task with no shell is denied its edits too. */
-    editsOnlyWithShell?: boolean;
+    /** An edit is denied wherever the sandbox is read-only, even if the policy allows it. */
+    cannotLeaveSandbox?: boolean;
     enforcesShellPatterns: boolean;
     /** With the user's plain settings, a shell command that would need approval is denied. */
     asksBeforeShell: boolean;
