@@ -31,10 +31,12 @@ int main(void) {
     HANDLE process = OpenProcess(PROCESS_QUERY_INFORMATION | PROCESS_VM_READ, FALSE, entry.th32ProcessID);
     long long times[4];
     FILETIME *time = (FILETIME *)times;
-    if (!process || !GetProcessTimes(process, time, time + 1, time + 2, time + 3)) continue;
+    // Wine lists a process before it has a command line or its true start time.
+    int length = process ? readCommandLine(process) : 0;
+    if (length == 0 || !GetProcessTimes(process, time, time + 1, time + 2, time + 3)) continue;
     printf("%s{\"ProcessId\":%lu,\"ParentProcessId\":%lu,\"Created\":%lld,\"CommandLine\":\"", separator,
            entry.th32ProcessID, entry.th32ParentProcessID, (times[0] - UNIX_EPOCH_IN_TICKS) / TICKS_PER_MILLISECOND);
-    for (int index = 0, length = readCommandLine(process); index < length; index++) printf("\\u%04x", command[index]);
+    for (int index = 0; index < length; index++) printf("\\u%04x", command[index]);
     printf("\"}");
     separator = ",";
   }
