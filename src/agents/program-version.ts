@@ -46,6 +46,6 @@ export async function askForVersion(program: Program, env: Environment): Promise
 }
 
 /** A program that does not tell its version is taken to be current. */
-export function isAtLeast({ version }: Program, wanted: string): boolean {
+export function isAtLeast({ version }: Pick<Program, "version">, wanted: string): boolean {
   return version === undefined || compareVersions(version, wanted) >= 0;
 }

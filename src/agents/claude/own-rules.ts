@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { foldersUpFrom, isInside, readText } from "../../platform/files";
-import type { Fields } from "../../platform/json";
-import { compareVersions } from "../../platform/versions";
 import type { ContextDialect } from "../context-hooks";
 import { isTakenInBy } from "../own-rules";
+import { isAtLeast } from "../program-version";
 import { versionRunning } from "./registry";
 
 const READS_AGENTS_MD = "2.1.277";
@@ -19,10 +18,8 @@ export const loadsItself: ContextDialect["loadsItself"] = (rule, { folder, occas
   // It falls back on AGENTS.md only in a project that has no CLAUDE.md.
   const hasOwn = (at: string) => ["CLAUDE.md", "CLAUDE.local.md"].some((name) => existsSync(join(at, name)));
   const isInProject = existsSync(join(folder, ".claude", "CLAUDE.md")) || foldersUpFrom(folder).some(hasOwn);
-  return isTakenInBy("CLAUDE.md", rule) || (!(isInProject || hasOwn(rule.base)) && knowsAgentsMd(payload));
+  return (
+    isTakenInBy("CLAUDE.md", rule) ||
+    (!(isInProject || hasOwn(rule.base)) && isAtLeast({ version: versionRunning(payload) }, READS_AGENTS_MD))
+  );
 };
-
-function knowsAgentsMd(payload: Fields): boolean {
-  const version = versionRunning(payload);
-  return version === undefined || compareVersions(version, READS_AGENTS_MD) >= 0;
-}

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod";
 import { backgroundEnvironment, ownEnvironment } from "../../platform/environment";
+import { HOW_TO_REPAIR } from "../../platform/installation/integrity";
 import { currentRuntime } from "../../platform/installation/runtime";
 import type { StateFolder } from "../../platform/state-folder";
 import { AGENT_TOOLS, type AgentTool, TASK_TOOLS } from "../../protocol/agent-tools";
@@ -55,10 +56,7 @@ export async function connect(state: StateFolder): Promise<HubClient> {
   const running = await runningHub(state);
   if (running) return running;
   const runtime = currentRuntime(state);
-  if (!runtime)
-    throw new Error(
-      `Handbell's files are missing from ${state.file("runtime")}. Reload the editor's window to install them again.`,
-    );
+  if (!runtime) throw new Error(`Handbell's files are missing from ${state.file("runtime")}. ${HOW_TO_REPAIR}`);
   const options = { cwd: runtime.folder, env: backgroundEnvironment(state.path), windowsHide: true };
   await promisify(execFile)(runtime.executable, [join(runtime.folder, "cli.js"), "hub", "status"], options);
   const started = await runningHub(state);
