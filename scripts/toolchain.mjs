@@ -139,6 +139,8 @@ export function installSystemPrograms({ withWine = false } = {}) {
     ...(process.platform === "linux" && {
       "chromium-headless-shell": findChromium(),
       "openssh-server": existsSync("/usr/sbin/sshd"),
+      // Electron is linked to it, even where it opens no window.
+      "libgtk-3-0": spawnSync("/sbin/ldconfig", ["-p"], { encoding: "utf8" }).stdout?.includes("libgtk-3.so.0") ?? true,
     }),
     ...(withWine && {
       wine: onPath("wine"),
