@@ -38,6 +38,19 @@ describe("the installed VSIX, as a new user meets it", () => {
     assert.equal(world.read(join(world.home, ".claude/skills/handbell/hooks/hooks.json")), undefined);
   });
 
+  it("says what to do when a command has nothing to choose from", async () => {
+    for (const [command, variant, message] of [
+      ["Go to Session or Task…", undefined, "There is no session or task for this yet. Start one"],
+      ["Adopt, Resume or Fork Session…", "Adopt:", "no closed session. Run Handbell: New Session…"],
+      ["Show Output, Result or Log…", "The result", "no such task yet. Run Handbell: Spawn Subagent…"],
+      ["Review, Apply or Discard Worktree…", "Discard", "There is no worktree yet. Spawn a subagent"],
+    ]) {
+      await editor.command(`Handbell: ${command}`, variant);
+      await editor.toast(message).locator(".codicon-info").waitFor();
+    }
+    await editor.clearToasts();
+  });
+
   it("lists a session that was started outside, and refuses to adopt it while it is live", async () => {
     await furnishSample(world);
     world.model.on(TITLE, { text: "Refunds reverse a line of the cart." });

@@ -1,11 +1,10 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { HandbellError } from "../../platform/errors";
 import { age, count } from "../../platform/text";
 import { describeApplication, describeLoss, listFiles } from "../../protocol/worktree";
 import { type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { pick } from "../pickers";
+import { nothingToChoose, pick } from "../pickers";
 
 /** A row of either tree, or an id. */
 type Target = string | { worktree?: string } | undefined;
@@ -18,8 +17,7 @@ export function worktreeCommands({ hub, documents }: EditorServices): CommandTab
     if (given) return given;
     const worktrees = await hub.request("worktrees", {});
     if (worktrees.length === 0)
-      throw new HandbellError(
-        "usage",
+      throw nothingToChoose(
         "There is no worktree yet. Spawn a subagent or start a session, and choose a worktree of its own.",
       );
     const choices = worktrees.map(({ id, label, checkout, createdAt }) => ({
