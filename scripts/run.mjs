@@ -4,6 +4,7 @@ import { availableParallelism, tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { unlinkTemporaryClone } from "./git-install.mjs";
 import { writeLayerRules } from "./layers.mjs";
+import { writePackagedManual } from "./packaged-manual.mjs";
 import { OLDEST_AGENTS_SUITE, suiteFor, WINE_SUITE } from "./suites.mjs";
 import {
   desktopEditor,
@@ -44,7 +45,7 @@ function build(target = HERE) {
 
 function pack(target = HERE) {
   build(target);
-  const flags = ["--no-dependencies", "--allow-missing-repository", "--no-rewrite-relative-links"];
+  const flags = ["--no-dependencies", "--allow-missing-repository", "--readme-path", writePackagedManual(ROOT)];
   runTool("@vscode/vsce", "vsce", ["package", ...flags, "--target", target, "--out", vsixFor(target)]);
 }
 

@@ -12,6 +12,14 @@ export function welcomeCommands({ hub, context }: EditorServices): CommandTable 
     getStarted: () =>
       vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`),
 
+    openManual: () => {
+      const uri = vscode.Uri.joinPath(context.extensionUri, "dist/manual/README.md");
+      // The preview belongs to a built-in extension, which may be disabled.
+      return vscode.commands
+        .executeCommand("markdown.showPreview", uri)
+        .then(undefined, () => vscode.window.showTextDocument(uri));
+    },
+
     // While the walkthrough is in front, there is no open file for a rule to be about.
     addRuleForFile: async () => {
       const defaultUri = vscode.workspace.workspaceFolders?.[0]?.uri;

@@ -25,7 +25,7 @@ export interface Runtime extends Build {
   spareExecutables: string[];
 }
 
-const NOT_COPIED = ["extension.js", "uninstall.js", "page"];
+const NOT_COPIED = ["extension.js", "uninstall.js", "page", "manual"];
 
 export function isNewer(a: Build, b: Build): boolean {
   return (compareVersions(a.version, b.version) || a.builtAt - b.builtAt) > 0;
