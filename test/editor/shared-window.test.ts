@@ -6,6 +6,7 @@ import { recordEachStep } from "../support/steps";
 import { Workbench } from "../support/workbench";
 import { type World, worldForSteps } from "../support/world";
 import { marksSteps } from "./shared-window/marks.steps";
+import { paletteSteps } from "./shared-window/palette.steps";
 import { permissionsSteps } from "./shared-window/permissions.steps";
 import { sendingSteps } from "./shared-window/sending.steps";
 import { walkthroughSteps } from "./shared-window/walkthrough.steps";
@@ -27,6 +28,6 @@ describe("the installed VSIX, one feature after another", () => {
   });
   recordEachStep("shared window", () => editor);
 
-  for (const steps of [walkthroughSteps, marksSteps, permissionsSteps, sendingSteps, worktreesSteps])
+  for (const steps of [walkthroughSteps, marksSteps, permissionsSteps, sendingSteps, worktreesSteps, paletteSteps])
     steps(() => editor);
 });
