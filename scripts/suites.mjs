@@ -23,6 +23,7 @@ const SUITES = {
     full: [],
     except: [
       "test/hub/faults.test.ts",
+      "test/checkout/real-faults.test.ts",
       "test/sessions/awkward-conditions.test.ts",
       "test/platform/{other-users,runtime}.test.ts",
       "test/agents/claude/{delegating,managed}.test.ts",

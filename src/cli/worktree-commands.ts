@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { age } from "../platform/text";
-import { describeApplication } from "../protocol/worktree";
+import { age, localTime } from "../platform/text";
+import { describeApplication, howToRestore, SAVED_DAYS } from "../protocol/worktree";
 import { withHub } from "./hub-access";
 import { print, shortPath, table } from "./output";
 
@@ -12,18 +12,8 @@ export function addWorktreeCommands(program: Command): void {
   worktree
     .command("list")
     .description("list those that have been neither applied nor discarded, newest first")
-    .action(async (_, command: Command) => {
-      const worktrees = await withHub((hub) => hub.request("worktrees", {}));
-      const rows = worktrees.map(({ id, createdAt, checkout, label }) => [
-        id,
-        age(createdAt),
-        shortPath(checkout),
-        label,
-      ]);
-      print(command, worktrees, () =>
-        rows.length > 0 ? table(["ID", "AGE", "FROM", "MADE FOR"], rows) : "No worktrees.",
-      );
-    });
+    .option("--removed", "list those that can be restored instead")
+    .action(({ removed }, command: Command) => (removed ? listRemoved(command) : listOpen(command)));
 
   targeted("diff", "print what has changed in it").action(async (id: string, _, command: Command) =>
     print(command, await withHub((hub) => hub.request("worktreeDiff", { id })), ({ diff }) => diff.replace(/\n$/, "")),
@@ -35,13 +25,36 @@ export function addWorktreeCommands(program: Command): void {
       print(command, await withHub((hub) => hub.request("applyWorktree", { id, withConflicts })), describeApplication),
     );
 
-  targeted("discard", "delete it")
+  targeted("discard", "remove it without applying it")
     .option("--force", "even if it holds work that has not been applied")
     .action(async (id: string, { force }, command: Command) =>
       print(
         command,
         await withHub((hub) => hub.request("discardWorktree", { id, force })),
-        (gone) => `Discarded ${gone.id}.`,
+        (gone) => `Discarded ${gone.id}. ${howToRestore(gone.id)}`,
       ),
     );
+
+  targeted("restore", `bring it back, up to ${SAVED_DAYS} days after it was applied or discarded`).action(
+    async (id: string, _, command: Command) =>
+      print(
+        command,
+        await withHub((hub) => hub.request("restoreWorktree", { id })),
+        (back) => `The worktree ${back.id} is in ${back.path}.`,
+      ),
+  );
+}
+
+async function listOpen(command: Command): Promise<void> {
+  const worktrees = await withHub((hub) => hub.request("worktrees", {}));
+  const rows = worktrees.map(({ id, createdAt, checkout, label }) => [id, age(createdAt), shortPath(checkout), label]);
+  print(command, worktrees, () => (rows.length > 0 ? table(["ID", "AGE", "FROM", "MADE FOR"], rows) : "No worktrees."));
+}
+
+async function listRemoved(command: Command): Promise<void> {
+  const worktrees = await withHub((hub) => hub.request("removedWorktrees", {}));
+  const rows = worktrees.map((one) => [one.id, localTime(one.restorableUntil), shortPath(one.checkout), one.label]);
+  print(command, worktrees, () =>
+    rows.length > 0 ? table(["ID", "SAVED UNTIL", "FROM", "MADE FOR"], rows) : "No worktrees to restore.",
+  );
 }

@@ -59,6 +59,7 @@ export const JOBS_WITH_VARIANTS: Record<string, Record<string, string>> = {
     "Show its changes": "showWorktreeDiff",
     "Apply its changes to my files": "applyWorktree",
     "Discard it": "discardWorktree",
+    "Restore one that was applied or discarded": "restoreWorktree",
   },
   chooseRuleFile: { "For the open file": "addRule", "For another file": "addRuleForFile" },
   chooseWriteChecks: {

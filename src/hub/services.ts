@@ -1,5 +1,7 @@
+import { WorktreeGate } from "../checkout/worktrees/gate";
 import { WorktreeRecords } from "../checkout/worktrees/records";
 import { Worktrees } from "../checkout/worktrees/worktrees";
+import { CheckoutWriter } from "../checkout/writing/checkout-writer";
 import { Holds } from "../context/holds";
 import { Ledger } from "../context/ledger";
 import { Rulebook } from "../context/rules/rulebook";
@@ -59,10 +61,14 @@ export function createServices(state: StateFolder, log: Log) {
 
   // What acts.
   const questions = new Questions(windows);
-  const adoption = new Adoption(state, tracker, listing);
-  const worktrees = new Worktrees(worktreeRecords, (id) =>
-    occupantOf(id, { tracker, listing, taskRecords, worktreeRecords }),
-  );
+  const gate = new WorktreeGate(worktreeRecords);
+  const adoption = new Adoption(state, tracker, listing, gate);
+  const worktrees = new Worktrees(worktreeRecords, {
+    writer: new CheckoutWriter(state, log),
+    gate,
+    occupantOf: (id) => occupantOf(id, { tracker, listing, taskRecords, worktreeRecords }),
+    log,
+  });
   const holds = new Holds({
     state,
     rulebook,

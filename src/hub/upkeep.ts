@@ -1,3 +1,4 @@
+import { ownEnvironment } from "../platform/environment";
 import { configOrDefaults } from "../protocol/config";
 import type { Services } from "./services";
 
@@ -21,15 +22,17 @@ export function passOnChanges(services: Services): void {
     windows.tellOfEnd(task);
     tracker.refresh().catch((error) => log("Could not look at sessions", error));
   });
-  worktrees.removals.on((id) => {
-    tasks.forgetWorktree(id);
+  worktrees.comingsAndGoings.on(({ id, path, isRemoved }) => {
+    if (isRemoved) tasks.forgetWorktree(id);
+    else tasks.rememberWorktree(id, path);
     windows.announce("sessions");
   });
 }
 
 /** Drops what belongs to turns that are over, and to tasks that are old. */
-export function startTidying({ state, tasks, followUps, holds }: Services): void {
+export function startTidying({ state, tasks, followUps, holds, worktrees }: Services): void {
   const prune = () => {
+    void worktrees.tidy(ownEnvironment());
     const { config, problems } = configOrDefaults(state);
     // The default must not stand in for a longer time in settings that cannot be read.
     if (problems.length > 0) return;

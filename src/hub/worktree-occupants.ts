@@ -18,9 +18,10 @@ export async function occupantOf(
   { tracker, listing, taskRecords, worktreeRecords }: Dependencies,
 ): Promise<Occupant | undefined> {
   await tracker.refresh({ fresh: true });
-  const unfinished = taskRecords.inWorktree(id).find(({ task }) => !hasEnded(task.state));
+  const isInside = ({ cwd }: { cwd?: string }) => cwd !== undefined && worktreeRecords.reachedBy(cwd)?.id === id;
+  const unfinished = [...taskRecords.all.values()].find(({ task }) => !hasEnded(task.state) && isInside(task));
   if (unfinished) return { description: `The task ${unfinished.task.id}`, isWorking: true };
-  const open = [...tracker.live.values()].filter(({ cwd }) => worktreeRecords.openIdAt(cwd) === id);
+  const open = [...tracker.live.values()].filter(isInside);
   const session = open.find(({ state }) => state !== "ready") ?? open[0];
   return session && { description: `"${listing.describe(session).title}"`, isWorking: session.state !== "ready" };
 }

@@ -12,6 +12,10 @@ const SETTINGS = [
   "core.fsmonitor=false",
   "core.splitIndex=false",
   "submodule.recurse=false",
+  // Each of these could make git take a changed file for an unchanged one.
+  "core.ignoreStat=false",
+  "core.trustctime=true",
+  "core.checkStat=default",
 ];
 
 interface Options {
@@ -32,6 +36,7 @@ export class Git {
     return new Git(folder, {
       ...withoutVariables(env, LOCATING_VARIABLES),
       GIT_OPTIONAL_LOCKS: "0",
+      GIT_LITERAL_PATHSPECS: "0",
       GIT_TERMINAL_PROMPT: "0",
     });
   }
@@ -70,20 +75,16 @@ export class Git {
     return (await this.run(args, options)).split("\0").filter(Boolean);
   }
 
+  /** For a command that reads what `-z` prints. With no entries, it is not run. */
+  async feed(args: string[], entries: string[], options?: Options): Promise<void> {
+    if (entries.length === 0) return;
+    await this.run(args, { ...options, input: entries.map((entry) => `${entry}\0`).join("") });
+  }
+
   /** A commit on no branch. Its date is fixed, so the same content gives the same id. */
-  commit(tree: string, parent: string): Promise<string> {
-    const identity = Object.entries({ NAME: "Handbell", EMAIL: "handbell@localhost", DATE: "2000-01-01T00:00:00Z" });
-    const variables = ["AUTHOR", "COMMITTER"].flatMap((role) =>
-      identity.map(([key, value]) => [`GIT_${role}_${key}`, value]),
-    );
-    return this.with(Object.fromEntries(variables)).line([
-      "commit-tree",
-      "--no-gpg-sign",
-      "-p",
-      parent,
-      "-m",
-      "Snapshot",
-      tree,
-    ]);
+  commit(tree: string, parents: string[], message = "Snapshot"): Promise<string> {
+    const people = ["author", "committer"].map((role) => `${role} Handbell <handbell@localhost> 946684800 +0000`);
+    const lines = [`tree ${tree}`, ...parents.map((parent) => `parent ${parent}`), ...people, "", message, ""];
+    return this.line(["hash-object", "-t", "commit", "-w", "--stdin"], { input: lines.join("\n") });
   }
 }

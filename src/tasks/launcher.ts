@@ -198,7 +198,11 @@ export class Launcher {
     });
   }
 
-  private async queue(
+  private queue(by: Delegator, draft: Draft): Promise<Task> {
+    return this.services.worktrees.gate.whileStartingIn(draft.cwd, () => this.prepareAndQueue(by, draft));
+  }
+
+  private async prepareAndQueue(
     by: Delegator,
     { agent, plan, mode, confinement = [], transcript, usedBefore, ...draft }: Draft,
   ): Promise<Task> {

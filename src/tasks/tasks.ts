@@ -5,7 +5,7 @@ import type { Headless } from "../agents/headless";
 import type { KeeperClient } from "../keeper/client";
 import { HandbellError } from "../platform/errors";
 import { Emitter } from "../platform/events";
-import { writeIfChanged } from "../platform/files";
+import { isInside, writeIfChanged } from "../platform/files";
 import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import type { Config } from "../protocol/config";
@@ -161,6 +161,15 @@ export class Tasks {
   forgetWorktree(id: string): void {
     for (const record of this.records.inWorktree(id)) {
       record.task.worktree = undefined;
+      this.records.save(record);
+    }
+    this.changes.fire();
+  }
+
+  rememberWorktree(id: string, path: string): void {
+    for (const record of this.records.all.values()) {
+      if (record.task.host || !isInside(path, record.task.cwd)) continue;
+      record.task.worktree = id;
       this.records.save(record);
     }
     this.changes.fire();

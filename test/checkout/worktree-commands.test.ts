@@ -37,6 +37,11 @@ describe("worktrees on the command line", () => {
     await refuses(["worktree", "discard", task.id], 3, /README.md[\s\S]*--force/);
     await world.json(["worktree", "discard", task.id, "--force"]);
     assert.equal(world.read("README.md"), "Mine\n");
+    const [removed] = await world.json(["worktree", "list", "--removed"]);
+    assert.equal(Date.parse(removed.restorableUntil) - Date.parse(removed.removedAt), 14 * 86_400_000);
+    assert.equal((await world.json(["worktree", "restore", task.id])).id, removed.id);
+    assert.equal(world.read(join(task.cwd, "README.md")), "Theirs\n");
+    assert.equal((await tasks.status(task.id)).worktree, removed.id);
 
     const again = await world.json(["task", "retry", task.id]);
     assert.equal(world.read(join(again.cwd, "README.md")), "A project\n");
@@ -56,7 +61,7 @@ describe("worktrees on the command line", () => {
     await world.screenShows(id, "Nothing is scripted");
     await world.session({ id, state: "ready", worktree });
     world.write(join(cwd, "new.txt"), "new");
-    for (const deed of ["apply", "discard"])
+    for (const deed of ["apply", "discard", "restore"])
       await refuses(["worktree", deed, id], 3, /Only a person/, { HANDBELL_LAUNCH: owner.keeper });
 
     assert.match((await world.json(["worktree", "apply", id])).kept, /is open in it/);

@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import {
   existsSync,
   mkdirSync,
@@ -10,56 +9,21 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
-import { WorktreeRecords } from "../../src/checkout/worktrees/records";
-import { Worktrees } from "../../src/checkout/worktrees/worktrees";
-import { StateFolder } from "../../src/platform/state-folder";
-import { scratchFolderPerTest } from "../support/scratch";
-
-const LINES = ["one", "two", "three", "four", "five", "six", "seven", ""].join("\n");
+import { join } from "node:path";
+import { LINES, type Project, projectPerTest, write } from "./project";
 
 describe("a worktree", () => {
-  const scratch = scratchFolderPerTest();
-  let occupant;
-  const reopened = () => {
-    occupant = undefined;
-    return new Worktrees(new WorktreeRecords(new StateFolder(join(scratch.path, "state"))), async () => occupant);
-  };
+  let project: Project;
   let [checkout, twin, id] = ["", "", ""];
-  let env;
-  let worktrees: Worktrees;
-  const git = (cwd: string, ...args: string[]) =>
-    execFileSync("git", ["-c", "user.name=U", "-c", "user.email=u@example.com", ...args], {
-      cwd,
-      env,
-      encoding: "utf8",
-    });
-  const write = (folder: string, files: Record<string, string | Buffer>) => {
-    for (const [name, content] of Object.entries(files)) {
-      mkdirSync(dirname(join(folder, name)), { recursive: true });
-      writeFileSync(join(folder, name), content);
-    }
-  };
-  const read = (name: string) => readFileSync(join(checkout, name), "utf8");
-  const open = (folder = checkout) => worktrees.launchIn(folder, { label: "Job", env }, async (cwd) => cwd);
-
-  beforeEach(async () => {
-    checkout = join(scratch.path, "my project");
-    env = { HOME: scratch.path, PATH: "/usr/bin:/bin" };
-    write(checkout, {
-      "a.txt": LINES,
-      "old.txt": "old\n",
-      "sub/b.txt": "b\n",
-      "logo.bin": "\0a",
-      ".gitignore": "*.env\nout\n",
-    });
-    git(checkout, "init", "-q", "-b", "main");
-    git(checkout, "add", ".");
-    git(checkout, "commit", "-qm", "First");
-    worktrees = reopened();
-    twin = await open();
-    id = worktrees.records.openIdAt(twin);
+  let env: Project["env"];
+  let worktrees: Project["worktrees"];
+  const scratch = projectPerTest((made) => {
+    project = made;
+    ({ checkout, twin, id, env, worktrees } = made);
   });
+  const git = (cwd: string, ...args: string[]) => project.git(cwd, ...args);
+  const read = (name: string) => project.read(name);
+  const open = (folder = checkout) => worktrees.launchIn(folder, { label: "Job", env }, async (cwd) => cwd);
 
   it("brings back every kind of change, merged with uncommitted work, and leaves the index and branches alone", async () => {
     write(twin, { "a.txt": LINES.replace("one", "ONE"), "--odd ü\n*.txt": "odd", "logo.bin": "\0b" });
@@ -70,7 +34,7 @@ describe("a worktree", () => {
     symlinkSync("a.txt", join(twin, "link"));
     write(checkout, { "a.txt": LINES.replace("seven", "SEVEN"), "mine.txt": "mine" });
     git(checkout, "add", "mine.txt");
-    const before = git(checkout, "ls-files", "--stage") + git(checkout, "for-each-ref");
+    const before = git(checkout, "ls-files", "--stage") + git(checkout, "for-each-ref", "refs/heads");
     assert.match(await worktrees.diff(id, env), /rename to new.txt/);
 
     const { kept, conflicts } = await worktrees.apply(id, env, {});
@@ -87,7 +51,7 @@ describe("a worktree", () => {
     assert.ok(statSync(join(checkout, "sub")).mode & 0o100);
     assert.equal(readlinkSync(join(checkout, "link")), "a.txt");
     assert.deepEqual([existsSync(join(checkout, "old.txt")), existsSync(twin)], [false, false]);
-    assert.equal(git(checkout, "ls-files", "--stage") + git(checkout, "for-each-ref"), before);
+    assert.equal(git(checkout, "ls-files", "--stage") + git(checkout, "for-each-ref", "refs/heads"), before);
     assert.equal(git(checkout, "worktree", "list").trim().split("\n").length, 1);
     await assert.rejects(worktrees.apply(id, env, {}), /has been applied or discarded/);
   });
@@ -137,15 +101,26 @@ describe("a worktree", () => {
     assert.match((await worktrees.apply(id, env, {})).kept, /git ignores, such as out\//);
     write(twin, { "a.txt": "second\n" });
     git(checkout, "gc", "-q", "--prune=now");
-    worktrees = reopened();
-    occupant = { description: "It", isWorking: true };
+    worktrees = await project.restart();
+    project.occupant = { description: "It", isWorking: true };
     await assert.rejects(worktrees.apply(id, env, {}), /still at work/);
-    occupant = { description: "It", isWorking: false };
+    project.occupant = { description: "It", isWorking: false };
 
     assert.equal((await worktrees.apply(id, env, {})).kept, "It is open in it");
 
     assert.equal(read("a.txt"), "second\n");
     await assert.rejects(worktrees.discard(id, env, { force: true }), /still runs/);
+  });
+
+  it("is neither applied nor discarded while something starts in it, by whatever path", async () => {
+    symlinkSync(twin, join(scratch.path, "shortcut"));
+
+    await worktrees.gate.whileStartingIn(join(scratch.path, "shortcut/sub"), async () => {
+      await assert.rejects(project.apply(), /is starting in this worktree/);
+      await assert.rejects(project.discard(), /is starting in this worktree/);
+    });
+
+    assert.equal((await project.apply()).kept, undefined);
   });
 
   it("discards work only by force, and only what was shown", async () => {
@@ -175,7 +150,7 @@ describe("a worktree", () => {
     await worktrees.discard(other, env, { force: true });
 
     assert.equal(read("sub/b.txt"), "changed");
-    assert.deepEqual([existsSync(join(scratch.path, "ran")), existsSync(env.GIT_INDEX_FILE)], [false, false]);
+    assert.deepEqual([existsSync(join(scratch.path, "ran")), existsSync(join(scratch.path, "index"))], [false, false]);
   });
 
   it("says why it cannot be made or applied, and leaves nothing behind", async () => {

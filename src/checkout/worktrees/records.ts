@@ -1,7 +1,8 @@
 import { join, relative, sep } from "node:path";
 import * as z from "zod";
-import { entriesOf, peekJson, writeJson } from "../../platform/files";
+import { entriesOf, peekJson, realPath, writeJson } from "../../platform/files";
 import type { StateFolder } from "../../platform/state-folder";
+import type { Worktree } from "../../protocol/worktree";
 
 const stored = z.looseObject({
   format: z.literal(1),
@@ -16,6 +17,8 @@ const stored = z.looseObject({
   base: z.string(),
   /** The record stays, so that its sessions are still listed with their project. */
   isRemoved: z.boolean().optional(),
+  /** Set for as long as what it held is saved. */
+  removedAt: z.string().optional(),
 });
 
 /** `worktrees/ID/worktree.json`, beside the worktree itself. */
@@ -33,11 +36,13 @@ export class WorktreeRecords {
     }
   }
 
+  get all(): WorktreeRecord[] {
+    return [...this.byId.values()];
+  }
+
   /** Newest first. */
   get open(): WorktreeRecord[] {
-    return [...this.byId.values()]
-      .filter(({ isRemoved }) => !isRemoved)
-      .sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+    return this.all.filter(({ isRemoved }) => !isRemoved).sort((a, b) => b.createdAt.localeCompare(a.createdAt));
   }
 
   get(id: string): WorktreeRecord | undefined {
@@ -50,6 +55,11 @@ export class WorktreeRecords {
     return folder?.startsWith(root) ? this.byId.get(relative(root, folder).split(sep)[0] ?? "") : undefined;
   }
 
+  /** As `holding`, but it asks the disk, and so sees through symbolic links. */
+  reachedBy(folder: string): WorktreeRecord | undefined {
+    return this.holding(join(this.root, relative(realPath(this.root), realPath(folder))));
+  }
+
   openIdAt(folder: string | undefined): string | undefined {
     const record = this.holding(folder);
     return record?.isRemoved ? undefined : record?.id;
@@ -59,8 +69,18 @@ export class WorktreeRecords {
     return join(this.root, id, ...parts);
   }
 
-  save(record: WorktreeRecord): void {
+  /** In a folder next to the worktree's, where no name of a project can clash with it. */
+  beside(id: string, purpose: "saved" | "scratch", ...parts: string[]): string {
+    return this.file(`${id}.${purpose}`, ...parts);
+  }
+
+  save(record: WorktreeRecord): WorktreeRecord {
     writeJson(this.file(record.id, "worktree.json"), record);
     this.byId.set(record.id, record);
+    return record;
   }
+}
+
+export function summaryOf({ id, label, path, checkout, createdAt }: WorktreeRecord): Worktree {
+  return { id, label, path, checkout, createdAt };
 }

@@ -1,29 +1,31 @@
-import { createHash, randomBytes } from "node:crypto";
-import { mkdirSync } from "node:fs";
-import { cp, rm } from "node:fs/promises";
-import { basename, join, relative } from "node:path";
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { join, relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Environment } from "../../platform/environment";
-import { HandbellError } from "../../platform/errors";
-import { Emitter } from "../../platform/events";
+import { HandbellError, messageOf } from "../../platform/errors";
 import { isFolder, makePrivateFolder, realPath } from "../../platform/files";
 import { Git } from "../../platform/git";
+import type { Log } from "../../platform/log";
 import { checkoutOf } from "../../platform/repository";
 import { KeyedQueue } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
-import { compareVersions } from "../../platform/versions";
 import {
   type Application,
   describeLoss,
+  howToRestore,
   listFiles,
+  type RemovedWorktree,
+  SAVED_DAYS,
   type Worktree,
   type WorktreeChanges,
 } from "../../protocol/worktree";
-import { mergeInto } from "../merge";
-import type { WorktreeRecord, WorktreeRecords } from "./records";
-
-/** The first with `merge-tree --write-tree`. */
-const OLDEST_GIT = "2.38";
-const NESTED_REPOSITORY_MODE = "160000";
+import { deleteOwnFolder } from "../deleting";
+import type { CheckoutWriter } from "../writing/checkout-writer";
+import { keepCommits } from "./commits";
+import type { WorktreeGate } from "./gate";
+import { savedUntil, WorktreeLifecycle } from "./lifecycle";
+import { summaryOf, type WorktreeRecord, type WorktreeRecords } from "./records";
+import { type Contents, contentsOf, type Survey, snapshotOf, surveyOf } from "./survey";
 
 /** A task or session that runs in a worktree. */
 export interface Occupant {
@@ -31,15 +33,47 @@ export interface Occupant {
   isWorking: boolean;
 }
 
+interface Dependencies {
+  writer: CheckoutWriter;
+  gate: WorktreeGate;
+  occupantOf(id: string): Promise<Occupant | undefined>;
+  log: Log;
+}
+
+/** `scratch` is an empty folder that no earlier step has used, so it has no lock that one left. */
+type Job<Result> = (record: WorktreeRecord, scratch: string) => Promise<Result>;
+
 /** Gives a task or session a git worktree of its own, and brings what it did there back. */
 export class Worktrees {
-  readonly removals = new Emitter<string>();
   private readonly queue = new KeyedQueue();
+  private readonly lifecycle: WorktreeLifecycle;
 
   constructor(
     readonly records: WorktreeRecords,
-    private readonly occupantOf: (id: string) => Promise<Occupant | undefined>,
-  ) {}
+    private readonly dependencies: Dependencies,
+  ) {
+    this.lifecycle = new WorktreeLifecycle(records, dependencies.log);
+  }
+
+  get gate(): WorktreeGate {
+    return this.dependencies.gate;
+  }
+
+  get comingsAndGoings() {
+    return this.lifecycle.changes;
+  }
+
+  /** The last to be removed comes first. */
+  get restorable(): RemovedWorktree[] {
+    return this.records.all
+      .filter((record) => this.lifecycle.isRestorable(record))
+      .sort((a, b) => savedUntil(b) - savedUntil(a))
+      .map((record) => ({
+        ...summaryOf(record),
+        removedAt: record.removedAt ?? "",
+        restorableUntil: new Date(savedUntil(record)).toISOString(),
+      }));
+  }
 
   /** Makes a worktree at the checkout's last commit and launches something in its twin of `folder`. If that fails, it goes again. */
   async launchIn<Result>(
@@ -54,194 +88,180 @@ export class Worktrees {
         "usage",
         `${folder} is not in a git repository, so it can have no worktree. Run "git init" there, or work without a worktree.`,
       );
-    const git = Git.in(checkout, env);
-    const version = /\d[\d.]*/.exec(await git.line(["version"]))?.[0] ?? "";
-    if (compareVersions(version, OLDEST_GIT) < 0)
-      throw new HandbellError(
-        "usage",
-        `Worktrees need git ${OLDEST_GIT} or later, and this is ${version}. Update git.`,
-      );
-    const base = await git.line(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"], { tolerate: 1 });
-    if (!base)
-      throw new HandbellError(
-        "usage",
-        `${checkout} has no commit yet, which a worktree would start from. Make a commit first.`,
-      );
-
-    const id = `w-${randomBytes(4).toString("hex")}`;
-    const path = this.records.file(id, basename(checkout));
-    makePrivateFolder(this.records.file(id));
-    await this.queue.run(checkout, () => git.run(["worktree", "add", "--quiet", "--detach", path, base]));
-    const gitFolder = await Git.in(path, env).line(["rev-parse", "--absolute-git-dir"]);
-    const createdAt = new Date().toISOString();
-    const record: WorktreeRecord = {
-      format: 1,
-      id,
-      label: oneLine(label, 80),
-      path,
-      checkout,
-      createdAt,
-      gitFolder,
-      base,
-    };
-    this.records.save(record);
+    const { id, path } = await this.queue.run(checkout, () => this.lifecycle.make(checkout, oneLine(label, 80), env));
     try {
       const cwd = join(path, relative(checkout, realPath(folder)));
       mkdirSync(cwd, { recursive: true });
       const note = `It runs in the worktree ${id}, made from the last commit, without uncommitted changes. To bring its work back, a person runs: handbell worktree apply ${id}`;
       return await launch(cwd, note);
     } catch (error) {
-      await this.remove(record, env);
+      // One that cannot be discarded stays in the list. The reason that the launch failed matters more.
+      await this.discard(id, env, { force: true }).catch(() => {});
       throw error;
     }
   }
 
   changes(id: string, env: Environment): Promise<WorktreeChanges> {
-    return this.oneAtATime(id, async (record) => (await this.survey(record, env)).changes);
+    return this.inOpen(id, async (record, scratch) => (await this.survey(record, env, scratch)).changes);
   }
 
   diff(id: string, env: Environment): Promise<string> {
-    return this.oneAtATime(id, async (record) => {
-      const { git, snapshot } = await this.snapshot(record, env);
+    return this.inOpen(id, async (record, scratch) => {
+      const { git, snapshot } = await snapshotOf(record, env, scratch);
       return git.run(["diff-tree", "-r", "-p", "-M", record.base, snapshot], { settings: ["core.quotePath=false"] });
     });
   }
 
   apply(id: string, env: Environment, wish: { digest?: string; withConflicts?: boolean }): Promise<Application> {
-    return this.oneAtATime(id, async (record) => {
-      const occupant = await this.occupantOf(id);
+    return this.behindGate(id, async (record, scratch) => {
+      const occupant = await this.dependencies.occupantOf(id);
       if (occupant?.isWorking)
         throw new HandbellError(
           "refused",
           `${occupant.description} is still at work in this worktree. Wait for it, or stop it.`,
         );
-      const { changes, git, snapshot, nested, merge } = await this.survey(record, env, wish.digest);
-      if (nested.length > 0)
+      const { changes, contents, repositories, merge } = await this.survey(record, env, scratch, wish.digest);
+      if (repositories.length > 0)
         throw new HandbellError(
           "refused",
-          `Nothing was applied. These are repositories of their own, which you must move out of ${record.path} by hand:\n${listFiles(nested)}`,
+          `Nothing was applied. These are repositories of their own, which you must move out of ${record.path} by hand:\n${listFiles(repositories)}`,
         );
       if (changes.conflicts.length > 0 && !wish.withConflicts)
         throw new HandbellError(
           "refused",
           `Nothing was applied. These conflict with changes in ${record.checkout}:\n${listFiles(changes.conflicts)}\nTo apply with conflict markers, add --conflicts.`,
         );
-      await merge?.write();
+      if (merge)
+        await this.dependencies.writer.write(Git.in(record.checkout, env), { ...merge, modesFrom: record.path });
 
       // A binary file has no markers, so the worktree's side of a conflict may exist only there.
       if (changes.conflicts.length > 0) return { ...changes, kept: "it holds one side of the conflicts" };
-      const kept = occupant
-        ? `${occupant.description} is open in it`
-        : changes.ignored[0] && `it holds files that git ignores, such as ${oneLine(changes.ignored[0])}`;
-      if (kept) {
-        await git.run(["update-ref", baseRefOf(record), snapshot]);
-        this.records.save({ ...record, base: snapshot });
-      } else await this.remove(record, env);
-      return { ...changes, kept };
+      // The files are written, so what fails from here on is only a reason to keep the worktree.
+      return { ...changes, kept: await this.removeOrKeep(record, env, scratch, contents).catch(messageOf) };
     });
   }
 
   discard(id: string, env: Environment, wish: { digest?: string; force?: boolean }): Promise<Worktree> {
-    return this.oneAtATime(id, async (record) => {
-      const occupant = await this.occupantOf(id);
-      if (occupant)
-        throw new HandbellError("refused", `${occupant.description} still runs in this worktree. End it first.`);
+    return this.behindGate(id, async (record, scratch) => {
+      await this.requireVacant(id);
       const isUnconditional = wish.force && wish.digest === undefined;
-      const loss = !isUnconditional && describeLoss((await this.survey(record, env, wish.digest)).changes);
+      const loss = !isUnconditional && describeLoss((await this.survey(record, env, scratch, wish.digest)).changes);
       if (loss && !wish.force)
         throw new HandbellError(
           "refused",
-          `This worktree holds work that has not been applied.\n${loss}\nTo delete it for good, add --force.`,
+          `This worktree holds work that has not been applied.\n${loss}\nTo discard it anyway, add --force. It can be restored for ${SAVED_DAYS} days.`,
         );
-      await this.remove(record, env);
+      try {
+        await this.lifecycle.remove(record, env, scratch, () => this.requireVacant(id));
+      } catch (error) {
+        if (error instanceof HandbellError && error.kind === "refused") throw error;
+        throw new HandbellError(
+          "failed",
+          `The worktree is kept, since ${messageOf(error)}\nMend that, then try again.`,
+        );
+      }
       return summaryOf(record);
     });
   }
 
-  private oneAtATime<Result>(id: string, job: (record: WorktreeRecord) => Promise<Result>): Promise<Result> {
-    return this.queue.run(this.records.get(id)?.checkout ?? "", () => {
-      const record = this.records.get(id);
-      if (!record || record.isRemoved)
-        throw new HandbellError("usage", `The worktree ${id} has been applied or discarded.`);
-      return job(record);
+  /** One that is there already is left as it is. */
+  restore(id: string, env: Environment): Promise<Worktree> {
+    return this.oneAtATime(id, async (record, scratch) => {
+      if (record.isRemoved) await this.lifecycle.restore(record, env, scratch);
+      return summaryOf(record);
     });
   }
 
-  /** All that the worktree holds, as one commit after its base. Its own index is left as the agent has it. */
-  private async snapshot({ id, path, checkout, gitFolder, base }: WorktreeRecord, env: Environment) {
-    const missing = [path, checkout, gitFolder].find((folder) => !isFolder(folder));
-    if (missing)
-      throw new HandbellError(
-        "failed",
-        `${missing} is gone. To forget the worktree: handbell worktree discard ${id} --force`,
+  /** At each start and now and then: mends what was cut short, and deletes what has been saved for long enough. */
+  async tidy(env: Environment): Promise<void> {
+    const { writer, log } = this.dependencies;
+    writer.recover();
+    const forEach = (job: (record: WorktreeRecord) => Promise<void>) =>
+      this.records.all.map(({ id, checkout }) =>
+        this.queue
+          .run(checkout, () => job(this.recordOf(id)))
+          .catch((error) => log(`Could not tidy up the worktree ${id}`, error)),
       );
-    const index = this.records.file(id, "snapshot.index");
-    // Git tells by the index's own time which of its entries it cannot trust.
-    await cp(join(gitFolder, "index"), index, { preserveTimestamps: true });
-    const git = Git.in(path, env).with({ GIT_DIR: gitFolder, GIT_WORK_TREE: path, GIT_INDEX_FILE: index });
-    await git.run(["add", "--all", "--sparse"]);
-    return { git, snapshot: await git.commit(await git.line(["write-tree"]), base) };
+    await Promise.all([
+      ...forEach(async (record) => this.clearScratch(this.lifecycle.settle(record).id)),
+      ...forEach((record) => this.lifecycle.deleteIfExpired(record, env)),
+      writer.prune().catch((error) => log("Could not delete old copies of replaced files", error)),
+    ]);
   }
 
-  private async survey(record: WorktreeRecord, env: Environment, shownDigest?: string) {
-    const { git, snapshot } = await this.snapshot(record, env);
-    const raw = await git.list([
-      "diff-tree",
-      "-r",
-      "-z",
-      "--raw",
-      "--no-renames",
-      "--ignore-submodules=none",
-      record.base,
-      snapshot,
-    ]);
-    const files = raw.filter((_, index) => index % 2 === 1);
-    const nested = files.filter((_, index) => raw[index * 2]?.slice(1).split(" ", 2).includes(NESTED_REPOSITORY_MODE));
-    const ignored = await git.list([
-      "ls-files",
-      "-z",
-      "--others",
-      "--ignored",
-      "--exclude-standard",
-      "--directory",
-      "--no-empty-directory",
-    ]);
-    const checkout = Git.in(record.checkout, env).with({ GIT_INDEX_FILE: this.records.file(record.id, "merge.index") });
-    const merge = files.length > 0 ? await mergeInto(checkout, record.base, snapshot, files) : undefined;
-    const conflicts = merge?.conflicts ?? [];
-    const digest = createHash("sha256")
-      .update(JSON.stringify([snapshot, conflicts, ignored]))
-      .digest("hex");
-    if (shownDigest !== undefined && shownDigest !== digest)
+  /** After `applied` was written. Gives the reason for keeping the worktree, if there is one. */
+  private async removeOrKeep(record: WorktreeRecord, env: Environment, scratch: string, applied: Contents) {
+    const occupant = await this.dependencies.occupantOf(record.id);
+    const { leftBehind, ignored, snapshot } = applied;
+    const reason =
+      (leftBehind.length > 0 && "it holds work that cannot be applied") ||
+      (occupant && `${occupant.description} is open in it`) ||
+      (ignored[0] && `it holds files that git ignores, such as ${oneLine(ignored[0])}`) ||
+      (!isDeepStrictEqual(applied, await contentsOf(record, env, scratch)) && "it was changed meanwhile");
+    if (!reason) return void (await this.lifecycle.remove(record, env, scratch, () => this.requireVacant(record.id)));
+    const advanced = { ...record, base: snapshot };
+    await keepCommits(advanced, env, scratch);
+    this.records.save(advanced);
+    return reason;
+  }
+
+  private async requireVacant(id: string): Promise<void> {
+    const occupant = await this.dependencies.occupantOf(id);
+    if (occupant)
+      throw new HandbellError("refused", `${occupant.description} still runs in this worktree. End it first.`);
+  }
+
+  private async survey(
+    record: WorktreeRecord,
+    env: Environment,
+    scratch: string,
+    shownDigest?: string,
+  ): Promise<Survey> {
+    this.dependencies.writer.recover();
+    const survey = await surveyOf(record, env, scratch);
+    if (shownDigest !== undefined && shownDigest !== survey.changes.digest)
       throw new HandbellError("refused", "Files have changed meanwhile, so nothing was done. Look at them again.");
-    return {
-      changes: { worktree: summaryOf(record), digest, files, conflicts, ignored },
-      git,
-      snapshot,
-      nested,
-      merge,
-    };
+    return survey;
   }
 
-  /** `git worktree remove` would refuse one whose `.git` file or folder is gone. */
-  private async remove(record: WorktreeRecord, env: Environment): Promise<void> {
-    if (isFolder(record.gitFolder))
-      await Git.in(record.gitFolder, env)
-        .with({ GIT_DIR: record.gitFolder })
-        .run(["update-ref", "-d", baseRefOf(record)]);
-    const indexes = ["snapshot.index", "merge.index"].map((name) => this.records.file(record.id, name));
-    for (const path of [record.path, record.gitFolder, ...indexes])
-      await rm(path, { recursive: true, force: true, maxRetries: 3 });
-    this.records.save({ ...record, isRemoved: true });
-    this.removals.fire(record.id);
+  private behindGate<Result>(id: string, job: Job<Result>): Promise<Result> {
+    return this.inOpen(id, (record, scratch) => this.gate.whileClosed(id, () => job(record, scratch)));
   }
-}
 
-export function summaryOf({ id, label, path, checkout, createdAt }: WorktreeRecord): Worktree {
-  return { id, label, path, checkout, createdAt };
-}
+  private inOpen<Result>(id: string, job: Job<Result>): Promise<Result> {
+    return this.oneAtATime(id, (record, scratch) => {
+      if (!record.isRemoved) return job(record, scratch);
+      const wayBack = this.lifecycle.isRestorable(record) ? ` ${howToRestore(id)}` : "";
+      throw new HandbellError("usage", `The worktree ${id} has been applied or discarded.${wayBack}`);
+    });
+  }
 
-/** Keeps an applied snapshot from git's garbage collection. */
-function baseRefOf({ id }: WorktreeRecord): string {
-  return `refs/handbell/${id}`;
+  private async oneAtATime<Result>(id: string, job: Job<Result>): Promise<Result> {
+    return this.queue.run(this.recordOf(id).checkout, async () => {
+      try {
+        const record = this.lifecycle.settle(this.recordOf(id));
+        makePrivateFolder(this.records.beside(id, "scratch"));
+        return await job(record, mkdtempSync(this.records.beside(id, "scratch", "step-")));
+      } catch (error) {
+        if (error instanceof HandbellError) throw error;
+        throw new HandbellError("failed", `Nothing was done. Mend this, then try again: ${messageOf(error)}`);
+      } finally {
+        this.clearScratch(id);
+      }
+    });
+  }
+
+  private clearScratch(id: string): void {
+    try {
+      deleteOwnFolder(this.records.beside(id, "scratch"));
+    } catch (error) {
+      this.dependencies.log(`Could not tidy up the worktree ${id}`, error);
+    }
+  }
+
+  private recordOf(id: string): WorktreeRecord {
+    const record = this.records.get(id);
+    if (!record) throw new HandbellError("usage", `There is no worktree ${id}.`);
+    return record;
+  }
 }

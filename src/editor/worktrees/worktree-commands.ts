@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { age, count } from "../../platform/text";
-import { describeApplication, describeLoss, listFiles } from "../../protocol/worktree";
+import { describeApplication, describeLoss, listFiles, SAVED_DAYS, type Worktree } from "../../protocol/worktree";
 import { type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { nothingToChoose, pick } from "../pickers";
@@ -20,13 +20,20 @@ export function worktreeCommands({ hub, documents }: EditorServices): CommandTab
       throw nothingToChoose(
         "There is no worktree yet. Spawn a subagent or start a session, and choose a worktree of its own.",
       );
-    const choices = worktrees.map(({ id, label, checkout, createdAt }) => ({
-      value: id,
-      label,
-      icon: "git-branch",
-      description: [age(createdAt), basename(checkout), id].join(" · "),
-    }));
-    return pick("Choose a worktree", choices);
+    return pick(
+      "Choose a worktree",
+      worktrees.map((worktree) => choiceOf(worktree, worktree.createdAt)),
+    );
+  };
+
+  const pickRemoved = async (): Promise<string> => {
+    const removed = await hub.request("removedWorktrees", {});
+    if (removed.length === 0)
+      throw nothingToChoose(`No worktree was applied or discarded in the last ${SAVED_DAYS} days.`);
+    return pick(
+      "Choose a worktree to restore",
+      removed.map((worktree) => choiceOf(worktree, worktree.removedAt)),
+    );
   };
 
   const showDiff = async (id: string) => {
@@ -47,8 +54,11 @@ export function worktreeCommands({ hub, documents }: EditorServices): CommandTab
     showWorktreeDiff: async (target: Target) => showDiff(await idOf(target)),
 
     applyWorktree: async (target: Target) => {
-      const { worktree, digest, files, conflicts } = await hub.request("worktreeChanges", { id: await idOf(target) });
+      const changes = await hub.request("worktreeChanges", { id: await idOf(target) });
+      const { worktree, digest, files, conflicts, leftBehind } = changes;
       const { id, label, checkout } = worktree;
+      if (files.length === 0 && leftBehind.length > 0)
+        return void offer("warning", describeApplication({ ...changes, kept: "it holds work that cannot be applied" }));
       if (files.length === 0)
         return void offer("info", `"${label}" has no changes to apply.`, {
           "Discard Worktree": running("discardWorktree", id),
@@ -67,7 +77,7 @@ export function worktreeCommands({ hub, documents }: EditorServices): CommandTab
         await confirm(id, `Apply ${count(files.length, "file")} from "${label}"?`, detail, "Apply");
       }
       const application = await hub.request("applyWorktree", { id, digest, withConflicts });
-      void offer(withConflicts ? "warning" : "info", describeApplication(application));
+      void offer(withConflicts || leftBehind.length > 0 ? "warning" : "info", describeApplication(application));
       return application;
     },
 
@@ -75,9 +85,27 @@ export function worktreeCommands({ hub, documents }: EditorServices): CommandTab
       const changes = await hub.request("worktreeChanges", { id: await idOf(target) });
       const { id, label } = changes.worktree;
       const loss = describeLoss(changes);
-      if (loss) await confirm(id, `Discard the work of "${label}"?`, `${loss}\n\nThis cannot be undone.`, "Discard");
+      if (loss)
+        await confirm(
+          id,
+          `Discard the work of "${label}"?`,
+          `${loss}\n\nYou can restore it for ${SAVED_DAYS} days.`,
+          "Discard",
+        );
       await hub.request("discardWorktree", { id, digest: changes.digest, force: true });
-      void offer("info", `Discarded the worktree of "${label}".`);
+      void offer("info", `Discarded the worktree of "${label}".`, { Restore: running("restoreWorktree", id) });
+    },
+
+    restoreWorktree: async (given?: string) => {
+      const worktree = await hub.request("restoreWorktree", { id: given ?? (await pickRemoved()) });
+      void offer("info", `Restored the worktree of "${worktree.label}".`, {
+        [SHOW_DIFF]: running("showWorktreeDiff", worktree.id),
+      });
+      return worktree;
     },
   };
+}
+
+function choiceOf({ id, label, checkout }: Worktree, time: string) {
+  return { value: id, label, icon: "git-branch", description: [age(time), basename(checkout), id].join(" · ") };
 }

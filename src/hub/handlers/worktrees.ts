@@ -1,4 +1,4 @@
-import { summaryOf } from "../../checkout/worktrees/worktrees";
+import { summaryOf } from "../../checkout/worktrees/records";
 import { HandbellError } from "../../platform/errors";
 import { oneLine } from "../../platform/text";
 import type { worktreeRequests } from "../../protocol/requests/worktrees";
@@ -24,15 +24,17 @@ export function worktreeHandlers(
     if (itsOwn) return itsOwn.id;
     throw new HandbellError(
       "usage",
-      `"${oneLine(id)}" is no worktree, nor a task or session in one. "handbell worktree list" lists them.`,
+      `"${oneLine(id)}" is no worktree, nor a task or session in one. "handbell worktree list" lists them, and with --removed those that can be restored.`,
     );
   };
 
   return {
     worktrees: () => worktrees.records.open.map(summaryOf),
+    removedWorktrees: () => worktrees.restorable,
     worktreeChanges: async ({ id }) => worktrees.changes(await worktreeFor(id), caller.env),
     worktreeDiff: async ({ id }) => ({ diff: await worktrees.diff(await worktreeFor(id), caller.env) }),
     applyWorktree: async ({ id, ...wish }) => worktrees.apply(await worktreeFor(id), caller.env, wish),
     discardWorktree: async ({ id, ...wish }) => worktrees.discard(await worktreeFor(id), caller.env, wish),
+    restoreWorktree: async ({ id }) => worktrees.restore(await worktreeFor(id), caller.env),
   };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ANYONE, openTo, personWhoMay } from "../access";
 import { name, nothing } from "../fields";
-import type { Application, Worktree, WorktreeChanges } from "../worktree";
+import type { Application, RemovedWorktree, Worktree, WorktreeChanges } from "../worktree";
 
 /** A worktree by its own id, or by that of a task or session in it. */
 const worktree = z.object({ id: name });
@@ -10,6 +10,7 @@ const shownWorktree = worktree.extend({ digest: name.optional() });
 
 export const worktreeRequests = {
   worktrees: openTo(ANYONE).returning<Worktree[]>().takes(nothing),
+  removedWorktrees: openTo(ANYONE).returning<RemovedWorktree[]>().takes(nothing),
   worktreeChanges: openTo(ANYONE).returning<WorktreeChanges>().takes(worktree),
   worktreeDiff: openTo(ANYONE).returning<{ diff: string }>().takes(worktree),
   applyWorktree: openTo(personWhoMay("apply a worktree"))
@@ -18,4 +19,5 @@ export const worktreeRequests = {
   discardWorktree: openTo(personWhoMay("discard a worktree"))
     .returning<Worktree>()
     .takes(shownWorktree.extend({ force: z.boolean().optional() })),
+  restoreWorktree: openTo(personWhoMay("restore a worktree")).returning<Worktree>().takes(worktree),
 };

@@ -24,6 +24,7 @@ export class Adoption {
     private readonly state: StateFolder,
     private readonly tracker: Tracker,
     private readonly listing: Listing,
+    private readonly gate: { whileStartingIn<Result>(folder: string, start: () => Promise<Result>): Promise<Result> },
   ) {}
 
   async start(agent: Agent, cwd: string, options: LaunchOptions): Promise<KeptTerminal> {
@@ -141,11 +142,13 @@ export class Adoption {
     };
   }
 
-  private async open(agent: Agent, launch: TerminalLaunch): Promise<KeptTerminal> {
-    this.tracker.homes.add(agent, launch.site.home, launch.site.env);
-    const terminal = await this.tracker.terminals.open(agent, launch);
-    await this.tracker.refresh();
-    return terminal;
+  private open(agent: Agent, launch: TerminalLaunch): Promise<KeptTerminal> {
+    return this.gate.whileStartingIn(launch.cwd, async () => {
+      this.tracker.homes.add(agent, launch.site.home, launch.site.env);
+      const terminal = await this.tracker.terminals.open(agent, launch);
+      await this.tracker.refresh();
+      return terminal;
+    });
   }
 }
 

@@ -43,11 +43,15 @@ export function worktreesSteps(currentEditor: () => Workbench) {
     const { path } = await newestWorktree();
     await editor.rowMenu("Take notes", "Discard Worktree");
     await editor
-      .dialog(/NOTES.md.*cannot be undone/s)
+      .dialog(/NOTES.md.*restore it for 14 days/s)
       .getByRole("button", { name: "Discard" })
       .click();
     await editor.toast("Discarded").waitFor();
     assert.equal(existsSync(path), false);
+    await editor.command("Handbell: Review, Apply or Discard Worktree…", "Restore one");
+    await editor.pick("Take notes");
+    await editor.toast("Restored the worktree").waitFor();
+    assert.equal(world.read(join(path, "NOTES.md")), "Theirs\n");
 
     await editor.command("Handbell: New Session…", "In a git worktree");
     await editor.pick("Claude Code");

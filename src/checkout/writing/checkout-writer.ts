@@ -1,0 +1,142 @@
+import { randomBytes } from "node:crypto";
+import { cpSync, existsSync, renameSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { HandbellError, messageOf } from "../../platform/errors";
+import { entriesOf, isFolder, peekJson, statOf, writeJson } from "../../platform/files";
+import type { Git } from "../../platform/git";
+import type { Log } from "../../platform/log";
+import type { StateFolder } from "../../platform/state-folder";
+import { listFiles, SAVED_MS } from "../../protocol/worktree";
+import { deleteExpiredFolder, deleteOwnFolder } from "../deleting";
+import { isFileIn } from "../files-on-disk";
+import { type Rewrite, stage } from "./staging";
+import { performSwap, removeEmptiedFolders, type Swap, storedSwap, undoSwap } from "./swap";
+
+/** A swap's record has the first name for as long as it must be undone. Renaming it needs no room. */
+const UNDECIDED = "undecided.json";
+const DECIDED = "decided.json";
+
+/**
+ * The one way in which Handbell changes a person's files: all of them or none.
+ * Each write has a folder in `replaced/`, with its record while it lasts, and afterwards the files that it replaced.
+ */
+export class CheckoutWriter {
+  private readonly root: string;
+  private readonly inProgress = new Set<string>();
+
+  constructor(
+    state: StateFolder,
+    private readonly log: Log,
+  ) {
+    this.root = state.file("replaced");
+  }
+
+  /** Changes the files of the checkout at whose top `git` runs, and neither its index nor its branch. */
+  async write(git: Git, rewrite: Rewrite): Promise<void> {
+    const checkout = git.folder;
+    const gitFolder = await git.line(["rev-parse", "--absolute-git-dir"]);
+    const name = `${new Date().toISOString().slice(0, 19).replaceAll(":", "")}-${randomBytes(3).toString("hex")}`;
+    const folder = join(this.root, name);
+    // Out of sight if it can be, but files are moved only within one disk.
+    const staging = join(
+      statSync(gitFolder).dev === statSync(checkout).dev ? gitFolder : checkout,
+      `.handbell-${name}`,
+    );
+    let swap: Swap = { format: 1, checkout, staging, files: [], foldersToMake: [], foldersToRemove: [] };
+    this.inProgress.add(folder);
+    try {
+      writeJson(join(folder, UNDECIDED), swap);
+      const staged = await stage(git, gitFolder, staging, rewrite);
+      writeJson(join(folder, UNDECIDED), staged);
+      swap = staged;
+      performSwap(swap);
+      renameSync(join(folder, UNDECIDED), join(folder, DECIDED));
+    } catch (error) {
+      throw this.afterFailure(folder, swap, error);
+    } finally {
+      this.inProgress.delete(folder);
+    }
+    this.orLog(folder, () => removeEmptiedFolders(swap));
+    this.orLog(folder, () => clearAway(folder, swap));
+  }
+
+  /** Undoes each write that was cut short. Call it before reading files that are to be written. */
+  recover(): void {
+    for (const folder of this.folders.filter((one) => !this.inProgress.has(one))) {
+      const [undecided, decided] = [UNDECIDED, DECIDED].map(
+        (name) => storedSwap.safeParse(peekJson(join(folder, name))).data,
+      );
+      const swap = undecided ?? decided;
+      // Its disk may be plugged in again.
+      if (!swap || !isFolder(dirname(swap.staging))) continue;
+      this.orLog(folder, () => {
+        if (undecided) this.undo(folder, swap);
+        clearAway(folder, swap);
+      });
+    }
+  }
+
+  async prune(): Promise<void> {
+    for (const folder of this.folders) {
+      const isOld = Date.now() - (statOf(folder)?.mtimeMs ?? Date.now()) > SAVED_MS;
+      if (isOld && !existsSync(join(folder, UNDECIDED))) await deleteExpiredFolder(folder);
+    }
+  }
+
+  private get folders(): string[] {
+    return entriesOf(this.root).map(({ name }) => join(this.root, name));
+  }
+
+  private undo(folder: string, swap: Swap): void {
+    const edited = undoSwap(swap);
+    if (edited.length > 0)
+      this.log(
+        `An unfinished change to ${swap.checkout} was undone, except in files edited since. Their earlier versions are in ${folder}:\n${listFiles(edited)}`,
+      );
+    if (existsSync(join(folder, UNDECIDED))) renameSync(join(folder, UNDECIDED), join(folder, DECIDED));
+  }
+
+  private afterFailure(folder: string, swap: Swap, error: unknown): HandbellError {
+    try {
+      this.undo(folder, swap);
+    } catch (second) {
+      return new HandbellError(
+        "failed",
+        `Handbell could not finish changing ${swap.checkout} (${messageOf(error)}), nor put all of your files back (${messageOf(second)}). They are safe in ${join(swap.staging, "old")}. Mend the cause and try again, which first puts them back.`,
+      );
+    }
+    this.orLog(folder, () => clearAway(folder, swap));
+    if (error instanceof HandbellError && error.kind === "refused") return error;
+    return new HandbellError(
+      "failed",
+      `Nothing was written, and your files are as they were. Mend this, then try again: ${messageOf(error)}`,
+    );
+  }
+
+  /** For what the next `recover` tries again. */
+  private orLog(folder: string, step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      this.log(`Could not tidy up after the write in ${folder}`, error);
+    }
+  }
+}
+
+/** Keeps the files that went out: git's filters and line endings can drop what a merge never saw. */
+function clearAway(folder: string, { staging, files }: Swap): void {
+  const [outgoing, kept] = [join(staging, "old"), join(folder, "files")];
+  if (files.some(({ path }) => isFileIn(outgoing, path)) && !existsSync(kept)) {
+    try {
+      renameSync(outgoing, kept);
+    } catch {
+      const partial = `${kept}.partial`;
+      deleteOwnFolder(partial);
+      cpSync(outgoing, partial, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+      renameSync(partial, kept);
+    }
+  }
+  deleteOwnFolder(staging);
+  if (existsSync(kept)) rmSync(join(folder, DECIDED), { force: true });
+  else deleteOwnFolder(folder);
+}
