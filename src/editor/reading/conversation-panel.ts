@@ -124,7 +124,7 @@ function pageFor(webview: vscode.Webview, dist: vscode.Uri): string {
         <p id="problem" class="error" role="alert"></p>
       </header>
       <main id="scroller" tabindex="0" aria-label="Conversation">
-        <button id="earlier" hidden>Show Earlier KeyedQueue</button>
+        <button id="earlier" hidden>Show Earlier Turns</button>
         <div id="feed" role="feed" aria-labelledby="title"></div>
         <p id="empty" hidden>Nothing has been said yet.</p>
         <button id="newest" class="primary" hidden>Go to Newest</button>
