@@ -13,7 +13,7 @@ const MAX_WATCHERS = 1000;
 export class TranscriptFinder {
   private readonly watchers = new FolderWatchers(MAX_WATCHERS);
   private readonly found = new Set<string>();
-  private readonly unexplainedProcesses = new Map<string, string[]>();
+  private readonly suspects = new Map<string, string[]>();
 
   /** `report` gets each transcript's stats, or nothing for one that is gone. `onSuspicion` asks for a `catchUp`. */
   constructor(
@@ -26,9 +26,9 @@ export class TranscriptFinder {
   /** Looks at what watchers have pointed to; at everything if `thorough`, or if watchers cannot be relied on. */
   async catchUp(thorough: boolean): Promise<void> {
     const isBlind = this.watchers.hasFailed || !this.watchers.has(this.root);
-    const unexplainedProcesses = thorough || isBlind ? [[]] : [...this.unexplainedProcesses.values()];
-    this.unexplainedProcesses.clear();
-    for (const names of unexplainedProcesses) await this.look(names);
+    const suspects = thorough || isBlind ? [[]] : [...this.suspects.values()];
+    this.suspects.clear();
+    for (const names of suspects) await this.look(names);
   }
 
   private async look(names: string[]): Promise<void> {
@@ -64,7 +64,7 @@ export class TranscriptFinder {
       return 0;
     }
 
-    const watch = () => this.watchers.add(path, (name) => this.unexplained(name ? [...names, name] : names));
+    const watch = () => this.watchers.add(path, (name) => this.suspect(name ? [...names, name] : names));
     const deservesWatcher = (changedAt: number) => names.length <= 1 || Date.now() - changedAt < RECENT_MS;
     // Before the listing, so that nothing slips in between.
     if (deservesWatcher(stats.mtimeMs)) watch();
@@ -78,8 +78,8 @@ export class TranscriptFinder {
     return changedAt;
   }
 
-  private unexplained(names: string[]): void {
-    this.unexplainedProcesses.set(names.join(sep), names);
+  private suspect(names: string[]): void {
+    this.suspects.set(names.join(sep), names);
     this.onSuspicion();
   }
 }

@@ -25,7 +25,7 @@ export interface Sources {
 export class Search {
   /** What each transcript was like when it was last indexed. */
   private readonly indexed = new Map<string, string>();
-  private readonly unexplainedProcesses = new Set<string>();
+  private readonly suspects = new Set<string>();
   private round: IndexProgress = { done: 0, total: 0 };
   private hasSwept = false;
   private losses = 0;
@@ -40,7 +40,7 @@ export class Search {
     });
     sources.changes.on((path) => {
       if (path === undefined) this.suspectAll();
-      else this.unexplainedProcesses.add(path);
+      else this.suspects.add(path);
       indexSoon();
     });
     reader.indexLosses.on(() => {
@@ -79,7 +79,7 @@ export class Search {
   }
 
   private suspectAll(): void {
-    for (const path of this.indexed.keys()) this.unexplainedProcesses.add(path);
+    for (const path of this.indexed.keys()) this.suspects.add(path);
   }
 
   private readonly catchUp = coalesced(async () => {
@@ -97,7 +97,7 @@ export class Search {
         this.round.done += batch.length;
       }
     } catch (error) {
-      for (const path of [...gone, ...changed.map((source) => source.path)]) this.unexplainedProcesses.add(path);
+      for (const path of [...gone, ...changed.map((source) => source.path)]) this.suspects.add(path);
       throw error;
     } finally {
       this.round = { done: 0, total: 0 };
@@ -106,8 +106,8 @@ export class Search {
 
   /** The newest come first, since they are the likeliest to be looked for. */
   private async sortSuspects() {
-    const paths = [...this.unexplainedProcesses];
-    this.unexplainedProcesses.clear();
+    const paths = [...this.suspects];
+    this.suspects.clear();
     const [changed, gone, breathe] = [[] as NonNullable<ReturnType<Sources["at"]>>[], [] as string[], timeSlicer(2)];
     for (const path of paths) {
       const source = this.sources.at(path);
