@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { HandbellApi } from "../api/handbell";
 import { registerCommands } from "./editor/commands";
 import { offerToConnect } from "./editor/connect-offers";
-import { showContextFeatures } from "./editor/context/context-features";
+import { contextCommands } from "./editor/context/context-commands";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
 import { LiveSessions } from "./editor/live-sessions";
@@ -19,7 +19,7 @@ import { Terminals } from "./editor/sessions/terminals";
 import { writeSettingsThrough } from "./editor/setup/settings";
 import { setupCommands } from "./editor/setup/setup-commands";
 import { welcomeCommands } from "./editor/setup/welcome-commands";
-import { StatusBar } from "./editor/status-bar";
+import { showStatusBar } from "./editor/status-bar";
 import { createApi } from "./editor/tasks/api";
 import { showDefinitionProblems } from "./editor/tasks/definition-diagnostics";
 import { spawnCommands } from "./editor/tasks/spawn-commands";
@@ -31,38 +31,34 @@ import { worktreeCommands } from "./editor/worktrees/worktree-commands";
 export function activate(context: vscode.ExtensionContext): HandbellApi {
   const log = vscode.window.createOutputChannel("Handbell", { log: true });
   const hub = new HubLink(context.asAbsolutePath("dist"), log);
+  context.subscriptions.push(hub, log);
   const liveSessions = new LiveSessions(hub);
   const unfinishedTasks = new UnfinishedTasks(hub);
-  const documents = new Documents(hub);
+  const documents = new Documents(hub, context);
   const services = { context, log, hub, liveSessions, unfinishedTasks, documents };
-  const terminals = new Terminals(hub, liveSessions, context.workspaceState);
-  const sessionsView = new SessionsView(hub, liveSessions, context.workspaceState);
-  const tasksView = new TasksView(hub, context.workspaceState);
-  const tables = [
-    paletteCommands(services),
-    launchCommands(services, terminals),
-    sessionCommands(services, terminals, sessionsView),
-    markCommands(services, sessionsView),
-    taskCommands(services, tasksView),
-    ...[
-      permissionCommands,
-      sendCommands,
-      spawnCommands,
-      readingCommands,
-      worktreeCommands,
-      setupCommands,
-      welcomeCommands,
-    ].map((table) => table(services)),
-  ];
-
-  context.subscriptions.push(
-    ...[hub, terminals, sessionsView, tasksView, documents, log],
-    new StatusBar(liveSessions, unfinishedTasks),
-    showContextFeatures(services),
-    showDefinitionProblems(hub),
-    writeSettingsThrough(hub, context),
-    ...tables.map((table) => registerCommands(table, log)),
-  );
+  const terminals = new Terminals(services);
+  const sessionsView = new SessionsView(services);
+  const commands = {
+    ...sessionsView.commands,
+    ...new TasksView(services).commands,
+    ...paletteCommands(services),
+    ...launchCommands(services, terminals),
+    ...sessionCommands(services, terminals, sessionsView),
+    ...markCommands(services, sessionsView),
+    ...taskCommands(services),
+    ...permissionCommands(services),
+    ...sendCommands(services),
+    ...spawnCommands(services),
+    ...readingCommands(services),
+    ...worktreeCommands(services),
+    ...setupCommands(services),
+    ...welcomeCommands(services),
+    ...contextCommands(services),
+  };
+  context.subscriptions.push(registerCommands(commands, log));
+  showStatusBar(services);
+  showDefinitionProblems(services);
+  writeSettingsThrough(services);
   startBell(services);
   // Activation does not wait for the hub, which may have to be installed and started.
   setImmediate(() => offerToConnect(services).catch((error) => log.error(error)));

@@ -47,6 +47,17 @@ export async function offer(
   if (choice) await actions[choice]?.();
 }
 
+/** A dialog with a button for each answer. Gives the one that was pressed. */
+export function askInDialog(question: string, detail: string, ...answers: string[]): Thenable<string | undefined> {
+  return vscode.window.showWarningMessage(question, { modal: true, detail }, ...answers);
+}
+
+/** Shows a notification, with a button to cancel, for as long as the job runs. */
+export function whileNotifying<Result>(title: string, job: Parameters<typeof vscode.window.withProgress<Result>>[1]) {
+  const location = vscode.ProgressLocation.Notification;
+  return vscode.window.withProgress({ location, title: withoutLinks(title), cancellable: true }, job);
+}
+
 /** An action that runs one of Handbell's commands, whose errors are then shown as usual. */
 export function running(name: string, ...args: unknown[]): () => Thenable<unknown> {
   return () => vscode.commands.executeCommand(`handbell.${name}`, ...args);

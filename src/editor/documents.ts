@@ -21,10 +21,12 @@ export class Documents implements vscode.TextDocumentContentProvider {
   private readonly texts = new Map<string, string>();
   /** The addresses of documents whose task had not ended when they were last written. */
   private readonly following = new Set<string>();
-  private readonly listeners: vscode.Disposable;
 
-  constructor(private readonly hub: HubLink) {
-    this.listeners = vscode.Disposable.from(
+  constructor(
+    private readonly hub: HubLink,
+    { subscriptions }: vscode.ExtensionContext,
+  ) {
+    subscriptions.push(
       this.updates,
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       // VS Code drops an update that comes while the document is opening.
@@ -32,9 +34,7 @@ export class Documents implements vscode.TextDocumentContentProvider {
       vscode.workspace.onDidCloseTextDocument(
         ({ uri }) => this.texts.delete(uri.toString()) || this.following.delete(uri.toString()),
       ),
-      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) =>
-        keepEndInView(document, contentChanges),
-      ),
+      vscode.workspace.onDidChangeTextDocument(keepEndInView),
     );
     hub.follow("tasks", async () => {
       for (const address of this.following) this.updates.fire(vscode.Uri.parse(address));
@@ -67,21 +67,17 @@ export class Documents implements vscode.TextDocumentContentProvider {
     else this.following.add(uri.toString());
     return withoutControls(uri.path.startsWith("/log/") ? await logOf(task) : resultOf(task));
   }
-
-  dispose(): void {
-    this.listeners.dispose();
-  }
 }
 
 function uriFor(kind: string, title: string, extension: string, query = ""): vscode.Uri {
-  return vscode.Uri.from({
-    scheme: SCHEME,
-    path: `/${kind}/${oneLine(title, 40).replace(/[\\/]/g, " ")}${extension}`,
-    query,
-  });
+  return vscode.Uri.from({ scheme: SCHEME, path: `/${kind}/${fileNameFor(title)}${extension}`, query });
 }
 
-function keepEndInView(document: vscode.TextDocument, changes: readonly vscode.TextDocumentContentChangeEvent[]): void {
+export function fileNameFor(title: string): string {
+  return oneLine(title, 40).replace(/[\\/]/g, " ");
+}
+
+function keepEndInView({ document, contentChanges: changes }: vscode.TextDocumentChangeEvent): void {
   if (document.uri.scheme !== SCHEME || !document.uri.path.startsWith("/log/")) return;
   for (const editor of vscode.window.visibleTextEditors.filter((candidate) => candidate.document === document)) {
     const wasAtEnd = (editor.visibleRanges.at(-1)?.end.line ?? 0) >= (changes[0]?.range.end.line ?? 0) - 1;
@@ -101,14 +97,12 @@ async function logOf({ log, state }: Task): Promise<string> {
   const start = Math.max(0, end - SHOWN_LOG_BYTES);
   const lines = start > 0 ? [`Earlier entries are in ${log}`] : [];
   const file = await open(log);
-  const add = (line: Buffer) => {
+  await readLines(file, { start, end }, (line) => {
     const entry = parseRecord(line);
-    if (entry)
-      lines.push(
-        `${new Date(String(entry.at)).toTimeString().slice(0, 8)} ${describeEntry(entry).trimEnd().replaceAll("\n", "\n         ")}`,
-      );
-  };
-  await readLines(file, { start, end }, add).finally(() => file.close());
+    if (!entry) return;
+    const time = new Date(String(entry.at)).toTimeString().slice(0, 8);
+    lines.push(`${time} ${describeEntry(entry).trimEnd().replaceAll("\n", "\n         ")}`);
+  }).finally(() => file.close());
   return `${lines.join("\n")}\n`;
 }
 

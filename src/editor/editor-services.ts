@@ -4,7 +4,7 @@ import type { HubLink } from "./hub-link";
 import type { LiveSessions } from "./live-sessions";
 import type { UnfinishedTasks } from "./unfinished-tasks";
 
-/** What all of the editor's features work with. */
+/** What all of the editor's features work with. Each puts what must be disposed of in `context.subscriptions`. */
 export interface EditorServices {
   context: vscode.ExtensionContext;
   log: vscode.LogOutputChannel;

@@ -34,7 +34,7 @@ export class HubLink {
   failure: string | undefined;
   private readonly notices = new Emitter<{ name: keyof HubNotices; notice: unknown }>();
   /** The connection was made or failed, or the workspace's folders changed: all that is shown may be out of date. */
-  private readonly resets = new Emitter();
+  readonly resets = new Emitter();
   private readonly listeners: vscode.Disposable;
   private connection: Promise<HubClient> | undefined;
   private watching: string | undefined;
@@ -90,10 +90,6 @@ export class HubLink {
   /** Runs `greet` on each new connection, before anyone else may use it. */
   onConnect(greet: (hub: HubClient) => Promise<unknown>): void {
     this.greetings.push(greet);
-  }
-
-  reloadAll(): void {
-    this.resets.fire();
   }
 
   reconnect(): Promise<HubClient> {

@@ -1,8 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { grouped } from "../platform/text";
-import { setContext } from "./commands";
-import { type HubLink, workspaceFolders } from "./hub-link";
+import { type CommandTable, setContext } from "./commands";
+import type { EditorServices } from "./editor-services";
+import { workspaceFolders } from "./hub-link";
 import { type Slot, Slots } from "./tree-slots";
 
 const PAGE_SIZE = 50;
@@ -23,6 +24,8 @@ export interface Page<Row> {
   problems: string[];
 }
 
+const NO_ROWS: Page<never> = { rows: [], remaining: 0, elsewhere: 0, problems: [] };
+
 /** Whether a tree, and the pickers for its kind of row, go beyond this workspace. */
 export function showsAllProjects(memory: vscode.Memento, tree: "sessions" | "tasks"): boolean {
   return memory.get(`${tree}.all`, false) || workspaceFolders().length === 0;
@@ -32,25 +35,31 @@ export function showsAllProjects(memory: vscode.Memento, tree: "sessions" | "tas
 export abstract class PagedView<Row extends object> implements vscode.TreeDataProvider<Element<Row>> {
   private readonly redraws = new vscode.EventEmitter<Slot<Row>[] | undefined>();
   readonly onDidChangeTreeData = this.redraws.event;
-  readonly reload: () => Promise<void>;
+  readonly commands: CommandTable;
+  protected readonly reload: () => Promise<void>;
   protected readonly view: vscode.TreeView<Element<Row>>;
-  protected page: Page<Row> = { rows: [], remaining: 0, elsewhere: 0, problems: [] };
+  protected page: Page<Row> = NO_ROWS;
   protected readonly slots = new Slots<Row>((row) => this.idOf(row));
   private limit = PAGE_SIZE;
   private drawnAt = -Infinity;
-  private readonly clock: NodeJS.Timeout;
 
   constructor(
-    protected readonly hub: HubLink,
-    protected readonly memory: vscode.Memento,
+    protected readonly services: EditorServices,
     private readonly name: "sessions" | "tasks",
     clockMs: number,
   ) {
     this.view = vscode.window.createTreeView(`handbell.${name}`, { treeDataProvider: this });
-    this.reload = hub.follow(name, () => this.load());
-    this.clock = setInterval(() => this.view.visible && this.redrawIfChanged(), clockMs);
+    this.reload = services.hub.follow(name, () => this.load());
+    const clock = setInterval(() => this.view.visible && this.redrawIfChanged(), clockMs);
+    services.context.subscriptions.push(this.view, this.redraws, { dispose: () => clearInterval(clock) });
     this.view.onDidChangeVisibility(() => this.redrawIfChanged());
     setContext(`${name}.all`, this.showsAll);
+    this.commands = {
+      [`${name}.showAll`]: () => this.setShowsAll(true),
+      [`${name}.showWorkspace`]: () => this.setShowsAll(false),
+      [`${name}.showMore`]: () => this.showMore(),
+      [`${name}.showSelected`]: () => this.showSelected(),
+    };
   }
 
   protected abstract fetch(query: { folders?: string[]; limit: number }): Promise<Page<Row>>;
@@ -78,11 +87,11 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   }
 
   get showsAll(): boolean {
-    return showsAllProjects(this.memory, this.name);
+    return showsAllProjects(this.services.context.workspaceState, this.name);
   }
 
   async setShowsAll(all: boolean): Promise<void> {
-    await this.memory.update(`${this.name}.all`, all);
+    await this.services.context.workspaceState.update(`${this.name}.all`, all);
     this.limit = PAGE_SIZE;
     await this.reload();
   }
@@ -126,26 +135,18 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     return element === MORE ? item : { ...item, tooltip: this.tooltipFor(element.row) };
   }
 
-  dispose(): void {
-    clearInterval(this.clock);
-    this.view.dispose();
-    this.redraws.dispose();
-  }
-
   private async load(): Promise<void> {
     const wait = this.drawnAt + REDRAW_GAP_MS - performance.now();
     if (wait > 0) await delay(wait);
-    const { failure } = this.hub;
+    const { failure } = this.services.hub;
     const query = { folders: this.showsAll ? undefined : workspaceFolders(), limit: this.limit };
-    this.page = failure ? { rows: [], remaining: 0, elsewhere: 0, problems: [] } : await this.fetch(query);
+    this.page = failure ? NO_ROWS : await this.fetch(query);
     this.view.description = [...this.filterWords, ...(this.showsAll ? ["all projects"] : [])].join(", ") || undefined;
     setContext(`${this.name}.all`, this.showsAll);
     this.redrawIfChanged();
     if (this.page.rows.length > 0) return;
-    setContext(
-      `${this.name}.empty`,
-      failure ? "no-hub" : this.page.elsewhere > 0 ? "elsewhere" : await this.whyEmpty(),
-    );
+    const reason = failure ? "no-hub" : this.page.elsewhere > 0 ? "elsewhere" : await this.whyEmpty();
+    setContext(`${this.name}.empty`, reason);
   }
 
   /** A click is lost if its row is redrawn under it, so only what the user can see counts as a change. */

@@ -1,31 +1,18 @@
 import * as vscode from "vscode";
 import { count } from "../platform/text";
-import type { LiveSessions } from "./live-sessions";
-import type { UnfinishedTasks } from "./unfinished-tasks";
+import type { EditorServices } from "./editor-services";
 
 const NAMED_IN_TOOLTIP = 8;
 
-export class StatusBar {
-  private readonly item = vscode.window.createStatusBarItem("handbell.status", vscode.StatusBarAlignment.Left);
+export function showStatusBar({ context, liveSessions, unfinishedTasks }: EditorServices): void {
+  const item = vscode.window.createStatusBarItem("handbell.status", vscode.StatusBarAlignment.Left);
+  item.name = "Handbell";
+  context.subscriptions.push(item);
 
-  constructor(
-    private readonly liveSessions: LiveSessions,
-    private readonly unfinishedTasks: UnfinishedTasks,
-  ) {
-    this.item.name = "Handbell";
-    liveSessions.changes.on(() => this.draw());
-    unfinishedTasks.changes.on(() => this.draw());
-  }
-
-  dispose(): void {
-    this.item.dispose();
-  }
-
-  private draw(): void {
-    const { item } = this;
-    const { all: live, asking, waiting } = this.liveSessions;
+  const draw = () => {
+    const { all: live, asking, waiting } = liveSessions;
     const working = live.filter(({ state }) => state === "working").length;
-    const tasks = this.unfinishedTasks.all.length;
+    const tasks = unfinishedTasks.all.length;
     const finished = waiting.length - asking.length;
     const parts = [
       working > 0 && `${working} working`,
@@ -44,5 +31,7 @@ export class StatusBar {
     item.command = waiting.length > 0 ? "handbell.goToNext" : "handbell.sessions.focus";
     if (summary) item.show();
     else item.hide();
-  }
+  };
+  liveSessions.changes.on(draw);
+  unfinishedTasks.changes.on(draw);
 }

@@ -2,15 +2,18 @@ import * as vscode from "vscode";
 import type { HubClient } from "../../protocol/client";
 import type { WriteActivity } from "../../protocol/context";
 import { uriInWorkspace } from "../diagnostics";
-import type { HubLink } from "../hub-link";
+import type { EditorServices } from "../editor-services";
 
 /** Badges the files that live agents have changed. */
 export class ChangedFiles implements vscode.FileDecorationProvider {
   private readonly changes = new vscode.EventEmitter<undefined>();
   readonly onDidChangeFileDecorations = this.changes.event;
-  private readonly registration = vscode.window.registerFileDecorationProvider(this);
   private writers = new Map<string | undefined, string[]>();
   private shown = "[]";
+
+  constructor({ context }: EditorServices) {
+    context.subscriptions.push(this.changes, vscode.window.registerFileDecorationProvider(this));
+  }
 
   show({ changed }: WriteActivity): void {
     if (JSON.stringify(changed) === this.shown) return;
@@ -23,15 +26,10 @@ export class ChangedFiles implements vscode.FileDecorationProvider {
     const writers = this.writers.get(uri.toString());
     return writers && { badge: writers.length > 1 ? "✎✎" : "✎", tooltip: `Changed by ${writers.join(" and ")}` };
   }
-
-  dispose(): void {
-    this.registration.dispose();
-    this.changes.dispose();
-  }
 }
 
 /** Keeps the hub told of this window's files with unsaved changes. */
-export function reportUnsavedFiles(hub: HubLink): vscode.Disposable {
+export function reportUnsavedFiles({ hub, context }: EditorServices): void {
   let reported = "";
   const unsaved = () =>
     [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments]
@@ -44,13 +42,10 @@ export function reportUnsavedFiles(hub: HubLink): vscode.Disposable {
   };
   const reportChange = () => unsaved().join("\0") !== reported && report(hub).catch(() => {});
   hub.onConnect(report);
-  const { workspace, window } = vscode;
-  return vscode.Disposable.from(
-    ...[
-      workspace.onDidChangeTextDocument,
-      workspace.onDidSaveTextDocument,
-      workspace.onDidCloseTextDocument,
-      window.tabGroups.onDidChangeTabs,
-    ].map((event) => event(reportChange)),
+  context.subscriptions.push(
+    vscode.workspace.onDidChangeTextDocument(reportChange),
+    vscode.workspace.onDidSaveTextDocument(reportChange),
+    vscode.workspace.onDidCloseTextDocument(reportChange),
+    vscode.window.tabGroups.onDidChangeTabs(reportChange),
   );
 }

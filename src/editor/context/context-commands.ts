@@ -2,41 +2,50 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { foldersUpFrom, isFolder, isInside, readText, statOf } from "../../platform/files";
-import { isLive } from "../../protocol/session";
+import type { WriteActivity } from "../../protocol/context";
+import { isLive, type Session } from "../../protocol/session";
 import type { CommandTable } from "../commands";
 import type { EditorServices } from "../editor-services";
+import { workspaceFolders } from "../hub-link";
 import { askText, NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";
+import { ChangedFiles, reportUnsavedFiles } from "./changed-files";
 import { contextText, givenText } from "./context-text";
-import type { FileContexts } from "./file-contexts";
+import { FileContexts } from "./file-contexts";
 import { ruleInsertion, takesRules } from "./new-rule";
+import { RuleDiagnostics } from "./rule-diagnostics";
+import { WriteReviews } from "./write-reviews";
 
 const RULE_FILE_NAMES = ["AGENTS.yaml", "AGENTS.yml"];
+const NO_ACTIVITY: WriteActivity = { upcoming: [], changed: [], collisions: [], reviews: [] };
 
-/** The commands that show and write rules, and pause holds. */
-export function contextCommands(services: EditorServices, contexts: FileContexts): CommandTable {
+/** The commands on rules, holds and reviews, with the views that they act on. */
+export function contextCommands(services: EditorServices): CommandTable {
   const { hub, documents } = services;
-  const showGiven = async (title: string, agent: string, id: string | undefined) =>
-    documents.showText(
-      `${title} (rules given)`,
-      givenText(title, id ? await hub.request("givenRules", { agent, id }) : []),
-    );
-  const pause = (paused: boolean) => async (target: Target) => {
-    const { id, agent } = await sessionFor(
-      services,
-      target,
-      (session) => (paused ? isLive(session.state) && !session.holdsPaused : session.holdsPaused),
-      paused ? "There is no session whose writes are checked." : "Writes are already checked in every session.",
-    );
+  const contexts = new FileContexts(services);
+  const reviews = new WriteReviews(services);
+  const surfaces = [new RuleDiagnostics(services, contexts), new ChangedFiles(services), reviews];
+  hub.follow("writes", async () => {
+    const activity = await hub.request("writeActivity", { folders: workspaceFolders() }).catch(() => NO_ACTIVITY);
+    await Promise.all(surfaces.map((surface) => surface.show(activity)));
+  });
+  reportUnsavedFiles(services);
+
+  const showGiven = async (title: string, agent: string, id: string | undefined) => {
+    const given = id ? await hub.request("givenRules", { agent, id }) : [];
+    await documents.showText(`${title} (rules given)`, givenText(title, given));
+  };
+  const pause = (paused: boolean, fits: (session: Session) => unknown, none: string) => async (target: Target) => {
+    const { id, agent } = await sessionFor(services, target, fits, none);
     await hub.request("pauseHolds", { id, agent, paused });
   };
+  const isChecked = ({ state, holdsPaused }: Session) => isLive(state) && !holdsPaused;
 
   return {
+    ...reviews.commands,
     showContext: async (target: unknown) => {
       const uri = fileFor(target);
-      await documents.showText(
-        `${basename(uri.fsPath)} (context)`,
-        contextText(uri.fsPath, (await contexts.of(uri)).context),
-      );
+      const { context } = await contexts.of(uri);
+      await documents.showText(`${basename(uri.fsPath)} (context)`, contextText(uri.fsPath, context));
     },
     addRule: (target: unknown) => addRule(fileFor(target)),
     showGivenRules: async (target: Target) => {
@@ -47,8 +56,8 @@ export function contextCommands(services: EditorServices, contexts: FileContexts
       const { description, agent, sessionId } = await taskFor(services, target, (task) => task.sessionId, NO_TASK);
       await showGiven(description, agent, sessionId);
     },
-    pauseHolds: pause(true),
-    resumeHolds: pause(false),
+    pauseHolds: pause(true, isChecked, "There is no session whose writes are checked."),
+    resumeHolds: pause(false, ({ holdsPaused }) => holdsPaused, "Writes are already checked in every session."),
   };
 }
 

@@ -21,8 +21,11 @@ export function contextText(path: string, context: ContextEntry[]): string {
     const kind = entry.kind === "decision" ? "Decision" : entry.general ? "Rule for every file" : "Rule";
     return `${kind} · ${placeOfRule(entry).value}\n${entry.content.trim().replace(/^(?=.)/gm, "  ")}`;
   });
-  const body = entries.length > 0 ? entries : ['No rule applies. "Handbell: Add Rule for This File" writes one.'];
-  return withoutControls(`${[`Context of ${nameOfFile(path)}`, ...body].join("\n\n")}\n`);
+  return page(
+    `Context of ${nameOfFile(path)}`,
+    entries,
+    'No rule applies. "Handbell: Add Rule for This File" writes one.',
+  );
 }
 
 export function givenText(title: string, given: GivenRule[]): string {
@@ -31,7 +34,9 @@ export function givenText(title: string, given: GivenRule[]): string {
     const facts = [localTime(rule.at), occasion, rule.subagentId && "to a subagent"];
     return `${facts.filter(Boolean).join(" · ")}\n  ${placeOfRule(rule).value}: ${rule.excerpt}`;
   });
-  return withoutControls(
-    `${[`Rules given to "${title}"`, ...(entries.length > 0 ? entries : ["None so far."])].join("\n\n")}\n`,
-  );
+  return page(`Rules given to "${title}"`, entries, "None so far.");
+}
+
+function page(heading: string, entries: string[], none: string): string {
+  return withoutControls(`${heading}\n\n${entries.join("\n\n") || none}\n`);
 }

@@ -3,7 +3,8 @@ import * as vscode from "vscode";
 import { batched } from "../../platform/scheduling";
 import { count } from "../../platform/text";
 import type { ContextEntry, Problem } from "../../protocol/context";
-import type { HubLink } from "../hub-link";
+import type { EditorServices } from "../editor-services";
+import { TOP_OF_FILE, watchFiles } from "../workspace";
 
 const RULE_FILES = [
   "**/AGENTS.{yaml,yml,md}",
@@ -22,26 +23,20 @@ export class FileContexts implements vscode.CodeLensProvider {
   readonly onDidChange = this.changes.event;
   readonly onDidChangeCodeLenses = this.changes.event;
   private readonly known = new Map<string, FileContext>();
-  private readonly listeners: vscode.Disposable;
 
-  constructor(private readonly hub: HubLink) {
+  constructor(private readonly services: EditorServices) {
     // The short wait also lets a changed setting reach the hub first.
     const reread = batched(BURST_MS, () => {
       this.known.clear();
       this.changes.fire();
     });
-    hub.follow(undefined, async () => reread());
-    const watchers = RULE_FILES.map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
-    this.listeners = vscode.Disposable.from(
+    services.hub.follow(undefined, async () => reread());
+    const ruleFiles = RULE_FILES.map((pattern) => ({ pattern }));
+    services.context.subscriptions.push(
       this.changes,
-      ...watchers.flatMap((watcher) => [
-        watcher,
-        watcher.onDidChange(reread),
-        watcher.onDidCreate(reread),
-        watcher.onDidDelete(reread),
-      ]),
+      ...RULE_FILES.map((pattern) => watchFiles(pattern, reread)),
       // The watchers see nothing above the workspace's folders.
-      vscode.workspace.onDidSaveTextDocument((document) => isRuleFile(document) && reread()),
+      vscode.workspace.onDidSaveTextDocument((document) => vscode.languages.match(ruleFiles, document) > 0 && reread()),
       vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("handbell") && reread()),
       vscode.workspace.onDidCloseTextDocument(({ uri }) => this.known.delete(uri.toString())),
       vscode.languages.registerCodeLensProvider({ scheme: "file" }, this),
@@ -50,7 +45,8 @@ export class FileContexts implements vscode.CodeLensProvider {
 
   async of(uri: vscode.Uri): Promise<FileContext> {
     const folder = vscode.workspace.getWorkspaceFolder(uri)?.uri.fsPath ?? dirname(uri.fsPath);
-    const answer = this.known.get(uri.toString()) ?? (await this.hub.request("context", { path: uri.fsPath, folder }));
+    const { hub } = this.services;
+    const answer = this.known.get(uri.toString()) ?? (await hub.request("context", { path: uri.fsPath, folder }));
     this.known.set(uri.toString(), answer);
     return answer;
   }
@@ -58,27 +54,11 @@ export class FileContexts implements vscode.CodeLensProvider {
   async provideCodeLenses({ uri }: vscode.TextDocument): Promise<vscode.CodeLens[]> {
     if (!vscode.workspace.getConfiguration("handbell").get("rules.codeLens")) return [];
     const { context } = await this.of(uri).catch(() => ({ context: [] }));
-    const kinds = Map.groupBy(
-      context.filter(({ general }) => !general),
-      ({ kind }) => kind,
-    );
-    const title = (["rule", "decision"] as const)
-      .flatMap((kind) => (kinds.has(kind) ? count(kinds.get(kind)?.length ?? 0, kind) : []))
+    const amountOf = (kind: string) => context.filter((entry) => entry.kind === kind && !entry.general).length;
+    const title = ["rule", "decision"]
+      .flatMap((kind) => (amountOf(kind) ? count(amountOf(kind), kind) : []))
       .join(" · ");
     const command = { title, command: "handbell.showContext", arguments: [uri] };
-    return title ? [new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), command)] : [];
+    return title ? [new vscode.CodeLens(TOP_OF_FILE, command)] : [];
   }
-
-  dispose(): void {
-    this.listeners.dispose();
-  }
-}
-
-function isRuleFile(document: vscode.TextDocument): boolean {
-  return (
-    vscode.languages.match(
-      RULE_FILES.map((pattern) => ({ pattern })),
-      document,
-    ) > 0
-  );
 }

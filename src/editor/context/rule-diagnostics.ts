@@ -2,10 +2,10 @@ import * as vscode from "vscode";
 import { realPath } from "../../platform/files";
 import type { ContextEntry, UpcomingWrite, WriteActivity } from "../../protocol/context";
 import { diagnosticOfProblem, SOURCE, uriInWorkspace } from "../diagnostics";
-import type { HubLink } from "../hub-link";
+import type { EditorServices } from "../editor-services";
+import { TOP_OF_FILE, textTabs } from "../workspace";
 import type { FileContexts } from "./file-contexts";
 
-const TOP = new vscode.Range(0, 0, 0, 0);
 const MAX_MESSAGE_CHARACTERS = 1000;
 const MAX_DIAGNOSTICS_OF_A_FILE = 200;
 
@@ -18,18 +18,17 @@ export function placeOfRule({ source, line }: { source: string; line: number }):
 /** Shows the rules of each open file and of each file that an agent is about to write, and collisions. */
 export class RuleDiagnostics implements vscode.CodeActionProvider {
   private readonly collection = vscode.languages.createDiagnosticCollection("handbell.rules");
-  private readonly listeners: vscode.Disposable;
   private readonly update: () => Promise<void>;
   private activity: Pick<WriteActivity, "upcoming" | "collisions"> = { upcoming: [], collisions: [] };
   /** Each file's diagnostics as last set, in JSON. */
   private readonly published = new Map<string, string>();
 
   constructor(
-    hub: HubLink,
+    { hub, context }: EditorServices,
     private readonly contexts: FileContexts,
   ) {
     this.update = hub.follow(undefined, () => this.publish());
-    this.listeners = vscode.Disposable.from(
+    context.subscriptions.push(
       this.collection,
       contexts.onDidChange(this.update),
       vscode.window.tabGroups.onDidChangeTabs(
@@ -56,10 +55,6 @@ export class RuleDiagnostics implements vscode.CodeActionProvider {
     });
   }
 
-  dispose(): void {
-    this.listeners.dispose();
-  }
-
   private async publish(): Promise<void> {
     const { upcoming, collisions } = this.activity;
     const shown = new Map<string, vscode.Diagnostic[]>();
@@ -67,14 +62,13 @@ export class RuleDiagnostics implements vscode.CodeActionProvider {
       uri && shown.set(uri.toString(), [...(shown.get(uri.toString()) ?? []), ...diagnostics]);
 
     for (const { path, message } of collisions) {
-      const warning = new vscode.Diagnostic(TOP, message, vscode.DiagnosticSeverity.Warning);
+      const warning = new vscode.Diagnostic(TOP_OF_FILE, message, vscode.DiagnosticSeverity.Warning);
       add(uriInWorkspace(path), [Object.assign(warning, { source: SOURCE })]);
     }
-    for (const write of upcoming)
-      add(
-        uriInWorkspace(write.path),
-        write.context.map((entry) => diagnosticOfRule(entry, write)),
-      );
+    for (const write of upcoming) {
+      const rules = write.context.map((entry) => diagnosticOfRule(entry, write));
+      add(uriInWorkspace(write.path), rules);
+    }
     for (const uri of openFiles()) {
       const { context, problems } = await this.contexts.of(uri);
       const announced = upcoming.filter(({ path }) => path === realPath(uri.fsPath)).flatMap((write) => write.context);
@@ -109,17 +103,14 @@ export class RuleDiagnostics implements vscode.CodeActionProvider {
 
 /** Those in tabs, each once: other extensions open documents that the user never sees. */
 function openFiles(): Iterable<vscode.Uri> {
-  const inputs = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.map(({ input }) => input));
-  const uris = inputs.flatMap((input) =>
-    input instanceof vscode.TabInputText ? input.uri : input instanceof vscode.TabInputTextDiff ? input.modified : [],
-  );
-  return new Map(uris.filter(({ scheme }) => scheme === "file").map((uri) => [uri.toString(), uri])).values();
+  const files = textTabs().filter(({ uri }) => uri.scheme === "file");
+  return new Map(files.map(({ uri }) => [uri.toString(), uri])).values();
 }
 
 function diagnosticOfRule(entry: ContextEntry, write?: UpcomingWrite): vscode.Diagnostic {
   const whole = `${entry.kind === "decision" ? "Decision: " : ""}${entry.content.trim()}`;
   const text = whole.length > MAX_MESSAGE_CHARACTERS ? `${whole.slice(0, MAX_MESSAGE_CHARACTERS)}…` : whole;
   const message = write ? `${text}\n${write.writer} is about to write this file.` : text;
-  const diagnostic = new vscode.Diagnostic(TOP, message, vscode.DiagnosticSeverity.Information);
+  const diagnostic = new vscode.Diagnostic(TOP_OF_FILE, message, vscode.DiagnosticSeverity.Information);
   return Object.assign(diagnostic, { source: SOURCE, code: placeOfRule(entry) });
 }

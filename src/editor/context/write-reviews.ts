@@ -2,10 +2,11 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import type { Review, WriteActivity } from "../../protocol/context";
-import { type CommandTable, chosen, offer, running, setContext } from "../commands";
+import { type CommandTable, offer, running, setContext } from "../commands";
+import type { EditorServices } from "../editor-services";
 import type { HubLink } from "../hub-link";
-import { pick } from "../pickers";
-import { withoutLinks } from "../plain-text";
+import { askText, pick } from "../pickers";
+import { closeTabs } from "../workspace";
 import { contextText, nameOfFile } from "./context-text";
 
 const SCHEME = "handbell-review";
@@ -16,7 +17,7 @@ type Target = string | vscode.Uri | undefined;
 /** Shows each write that waits for the user as a diff beside its context, for as long as it waits. */
 export class WriteReviews implements vscode.TextDocumentContentProvider {
   private readonly open = new Map<string, Review>();
-  private readonly registration = vscode.workspace.registerTextDocumentContentProvider(SCHEME, this);
+  private readonly hub: HubLink;
 
   readonly commands: CommandTable = {
     showWrite: async (target: Target) => this.display(await this.reviewFor(target)),
@@ -24,25 +25,20 @@ export class WriteReviews implements vscode.TextDocumentContentProvider {
       this.hub.request("answerReview", { id: (await this.reviewFor(target)).id, approved: true }),
     rejectWrite: async (target: Target) => {
       const { id, writer } = await this.reviewFor(target);
-      const prompt = withoutLinks(`A note for ${writer}: what should it do instead?`);
-      const note = await chosen(vscode.window.showInputBox({ prompt, ignoreFocusOut: true }));
+      const note = await askText(`A note for ${writer}: what should it do instead?`, { validateInput: undefined });
       await this.hub.request("answerReview", { id, approved: false, note });
     },
   };
 
-  constructor(private readonly hub: HubLink) {}
+  constructor({ hub, context }: EditorServices) {
+    this.hub = hub;
+    context.subscriptions.push(vscode.workspace.registerTextDocumentContentProvider(SCHEME, this));
+  }
 
   async show({ reviews }: Pick<WriteActivity, "reviews">): Promise<void> {
     for (const id of this.open.keys()) if (!reviews.includes(id)) this.open.delete(id);
     setContext("reviewing", reviews.length > 0);
-    const over = vscode.window.tabGroups.all
-      .flatMap(({ tabs }) => tabs)
-      .filter(({ input }) => {
-        const uri =
-          input instanceof vscode.TabInputTextDiff ? input.modified : input instanceof vscode.TabInputText && input.uri;
-        return uri && uri.scheme === SCHEME && !reviews.includes(uri.query);
-      });
-    if (over.length > 0) await vscode.window.tabGroups.close(over, true);
+    await closeTabs((uri) => uri.scheme === SCHEME && !reviews.includes(uri.query), true);
 
     for (const id of reviews.filter((one) => !this.open.has(one))) {
       const review = await this.hub.request("review", { id });
@@ -62,26 +58,16 @@ export class WriteReviews implements vscode.TextDocumentContentProvider {
     return files[Number(index)]?.[part === "before" ? "before" : "after"] ?? "";
   }
 
-  dispose(): void {
-    this.registration.dispose();
-  }
-
   /** The focus stays where it is, since the user may be typing. */
   private async display({ id, files }: Review): Promise<void> {
     const uriOf = (path: string) => vscode.Uri.from({ scheme: SCHEME, path, query: id });
-    const options = { preserveFocus: true, preview: false };
+    const inColumn = (viewColumn: vscode.ViewColumn) => ({ preserveFocus: true, preview: false, viewColumn });
     for (const [index, { path, isExact }] of [...files.entries()].reverse()) {
       const sides = ["before", "after"].map((side) => uriOf(`/${side}/${index}/${basename(path)}`));
       const title = `${basename(path)} (${isExact ? "proposed" : "the request; its outcome is not known"})`;
-      await vscode.commands.executeCommand("vscode.diff", ...sides, title, {
-        ...options,
-        viewColumn: vscode.ViewColumn.One,
-      });
+      await vscode.commands.executeCommand("vscode.diff", ...sides, title, inColumn(vscode.ViewColumn.One));
     }
-    await vscode.window.showTextDocument(uriOf("/context/Context.txt"), {
-      ...options,
-      viewColumn: vscode.ViewColumn.Two,
-    });
+    await vscode.window.showTextDocument(uriOf("/context/Context.txt"), inColumn(vscode.ViewColumn.Two));
   }
 
   private async reviewFor(target: Target): Promise<Review> {

@@ -9,6 +9,7 @@ import type { Session } from "../../protocol/session";
 import { offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { pick } from "../pickers";
+import { closeTabs, TOP_OF_FILE } from "../workspace";
 
 const BRIEF = "hand-off.md";
 const KEEP_MS = 7 * 86_400_000;
@@ -54,16 +55,13 @@ export class HandOff implements vscode.CodeLensProvider {
     if (!(await running("newSession", { agent, cwd, prompt: document.getText().trim() })())) return;
     // The notification may still be there, and must not start a second agent.
     await rm(destinationFile(uri.fsPath), { force: true });
-    const tabs = vscode.window.tabGroups.all
-      .flatMap((group) => group.tabs)
-      .filter(({ input }) => input instanceof vscode.TabInputText && input.uri.fsPath === uri.fsPath);
-    await vscode.window.tabGroups.close(tabs, true);
+    await closeTabs(({ fsPath }) => fsPath === uri.fsPath, true);
   }
 
   provideCodeLenses({ uri }: vscode.TextDocument): vscode.CodeLens[] {
     const label = this.destinationOf(uri)?.label;
     const command = { title: `$(play) Start ${label} with this brief`, command: "handbell.startHandOff" };
-    return label ? [new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), { ...command, arguments: [uri] })] : [];
+    return label ? [new vscode.CodeLens(TOP_OF_FILE, { ...command, arguments: [uri] })] : [];
   }
 
   private destinationOf({ fsPath }: vscode.Uri) {

@@ -31,13 +31,7 @@ export async function chime(extension: vscode.Uri, log: vscode.LogOutputChannel)
     linux: ["paplay", "pw-play", "aplay"].map((player) => [player, sound.fsPath]),
   };
   for (const player of isLocalWindow() ? (players[process.platform] ?? []) : []) {
-    if (
-      await run(player, sound.fsPath).then(
-        () => true,
-        () => false,
-      )
-    )
-      return;
+    if (await run(player, sound.fsPath).catch(() => undefined)) return;
   }
   log.info(`Chime: ${await playInWindow(sound)}`);
 }

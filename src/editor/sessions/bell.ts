@@ -47,12 +47,7 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
     const detail = session.request?.summary ?? oneLine(session.detail ?? "", 160);
     // What is asked comes last, so that nothing can pass for a part of it.
     const text = `${who} ${what} "${oneLine(session.title, 60)}".${others} ${detail}`.trim();
-    tell({
-      event,
-      text,
-      anyWindowFocused,
-      actions: actionsFor(session),
-    });
+    tell({ event, text, anyWindowFocused, actions: actionsFor(session) });
   });
 
   hub.onNotice("taskEnded", ({ task, anyWindowFocused }) => {

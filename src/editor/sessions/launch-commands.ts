@@ -1,7 +1,7 @@
-import * as vscode from "vscode";
+import type * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { type Alternative, isLive, type Refusal, type Session } from "../../protocol/session";
-import { type CommandTable, offer, running } from "../commands";
+import { askInDialog, type CommandTable, offer, running, whileNotifying } from "../commands";
 import { askToConnect } from "../connect-offers";
 import type { EditorServices } from "../editor-services";
 import {
@@ -13,7 +13,6 @@ import {
   sessionFor,
   type Target,
 } from "../pickers";
-import { withoutLinks } from "../plain-text";
 import type { Terminals } from "./terminals";
 
 const NO_CLOSED_SESSION = "This project has no closed session. Run Handbell: New Session… to start one.";
@@ -28,7 +27,7 @@ interface AdoptOptions {
 /** The commands that start an agent in a terminal. */
 export function launchCommands(services: EditorServices, terminals: Terminals): CommandTable {
   const { hub, liveSessions } = services;
-  const isAdoptable = ({ state }: Session) => !isLive(state);
+  const closed = (target: Target) => sessionFor(services, target, ({ state }) => !isLive(state), NO_CLOSED_SESSION);
 
   const adopt = async (session: Session, options: AdoptOptions = {}): Promise<Session | undefined> => {
     await askToConnect(services, session.agent);
@@ -80,41 +79,26 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
       terminals.show(session);
       return session;
     },
-    adopt: async (target: Target, options?: AdoptOptions) =>
-      adopt(await sessionFor(services, target, isAdoptable, NO_CLOSED_SESSION), optionsIn(options)),
+    adopt: async (target: Target, options?: AdoptOptions) => adopt(await closed(target), optionsIn(options)),
     adoptWithPrompt: async (target: Target) => {
-      const session = await sessionFor(services, target, isAdoptable, NO_CLOSED_SESSION);
+      const session = await closed(target);
       return adopt(session, { prompt: await askText(`The first thing to tell "${session.title}"`) });
     },
     adoptInFolder: async (target: Target, options?: AdoptOptions) =>
-      adopt(await sessionFor(services, target, isAdoptable, NO_CLOSED_SESSION), {
-        ...optionsIn(options),
-        cwd: await pickAnyFolder("Continue Here"),
-      }),
+      adopt(await closed(target), { ...optionsIn(options), cwd: await pickAnyFolder("Continue Here") }),
     fork: async (target: Target) =>
       adopt(await sessionFor(services, target, ({ transcript }) => transcript, NO_SESSION), { fork: true }),
     attach: async (target: Target) => {
-      const { id, agent } = await sessionFor(
-        services,
-        target,
-        ({ owner }) => owner?.kind === "background",
-        "Claude Code and Codex run no session in the background. To resume a closed session, adopt it.",
-      );
+      const none = "Claude Code and Codex run no session in the background. To resume a closed session, adopt it.";
+      const { id, agent } = await sessionFor(services, target, ({ owner }) => owner?.kind === "background", none);
       terminals.show(await hub.request("attach", { id, agent }));
     },
     adoptWhenClosed: async (target: Target, options?: AdoptOptions) => {
-      const session = await sessionFor(
-        services,
-        target,
-        ({ state }) => state !== "idle",
-        "No session is open, so you can adopt any of them now.",
+      const none = "No session is open, so you can adopt any of them now.";
+      const session = await sessionFor(services, target, ({ state }) => state !== "idle", none);
+      const hasClosed = await whileNotifying(`Waiting for "${session.title}" to close`, (_, token) =>
+        untilIdle(session, token),
       );
-      const progress = {
-        location: vscode.ProgressLocation.Notification,
-        title: withoutLinks(`Waiting for "${session.title}" to close`),
-        cancellable: true,
-      };
-      const hasClosed = await vscode.window.withProgress(progress, (_, token) => untilIdle(session, token));
       return hasClosed ? adopt(session, optionsIn(options)) : undefined;
     },
   };
@@ -128,8 +112,5 @@ function optionsIn(argument: AdoptOptions | undefined): AdoptOptions {
 
 async function confirmForce({ title, detail }: Session): Promise<boolean> {
   const warning = `${detail}. If that process has this session open, the two will write over each other's history. A fork is always safe.`;
-  return (
-    (await vscode.window.showWarningMessage(`Adopt "${title}" anyway?`, { modal: true, detail: warning }, "Adopt")) !==
-    undefined
-  );
+  return (await askInDialog(`Adopt "${title}" anyway?`, warning, "Adopt")) !== undefined;
 }

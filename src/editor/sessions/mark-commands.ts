@@ -35,10 +35,8 @@ export function markCommands(services: EditorServices, sessionsView: SessionsVie
         label,
         description: id === (sessionsView.filter.agent ?? "") ? "shown now" : "",
       }));
-      await sessionsView.setFilter({
-        ...sessionsView.filter,
-        agent: (await pick("Show the sessions of", choices)) || undefined,
-      });
+      const agent = (await pick("Show the sessions of", choices)) || undefined;
+      await sessionsView.setFilter({ ...sessionsView.filter, agent });
     },
     "sessions.showArchived": () => sessionsView.setFilter({ ...sessionsView.filter, archived: true }),
     "sessions.clearFilter": () => sessionsView.setFilter({}),

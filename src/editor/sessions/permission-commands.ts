@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
-import { oneLine } from "../../platform/text";
 import { type CommandTable, offer, running, setContext } from "../commands";
+import { fileNameFor } from "../documents";
 import type { EditorServices } from "../editor-services";
 import { sessionFor, type Target } from "../pickers";
+import { closeTabs, TOP_OF_FILE } from "../workspace";
 
 const SCHEME = "handbell-request";
 const EXTENSIONS = { text: ".handbell-request", diff: ".diff" };
@@ -42,23 +43,18 @@ export function permissionCommands(services: EditorServices): CommandTable {
       { scheme: SCHEME },
       {
         onDidChangeCodeLenses: lensChanges.event,
-        provideCodeLenses: (document) =>
-          lensesOf(document).map((command) => new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), command)),
+        provideCodeLenses: (document) => lensesOf(document).map((command) => new vscode.CodeLens(TOP_OF_FILE, command)),
       },
     ),
   );
 
   const review = async (target: Target) => {
-    const { id, agent, request, title } = await sessionFor(
-      services,
-      target,
-      (one) => one.request,
-      "No session is asking for permission.",
-    );
+    const none = "No session is asking for permission.";
+    const { id, agent, request, title } = await sessionFor(services, target, (one) => one.request, none);
     const permission = request && (await hub.request("permission", { id: request.id }));
     if (!request || !permission) return void offer("info", ANSWERED);
     await hub.request("markRead", { id, agent });
-    const path = `/${oneLine(title, 40).replace(/[\\/]/g, " ")}${EXTENSIONS[permission.kind]}`;
+    const path = `/${fileNameFor(title)}${EXTENSIONS[permission.kind]}`;
     await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path, query: request.id }));
   };
 
@@ -69,12 +65,7 @@ export function permissionCommands(services: EditorServices): CommandTable {
       const id = asked instanceof vscode.Uri ? asked.scheme === SCHEME && asked.query : asked?.request;
       if (!id || typeof id !== "string") return void (await running("reviewRequest")());
       if (!(await hub.request("answerPermission", { id, allow }))) return void offer("info", ANSWERED);
-      const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-      await vscode.window.tabGroups.close(
-        tabs.filter(
-          ({ input }) => input instanceof vscode.TabInputText && input.uri.scheme === SCHEME && input.uri.query === id,
-        ),
-      );
+      await closeTabs(({ scheme, query }) => scheme === SCHEME && query === id);
     };
 
   return { reviewRequest: review, allow: answer(true), deny: answer(false) };

@@ -7,6 +7,7 @@ import { type CommandTable, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText, NO_TERMINAL, pick, sessionFor } from "../pickers";
 import { describeProblem, quote } from "../quoting";
+import { editorWithSelection } from "../workspace";
 
 const MAX_CHOICES = 1000;
 const SEVERITY_ICONS = ["error", "warning", "info"];
@@ -34,10 +35,8 @@ export function sendCommands(services: EditorServices): CommandTable {
     if (!liveSessions.all.some(({ owner }) => owner?.keeper)) return [];
     return problems.map((diagnostic) => {
       const title = `Send ${problems.length > 1 ? `"${oneLine(diagnostic.message, 40)}"` : "Problem"} to Session…`;
-      const action = new vscode.CodeAction(title, vscode.CodeActionKind.QuickFix);
-      return Object.assign(action, {
-        command: { title, command: "handbell.sendProblem", arguments: [{ uri, diagnostic }] },
-      });
+      const command = { title, command: "handbell.sendProblem", arguments: [{ uri, diagnostic }] };
+      return { title, command, kind: vscode.CodeActionKind.QuickFix };
     });
   };
   context.subscriptions.push(
@@ -50,9 +49,8 @@ export function sendCommands(services: EditorServices): CommandTable {
 
   return {
     sendSelection: () => {
-      const editor = vscode.window.activeTextEditor;
-      if (!editor || editor.selection.isEmpty) throw new HandbellError("usage", "Select some text first.");
-      return send(editor.document, editor.selection, "");
+      const { document, selection } = editorWithSelection();
+      return send(document, selection, "");
     },
     sendProblem: async (given?: Problem | vscode.Uri) => {
       const { uri, diagnostic } = given && "diagnostic" in given ? given : await pickProblem();

@@ -34,16 +34,10 @@ export function sessionCommands(
   };
 
   return {
-    show: async (target: Target, options?: { quietly?: boolean }) =>
-      show(
-        await sessionFor(
-          services,
-          target,
-          ({ state }) => isLive(state),
-          "No session is open. Adopt one, or start a new one.",
-        ),
-        options?.quietly,
-      ),
+    show: async (target: Target, options?: { quietly?: boolean }) => {
+      const none = "No session is open. Adopt one, or start a new one.";
+      await show(await sessionFor(services, target, ({ state }) => isLive(state), none), options?.quietly);
+    },
     goToNext: async () => {
       const { waiting } = liveSessions;
       const from = waiting.findIndex((session) => sessionKey(session) === lastVisited);
@@ -60,12 +54,8 @@ export function sessionCommands(
       else if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
     },
     answer: async (target: Target) => {
-      const session = await sessionFor(
-        services,
-        target,
-        ({ state }) => state === "needs-input",
-        "No session is asking anything.",
-      );
+      const isAsking = ({ state }: Session) => state === "needs-input";
+      const session = await sessionFor(services, target, isAsking, "No session is asking anything.");
       if (!session.owner?.keeper) return void (await running(session.request ? "reviewRequest" : "show", session)());
       const { question, options } = await hub.request("dialog", named(session));
       // The whole question stands under the first option, since a quick pick's title has room for one line.
@@ -77,17 +67,10 @@ export function sessionCommands(
       const option = await pick(question.split("\n").at(-1) ?? "", choices, session.title);
       await hub.request("answer", { ...named(session), option, question });
     },
-    interrupt: async (target: Target) =>
-      hub.request(
-        "interrupt",
-        named(
-          await kept(
-            target,
-            ({ state }) => state !== "ready",
-            "No session is working in a Handbell terminal. Interrupt other sessions in their own terminal.",
-          ),
-        ),
-      ),
+    interrupt: async (target: Target) => {
+      const none = "No session is working in a Handbell terminal. Interrupt other sessions in their own terminal.";
+      return hub.request("interrupt", named(await kept(target, ({ state }) => state !== "ready", none)));
+    },
     stop: async (target: Target) => hub.request("stop", named(await kept(target))),
     viewOutput: async (target: Target) => {
       const session = await kept(target);
@@ -95,9 +78,5 @@ export function sessionCommands(
     },
     copyId: async (target: Target) =>
       vscode.env.clipboard.writeText((await sessionFor(services, target, () => true, NO_SESSION)).id),
-    "sessions.showAll": () => sessionsView.setShowsAll(true),
-    "sessions.showWorkspace": () => sessionsView.setShowsAll(false),
-    "sessions.showMore": () => sessionsView.showMore(),
-    "sessions.showSelected": () => sessionsView.showSelected(),
   };
 }

@@ -2,8 +2,7 @@ import * as vscode from "vscode";
 import { age, count, localTime } from "../../platform/text";
 import { isLive, type Session, sessionKey } from "../../protocol/session";
 import { running, setContext } from "../commands";
-import type { HubLink } from "../hub-link";
-import type { LiveSessions } from "../live-sessions";
+import type { EditorServices } from "../editor-services";
 import { PagedView } from "../paged-view";
 import { factSheet, usageOf } from "../plain-text";
 import { captionOf, questionOf, STATE_LOOKS } from "../session-look";
@@ -18,12 +17,9 @@ interface Filter {
 }
 
 export class SessionsView extends PagedView<Session> {
-  constructor(
-    hub: HubLink,
-    private readonly liveSessions: LiveSessions,
-    memory: vscode.Memento,
-  ) {
-    super(hub, memory, "sessions", CLOCK_MS);
+  constructor(services: EditorServices) {
+    super(services, "sessions", CLOCK_MS);
+    const { liveSessions } = services;
     liveSessions.changes.on(() => {
       const { length } = liveSessions.waiting;
       this.view.badge = { value: length, tooltip: length > 0 ? `${count(length, "session")} waiting for you` : "" };
@@ -31,17 +27,17 @@ export class SessionsView extends PagedView<Session> {
   }
 
   get filter(): Filter {
-    return this.memory.get(FILTER, {});
+    return this.services.context.workspaceState.get(FILTER, {});
   }
 
   async setFilter(filter: Filter): Promise<void> {
-    await this.memory.update(FILTER, filter);
+    await this.services.context.workspaceState.update(FILTER, filter);
     await this.reload();
   }
 
   protected override get filterWords(): string[] {
     const { agent, archived } = this.filter;
-    return [...(agent ? [this.liveSessions.labelOf(agent)] : []), ...(archived ? ["archived"] : [])];
+    return [...(agent ? [this.services.liveSessions.labelOf(agent)] : []), ...(archived ? ["archived"] : [])];
   }
 
   async reveal(session: Session): Promise<void> {
@@ -56,12 +52,8 @@ export class SessionsView extends PagedView<Session> {
     const { agent, archived = false } = this.filter;
     const isFiltered = this.filterWords.length > 0;
     setContext("sessions.filtered", isFiltered);
-    const { sessions, total, totalEverywhere, problems } = await this.hub.request("sessions", {
-      ...query,
-      agent,
-      archived,
-      order: "urgent",
-    });
+    const filtered = { ...query, agent, archived, order: "urgent" } as const;
+    const { sessions, total, totalEverywhere, problems } = await this.services.hub.request("sessions", filtered);
     return {
       rows: this.slots.keptStill(sessions, busyGroupOf),
       remaining: total - sessions.length,
@@ -72,8 +64,8 @@ export class SessionsView extends PagedView<Session> {
 
   protected override async whyEmpty(): Promise<string> {
     if (this.filterWords.length > 0) return "filtered";
-    if ((await this.hub.request("sessions", { archived: true, limit: 0 })).total > 0) return "archived";
-    return (await this.hub.request("agents", {})).some(({ installed }) => installed) ? "none" : "no-agent";
+    if ((await this.services.hub.request("sessions", { archived: true, limit: 0 })).total > 0) return "archived";
+    return (await this.services.hub.request("agents", {})).some(({ installed }) => installed) ? "none" : "no-agent";
   }
 
   protected idOf(session: Session): string {
@@ -81,7 +73,9 @@ export class SessionsView extends PagedView<Session> {
   }
 
   protected childrenOf(session: Session | undefined) {
-    return session ? this.hub.request("subagentSessions", { id: session.id, agent: session.agent }) : this.page.rows;
+    return session
+      ? this.services.hub.request("subagentSessions", { id: session.id, agent: session.agent })
+      : this.page.rows;
   }
 
   protected override childrenMarkOf({ subagents, workingSubagents }: Session) {
@@ -95,6 +89,8 @@ export class SessionsView extends PagedView<Session> {
       (mark) => session[mark],
     );
     const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", ...marks];
+    const agent = this.services.liveSessions.labelOf(session.agent);
+    const spoken = [title, word, questionOf(session), agent, session.pinned && "pinned", unread && "unread"];
     return {
       label: title,
       description: `${unread ? "● " : ""}${captionOf(session, this.showsAll && !parentId)}`,
@@ -104,18 +100,7 @@ export class SessionsView extends PagedView<Session> {
       ),
       contextValue: `:${flags.filter(Boolean).join(":")}:`,
       collapsibleState: session.subagents ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
-      accessibilityInformation: {
-        label: [
-          title,
-          word,
-          questionOf(session),
-          this.liveSessions.labelOf(session.agent),
-          session.pinned && "pinned",
-          unread && "unread",
-        ]
-          .filter(Boolean)
-          .join(", "),
-      },
+      accessibilityInformation: { label: spoken.filter(Boolean).join(", ") },
     };
   }
 
@@ -129,7 +114,7 @@ export class SessionsView extends PagedView<Session> {
   protected tooltipFor(session: Session): vscode.MarkdownString {
     return factSheet(session.title, {
       State: [STATE_LOOKS[session.state].word, questionOf(session) ?? session.detail].filter(Boolean).join(" – "),
-      Agent: this.liveSessions.labelOf(session.agent),
+      Agent: this.services.liveSessions.labelOf(session.agent),
       Folder: session.cwd,
       Worktree: session.worktree,
       Branch: session.branch,

@@ -2,8 +2,7 @@ import * as vscode from "vscode";
 import { oneLine } from "../../platform/text";
 import { type Session, sessionKey } from "../../protocol/session";
 import { offer, running } from "../commands";
-import type { HubLink } from "../hub-link";
-import type { LiveSessions } from "../live-sessions";
+import type { EditorServices } from "../editor-services";
 import { KeeperTerminal } from "./keeper-terminal";
 
 const OPEN_KEEPERS = "openKeepers";
@@ -12,25 +11,21 @@ const OPEN_KEEPERS = "openKeepers";
 export class Terminals {
   private readonly kept = new Map<string, { terminal: vscode.Terminal; pty: KeeperTerminal }>();
   private readonly shellPids = new Map<vscode.Terminal, number | undefined>();
-  private readonly listeners: vscode.Disposable;
   /** Those that were open before a reload, until the hub has said which still run. */
   private toRestore: string[];
   /** The user's own terminal that they went to, until they do something in an editor. */
   private visited: vscode.Terminal | undefined;
 
-  constructor(
-    private readonly hub: HubLink,
-    private readonly liveSessions: LiveSessions,
-    private readonly memory: vscode.Memento,
-  ) {
-    this.toRestore = memory.get(OPEN_KEEPERS, []);
+  constructor(private readonly services: EditorServices) {
+    const { liveSessions, context } = services;
+    this.toRestore = context.workspaceState.get(OPEN_KEEPERS, []);
     const notePid = async (terminal: vscode.Terminal) => this.shellPids.set(terminal, await terminal.processId);
     const visit = (terminal: vscode.Terminal | undefined) => {
       this.visited = terminal;
       this.tellWhatIsWatched();
     };
     vscode.window.terminals.forEach(notePid);
-    this.listeners = vscode.Disposable.from(
+    context.subscriptions.push(
       vscode.window.onDidOpenTerminal(notePid),
       vscode.window.onDidCloseTerminal((terminal) => this.closed(terminal)),
       vscode.window.onDidChangeActiveTerminal(visit),
@@ -54,12 +49,8 @@ export class Terminals {
     return session.owner?.keeper !== undefined || this.usersTerminalOf(session) !== undefined;
   }
 
-  dispose(): void {
-    this.listeners.dispose();
-  }
-
   private open(keeper: string, session: Session): vscode.Terminal {
-    const pty = new KeeperTerminal(this.hub.state, keeper, nameOf(session));
+    const pty = new KeeperTerminal(this.services.hub.state, keeper, nameOf(session));
     const terminal = vscode.window.createTerminal({
       name: nameOf(session),
       pty,
@@ -80,9 +71,9 @@ export class Terminals {
   }
 
   private followSessions(): void {
-    if (this.hub.failure) return;
+    if (this.services.hub.failure) return;
     const restored = this.toRestore.splice(0);
-    for (const session of this.liveSessions.all) {
+    for (const session of this.services.liveSessions.all) {
       const keeper = session.owner?.keeper ?? "";
       if (restored.includes(keeper)) this.show(session, true);
       this.kept.get(keeper)?.pty.rename(nameOf(session));
@@ -91,11 +82,11 @@ export class Terminals {
   }
 
   private tellWhatIsWatched(): void {
-    const watched = this.liveSessions.all.find((session) => {
+    const watched = this.services.liveSessions.all.find((session) => {
       const kept = this.kept.get(session.owner?.keeper ?? "");
       return kept ? kept.pty.hasFocus : this.visited !== undefined && this.usersTerminalOf(session) === this.visited;
     });
-    this.hub.watch(watched && sessionKey(watched));
+    this.services.hub.watch(watched && sessionKey(watched));
   }
 
   private async closed(terminal: vscode.Terminal): Promise<void> {
@@ -109,8 +100,9 @@ export class Terminals {
     if (reason === vscode.TerminalExitReason.Shutdown) return;
     this.remember();
     if (reason !== vscode.TerminalExitReason.User || entry.pty.hasEnded) return;
-    const session = this.liveSessions.all.find(({ owner }) => owner?.keeper === keeper);
-    const { kept } = await this.hub.request("terminalClosed", { id: keeper }).catch(() => ({ kept: undefined }));
+    const { hub, liveSessions } = this.services;
+    const session = liveSessions.all.find(({ owner }) => owner?.keeper === keeper);
+    const { kept } = await hub.request("terminalClosed", { id: keeper }).catch(() => ({ kept: undefined }));
     if (kept && session)
       await offer("info", `"${session.title}" ${kept}, so it goes on. It stays in the Sessions view.`, {
         Show: running("show", session),
@@ -119,7 +111,7 @@ export class Terminals {
   }
 
   private remember(): void {
-    void this.memory.update(OPEN_KEEPERS, [...this.kept.keys(), ...this.toRestore]);
+    void this.services.context.workspaceState.update(OPEN_KEEPERS, [...this.kept.keys(), ...this.toRestore]);
   }
 }
 

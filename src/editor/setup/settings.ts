@@ -2,16 +2,16 @@ import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import type { HubClient } from "../../protocol/client";
 import { offer } from "../commands";
-import type { HubLink } from "../hub-link";
+import type { EditorServices } from "../editor-services";
 
 const HUB_SETTINGS = /^handbell\.(agents|context|tasks|delegation)\./;
 const WRITTEN = "writtenSettings";
 
 /** Copies the user's own settings, never a workspace's, to the hub's `config.json`. What was put there by hand stays. */
-export function writeSettingsThrough(
-  hub: HubLink,
-  { extension, globalState }: vscode.ExtensionContext,
-): vscode.Disposable {
+export function writeSettingsThrough({
+  hub,
+  context: { extension, globalState, subscriptions },
+}: EditorServices): void {
   const sections: { properties: object }[] = extension.packageJSON.contributes.configuration;
   const names = sections.flatMap(({ properties }) => Object.keys(properties)).filter((name) => HUB_SETTINGS.test(name));
 
@@ -31,7 +31,6 @@ export function writeSettingsThrough(
   };
 
   hub.onConnect(write);
-  return vscode.workspace.onDidChangeConfiguration(
-    (change) => names.some((name) => change.affectsConfiguration(name)) && write(hub),
-  );
+  const isOurs = (change: vscode.ConfigurationChangeEvent) => names.some((name) => change.affectsConfiguration(name));
+  subscriptions.push(vscode.workspace.onDidChangeConfiguration((change) => isOurs(change) && write(hub)));
 }

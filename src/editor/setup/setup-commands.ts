@@ -25,7 +25,7 @@ export function setupCommands({ hub, liveSessions, documents, log }: EditorServi
     refresh: async () => {
       await hub.reconnect();
       await hub.request("sessions", { fresh: true, limit: 0 });
-      hub.reloadAll();
+      hub.resets.fire();
     },
   };
 }

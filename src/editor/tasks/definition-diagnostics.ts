@@ -1,12 +1,14 @@
 import * as vscode from "vscode";
 import type { Problem } from "../../protocol/context";
 import { diagnosticOfProblem, uriInWorkspace } from "../diagnostics";
-import { type HubLink, workspaceFolders } from "../hub-link";
+import type { EditorServices } from "../editor-services";
+import { workspaceFolders } from "../hub-link";
+import { watchFiles } from "../workspace";
 
 const MAY_BE_DEFINITION = /[\\/]agents?[\\/].*\.md$/i;
 
 /** Mistakes in subagent definitions, on their lines. */
-export function showDefinitionProblems(hub: HubLink): vscode.Disposable {
+export function showDefinitionProblems({ hub, context }: EditorServices): void {
   const collection = vscode.languages.createDiagnosticCollection("handbell.subagents");
   const update = hub.follow(undefined, async () => {
     const folders = workspaceFolders();
@@ -23,15 +25,9 @@ export function showDefinitionProblems(hub: HubLink): vscode.Disposable {
     }
   });
   const updateFor = (uri: vscode.Uri) => MAY_BE_DEFINITION.test(uri.fsPath) && update();
-  const watcher = vscode.workspace.createFileSystemWatcher("**/{agent,agents}/**/*.md");
-  return vscode.Disposable.from(
-    ...[
-      collection,
-      watcher,
-      watcher.onDidChange(updateFor),
-      watcher.onDidCreate(updateFor),
-      watcher.onDidDelete(updateFor),
-    ],
+  context.subscriptions.push(
+    collection,
+    watchFiles("**/{agent,agents}/**/*.md", updateFor),
     vscode.workspace.onDidSaveTextDocument(({ uri }) => updateFor(uri)),
   );
 }

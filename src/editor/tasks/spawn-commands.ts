@@ -4,12 +4,13 @@ import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import type { TaskRequest } from "../../protocol/requests/tasks";
 import type { SubagentSummary, Task } from "../../protocol/task";
-import { type CommandTable, chosen } from "../commands";
+import { askInDialog, type CommandTable, chosen, whileNotifying } from "../commands";
 import { askToConnect } from "../connect-offers";
 import type { EditorServices } from "../editor-services";
 import { askText, pick, pickAgent, pickWorkspaceFolder } from "../pickers";
 import { withoutLinks } from "../plain-text";
 import { quote } from "../quoting";
+import { editorWithSelection } from "../workspace";
 
 const LAST_AGENT = "lastTaskAgent";
 const TEMPLATE = `---
@@ -62,45 +63,26 @@ export function spawnCommands(services: EditorServices): CommandTable {
   const pickSubagent = async (cwd: string, fits: (subagent: SubagentSummary) => unknown = () => true) => {
     const subagents = (await hub.request("subagents", { cwd })).subagents.filter(fits);
     if (subagents.length === 0) throw new HandbellError("usage", "No subagent of this project needs your approval.");
-    const caption = ({ scope, agent, awaitsApproval, problems }: SubagentSummary) =>
-      [
-        scope,
-        agent,
-        awaitsApproval && "not approved",
-        problems.some(({ severity }) => severity === "error") && "has mistakes",
-      ]
-        .filter(Boolean)
-        .join(" · ");
-    return pick(
-      "Choose a subagent",
-      subagents.map((value) => ({ value, label: value.name, description: caption(value), detail: value.description })),
-    );
+    const choices = subagents.map((value) => ({
+      value,
+      label: value.name,
+      description: captionOf(value),
+      detail: value.description,
+    }));
+    return pick("Choose a subagent", choices);
   };
 
-  const settleApproval = async (
-    { name, source, awaitsApproval: digest }: SubagentSummary,
-    cwd: string,
-    ...otherwise: string[]
-  ) => {
+  const settleApproval = async (subagent: SubagentSummary, cwd: string, ...otherwise: string[]) => {
+    const { name, source, awaitsApproval: digest } = subagent;
     if (!digest || !source) return;
     await vscode.window.showTextDocument(vscode.Uri.file(source), { preview: true });
     const detail = `It comes with this project, in ${source}. If you approve it, its tasks may use the tools that it lists without asking, until the file changes. If not, it can take tools away but not allow any.`;
-    const choice = vscode.window.showWarningMessage(
-      `Approve the subagent "${name}"?`,
-      { modal: true, detail },
-      "Approve",
-      ...otherwise,
-    );
+    const choice = askInDialog(`Approve the subagent "${name}"?`, detail, "Approve", ...otherwise);
     if ((await chosen(choice)) === "Approve") await hub.request("approveSubagent", { name, cwd, digest });
   };
 
   const waitInForeground = async ({ id, description }: Task) => {
-    const options = {
-      location: vscode.ProgressLocation.Notification,
-      title: withoutLinks(description),
-      cancellable: true,
-    };
-    const task = await vscode.window.withProgress(options, (progress, token) => {
+    const task = await whileNotifying(description, (progress, token) => {
       token.onCancellationRequested(() => hub.request("cancelTask", { id }).catch(() => {}));
       const stop = services.unfinishedTasks.changes.on(() => {
         const now = services.unfinishedTasks.all.find((one) => one.id === id);
@@ -117,9 +99,7 @@ export function spawnCommands(services: EditorServices): CommandTable {
     spawnAndWait: () => spawn({ background: false }),
     spawnInWorktree: () => spawn({ worktree: true }),
     spawnOnSelection: () => {
-      const editor = vscode.window.activeTextEditor;
-      if (!editor || editor.selection.isEmpty) throw new HandbellError("usage", "Select some text first.");
-      const { document, selection } = editor;
+      const { document, selection } = editorWithSelection();
       const material = quote(document, selection, vscode.workspace.asRelativePath(document.uri, false));
       return spawn({}, { uri: document.uri, label: "the selection", material });
     },
@@ -129,10 +109,8 @@ export function spawnCommands(services: EditorServices): CommandTable {
       const paths = (Array.isArray(selected) && selected.length > 0 ? selected : [uri]).map((one) =>
         vscode.workspace.asRelativePath(one, false),
       );
-      return spawn(
-        {},
-        { uri, label: paths.join(", "), material: `This concerns:\n${paths.map((path) => `- ${path}`).join("\n")}` },
-      );
+      const material = `This concerns:\n${paths.map((path) => `- ${path}`).join("\n")}`;
+      return spawn({}, { uri, label: paths.join(", "), material });
     },
     approveSubagent: async () => {
       const cwd = await pickWorkspaceFolder();
@@ -145,16 +123,19 @@ export function spawnCommands(services: EditorServices): CommandTable {
       ]);
       const folder = isShared ? join(await pickWorkspaceFolder(), ".handbell", "agents") : hub.state.file("agents");
       const pathOf = (name: string) => join(folder, `${name}.md`);
-      const validateInput = (name: string) =>
-        !/^[\p{L}\d][\p{L}\d_-]*$/u.test(name)
-          ? "Use letters, digits, - and _."
-          : existsSync(pathOf(name))
-            ? "There is one of that name already."
-            : undefined;
+      const validateInput = (name: string) => {
+        if (!/^[\p{L}\d][\p{L}\d_-]*$/u.test(name)) return "Use letters, digits, - and _.";
+        return existsSync(pathOf(name)) ? "There is one of that name already." : undefined;
+      };
       const path = pathOf(await askText("The subagent's name", { validateInput }));
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, TEMPLATE, { flag: "wx" });
       await vscode.window.showTextDocument(vscode.Uri.file(path));
     },
   };
+}
+
+function captionOf({ scope, agent, awaitsApproval, problems }: SubagentSummary): string {
+  const hasMistakes = problems.some(({ severity }) => severity === "error");
+  return [scope, agent, awaitsApproval && "not approved", hasMistakes && "has mistakes"].filter(Boolean).join(" · ");
 }

@@ -1,15 +1,13 @@
-import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { describeDenials, hasEnded, type Task } from "../../protocol/task";
-import { type CommandTable, chosen, running } from "../commands";
+import { askInDialog, type CommandTable, chosen, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText, NO_TASK, type Target, taskFor } from "../pickers";
-import type { TasksView } from "./tasks-view";
 
 const AFTER_ALLOWING = "You may now use the tools that you were denied. Go on with the task.";
 
 /** The commands on a task that exists. */
-export function taskCommands(services: EditorServices, tasksView: TasksView): CommandTable {
+export function taskCommands(services: EditorServices): CommandTable {
   const { hub, documents } = services;
   const any = (target: Target) => taskFor(services, target, () => true, NO_TASK);
   const isResumable = ({ state, sessionId }: Task) => hasEnded(state) && sessionId;
@@ -30,42 +28,24 @@ export function taskCommands(services: EditorServices, tasksView: TasksView): Co
       return hub.request("retryTask", { id });
     },
     resumeTask: async (target: Target, text?: unknown) => {
-      const { id, description } = await taskFor(
-        services,
-        target,
-        isResumable,
-        "No task has ended with a conversation to resume.",
-      );
+      const none = "No task has ended with a conversation to resume.";
+      const { id, description } = await taskFor(services, target, isResumable, none);
       const prompt = typeof text === "string" ? text : await askText(`What should "${description}" do next?`);
       return hub.request("resumeTask", { id, prompt, background: true });
     },
     allowAndResume: async (target: Target) => {
-      const task = await taskFor(
-        services,
-        target,
-        (one) => isResumable(one) && one.allowable?.length,
-        "No task was denied a tool.",
-      );
+      const wasDenied = (task: Task) => isResumable(task) && task.allowable?.length;
+      const task = await taskFor(services, target, wasDenied, "No task was denied a tool.");
       const allow = task.allowable ?? [];
       if (allow.length === 0)
         throw new HandbellError("usage", "This task was denied no tool that you could allow. Use Resume Task instead.");
       const detail = `${describeDenials(task)}\n\nThe resumed task may make any call of these tools, not just those. Edits stay inside ${task.cwd}.`;
-      await chosen(
-        vscode.window.showWarningMessage(
-          `Let "${task.description}" use ${allow.join(", ")}?`,
-          { modal: true, detail },
-          "Allow and Resume",
-        ),
-      );
+      await chosen(askInDialog(`Let "${task.description}" use ${allow.join(", ")}?`, detail, "Allow and Resume"));
       return hub.request("resumeTask", { id: task.id, prompt: AFTER_ALLOWING, allow, background: true });
     },
     adoptTask: async (target: Target) => {
       const { id } = await taskFor(services, target, isResumable, "No task has ended with a conversation to continue.");
       return running("adopt", await hub.request("sessionOfTask", { id }))();
     },
-    "tasks.showAll": () => tasksView.setShowsAll(true),
-    "tasks.showWorkspace": () => tasksView.setShowsAll(false),
-    "tasks.showMore": () => tasksView.showMore(),
-    "tasks.showSelected": () => tasksView.showSelected(),
   };
 }

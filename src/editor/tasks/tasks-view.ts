@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { oneLine } from "../../platform/text";
 import { hasEnded, type Task } from "../../protocol/task";
 import { running } from "../commands";
-import type { HubLink } from "../hub-link";
+import type { EditorServices } from "../editor-services";
 import { PagedView } from "../paged-view";
 import { factSheet } from "../plain-text";
 import { captionOfTask, factsOfTask, TASK_LOOKS } from "../task-look";
@@ -10,12 +10,13 @@ import { captionOfTask, factsOfTask, TASK_LOOKS } from "../task-look";
 const CLOCK_MS = 5000;
 
 export class TasksView extends PagedView<Task> {
-  constructor(hub: HubLink, memory: vscode.Memento) {
-    super(hub, memory, "tasks", CLOCK_MS);
+  constructor(services: EditorServices) {
+    super(services, "tasks", CLOCK_MS);
   }
 
   protected async fetch(query: { folders?: string[]; limit: number }) {
-    const { tasks, total, totalEverywhere, problems } = await this.hub.request("tasks", { ...query, brief: true });
+    const { hub } = this.services;
+    const { tasks, total, totalEverywhere, problems } = await hub.request("tasks", { ...query, brief: true });
     return { rows: tasks, remaining: total - tasks.length, elsewhere: totalEverywhere - total, problems };
   }
 
@@ -33,6 +34,7 @@ export class TasksView extends PagedView<Task> {
   protected itemFor(task: Task): vscode.TreeItem {
     const { icon, color } = TASK_LOOKS[task.state];
     const isOver = hasEnded(task.state);
+    const wasDenied = task.state === "completed" && task.denied.length > 0;
     const flags = [
       "task",
       isOver ? "ended" : "unfinished",
@@ -44,10 +46,7 @@ export class TasksView extends PagedView<Task> {
     return {
       label: oneLine(task.description, 40),
       description: captionOfTask(task),
-      iconPath: new vscode.ThemeIcon(
-        icon,
-        new vscode.ThemeColor(task.state === "completed" && task.denied.length > 0 ? "list.warningForeground" : color),
-      ),
+      iconPath: new vscode.ThemeIcon(icon, new vscode.ThemeColor(wasDenied ? "list.warningForeground" : color)),
       contextValue: `:${flags.filter(Boolean).join(":")}:`,
       collapsibleState: this.childrenOf(task).length > 0 ? vscode.TreeItemCollapsibleState.Expanded : undefined,
       accessibilityInformation: { label: `${task.description}, ${task.state}, ${task.subagent}` },
