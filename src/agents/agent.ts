@@ -98,6 +98,9 @@ export interface TranscriptSummary {
   continuedIn?: string;
 }
 
+/** The fields of a summary that a digest holds just as they are. */
+export type Folded<Field extends keyof TranscriptSummary> = Partial<Pick<TranscriptSummary, Field>>;
+
 export interface Turn {
   state: LiveState;
   at: number;

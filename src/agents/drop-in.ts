@@ -1,11 +1,25 @@
 import { rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HandbellError } from "../platform/errors";
-import { entriesOf, foldersUpFrom, isInside, peekJson, writeIfChanged } from "../platform/files";
+import { entriesOf, foldersUpFrom, isInside, peekJson, writeIfChanged, writeJson } from "../platform/files";
 import { fieldsOf } from "../platform/json";
+import type { StateFolder } from "../platform/state-folder";
+import type { Integration } from "./agent";
 
 const MARKER = ".handbell-drop-in";
 const MARKER_VERSION = 1;
+
+/** By its path in the folder, each file's text, or what it holds as JSON. */
+export type Files = Record<string, string | object>;
+
+/** For an agent that is connected by nothing but a drop-in, at this path in its home. */
+export function connectionByDropIn(path: string, filesFor: (state: StateFolder) => Files) {
+  return {
+    isConnected: ({ home }) => new DropIn(join(home, path)).isInstalled,
+    connect: async ({ home, state }) => new DropIn(join(home, path)).install(filesFor(state)),
+    disconnect: async ({ home }) => new DropIn(join(home, path)).remove(),
+  } satisfies Partial<Integration>;
+}
 
 /** A folder of Handbell's own that an agent loads just because it is there. The marker lists what is ours in it. */
 export class DropIn {
@@ -15,8 +29,8 @@ export class DropIn {
     return this.ownFiles() !== undefined;
   }
 
-  /** `files` maps paths in the folder to their text. Returns the paths that changed. */
-  install(files: Record<string, string>): string[] {
+  /** Returns the paths that changed. */
+  install(files: Files): string[] {
     const earlier = this.ownFiles();
     if (!earlier && entriesOf(this.folder).length > 0) {
       throw new HandbellError(
@@ -26,8 +40,10 @@ export class DropIn {
     }
     const marker = JSON.stringify({ madeBy: "Handbell", version: MARKER_VERSION, files: Object.keys(files) });
     const written = Object.entries({ [MARKER]: `${marker}\n`, ...files })
-      .map(([name, text]) => ({ path: join(this.folder, name), text }))
-      .filter(({ path, text }) => writeIfChanged(path, text));
+      .map(([name, content]) => ({ path: join(this.folder, name), content }))
+      .filter(({ path, content }) =>
+        typeof content === "string" ? writeIfChanged(path, content) : writeJson(path, content),
+      );
     const outdated = (earlier ?? []).filter((name) => !(name in files));
     return [...written.map(({ path }) => path), ...outdated.map((name) => this.removeFile(name))];
   }

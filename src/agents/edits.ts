@@ -1,7 +1,31 @@
-import { stringOf } from "../platform/json";
+import { contentOf, stringOf } from "../platform/json";
 import type { Write } from "./context-hooks";
 
+/** A change to one file, with as much as the agent recorded of it. */
+export interface Edit {
+  /** Absolute, or from the session's folder. */
+  path: string;
+  movedTo?: string;
+  /** The whole file. Null where there is none; absent where that is not recorded. */
+  before?: string | null;
+  after?: string | null;
+  /** A unified diff. */
+  patch?: string;
+  replacements?: Replacement[];
+}
+
 export interface Replacement {
+  from: string;
+  to: string;
+  everywhere?: boolean;
+}
+
+export function replacement(from: unknown, to: unknown, everywhere?: unknown): Replacement {
+  return { from: contentOf(from) ?? "", to: contentOf(to) ?? "", everywhere: everywhere === true };
+}
+
+/** A replacement as a tool call has it, unchecked. */
+interface AskedReplacement {
   before: unknown;
   after: unknown;
   everywhere?: unknown;
@@ -13,14 +37,14 @@ export function wholeWrite(path: string, content: unknown): Write {
 }
 
 /** A write that replaces pieces of text, one after another. `input` is the tool's own. */
-export function replacingWrite(path: string, replacements: Replacement[], input: unknown): Write {
+export function replacingWrite(path: string, replacements: AskedReplacement[], input: unknown): Write {
   const apply = (current: string) =>
     replacements.length > 0 ? replacements.reduce<string | undefined>(replaced, current) : undefined;
   return { path, request: JSON.stringify(input, null, 2) ?? "", apply };
 }
 
 /** Nothing where the agent would have to guess at the place. Models write LF whatever the file has. */
-function replaced(text: string | undefined, { before, after, everywhere }: Replacement): string | undefined {
+function replaced(text: string | undefined, { before, after, everywhere }: AskedReplacement): string | undefined {
   if (text === undefined || typeof before !== "string" || typeof after !== "string") return undefined;
   if (before === "") return text === "" ? after : undefined;
   const ended = (piece: string) => (text.includes("\r\n") ? piece.replace(/\r?\n/g, "\r\n") : piece);

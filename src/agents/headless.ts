@@ -48,6 +48,11 @@ export interface ToolAccess {
   possible: Decision[];
 }
 
+/** Whether it lets a call go ahead, as far as the user's own settings do. */
+export function isOpen(decision: Decision): boolean {
+  return decision === "allow" || decision === "inherit";
+}
+
 export function isUsable({ possible }: ToolAccess): boolean {
   return possible.some((decision) => decision !== "deny");
 }

@@ -29,6 +29,11 @@ export function stringOf(value: unknown): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
 }
 
+/** A string, even an empty one. */
+export function contentOf(value: unknown): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}
+
 export function numberOf(value: unknown): number | undefined {
   return typeof value === "number" && Number.isFinite(value) ? value : undefined;
 }

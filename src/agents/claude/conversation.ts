@@ -1,18 +1,8 @@
-import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
-import {
-  COMPACTED,
-  type ConversationFormat,
-  contentOf,
-  type Edit,
-  IMAGE,
-  INTERRUPTED,
-  inputText,
-  message,
-  type Part,
-  replacement,
-} from "../conversation";
+import { contentOf, type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
+import { COMPACTED, type ConversationFormat, IMAGE, INTERRUPTED, inputText, message, type Part } from "../conversation";
+import { type Edit, replacement } from "../edits";
 import { callOf } from "./tools";
-import { INJECTED_BLOCK, NOT_A_PROMPT } from "./transcripts";
+import { blocksOf, INJECTED_BLOCK, NOT_A_PROMPT } from "./transcripts";
 
 const BULK = /^\{"type":"(api-request|file-history|call-started)|"attachment":\{"type":"(?!queued_command)/;
 const RESULT = /"content":\[\{"(tool_use_id"|type":"tool_result")/;
@@ -39,10 +29,6 @@ export const conversation: ConversationFormat = {
     );
   },
 };
-
-function blocksOf(content: unknown): Fields[] {
-  return typeof content === "string" ? [{ text: content }] : listOf(content);
-}
 
 function textOf(content: unknown): string {
   return blocksOf(content)

@@ -6,7 +6,8 @@ import { fieldsOf } from "../../platform/json";
 import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
-import { DropIn } from "../drop-in";
+import { connectionByDropIn, DropIn, type Files } from "../drop-in";
+import { SERVER } from "../own-tools";
 import type { IntegrationSite } from "../site";
 import { hookHandler } from "./hook-handler";
 import { READ_TOOL, WRITE_TOOLS } from "./hooks";
@@ -16,17 +17,13 @@ import { forbidsPluginFlag } from "./managed-settings";
 const HOOK_TIMEOUT_SECONDS = 5;
 const HOOKS_FILE = "hooks/hooks.json";
 
-/** Claude loads a plugin that lies in its skills folder, and lets one given by `--plugin-dir` replace it. */
-const connectedPlugin = (home: string) => new DropIn(join(home, "skills", "handbell"));
-
 export const integration: Integration = {
   launchArguments: async (site) => {
     const { args, hooksFile } = await routeForHooks(site, "session");
     return hooksFile ? ["--settings", hooksFile] : args;
   },
-  isConnected: ({ home }) => connectedPlugin(home).isInstalled,
-  connect: async ({ home, state }) => connectedPlugin(home).install(pluginFiles(state, "session")),
-  disconnect: async ({ home }) => connectedPlugin(home).remove(),
+  // Claude loads a plugin that lies in its skills folder, and lets one given by `--plugin-dir` replace it.
+  ...connectionByDropIn(join("skills", "handbell"), (state) => pluginFiles(state, "session")),
   blindSpot: () => undefined,
 
   async check(site) {
@@ -59,7 +56,7 @@ export async function routeForHooks(
   return { args: [], hooksFile: integration.isConnected(site) ? undefined : join(plugin.folder, HOOKS_FILE) };
 }
 
-function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
+function pluginFiles(state: StateFolder, role: Role): Files {
   const hook = (options: { matcher?: string; async?: true; mode?: HookMode; timeout?: number } = {}) => {
     const command = hookCommand(state, "claude", options.async ? "unwaited" : options.mode);
     const { timeout = HOOK_TIMEOUT_SECONDS } = options;
@@ -86,15 +83,10 @@ function pluginFiles(state: StateFolder, role: Role): Record<string, string> {
     hooks[event] = [...(hooks[event] ?? []), ...groups];
   }
   const { program: command, args } = mcpCommand(state, role !== "session");
-  const manifest = {
-    name: "handbell",
-    description: "Tells Handbell what this session does, and delivers the project's rules.",
-  };
+  const description = "Tells Handbell what this session does, and delivers the project's rules.";
   return {
-    ".claude-plugin/plugin.json": `${JSON.stringify(manifest, null, 2)}\n`,
-    [HOOKS_FILE]: `${JSON.stringify({ hooks }, null, 2)}\n`,
-    ...(role !== "task" && {
-      ".mcp.json": `${JSON.stringify({ mcpServers: { handbell: { command, args } } }, null, 2)}\n`,
-    }),
+    ".claude-plugin/plugin.json": { name: "handbell", description },
+    [HOOKS_FILE]: { hooks },
+    ...(role !== "task" && { ".mcp.json": { mcpServers: { [SERVER]: { command, args } } } }),
   };
 }

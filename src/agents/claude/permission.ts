@@ -31,12 +31,8 @@ export const permission: PermissionDialect = {
 };
 
 /** Any other field, such as the one that lifts the sandbox, is part of what is allowed. */
-function commandIn({
-  command,
-  description: _words,
-  timeout: _limit,
-  ...more
-}: Fields): Partial<Permission> | undefined {
+function commandIn(input: Fields): Partial<Permission> | undefined {
+  const { command, description: _words, timeout: _limit, ...more } = input;
   if (typeof command !== "string") return undefined;
   const options = Object.entries(more).map(([name, value]) => `# ${name}: ${JSON.stringify(value)}\n`);
   return { body: options.join("") + command, isWhole: options.length === 0 };

@@ -55,23 +55,15 @@ async function ownerOf({ pid, fields: entry, writtenAt }: Entry, all: Entry[]): 
 
   const foreignness = foreignnessOf(stringOf(entry.pidDomain));
   if (foreignness === "container" && writtenAt < Date.now() - uptime() * 1000) return undefined;
-  if (foreignness) {
-    return {
-      ...facts,
-      doubt: `Claude Code (pid ${pid}) opened it on another machine or in a container, and may still run`,
-    };
-  }
+  const elsewhere = `Claude Code (pid ${pid}) opened it on another machine or in a container, and may still run`;
+  if (foreignness) return { ...facts, doubt: elsewhere };
 
   const process = await registeredProcess(pid, entry, writtenAt);
   if (!process) return undefined;
   if (entry.parkedJobId) {
     const handedTo = stringOf(all.find(({ fields }) => fields.jobId === entry.parkedJobId)?.fields.sessionId);
-    return {
-      ...facts,
-      process,
-      handedTo,
-      doubt: `Claude Code (pid ${pid}) has moved this conversation to a background session, which is listed in its place`,
-    };
+    const doubt = `Claude Code (pid ${pid}) has moved this conversation to a background session, which is listed in its place`;
+    return { ...facts, process, handedTo, doubt };
   }
   const job = stringOf(entry.jobId);
   return {

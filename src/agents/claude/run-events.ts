@@ -2,7 +2,7 @@ import { type Fields, fieldsOf, listOf, numberOf, stringOf } from "../../platfor
 import type { ProviderFailure } from "../../protocol/task";
 import { failureOfStatus, type RunEvent, type RunReader } from "../headless";
 import { callOf } from "./tools";
-import { tokensIn } from "./transcripts";
+import { textsOf, tokensIn } from "./transcripts";
 
 const API_ERRORS: Record<string, ProviderFailure> = {
   authentication_failed: "auth",
@@ -83,11 +83,7 @@ function user(record: Fields): RunEvent[] {
     .map(({ tool_use_id, content, is_error }) => ({
       type: "result",
       id: String(tool_use_id),
-      text:
-        stringOf(content) ??
-        listOf(content)
-          .flatMap((block) => stringOf(block.text) ?? [])
-          .join("\n"),
+      text: textsOf(content).join("\n"),
       isError: is_error === true,
     }));
 }

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import type { Screen } from "../../keeper/messages";
+import { peekJson } from "../../platform/files";
+import { fieldsOf, listOf } from "../../platform/json";
 import type { ScreenReading, TerminalDriver } from "../agent";
 import { readMenu } from "../menu";
-import { reboundSubmitKeys } from "./keybindings";
 import { readScreenReaderMode } from "./screen-reader";
 
 const BORDER = /^─{3,}.*─$/;
@@ -13,6 +15,7 @@ const AGENT_VIEW = {
   footer: /(?<![+\w])(enter to (return|open|create)|space to reply)\b/,
 };
 const FOOTER_ROWS = 4;
+const SUBMIT = "chat:submit";
 
 export const terminal: TerminalDriver = {
   open(opening) {
@@ -59,4 +62,16 @@ function readDialog({ lines }: Screen): ScreenReading | undefined {
   );
   const hasHint = DIALOG_HINT.test(drawn.slice(-FOOTER_ROWS).join("\n"));
   return hasHint || (dialog && dialog.options.length > 1) ? { state: "needs-input", dialog } : undefined;
+}
+
+function reboundSubmitKeys(home: string): string[] | undefined {
+  const blocks = listOf(fieldsOf(peekJson(join(home, "keybindings.json"))).bindings);
+  // Claude ignores the whole file over one incomplete block.
+  if (blocks.some(({ context, bindings }) => typeof context !== "string" || !bindings)) return undefined;
+  const bindings = blocks
+    .filter(({ context }) => context === "Chat")
+    .flatMap((block) => Object.entries(fieldsOf(block.bindings)));
+  const enter = bindings.findLast(([key]) => /^(enter|return)$/i.test(key));
+  if (!enter || enter[1] === SUBMIT) return undefined;
+  return [...new Map(bindings)].filter(([, action]) => action === SUBMIT).map(([key]) => key);
 }

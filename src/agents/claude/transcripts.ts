@@ -2,25 +2,18 @@ import { basename, join, sep } from "node:path";
 import { peekJson } from "../../platform/files";
 import { type Fields, fieldsOf, listOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
-import type { TranscriptFormat, Turn } from "../agent";
+import type { Folded, TranscriptFormat } from "../agent";
 
-interface Digest {
-  cwd?: string;
-  branch?: string;
-  model?: string;
+interface Digest extends Folded<"cwd" | "branch" | "model" | "updatedAt" | "turn" | "costUsd" | "continuedIn"> {
   customTitle?: string;
   aiTitle?: string;
   summary?: string;
   firstPrompt?: string;
   lastPrompt?: string;
   firstCommand?: string;
-  updatedAt?: number;
-  turn?: Turn;
   tokens: number;
   /** Every block of a response repeats its usage, so the latest responses are kept to count each once. */
   recentResponses: [id: string, tokens: number][];
-  costUsd?: number;
-  continuedIn?: string;
 }
 
 const RECENT_RESPONSES = 4;
@@ -44,30 +37,14 @@ export const transcripts: TranscriptFormat<Digest> = {
     digest.cwd ??= stringOf(record.cwd);
     digest.branch = stringOf(record.gitBranch) ?? digest.branch;
     const titleOf = (value: unknown) => oneLine(stringOf(value) ?? "") || undefined;
-    switch (record.type) {
-      case "user":
-        return foldUser(digest, record);
-      case "assistant":
-        return foldAssistant(digest, record);
-      case "custom-title":
-        digest.customTitle = titleOf(record.customTitle);
-        break;
-      case "ai-title":
-        digest.aiTitle = titleOf(record.aiTitle) ?? digest.aiTitle;
-        break;
-      case "summary":
-        digest.summary = titleOf(record.summary) ?? digest.summary;
-        break;
-      case "last-prompt":
-        digest.lastPrompt = titleOf(record.lastPrompt) ?? digest.lastPrompt;
-        break;
-      case "continued-in":
-        digest.continuedIn = stringOf(record.continuedInSessionId);
-        break;
-      case "cost-state":
-        digest.costUsd = numberOf(record.totalCostUSD) ?? digest.costUsd;
-        break;
-    }
+    if (record.type === "user") foldUser(digest, record);
+    if (record.type === "assistant") foldAssistant(digest, record);
+    if (record.type === "custom-title") digest.customTitle = titleOf(record.customTitle);
+    if (record.type === "ai-title") digest.aiTitle = titleOf(record.aiTitle) ?? digest.aiTitle;
+    if (record.type === "summary") digest.summary = titleOf(record.summary) ?? digest.summary;
+    if (record.type === "last-prompt") digest.lastPrompt = titleOf(record.lastPrompt) ?? digest.lastPrompt;
+    if (record.type === "continued-in") digest.continuedIn = stringOf(record.continuedInSessionId);
+    if (record.type === "cost-state") digest.costUsd = numberOf(record.totalCostUSD) ?? digest.costUsd;
   },
 
   summarize(digest, path) {
@@ -92,9 +69,7 @@ function foldUser(digest: Digest, record: Fields): void {
   digest.updatedAt = at ?? digest.updatedAt;
   // Someone has resumed the original, which from here on is a conversation of its own.
   digest.continuedIn = undefined;
-  const { content } = fieldsOf(record.message);
-  const blocks = typeof content === "string" ? [{ text: content }] : listOf(content);
-  const texts = blocks.flatMap((block) => stringOf(block.text) ?? []).filter((text) => !INJECTED_BLOCK.test(text));
+  const texts = textsOf(fieldsOf(record.message).content).filter((text) => !INJECTED_BLOCK.test(text));
   const text = texts.join(" ").trimStart();
   const isPrompt = !NOT_A_PROMPT.test(text);
   if (at !== undefined) digest.turn = { state: isPrompt ? "working" : "ready", at };
@@ -124,10 +99,16 @@ function foldAssistant(digest: Digest, record: Fields): void {
   const id = stringOf(message.id) ?? String(record.uuid);
   const counted = digest.recentResponses.find(([seen]) => seen === id);
   digest.tokens += tokens - (counted?.[1] ?? 0);
-  digest.recentResponses = [
-    ...digest.recentResponses.filter((entry) => entry !== counted),
-    [id, tokens] as [string, number],
-  ].slice(-RECENT_RESPONSES);
+  const others = digest.recentResponses.filter((entry) => entry !== counted);
+  digest.recentResponses = others.concat([[id, tokens]]).slice(-RECENT_RESPONSES);
+}
+
+export function blocksOf(content: unknown): Fields[] {
+  return typeof content === "string" ? [{ text: content }] : listOf(content);
+}
+
+export function textsOf(content: unknown): string[] {
+  return blocksOf(content).flatMap((block) => stringOf(block.text) ?? []);
 }
 
 export function tokensIn(usage: unknown): number {

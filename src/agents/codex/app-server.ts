@@ -52,12 +52,8 @@ export async function askForSetup(
       .filter(({ enabled, trustStatus }) => enabled && trustStatus === "trusted")
       .map(({ key }) => String(key));
     const models = wantsModel && !settings.model ? listOf((await ask("model/list", {})).data) : [];
-    return {
-      settings,
-      hooks,
-      hashes,
-      model: stringOf(settings.model ?? models.find(({ isDefault }) => isDefault)?.model),
-    };
+    const model = stringOf(settings.model ?? models.find(({ isDefault }) => isDefault)?.model);
+    return { settings, hooks, hashes, model };
   } finally {
     server.stdin.end();
   }

@@ -1,6 +1,6 @@
 import { type Fields, fieldsOf } from "../../platform/json";
 import { TOOLS, type Tool } from "../../protocol/policy";
-import { isUsable, type Permissions, type ToolAccess } from "../headless";
+import { isOpen, isUsable, type Permissions, type ToolAccess } from "../headless";
 import { overrides } from "./overrides";
 
 /** Codex's patterns cannot look ahead. */
@@ -15,8 +15,7 @@ const MATCHERS: Partial<Record<Tool, string>> = {
   other: ALL_BUT_BASH,
 };
 
-const isFree = ({ possible }: ToolAccess) =>
-  possible.every((decision) => decision === "allow" || decision === "inherit");
+const isFree = ({ possible }: ToolAccess) => possible.every(isOpen);
 
 /** Codex has no tool for reading. A task that may read and not use the shell gets one that can do nothing else. */
 export function readsByShell({ access }: Permissions): boolean {

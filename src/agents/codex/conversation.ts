@@ -1,15 +1,6 @@
-import { type Fields, fieldsOf, listOf, parseRecord, stringOf } from "../../platform/json";
-import {
-  COMPACTED,
-  type ConversationFormat,
-  contentOf,
-  type Edit,
-  IMAGE,
-  INTERRUPTED,
-  inputText,
-  message,
-  type Part,
-} from "../conversation";
+import { contentOf, type Fields, fieldsOf, listOf, parseRecord, stringOf } from "../../platform/json";
+import { COMPACTED, type ConversationFormat, IMAGE, INTERRUPTED, inputText, message, type Part } from "../conversation";
+import type { Edit } from "../edits";
 import { EDITOR_CONTEXT, errorText, INJECTED, RECORD_KIND, textsOf } from "./transcripts";
 
 const BULK = /^(world_state|turn_context|token_usage_record|token_count|reasoning|additional_tools)$/;

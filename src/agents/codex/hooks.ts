@@ -5,8 +5,7 @@ import type { HookDialect, HookEvent } from "../agent";
 import { additionalContext } from "../context-hooks";
 import { isAgentsMdAbove } from "../own-rules";
 import { latestResponseIn } from "./latest-response";
-import { patchedFiles } from "./patch";
-import { patchWrites } from "./patch-writes";
+import { patchedFiles, patchWrites } from "./patch";
 import { filesReadBy } from "./reads";
 
 type Meaning = Omit<HookEvent, "sessionId">;

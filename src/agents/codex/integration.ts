@@ -1,4 +1,4 @@
-import { rmdirSync } from "node:fs";
+import { existsSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../platform/errors";
 import { readText } from "../../platform/files";
@@ -6,15 +6,16 @@ import { type Fields, fieldsOf } from "../../platform/json";
 import type { Check } from "../../protocol/setup";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
+import { SERVER } from "../own-tools";
 import type { IntegrationSite } from "../site";
 import { askForSetup } from "./app-server";
-import { contentHashOf } from "./content-pin";
 import { type HookSet, handbellHooks, neededOf, trustIn } from "./hook-set";
-import { isUsersChoice, serverFile, sessionServerArguments } from "./mcp-server";
+import { isUsersChoice, server, sessionServerArguments } from "./mcp-server";
 import { overrides } from "./overrides";
-import { configPathIn, UserConfig } from "./user-config";
+import { configPathIn, settingsIn, UserConfig } from "./user-config";
 
 const PLUGIN = "handbell@handbell";
+const DESCRIPTION = "Tells Handbell what a session does, and delivers the project's rules.";
 const PLUGIN_HOOKS = `${PLUGIN}:hooks/hooks.json`;
 const LAUNCH_HOOKS = process.platform === "win32" ? "C:\\<session-flags>\\config.toml" : "/<session-flags>/config.toml";
 
@@ -35,20 +36,19 @@ export const integration: Integration = {
     ...sessionServerArguments(site, PLUGIN),
   ],
 
-  isConnected({ home }) {
-    try {
-      return pluginIn(home).isInstalled && isTurnedOn(new UserConfig(home).settings);
-    } catch {
-      return false;
-    }
-  },
+  isConnected: ({ home }) =>
+    pluginIn(home).isInstalled && fieldsOf(fieldsOf(settingsIn(home).plugins)[PLUGIN]).enabled === true,
 
   async connect(site) {
     const hooks = handbellHooks(site.state);
     // In this order, Codex never finds hooks that it does not trust yet.
     const trusted = trust(site.home, hooks);
-    const installed = pluginIn(site.home).install({ ...pluginFiles(hooks), ...serverFile(site.state) });
-    const contentHash = installed.length > 0 ? await contentHashOf(site, PLUGIN_HOOKS) : undefined;
+    const installed = pluginIn(site.home).install({
+      ".codex-plugin/plugin.json": { name: "handbell", description: DESCRIPTION },
+      "hooks/hooks.json": { hooks },
+      ".mcp.json": { mcpServers: { [SERVER]: server(site.state) } },
+    });
+    const contentHash = installed.length > 0 ? await contentHashOf(site) : undefined;
     const renewed = contentHash ? trust(site.home, hooks, { trusted_content_hash: contentHash }) : [];
     return [...new Set([...trusted, ...installed, ...renewed])];
   },
@@ -100,21 +100,6 @@ function trust(home: string, hooks: HookSet, more: Fields = {}): string[] {
   );
 }
 
-function isTurnedOn(settings: Fields): boolean {
-  return fieldsOf(fieldsOf(settings.plugins)[PLUGIN]).enabled === true;
-}
-
-function pluginFiles(hooks: HookSet): Record<string, string> {
-  const manifest = {
-    name: "handbell",
-    description: "Tells Handbell what a session does, and delivers the project's rules.",
-  };
-  return {
-    ".codex-plugin/plugin.json": `${JSON.stringify(manifest, null, 2)}\n`,
-    "hooks/hooks.json": `${JSON.stringify({ hooks }, null, 2)}\n`,
-  };
-}
-
 function removeEmpty(...folders: string[]): void {
   try {
     for (const folder of folders) rmdirSync(folder);
@@ -132,11 +117,18 @@ async function checkHooks(site: IntegrationSite, configPath: string): Promise<Ch
   if (missing.length === 0) return [{ status: "ok", finding: "Codex loads and trusts Handbell's hooks." }];
   const which =
     missing.length === wanted.length ? "any of Handbell's hooks" : `Handbell's hooks for ${missing.join(", ")}`;
-  return [
-    {
-      status: "problem",
-      finding: `Codex does not run ${which}, so approvals may go unseen and rules undelivered.`,
-      remedy: `Update Codex and run "handbell connect codex". In ${configPath}, the features "hooks" and "plugins" must not be off; /hooks in Codex shows each hook.`,
-    },
-  ];
+  const finding = `Codex does not run ${which}, so approvals may go unseen and rules undelivered.`;
+  const remedy = `Update Codex and run "handbell connect codex". In ${configPath}, the features "hooks" and "plugins" must not be off; /hooks in Codex shows each hook.`;
+  return [{ status: "problem", finding, remedy }];
+}
+
+/**
+ * When Codex first runs a plugin's hooks it notes a hash of all the plugin's files, and stops the hooks once that differs.
+ * This is the hash with which to trust the files that Handbell has just changed; nothing if Codex has no such notes or cannot say.
+ */
+async function contentHashOf(site: IntegrationSite): Promise<string | undefined> {
+  if (!site.program || !existsSync(join(site.home, ".hook-trust"))) return undefined;
+  const setup = await askForSetup({ ...site, program: site.program }, { cwd: site.home }).catch(() => undefined);
+  // The hash of the hook's definition comes first.
+  return setup?.hashes.find(([key]) => key.startsWith(`${PLUGIN_HOOKS}:`))?.[1].split("/")[1];
 }

@@ -21,13 +21,9 @@ const PASSED_ON = [
   ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS"],
 ];
 
-function server(state: StateFolder, forTask = false) {
+export function server(state: StateFolder, forTask = false) {
   const { program: command, args } = mcpCommand(state, forTask);
   return { command, args, env_vars: PASSED_ON };
-}
-
-export function serverFile(state: StateFolder): Record<string, string> {
-  return { ".mcp.json": `${JSON.stringify({ mcpServers: { [SERVER]: server(state) } }, null, 2)}\n` };
 }
 
 /** Under the plugin's table, Codex keeps what the user has decided about its server, such as "always allow". */

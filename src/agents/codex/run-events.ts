@@ -4,7 +4,7 @@ import type { ProviderFailure } from "../../protocol/task";
 import { failureOfStatus, type Permissions, type RunEvent, type RunReader } from "../headless";
 import { delegationCall, SERVER } from "../own-tools";
 import { readsByShell } from "./confinement";
-import { errorText } from "./transcripts";
+import { errorText, textsOf } from "./transcripts";
 
 /** For failures that Codex words itself, with no status. */
 const FAILURES: [words: RegExp, failure: ProviderFailure][] = [
@@ -128,6 +128,5 @@ function commandIn(line: string): string {
 }
 
 function outputOf(item: Fields): string {
-  const content = listOf(fieldsOf(item.result).content).flatMap((part) => stringOf(part.text) ?? []);
-  return stringOf(item.aggregated_output ?? fieldsOf(item.error).message) ?? content.join("\n");
+  return stringOf(item.aggregated_output ?? fieldsOf(item.error).message) ?? textsOf(fieldsOf(item.result)).join("\n");
 }

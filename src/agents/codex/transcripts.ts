@@ -1,11 +1,9 @@
 import { join } from "node:path";
 import { type Fields, fieldsOf, listOf, numberOf, parseRecord, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
-import type { TranscriptFormat, Turn } from "../agent";
+import type { Folded, TranscriptFormat, Turn } from "../agent";
 
-interface Digest {
-  id?: string;
-  parentId?: string;
+interface Digest extends Folded<"id" | "parentId" | "cwd" | "branch" | "model" | "updatedAt" | "turn"> {
   /** The name that its parent gave to a subagent, or its kind. */
   name?: string;
   /** Codex runs it for itself, as to write memories. */
@@ -13,14 +11,9 @@ interface Digest {
   isFork?: boolean;
   /** The records being read were copied from the session that this one was forked from. */
   isInherited?: boolean;
-  cwd?: string;
-  branch?: string;
-  model?: string;
   firstPrompt?: string;
   /** For the oldest files, which have no event that tells a prompt from what Codex adds in the user's name. */
   firstUserMessage?: string;
-  updatedAt?: number;
-  turn?: Turn;
   isAutoReviewed?: boolean;
   /** Those that it has asked in this turn without waiting, and that have no answer yet. */
   openQuestions?: string[];
@@ -135,18 +128,17 @@ function turnAfter(event: Fields, turn: Turn | undefined, at: number): Turn | un
 }
 
 function foldItem(digest: Digest, item: Fields, at: number | undefined): void {
-  if (item.name === "request_user_input" && at !== undefined && !digest.isInherited) {
-    const [first] = listOf(parseRecord(stringOf(item.arguments) ?? "")?.questions);
-    digest.turn = { state: "needs-input", at, detail: oneLine(stringOf(first?.question) ?? "") || undefined };
-  }
+  const questions = () => listOf(parseRecord(stringOf(item.arguments) ?? "")?.questions);
+  const waitFor = (question = "") => {
+    if (at !== undefined && !digest.isInherited)
+      digest.turn = { state: "needs-input", at, detail: oneLine(question) || undefined };
+  };
+  if (item.name === "request_user_input") waitFor(stringOf(questions()[0]?.question));
   // The default models call that tool from a script, whose arguments need not be JSON.
   const scripted = item.name === "exec" ? SCRIPTED_QUESTION.exec(stringOf(item.input) ?? "") : null;
-  if (scripted && at !== undefined && !digest.isInherited)
-    digest.turn = { state: "needs-input", at, detail: oneLine(scripted[1] ?? "") || undefined };
+  if (scripted) waitFor(scripted[1]);
   if (item.name === "request_user_input_async" && !digest.isInherited) {
-    const asked = listOf(parseRecord(stringOf(item.arguments) ?? "")?.questions).map(({ title }) =>
-      oneLine(String(title)),
-    );
+    const asked = questions().map(({ title }) => oneLine(String(title)));
     digest.openQuestions = [...(digest.openQuestions ?? []), ...asked].slice(-MAX_OPEN_QUESTIONS);
   }
   if (item.role === "assistant") digest.updatedAt = at ?? digest.updatedAt;

@@ -1,17 +1,9 @@
-import { type Fields, fieldsOf, listOf, stringOf, timeOf } from "../../platform/json";
-import {
-  COMPACTED,
-  type ConversationFormat,
-  contentOf,
-  type Edit,
-  inputText,
-  message,
-  type Part,
-  replacement,
-} from "../conversation";
+import { contentOf, type Fields, fieldsOf, listOf, stringOf, timeOf } from "../../platform/json";
+import { COMPACTED, type ConversationFormat, inputText, message, type Part } from "../conversation";
+import { type Edit, replacement } from "../edits";
 import { apiMessageIn } from "./api-errors";
 import { callOf } from "./tools";
-import { BULK, NOT_A_PROMPT, textOf } from "./transcripts";
+import { BULK, NOT_A_PROMPT, promptIn, textOf } from "./transcripts";
 
 const SUBJECTS = ["file_path", "absolute_path", "command", "pattern", "query", "dir_path", "agent_name"];
 const STATUSES: Record<string, "done" | "failed"> = { success: "done", error: "failed", cancelled: "failed" };
@@ -35,9 +27,7 @@ function readMessage(said: Fields): Part[] {
   const place = { id: stringOf(said.id), at: timeOf(said.timestamp) };
   const text = textOf(said.displayContent) || textOf(said.content);
   if (said.type === "user") {
-    const [prompt = ""] = text
-      .replace(/^<hook_context>.*?<\/hook_context>\s*/s, "")
-      .split("\n--- Content from referenced files ---", 1);
+    const prompt = promptIn(text);
     if (prompt.startsWith("<state_snapshot>")) return message("note", COMPACTED, place);
     return NOT_A_PROMPT.test(prompt) ? [] : message("prompt", prompt, place);
   }

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { HandbellError } from "../../platform/errors";
 import { WRITING_TOOLS } from "../../protocol/policy";
-import { type Headless, type HeadlessRun, isUsable } from "../headless";
+import { type Headless, type HeadlessRun, isOpen, isUsable, type Permissions } from "../headless";
+import { SERVER } from "../own-tools";
 import { integration } from "./integration";
-import { serverArguments } from "./mcp-server";
 import { overridingPolicy, policyArguments } from "./policy-files";
-import { inexpressible, isOpen, PATH_ADVICE } from "./policy-rules";
+import { inexpressible, PATH_ADVICE } from "./policy-rules";
 import { readRun } from "./run-events";
 
 /** Gemini cuts off what is longer. */
@@ -41,6 +41,11 @@ export const headless: Headless = {
     };
   },
 };
+
+/** A task does not wait for servers that it may not use. An empty list would mean all of them. */
+function serverArguments({ access }: Permissions): string[] {
+  return isUsable(access.mcp) ? [] : [`--allowed-mcp-server-names=${isUsable(access.task) ? SERVER : "handbell-none"}`];
+}
 
 /** The instructions go with the prompt, since Gemini can only replace its system prompt and not add to it. */
 function inputOf({ instructions, prompt, permissions: { access } }: HeadlessRun): string {

@@ -1,40 +1,35 @@
 import { join } from "node:path";
-import { type HookMode, hookCommand } from "../../platform/installation/launchers";
+import { type HookMode, hookCommand, mcpCommand } from "../../platform/installation/launchers";
+import { fieldsOf } from "../../platform/json";
 import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
+import type { Check } from "../../protocol/setup";
 import type { Integration } from "../agent";
-import { DropIn } from "../drop-in";
+import { connectionByDropIn, type Files } from "../drop-in";
+import { SERVER } from "../own-tools";
+import type { IntegrationSite } from "../site";
 import { READ_TOOL } from "./hooks";
-import { mcpServers } from "./mcp-server";
-import { obstaclesTo } from "./obstacles";
+import { readSettings, stringsOf } from "./settings";
 import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
 const NAME = "handbell";
 const HOOK_TIMEOUT_MS = 5000;
 
-/** Gemini loads every folder of `extensions`, and has no way to load hooks for one launch. */
-const extension = (home: string) => new DropIn(join(home, "extensions", NAME));
-
 export const integration: Integration = {
-  isConnected: ({ home }) => extension(home).isInstalled,
-  connect: async ({ home, state }) => extension(home).install(extensionFiles(state)),
-  disconnect: async ({ home }) => extension(home).remove(),
+  // Gemini loads every folder of `extensions`, and has no way to load hooks for one launch.
+  ...connectionByDropIn(join("extensions", NAME), extensionFiles),
   blindSpot: (connected) =>
     connected
       ? "Its sign-in, trust and quota dialogs cannot be seen"
       : "Which session a running Gemini CLI has open cannot be seen",
-  check: async (site) => obstaclesTo(NAME, site),
+  check: checkSettings,
 };
 
-function extensionFiles(state: StateFolder): Record<string, string> {
+function extensionFiles(state: StateFolder): Files {
   const hook = (options: { matcher?: string; mode?: HookMode; timeout?: number } = {}) => {
-    const command = hookCommand(state, "gemini", options.mode).line;
-    return [
-      {
-        matcher: options.matcher,
-        hooks: [{ name: NAME, type: "command", command, timeout: options.timeout ?? HOOK_TIMEOUT_MS }],
-      },
-    ];
+    const { matcher, mode, timeout = HOOK_TIMEOUT_MS } = options;
+    const command = hookCommand(state, "gemini", mode).line;
+    return [{ matcher, hooks: [{ name: NAME, type: "command", command, timeout }] }];
   };
   const tools = (...names: string[]) => `^(${names.join("|")})$`;
   // Gemini keeps no record of who owns a session, so each change of state is remembered for a hub that starts later.
@@ -49,14 +44,50 @@ function extensionFiles(state: StateFolder): Record<string, string> {
     AfterAgent: hook({ mode: "remember" }),
     SessionEnd: hook({ mode: "forget" }),
   };
+  const { program: command, args } = mcpCommand(state);
   const manifest = {
     name: NAME,
     version: "1.0.0",
     description: "Tells Handbell what this session does, and delivers the project's rules.",
-    mcpServers: mcpServers(state),
+    mcpServers: { [SERVER]: { command, args } },
   };
-  return {
-    "gemini-extension.json": `${JSON.stringify(manifest, null, 2)}\n`,
-    "hooks/hooks.json": `${JSON.stringify({ hooks }, null, 2)}\n`,
+  return { "gemini-extension.json": manifest, "hooks/hooks.json": { hooks } };
+}
+
+/** Whatever in the user's set-up keeps the hooks from running. */
+async function checkSettings({ home, env }: IntegrationSite): Promise<Check[]> {
+  const path = join(home, "settings.json");
+  const { hooksConfig, security, tools } = readSettings(path);
+  const enablement = readSettings(join(home, "extensions", "extension-enablement.json"));
+  const disabledIn = stringsOf(fieldsOf(enablement[NAME]).overrides).filter((rule) => rule.startsWith("!"));
+  const sandbox = env.GEMINI_SANDBOX || fieldsOf(tools).sandbox;
+  const checks: Check[] = [];
+  const obstacle = (cause: string, remedy: string) => {
+    const finding = `${cause}, so Gemini CLI does not report its sessions and gets no rules before it writes.`;
+    checks.push({ status: "problem", finding, remedy });
   };
+  if (fieldsOf(hooksConfig).enabled === false)
+    obstacle("Hooks are turned off", `Remove "hooksConfig.enabled" from ${path}.`);
+  if (stringsOf(fieldsOf(hooksConfig).disabled).includes(NAME))
+    obstacle("Handbell's hooks are disabled", `Remove "${NAME}" from "hooksConfig.disabled" in ${path}.`);
+  if (stringsOf(fieldsOf(security).allowedExtensions).length > 0)
+    obstacle(
+      "Only extensions installed from listed sources may load",
+      `Remove "security.allowedExtensions" from ${path}.`,
+    );
+  if (disabledIn.length > 0) {
+    const folders = disabledIn.map((rule) => rule.slice(1)).join(", ");
+    obstacle(`Handbell's extension is disabled in ${folders}`, `Run "gemini extensions enable ${NAME}".`);
+  }
+  if (isOn(sandbox))
+    checks.push({
+      status: "note",
+      finding: "Gemini CLI runs in a sandbox, from which its hooks may not reach Handbell.",
+    });
+  return checks;
+}
+
+function isOn(sandbox: unknown): boolean {
+  const value = typeof sandbox === "object" ? fieldsOf(sandbox).enabled : sandbox;
+  return Boolean(value) && !/^(0|false)$/i.test(String(value));
 }

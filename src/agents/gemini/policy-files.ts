@@ -4,9 +4,8 @@ import { expandHome } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import { entriesOf, readText, realPath, writeIfChanged } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
-import type { HeadlessRun } from "../headless";
-import type { Rule } from "./policy-rule";
-import { grants, isOpen, limits } from "./policy-rules";
+import { type HeadlessRun, isOpen } from "../headless";
+import { grants, limits, type Rule } from "./policy-rules";
 import { readSettings, stringsOf } from "./settings";
 
 export const POLICY_FILE_PREFIX = "handbell-";

@@ -1,9 +1,9 @@
 import { sep } from "node:path";
 import { HandbellError } from "../../platform/errors";
+import { TASK_TOOLS } from "../../protocol/agent-tools";
 import { type Decision, READING_TOOLS, type Tool, WRITING_TOOLS } from "../../protocol/policy";
-import type { Permissions, ToolAccess } from "../headless";
-import { serverRules } from "./mcp-server";
-import type { Rule } from "./policy-rule";
+import { isOpen, isUsable, type Permissions, type ToolAccess } from "../headless";
+import { SERVER } from "../own-tools";
 import { SHELL_TOOL, TOOL_NAMES } from "./tools";
 
 export const PATH_ADVICE = "This task may change files only in its own folder. Name them by plain absolute paths.";
@@ -18,6 +18,21 @@ const MAX_PATTERN_LENGTH = 1900;
 const FOLDING_TO: Record<string, string> = { s: "\u017f", k: "\u212a" };
 const ANY = String.raw`[^\x00]*`;
 const SEPARATOR = String.raw`(?:/|\\\\)`;
+
+/** A rule of Gemini's policy engine. Of those that match with one priority, the first wins. */
+export interface Rule {
+  toolName: string | string[];
+  decision: "allow" | "deny";
+  mcpName?: string;
+  /**
+   * It is matched with the call's arguments, as JSON with a NUL before each.
+   * Older versions use JavaScript's engine and newer ones RE2, so it must mean the same in both.
+   */
+  argsPattern?: string;
+  denyMessage?: string;
+  allowRedirection?: boolean;
+  allowCommandSubstitution?: boolean;
+}
 
 /** Why Gemini's rules cannot express these permissions. */
 export function inexpressible({ policy, access }: Permissions): string | undefined {
@@ -83,8 +98,10 @@ export function grants({ access }: Permissions): Rule[] {
   return rules.filter((rule) => rule !== false);
 }
 
-export function isOpen(decision: Decision): boolean {
-  return decision === "allow" || decision === "inherit";
+/** A task has the same server as a session, so its policy picks the tools. These go before any rule on all servers. */
+function serverRules({ access }: Permissions): Rule[] {
+  const allowed: Rule = { mcpName: SERVER, toolName: [...TASK_TOOLS], decision: "allow" };
+  return [...(isUsable(access.task) ? [allowed] : []), { mcpName: SERVER, toolName: "*", decision: "deny" }];
 }
 
 /** Gemini parses the line, wants a rule for each command in it, and refuses redirections and substitutions. */

@@ -1,8 +1,11 @@
 import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { parse } from "jsonc-parser";
 import type { Screen } from "../../keeper/messages";
+import { readText } from "../../platform/files";
+import { listOf } from "../../platform/json";
 import type { ScreenReading, TerminalDriver } from "../agent";
 import { readMenu } from "../menu";
-import { reboundSubmitKeys } from "./keybindings";
 
 /** Its sign is `*` when all tools are approved, `!` in shell mode and `(r:)` in a search. For a screen reader it is not indented. */
 const PROMPT = /^ (?:🎤 +)?(?:[>*]|(!|\(r:\)))(?: |$)|^>(?: {2}|$)/u;
@@ -11,6 +14,7 @@ const CONTINUATION = /^( {3}|$)/;
 /** The last also stands for a command that has been silent for a while, so only a dialog means that input is needed. */
 const BUSY_TITLE = /^[✦⏲✋]/u;
 const STATUS_ROWS = 7;
+const SUBMIT = "input.submit";
 
 export const terminal: TerminalDriver = {
   open(opening) {
@@ -74,4 +78,15 @@ function withoutFrames(line: string): string {
   return /^[ │]*[╭╰]─/.test(line)
     ? ""
     : line.replace(/^[ │]+/, (edge) => " ".repeat(edge.length)).replace(/[ │]+$/, "");
+}
+
+/** The file's entries add keys to a command, or with a minus before its name take them away. */
+function reboundSubmitKeys(home: string): string[] | undefined {
+  const entries = listOf(parse(readText(join(home, "keybindings.json")) ?? ""));
+  const keysOf = (wanted: string) =>
+    entries.filter(({ command }) => command === wanted).flatMap(({ key, keys }) => [keys ?? key].flat().map(String));
+  const removed = keysOf(`-${SUBMIT}`);
+  return removed.some((key) => /^enter$/i.test(key))
+    ? keysOf(SUBMIT).filter((key) => !removed.includes(key))
+    : undefined;
 }

@@ -1,23 +1,20 @@
+import { createHash } from "node:crypto";
 import { basename, dirname, join } from "node:path";
+import { readText } from "../../platform/files";
 import { type Fields, fieldsOf, listOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
-import type { TranscriptFormat, Turn } from "../agent";
+import type { Folded, TranscriptFormat, Turn } from "../agent";
 import { apiMessageIn } from "./api-errors";
-import { projectOf } from "./projects";
+import { readSettings } from "./settings";
 
-interface Digest {
-  id?: string;
+interface Digest extends Folded<"id" | "isReopened" | "model" | "updatedAt" | "turn"> {
   projectHash?: string;
   isSubagent?: boolean;
   /** A fork begins with copies of older messages, whose tokens and turns are not its own. */
   startedAt?: number;
   forkOf?: string;
-  isReopened?: boolean;
   summary?: string;
   firstPrompt?: string;
-  model?: string;
-  updatedAt?: number;
-  turn?: Turn;
   tokens: number;
   /** A response is written again, under its id and time, whenever one of its tool calls moves on. */
   lastResponse?: { id: unknown; at?: number; tokens: number };
@@ -81,9 +78,9 @@ function foldMessage(digest: Digest, message: Fields): void {
   if (message.type === "gemini") {
     foldResponse(digest, message, text);
   } else if (message.type === "user") {
-    const prompt = text.replace(/^<hook_context>.*?<\/hook_context>\s*/s, "");
+    const prompt = promptIn(text);
     if (prompt === "" || NOT_A_PROMPT.test(prompt)) return;
-    digest.firstPrompt ??= oneLine(prompt.split("\n--- Content from referenced files ---", 1)[0] ?? "");
+    digest.firstPrompt ??= oneLine(prompt);
     noteActivity(digest, at);
     // Elsewhere, a user's message may start no turn: Gemini writes its own notes as such, and history again after compression.
     if (digest.isSubagent) noteTurn(digest, { state: "working" }, at);
@@ -136,9 +133,29 @@ function noteTurn(digest: Digest, turn: Omit<Turn, "at">, at: number | undefined
   if (at !== undefined && at >= (digest.turn?.at ?? digest.startedAt ?? 0)) digest.turn = { ...turn, at };
 }
 
+/** Without what hooks put before it, and the files that Gemini put after it. */
+export function promptIn(text: string): string {
+  const typed = text.replace(/^<hook_context>.*?<\/hook_context>\s*/s, "");
+  return typed.split("\n--- Content from referenced files ---", 1)[0] ?? "";
+}
+
 export function textOf(content: unknown): string {
   if (typeof content === "string") return content.trim();
   const parts = Array.isArray(content) ? content : [content];
   const texts = parts.map((part) => (typeof part === "string" ? part : stringOf(fieldsOf(part).text)));
   return texts.join("").trim();
+}
+
+/**
+ * The project whose sessions lie in `store`, a folder of `tmp`. Transcripts record only a hash of its path, and older
+ * versions left no marker, so theirs is sought among the folders that Gemini knows.
+ */
+function projectOf(store: string, projectHash: string | undefined): string | undefined {
+  const marked = readText(join(store, ".project_root"))?.trim();
+  if (marked) return marked;
+  const home = join(store, "..", "..");
+  const stores = fieldsOf(readSettings(join(home, "projects.json")).projects);
+  return Object.keys({ ...readSettings(join(home, "trustedFolders.json")), ...stores }).find(
+    (folder) => stores[folder] === basename(store) || createHash("sha256").update(folder).digest("hex") === projectHash,
+  );
 }

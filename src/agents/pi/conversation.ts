@@ -1,16 +1,6 @@
-import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
-import {
-  COMPACTED,
-  type ConversationFormat,
-  contentOf,
-  type Edit,
-  IMAGE,
-  INTERRUPTED,
-  inputText,
-  message,
-  type Part,
-  replacement,
-} from "../conversation";
+import { contentOf, type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
+import { COMPACTED, type ConversationFormat, IMAGE, INTERRUPTED, inputText, message, type Part } from "../conversation";
+import { type Edit, replacement } from "../edits";
 import { textOf } from "./messages";
 import { callOf } from "./tools";
 import { SKILL } from "./transcripts";

@@ -10,7 +10,7 @@ import type { StateFolder } from "../../platform/state-folder";
 import { AGENT_TOOLS, type AgentTool, TASK_TOOLS } from "../../protocol/agent-tools";
 import { greetHub, type HubClient } from "../../protocol/client";
 import { callAgentTool } from "../../protocol/tool-client";
-import type { DelegatingApi, ToolResult } from "./extension/delegation-api";
+import type { DelegatingApi, ToolResult } from "./extension/api";
 import { SPARE_PREFIX } from "./tools";
 
 /** Returns their names. Call it only once pi has loaded its extensions: until then, a name that is taken stops pi. */

@@ -5,7 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { realPath, writeIfChanged } from "../../platform/files";
 import { parseRecord, stringOf } from "../../platform/json";
 import { TOOLS } from "../../protocol/policy";
-import { type GateDialect, type Headless, type HeadlessRun, isUsable } from "../headless";
+import { type GateDialect, type Headless, type HeadlessRun, isOpen, isUsable } from "../headless";
 import { isAtLeast } from "../program-version";
 import type { Program } from "../site";
 import { installLoader } from "./integration";
@@ -89,9 +89,7 @@ async function sessionOf({ resume, keep, cwd }: HeadlessRun): Promise<Job["sessi
 }
 
 function writeTaskLoader({ site, scratch, instructions, gate, permissions, resume }: HeadlessRun): string {
-  const ungated = TOOLS.filter((tool) =>
-    permissions.access[tool].possible.every((decision) => decision === "allow" || decision === "inherit"),
-  );
+  const ungated = TOOLS.filter((tool) => permissions.access[tool].possible.every(isOpen));
   const delegatesThrough = isUsable(permissions.access.task) ? site.state.path : undefined;
   const granted = (["edit", "write", "bash"] as const).filter(
     (tool) => resume && permissions.access[tool].usual === "allow",

@@ -3,18 +3,14 @@ import { join } from "node:path";
 import type { StateFolder } from "../../platform/state-folder";
 import type { Check } from "../../protocol/setup";
 import type { Integration } from "../agent";
-import { DropIn } from "../drop-in";
+import { connectionByDropIn, DropIn } from "../drop-in";
 import { settingsIn, settingsPath } from "./settings";
 
 const LOADER = "index.js";
 
-const connectedExtension = (home: string) => new DropIn(join(home, "extensions", "handbell"));
-
 export const integration: Integration = {
   launchArguments: async ({ state }) => ["--extension", installLoader(state)],
-  isConnected: ({ home }) => connectedExtension(home).isInstalled,
-  connect: async ({ home, state }) => connectedExtension(home).install(loaderFiles(state)),
-  disconnect: async ({ home }) => connectedExtension(home).remove(),
+  ...connectionByDropIn(join("extensions", "handbell"), loaderFiles),
   blindSpot: (connected) =>
     connected ? undefined : "A pi started elsewhere does not say which session it has open, or what it is doing",
 

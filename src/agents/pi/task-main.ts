@@ -2,11 +2,11 @@
 // fails to load, and blocks a call whose handler throws.
 
 import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { fieldsOf, parseRecord } from "../../platform/json";
 import { StateFolder } from "../../platform/state-folder";
 import type { Tool } from "../../protocol/policy";
-import type { ExtensionApi } from "./extension/api";
-import type { DelegatingApi } from "./extension/delegation-api";
+import type { DelegatingApi, ExtensionApi } from "./extension/api";
 import { BLOCKED_ENTRY, SESSION_ENTRY } from "./messages";
 import { loadDelegation } from "./own-tools";
 import { callOf } from "./tools";
@@ -22,10 +22,8 @@ export interface TaskBrief {
   delegatesThrough?: string;
 }
 
-export function activate(
-  pi: ExtensionApi & DelegatingApi,
-  { instructions, gate, ungated, granted, delegatesThrough }: TaskBrief,
-): void {
+export function activate(pi: ExtensionApi & DelegatingApi, brief: TaskBrief): void {
+  const { instructions, gate, ungated, granted, delegatesThrough } = brief;
   /** The hub judges calls of these. */
   let ownTools: string[] = [];
   /** Calls that the policy has let by, and that have not run yet. */
@@ -70,11 +68,7 @@ export function activate(
 }
 
 async function ask({ program, args }: TaskBrief["gate"], call: object, signal: AbortSignal | undefined) {
-  const output = await new Promise<string>((resolve, reject) => {
-    const child = execFile(program, args, { signal, windowsHide: true }, (error, stdout) =>
-      error ? reject(error) : resolve(stdout),
-    );
-    child.stdin?.on("error", () => {}).end(JSON.stringify(call));
-  });
-  return parseRecord(output) ?? {};
+  const asking = promisify(execFile)(program, args, { signal, windowsHide: true });
+  asking.child.stdin?.on("error", () => {}).end(JSON.stringify(call));
+  return parseRecord((await asking).stdout) ?? {};
 }

@@ -2,17 +2,13 @@ import { isAbsolute, join } from "node:path";
 import { expandHome } from "../../platform/environment";
 import { type Fields, fieldsOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
-import type { TranscriptFormat } from "../agent";
+import type { Folded, TranscriptFormat } from "../agent";
 import { modelOf, textOf, tokensIn } from "./messages";
 import { settingsIn } from "./settings";
 
-interface Digest {
-  id?: string;
-  cwd?: string;
+interface Digest extends Folded<"id" | "cwd" | "model" | "updatedAt"> {
   name?: string;
   firstPrompt?: string;
-  model?: string;
-  updatedAt?: number;
   hasMessages?: boolean;
   /** A fork begins with a copy of its origin's entries, which were paid for there. */
   forkedAt?: number;

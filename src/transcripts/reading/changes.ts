@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Edit } from "../../agents/conversation";
+import type { Edit } from "../../agents/edits";
 import { statOf } from "../../platform/files";
 import { timeSlicer } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";

@@ -1,5 +1,5 @@
 import { applyPatch, parsePatch, reversePatch, type StructuredPatch, structuredPatch } from "diff";
-import type { Edit, Replacement } from "../../agents/conversation";
+import type { Edit, Replacement } from "../../agents/edits";
 
 const DIFF_TIMEOUT_MS = 200;
 /** How many lines around an edit someone else may have changed. */

@@ -1,4 +1,4 @@
-import type { Edit } from "../../agents/conversation";
+import type { Edit } from "../../agents/edits";
 import type { ConversationPage, Entry, Stretch } from "../../protocol/conversation";
 import type { PageRange } from "../../protocol/requests/reading";
 import { hunksOf } from "./edits";

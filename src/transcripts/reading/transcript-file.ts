@@ -2,7 +2,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { resolve } from "node:path";
 import { agentNamed } from "../../agents";
 import type { Agent } from "../../agents/agent";
-import type { Edit } from "../../agents/conversation";
+import type { Edit } from "../../agents/edits";
 import { type Fields, parseRecord, timeOf } from "../../platform/json";
 import { readLines } from "../../platform/lines";
 import { type Entry, merged, type Stretch } from "../../protocol/conversation";

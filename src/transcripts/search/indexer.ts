@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { agentNamed } from "../../agents";
-import type { Edit } from "../../agents/conversation";
+import type { Edit } from "../../agents/edits";
 import { hasCode } from "../../platform/errors";
 import { statOf } from "../../platform/files";
 import { timeSlicer } from "../../platform/scheduling";

@@ -3,8 +3,7 @@ import { askHub } from "../../../platform/hook-call";
 import type { StateFolder } from "../../../platform/state-folder";
 import { doorbellPath } from "../../inbox";
 import { FETCH_EVENT } from "../inbox";
-import type { ExtensionContext } from "./api";
-import type { DelegatingApi, Events } from "./delegation-api";
+import type { DelegatingApi, Events, ExtensionContext } from "./api";
 
 const DEADLINE_MS = 5000;
 

@@ -5,7 +5,7 @@ import { age, count, oneLine } from "../../../platform/text";
 import type { HubClient } from "../../../protocol/client";
 import type { Task } from "../../../protocol/task";
 import { loadDelegation } from "../own-tools";
-import type { DelegatingApi, Events, UiContext } from "./delegation-api";
+import type { DelegatingApi, Events, UiContext } from "./api";
 
 const SHORTCUT = "alt+t";
 const LISTED = 20;
