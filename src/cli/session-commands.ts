@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { age } from "../platform/text";
 import type { HubClient } from "../protocol/client";
+import type { LaunchRequest } from "../protocol/requests/terminals";
 import type { Session } from "../protocol/session";
 import { attachTerminal, requireTerminal, terminalSize } from "./attach";
 import { withHub } from "./hub-access";
@@ -12,6 +13,10 @@ interface LaunchOptions {
   prompt?: string;
   cwd?: string;
   worktree?: boolean;
+  agent?: string;
+  fork?: boolean;
+  force?: boolean;
+  wait?: boolean;
 }
 
 export function addSessionCommands(program: Command): void {
@@ -49,19 +54,11 @@ export function addSessionCommands(program: Command): void {
     .option("--force", "adopt a session that may be open elsewhere; never one that is known to be")
     .option("--wait", "if it is live, adopt it when it closes")
     .option("--cwd <folder>", "work here rather than in the session's own folder")
-    .action(
-      (
-        id: string,
-        options: LaunchOptions & { agent?: string; fork?: boolean; force?: boolean; wait?: boolean },
-        command: Command,
-      ) => {
-        const { agent, fork, force, wait } = options;
-        const cwd = options.cwd && resolve(options.cwd);
-        return launch(command, options, (hub, common) =>
-          hub.request("adopt", { ...common, id, agent, fork, force, wait, cwd }),
-        );
-      },
-    );
+    .action(async (id: string, options: LaunchOptions, command: Command) => {
+      const { agent, fork, force, wait } = options;
+      const adoption = { id, agent, fork, force, wait, cwd: options.cwd && resolve(options.cwd) };
+      await launch(command, options, (hub, common) => hub.request("adopt", { ...common, ...adoption }));
+    });
 
   targeted("attach", "show a session in this terminal; Ctrl+] detaches").action(async (id: string, { agent }) => {
     requireTerminal('"handbell output" prints the screen.');
@@ -98,10 +95,7 @@ export function addSessionCommands(program: Command): void {
 async function launch(
   command: Command,
   { detach, prompt }: LaunchOptions,
-  request: (
-    hub: HubClient,
-    common: { prompt?: string; size?: ReturnType<typeof terminalSize>; waitUntilUp?: boolean },
-  ) => Promise<Session>,
+  request: (hub: HubClient, common: LaunchRequest) => Promise<Session>,
 ): Promise<void> {
   if (!detach) requireTerminal("Add --detach to run it in the background.");
   const common = {
@@ -117,13 +111,6 @@ async function launch(
 
 function sessionTable(sessions: Session[]): string {
   if (sessions.length === 0) tell("No sessions yet.");
-  const rows = sessions.map(({ id, agent, state, updatedAt, title, cwd }) => [
-    id,
-    agent,
-    state,
-    age(updatedAt),
-    title,
-    shortPath(cwd),
-  ]);
+  const rows = sessions.map((one) => [one.id, one.agent, one.state, age(one.updatedAt), one.title, shortPath(one.cwd)]);
   return rows.length > 0 ? table(["ID", "AGENT", "STATE", "AGE", "TITLE", "FOLDER"], rows) : "";
 }

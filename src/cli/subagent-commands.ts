@@ -28,10 +28,7 @@ export function addSubagentCommands(program: Command): void {
     .argument("<name>")
     .action(async (name: string, _, command: Command) => {
       await withHub((hub) => hub.request("approveSubagent", { name, cwd: resolve(".") }));
-      print(
-        command,
-        { name, approved: true },
-        () => `Approved "${name}". Any change to its file needs approval again.`,
-      );
+      const message = `Approved "${name}". Any change to its file needs approval again.`;
+      print(command, { name, approved: true }, () => message);
     });
 }

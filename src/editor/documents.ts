@@ -1,8 +1,7 @@
-import { open } from "node:fs/promises";
 import * as vscode from "vscode";
 import { statOf } from "../platform/files";
 import { type Fields, fieldsOf, parseRecord, stringOf } from "../platform/json";
-import { readLines } from "../platform/lines";
+import { readLines, withFile } from "../platform/lines";
 import { oneLine, withoutControls } from "../platform/text";
 import { describeToolCall, type ToolCall } from "../protocol/policy";
 import { hasEnded, type Task } from "../protocol/task";
@@ -96,13 +95,13 @@ async function logOf({ log, state }: Task): Promise<string> {
   if (end === 0) return `This task is ${state}.\n`;
   const start = Math.max(0, end - SHOWN_LOG_BYTES);
   const lines = start > 0 ? [`Earlier entries are in ${log}`] : [];
-  const file = await open(log);
-  await readLines(file, { start, end }, (line) => {
+  const add = (line: Buffer) => {
     const entry = parseRecord(line);
     if (!entry) return;
     const time = new Date(String(entry.at)).toTimeString().slice(0, 8);
     lines.push(`${time} ${describeEntry(entry).trimEnd().replaceAll("\n", "\n         ")}`);
-  }).finally(() => file.close());
+  };
+  await withFile(log, (file) => readLines(file, { start, end }, add));
   return `${lines.join("\n")}\n`;
 }
 

@@ -88,7 +88,7 @@ function resolveLinks(absolute: string, links: { left: number }): string {
   }
 }
 
-function linkTarget(path: string): string | undefined {
+export function linkTarget(path: string): string | undefined {
   try {
     return readlinkSync(path);
   } catch {

@@ -1,4 +1,4 @@
-import type { FileHandle } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 
 export const MAX_LINE_BYTES = 32 * 1024 * 1024;
 const CHUNK_BYTES = 512 * 1024;
@@ -18,6 +18,11 @@ export interface LineRange {
   end: number;
   maxLineBytes?: number;
   chunkBytes?: number;
+}
+
+export async function withFile<Result>(path: string, use: (file: FileHandle) => Promise<Result>): Promise<Result> {
+  const file = await open(path);
+  return use(file).finally(() => file.close());
 }
 
 /** Hands over each complete line of a byte range, holding no more than one line and one chunk in memory. */

@@ -2,6 +2,7 @@ import { AGENTS, agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
 import { HandbellError } from "../platform/errors";
 import { oneLine } from "../platform/text";
+import type { SessionPage, SessionQuery } from "../protocol/requests/sessions";
 import { type Session, type SessionState, sessionKey } from "../protocol/session";
 import type { Transcript } from "../transcripts/transcript-index";
 import { rememberedRealPaths, workspaceOf } from "../transcripts/workspace-scope";
@@ -16,15 +17,6 @@ const MIN_PREFIX_LENGTH = 4;
 export interface SessionName {
   agent: Agent;
   id: string;
-}
-
-export interface Query {
-  folders?: string[];
-  order: "newest" | "urgent";
-  limit?: number;
-  active?: boolean;
-  agent?: string;
-  archived?: boolean;
 }
 
 /** What other features know of a session, by its key or its folder. */
@@ -59,11 +51,7 @@ export class Listing {
     private readonly others: OtherFeatures,
   ) {}
 
-  list({ folders, order, limit, active, agent, archived }: Query): {
-    sessions: Session[];
-    total: number;
-    totalEverywhere: number;
-  } {
+  list({ folders, order, limit, active, agent, archived }: SessionQuery): Omit<SessionPage, "problems"> {
     const { catalog, live } = this.tracker;
     const liveRows = [...live]
       .filter(([key, { owner }]) => owner.kind !== "task" && !catalog.withKey(key)?.parentId)
@@ -147,9 +135,8 @@ export class Listing {
     const starting = () =>
       [...live.values(), ...catalog.topLevel].filter((name) => agents.includes(name.agent) && name.id.startsWith(id));
     const candidates = exact.length > 0 || id.length < MIN_PREFIX_LENGTH ? exact : starting();
-    const [match, ...others] = new Map(
-      candidates.map((name) => [keyOf(name), { agent: name.agent, id: name.id }]),
-    ).values();
+    const byKey = new Map(candidates.map((name) => [keyOf(name), { agent: name.agent, id: name.id }]));
+    const [match, ...others] = byKey.values();
     if (!match)
       throw new HandbellError("usage", `There is no session "${oneLine(id)}". "handbell sessions" lists them.`);
     if (others.length === 0) return match;

@@ -1,5 +1,6 @@
 import { count, oneLine } from "../platform/text";
-import type { Owner } from "../protocol/session";
+import { type Owner, sessionKey } from "../protocol/session";
+import type { Catalog } from "../transcripts/catalog";
 import type { Transcript } from "../transcripts/transcript-index";
 import type { HookReport } from "./hook-reports";
 import type { Ownership } from "./ownership";
@@ -27,10 +28,8 @@ interface Observations {
   blindSpot(): string | undefined;
 }
 
-export function liveSessionOf(
-  ownership: Ownership,
-  { report, transcript, viewer, blindSpot }: Observations,
-): LiveSession {
+export function liveSessionOf(ownership: Ownership, observations: Observations): LiveSession {
+  const { report, transcript, viewer, blindSpot } = observations;
   const { record, terminal, task } = ownership;
   const startedAt = terminal?.claim.createdAt ?? record?.process?.startedAt;
   const isIllegible = (terminal ?? viewer)?.isIllegible(record?.state !== undefined);
@@ -76,4 +75,27 @@ function ownerOf({ agent, record, lineage, terminal, task }: Ownership, viewer: 
   };
   const ancestors = lineage.slice(1).map((ancestor) => ancestor.pid);
   return { kind, keeper: viewer?.claim.keeper, ancestors, ...named(`${agent.label} ${places[kind]}`) };
+}
+
+/**
+ * Some agents' subagents are live sessions of their own, and outlast the turn that started them.
+ * The user sees the parent: it needs input if one of them does, and works until they are all done.
+ */
+export function passStatesToParents(live: Map<string, LiveSession>, catalog: Catalog): void {
+  const parentOf = ({ agent, id }: LiveSession) => {
+    const parentId = catalog.get(agent, id)?.parentId;
+    return parentId === undefined ? undefined : live.get(sessionKey({ agent: agent.id, id: parentId }));
+  };
+  for (const subagent of live.values()) {
+    const { state, detail } = subagent;
+    const ancestors = new Set([subagent]);
+    for (const session of ancestors) ancestors.add(parentOf(session) ?? session);
+    for (const parent of [...ancestors].slice(1)) {
+      // A screen that Handbell can read shows its subagents' questions too, and knows sooner that one was answered.
+      if (state === "needs-input" && !parent.terminal && parent.state !== state)
+        Object.assign(parent, { state, detail });
+      else if (state !== "ready" && parent.state === "ready")
+        Object.assign(parent, { state: "working", detail: "Its subagents are working", onlySubagentsWork: true });
+    }
+  }
 }

@@ -8,15 +8,10 @@ import type { MarkChanges } from "../protocol/requests/sessions";
 const FLAGS = ["muted", "pinned", "archived"] as const;
 type Flag = (typeof FLAGS)[number];
 
-interface Stored {
-  flags: Record<Flag, Set<string>>;
-  titles: Map<string, string>;
-}
-
 /** What the user has made of sessions, by session key. All is stored but the unread marks, which last as long as the hub. */
 export class Marks {
   readonly unread = new Set<string>();
-  private stored: Stored;
+  private stored: ReturnType<typeof storedIn>;
   private readonly path: string;
 
   constructor(state: StateFolder) {
@@ -47,12 +42,12 @@ export class Marks {
   }
 }
 
-function storedIn(file: unknown): Stored {
+function storedIn(file: unknown) {
   const { muted, pinned, archived, titles } = fieldsOf(file);
   const keys = (list: unknown) => new Set(Array.isArray(list) ? list.map(String) : []);
   return {
     flags: { muted: keys(muted), pinned: keys(pinned), archived: keys(archived) },
-    titles: new Map(
+    titles: new Map<string, string>(
       Object.entries(fieldsOf(titles)).flatMap(([key, title]) => (stringOf(title) ? [[key, String(title)]] : [])),
     ),
   };

@@ -120,25 +120,17 @@ function recordFrom({ sessionId, process, cwd, headless }: HookReport): OwnerRec
 }
 
 /** The terminal's agent may sit below a wrapper, and may have started others of its kind: the nearest record is its own. */
-function ownershipOfTerminal(
-  terminal: KeptTerminal,
-  recorded: Ownership[],
-  { hookReports, catalog }: Sources,
-): Ownership {
+function ownershipOfTerminal(terminal: KeptTerminal, recorded: Ownership[], sources: Sources): Ownership {
+  const { hookReports, catalog } = sources;
   const { agent } = terminal;
   const depthOf = ({ lineage }: Ownership) => lineage.findIndex(({ pid }) => pid === terminal.record?.agent?.pid);
   const activeAt = ({ id, record }: Ownership) => {
     const report = hookReports.get(agent, id);
     return report?.hasEnded ? 0 : Math.max(report?.turn.at ?? 0, record?.since ?? 0);
   };
-  const [nearest] = recorded
-    .filter(
-      (ownership) =>
-        depthOf(ownership) !== -1 &&
-        ownership.record?.kind === "terminal" &&
-        !catalog.get(agent, ownership.id)?.parentId,
-    )
-    .sort((a, b) => depthOf(a) - depthOf(b) || activeAt(b) - activeAt(a));
+  const isCandidate = (ownership: Ownership) =>
+    depthOf(ownership) !== -1 && ownership.record?.kind === "terminal" && !catalog.get(agent, ownership.id)?.parentId;
+  const [nearest] = recorded.filter(isCandidate).sort((a, b) => depthOf(a) - depthOf(b) || activeAt(b) - activeAt(a));
   if (nearest) terminal.bind(nearest.id);
   const own = nearest?.id === terminal.sessionId ? nearest : { lineage: [] };
   return { ...own, agent, id: terminal.sessionId, home: terminal.claim.home, terminal };

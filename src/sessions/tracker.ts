@@ -9,9 +9,8 @@ import { AgentHomes } from "../transcripts/agent-homes";
 import { Catalog } from "../transcripts/catalog";
 import { TranscriptIndex } from "../transcripts/transcript-index";
 import { HookReports } from "./hook-reports";
-import { type LiveSession, liveSessionOf } from "./live-session";
+import { type LiveSession, liveSessionOf, passStatesToParents } from "./live-session";
 import { type Survey, surveyOwners, type TaskClaim } from "./ownership";
-import { passStatesToParents } from "./subagent-states";
 import { KeptTerminals } from "./terminals/kept-terminals";
 
 /** A killed process leaves no trace for a watcher to see. */
@@ -141,18 +140,10 @@ export class Tracker {
     }
     passStatesToParents(this.live, this.catalog);
 
-    const appearance = JSON.stringify([
-      [...this.live].map(([key, { state, detail, owner, record, finishedAt }]) => [
-        key,
-        state,
-        detail,
-        owner,
-        record?.title,
-        finishedAt,
-      ]),
-      [...this.survey.ownerships.keys()],
-      this.survey.unexplainedProcesses.map(({ process }) => process.pid),
-    ]);
+    const lookOf = (live: LiveSession) => [live.state, live.detail, live.owner, live.record?.title, live.finishedAt];
+    const looks = [...this.live].map(([key, session]) => [key, lookOf(session)]);
+    const unexplainedPids = this.survey.unexplainedProcesses.map(({ process }) => process.pid);
+    const appearance = JSON.stringify([looks, [...this.survey.ownerships.keys()], unexplainedPids]);
     if (appearance === this.appearance && !this.indexHasChanged) return;
     this.appearance = appearance;
     this.indexHasChanged = false;

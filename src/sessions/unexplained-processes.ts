@@ -38,13 +38,8 @@ export async function unexplainedAmong(
     const terminal = terminals.find(({ record }) => isOrUnder(info, record?.agent?.pid));
     if (terminal && (agent.ownership || !terminal.upSince)) continue;
     const [folder, env] = await Promise.all([processes.folderOf(info.pid), processes.environmentOf(info.pid)]);
-    unexplainedProcesses.push({
-      agent,
-      process: info,
-      folder,
-      home: env && agent.homeIn(env),
-      isOurs: terminal !== undefined,
-    });
+    const home = env && agent.homeIn(env);
+    unexplainedProcesses.push({ agent, process: info, folder, home, isOurs: terminal !== undefined });
   }
   return unexplainedProcesses;
 }

@@ -13,7 +13,13 @@ export class Catalog {
   private sorted: Transcript[] | undefined;
 
   constructor(index: TranscriptIndex) {
-    index.onChange((path) => path && this.replace(path, index.transcriptAt(path)));
+    index.onChange((path) => {
+      if (!path) return;
+      const [earlier, transcript] = [this.byPath.get(path), index.transcriptAt(path)];
+      if (earlier) this.remove(earlier);
+      if (transcript) this.add(transcript);
+      this.sorted = undefined;
+    });
   }
 
   get(agent: Agent, id: string): Transcript | undefined {
@@ -38,13 +44,6 @@ export class Catalog {
 
   subagentCountOf(key: string): number | undefined {
     return this.children.get(key)?.size || undefined;
-  }
-
-  private replace(path: string, transcript: Transcript | undefined): void {
-    const earlier = this.byPath.get(path);
-    if (earlier) this.remove(earlier);
-    if (transcript) this.add(transcript);
-    this.sorted = undefined;
   }
 
   private add(transcript: Transcript): void {

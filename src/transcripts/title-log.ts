@@ -1,8 +1,7 @@
-import { open } from "node:fs/promises";
 import type { TranscriptFormat } from "../agents/agent";
 import { statOf } from "../platform/files";
 import { parseRecord } from "../platform/json";
-import { readLines } from "../platform/lines";
+import { readLines, withFile } from "../platform/lines";
 
 /** The titles that an agent keeps in one file for all of a home's sessions. */
 export class TitleLog {
@@ -20,16 +19,12 @@ export class TitleLog {
     if (!stats) return false;
     const start = stats.ino === this.position.inode && stats.size >= this.position.offset ? this.position.offset : 0;
     if (start === stats.size) return false;
-    const file = await open(this.path);
-    try {
-      const { offset } = await readLines(file, { start, end: stats.size }, (line) => {
-        const entry = this.format.read(parseRecord(line) ?? {});
-        if (entry) this.titles.set(entry.id, entry.title);
-      });
-      this.position = { inode: stats.ino, offset };
-      return offset > start;
-    } finally {
-      await file.close();
-    }
+    const add = (line: Buffer) => {
+      const entry = this.format.read(parseRecord(line) ?? {});
+      if (entry) this.titles.set(entry.id, entry.title);
+    };
+    const { offset } = await withFile(this.path, (file) => readLines(file, { start, end: stats.size }, add));
+    this.position = { inode: stats.ino, offset };
+    return offset > start;
   }
 }

@@ -36,11 +36,8 @@ export class TranscriptFinder {
     const seen = new Set<string>();
     await this.walk(path, names, seen, timeSlicer());
     if (seen.has(path)) return;
-    const mayBeGone = this.found.has(path)
-      ? [path]
-      : this.format.mayHoldTranscripts(names) || names.length === 0
-        ? this.found
-        : [];
+    const isSearched = this.format.mayHoldTranscripts(names) || names.length === 0;
+    const mayBeGone = this.found.has(path) ? [path] : isSearched ? this.found : [];
     for (const known of mayBeGone) {
       if (seen.has(known) || !`${known}${sep}`.startsWith(path + sep)) continue;
       this.found.delete(known);

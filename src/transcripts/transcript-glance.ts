@@ -50,10 +50,6 @@ function summaryFromEnds(format: TranscriptFormat, path: string, file: number, s
   const summary = format.summarize(digest, path);
   if (!summary?.title) return undefined;
   const isStale = skipsMiddle && summary.updatedAt === head.updatedAt;
-  return {
-    ...summary,
-    tokens: undefined,
-    costUsd: undefined,
-    ...(isStale && { updatedAt: undefined, turn: undefined }),
-  };
+  const unknown = { tokens: undefined, costUsd: undefined, ...(isStale && { updatedAt: undefined, turn: undefined }) };
+  return { ...summary, ...unknown };
 }

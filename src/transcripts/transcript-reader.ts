@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { type FileHandle, open } from "node:fs/promises";
+import type { FileHandle } from "node:fs/promises";
 import type { TranscriptFormat, TranscriptSummary } from "../agents/agent";
 import { parseRecord } from "../platform/json";
-import { readLines } from "../platform/lines";
+import { readLines, withFile } from "../platform/lines";
 
 const SEAM_BYTES = 256;
 export const MAX_DOCUMENT_BYTES = 64 * 1024 * 1024;
@@ -25,26 +25,18 @@ interface Progress {
 }
 
 /** Reads on from `earlier`, or from the start if the file is no longer the one that was read. */
-export async function readFully(format: TranscriptFormat, path: string, earlier?: Progress): Promise<Reading> {
-  const file = await open(path);
-  try {
+export function readFully(format: TranscriptFormat, path: string, earlier?: Progress): Promise<Reading> {
+  return withFile(path, async (file) => {
     const { size, mtimeMs } = await file.stat();
-    return { size, modifiedAt: mtimeMs, ...(await readOn(format, path, file, size, earlier)) };
-  } finally {
-    await file.close();
-  }
+    const isDocument = format.isDocument?.(path);
+    const progress = await (isDocument ? readDocument(format, file, size) : readOn(format, file, size, earlier));
+    const summary = format.summarize(progress.digest, path);
+    // A document is always read from its start, so its digest is not kept.
+    return { size, modifiedAt: mtimeMs, summary, progress: isDocument ? { ...progress, digest: undefined } : progress };
+  });
 }
 
-type Findings = Pick<Reading, "summary" | "progress">;
-
-async function readOn(
-  format: TranscriptFormat,
-  path: string,
-  file: FileHandle,
-  size: number,
-  earlier?: Progress,
-): Promise<Findings> {
-  if (format.isDocument?.(path)) return readDocument(format, path, file, size);
+async function readOn(format: TranscriptFormat, file: FileHandle, size: number, earlier?: Progress): Promise<Progress> {
   const from =
     earlier && earlier.offset <= size && earlier.seam === (await seamAt(file, earlier.offset)) ? earlier : undefined;
   const digest = from ? structuredClone(from.digest) : format.begin();
@@ -56,21 +48,15 @@ async function readOn(
   if (last) format.fold(digest, last);
   const reached = last ? offset + rest.length : offset;
   const oversizedLines = (from?.oversizedLines ?? 0) + oversized;
-  return {
-    summary: format.summarize(digest, path),
-    progress: { offset: reached, seam: await seamAt(file, reached), digest, oversizedLines },
-  };
+  return { offset: reached, seam: await seamAt(file, reached), digest, oversizedLines };
 }
 
-async function readDocument(format: TranscriptFormat, path: string, file: FileHandle, size: number): Promise<Findings> {
+async function readDocument(format: TranscriptFormat, file: FileHandle, size: number): Promise<Progress> {
   const digest = format.begin();
   const isOversized = size > MAX_DOCUMENT_BYTES;
   const document = isOversized ? undefined : parseRecord(await file.readFile());
   if (document) format.fold(digest, document);
-  return {
-    summary: format.summarize(digest, path),
-    progress: { offset: size, seam: "", digest: undefined, oversizedLines: Number(isOversized) },
-  };
+  return { offset: size, seam: "", digest, oversizedLines: Number(isOversized) };
 }
 
 export function foldLine(format: TranscriptFormat, digest: unknown, line: Buffer): void {

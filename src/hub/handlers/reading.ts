@@ -14,13 +14,8 @@ const NOTHING_YET: ConversationPage = { entries: [], start: 0, end: 0, hasLater:
 
 type Dependencies = Pick<Services, "tracker" | "listing" | "tasks" | "reader" | "search">;
 
-export function readingHandlers({
-  tracker,
-  listing,
-  tasks,
-  reader,
-  search,
-}: Dependencies): HubHandlers<typeof readingRequests> {
+export function readingHandlers(services: Dependencies): HubHandlers<typeof readingRequests> {
+  const { tracker, listing, tasks, reader, search } = services;
   const find = async (target: { id: string; agent?: string }) => {
     if (!tracker.catalog.topLevel.some(({ id }) => id === target.id)) await tracker.index.catchUp();
     return listing.find(target);

@@ -7,13 +7,8 @@ import type { Services } from "../services";
 
 type Dependencies = Pick<Services, "state" | "tracker" | "listing" | "marks" | "windows">;
 
-export function sessionHandlers({
-  state,
-  tracker,
-  listing,
-  marks,
-  windows,
-}: Dependencies): HubHandlers<typeof sessionRequests> {
+export function sessionHandlers(services: Dependencies): HubHandlers<typeof sessionRequests> {
+  const { state, tracker, listing, marks, windows } = services;
   const mark = async ({ id, agent, ...changes }: MarkChanges & { id: string; agent?: string }) => {
     const name = await listing.findAfresh({ id, agent });
     if (name.id === listing.describe(name).owner?.keeper)
@@ -27,8 +22,8 @@ export function sessionHandlers({
   };
 
   return {
-    sessions: async ({ fresh, ...query }) => {
-      if (fresh) await tracker.refresh();
+    sessions: async (query) => {
+      if (query.fresh) await tracker.refresh();
       return { ...listing.list(query), problems: configOrDefaults(state).problems };
     },
     session: async (target) => listing.describe(await listing.findAfresh(target)),

@@ -64,16 +64,12 @@ export function terminalHandlers(
       await followUps.send(by, await listing.findAfresh(target), text);
       return { waiting: true };
     },
-    dialog: async (target) => {
-      return driving.dialog(await listing.findAfresh(target));
-    },
-    answer: async ({ option, question, ...target }) => {
-      return { option: await driving.answer(await listing.findAfresh(target), option, question) };
-    },
+    dialog: async (target) => driving.dialog(await listing.findAfresh(target)),
+    answer: async ({ option, question, ...target }) => ({
+      option: await driving.answer(await listing.findAfresh(target), option, question),
+    }),
     interrupt: (target) => after(target, (name) => driving.interrupt(name)),
-    output: async (target) => {
-      return { text: await driving.output(await listing.findAfresh(target)) };
-    },
+    output: async (target) => ({ text: await driving.output(await listing.findAfresh(target)) }),
     stop: (target) => after(target, (name) => driving.stop(name)),
     terminalClosed: async (target) => ({ kept: await driving.closeIfDone(await listing.findAfresh(target)) }),
   };

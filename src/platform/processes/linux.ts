@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { uptime } from "node:os";
-import { entriesOf, realPath, statOf } from "../files";
+import { entriesOf, linkTarget, realPath, statOf } from "../files";
 import type { ProcessInfo, ProcessProbe } from "./probe";
 
 const MILLISECONDS_PER_TICK = 10;
@@ -22,7 +22,7 @@ export const linuxProbe: ProcessProbe = {
 
   find: async (pid) => describe(pid),
 
-  folderOf: async (pid) => readProcLink(`${pid}/cwd`),
+  folderOf: async (pid) => linkTarget(`/proc/${pid}/cwd`),
 
   async environmentOf(pid) {
     const assignments = [...readProc(`${pid}/environ`).matchAll(/([^\0=]+)=([^\0]*)/g)];
@@ -70,7 +70,7 @@ function deviceNumber(major: number, minor: number): number {
 /** True also where the process's files cannot be seen. */
 function mayHaveOpen(pid: number | undefined, path: string): boolean {
   const descriptors = entriesOf(`/proc/${pid}/fd`);
-  return descriptors.length === 0 || descriptors.some(({ name }) => readProcLink(`${pid}/fd/${name}`) === path);
+  return descriptors.length === 0 || descriptors.some(({ name }) => linkTarget(`/proc/${pid}/fd/${name}`) === path);
 }
 
 function allPids(): number[] {
@@ -98,13 +98,5 @@ function readProc(name: string): string {
     return readFileSync(`/proc/${name}`, "utf8");
   } catch {
     return "";
-  }
-}
-
-function readProcLink(name: string): string | undefined {
-  try {
-    return readlinkSync(`/proc/${name}`);
-  } catch {
-    return undefined;
   }
 }

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { realPath } from "../files";
-import { outputOf } from "./output-of";
-import { cachedListing, type ProcessInfo, type ProcessProbe } from "./probe";
+import { cachedListing, outputOf, type ProcessInfo, type ProcessProbe } from "./probe";
 
 // Without -x, ps leaves out what has no terminal: the hub, keepers and tasks.
 const ps = (...args: string[]) =>

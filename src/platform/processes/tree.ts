@@ -29,10 +29,7 @@ export async function endTree(tree: Tree): Promise<void> {
   }
 }
 
-async function membersOf(
-  { root, launchId, spare = [] }: Tree,
-  earlier: ProcessIdentity[] = [],
-): Promise<ProcessInfo[]> {
+async function membersOf({ root, launchId, spare = [] }: Tree, earlier: ProcessIdentity[] = []) {
   const all = await processes.list(true);
   const marked = new Set(await processes.startedWith(`${LAUNCH_VARIABLE}=${launchId}`));
   const identified = new Set([...earlier, ...(root ? [root] : [])].map(({ pid, start }) => `${pid} ${start}`));

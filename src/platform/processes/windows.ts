@@ -2,8 +2,7 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { hasCode } from "../errors";
 import { listOf, numberOf, stringOf } from "../json";
 import { POWERSHELL } from "../windows/programs";
-import { outputOf } from "./output-of";
-import { cachedListing, type ProcessInfo, type ProcessProbe } from "./probe";
+import { cachedListing, outputOf, type ProcessInfo, type ProcessProbe } from "./probe";
 
 // What this user runs as an administrator hides its command line, but not its name or its logon session.
 const LIST_PROCESSES = `[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
@@ -13,15 +12,13 @@ ConvertTo-Json -Compress @(Get-CimInstance Win32_Process |
   Select-Object ProcessId, ParentProcessId, Name, CommandLine,
     @{n='Created'; e={([DateTimeOffset]$_.CreationDate).ToUnixTimeMilliseconds()}})`;
 
+async function listProcesses(): Promise<ProcessInfo[]> {
+  const script = Buffer.from(LIST_PROCESSES, "utf16le").toString("base64");
+  return parseCim(await outputOf(POWERSHELL, ["-NoProfile", "-NonInteractive", "-EncodedCommand", script]));
+}
+
 export const windowsProbe: ProcessProbe = {
-  ...cachedListing(
-    POWERSHELL,
-    async () => {
-      const script = Buffer.from(LIST_PROCESSES, "utf16le").toString("base64");
-      return parseCim(await outputOf(POWERSHELL, ["-NoProfile", "-NonInteractive", "-EncodedCommand", script]));
-    },
-    30_000,
-  ),
+  ...cachedListing(POWERSHELL, listProcesses, 30_000),
 
   // Windows has no documented way to read another process's folder or environment.
   folderOf: async () => undefined,

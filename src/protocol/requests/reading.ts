@@ -8,6 +8,11 @@ export const MAX_QUERY_CHARACTERS = 500;
 export const MAX_HITS = 1000;
 
 const offset = z.int().min(0);
+const query = z
+  .string()
+  .trim()
+  .min(1, "is empty")
+  .max(MAX_QUERY_CHARACTERS, `is longer than ${MAX_QUERY_CHARACTERS} characters`);
 const limit = z.int().min(1).max(MAX_HITS).default(50);
 
 /** With none of these, the newest entries. */
@@ -69,16 +74,7 @@ export const readingRequests = {
   /** Both answer from the index as it is. */
   search: openTo(ALL_BUT_TASKS)
     .returning<Hit[]>()
-    .takes(
-      z.object({
-        text: z
-          .string()
-          .trim()
-          .min(1, "is empty")
-          .max(MAX_QUERY_CHARACTERS, `is longer than ${MAX_QUERY_CHARACTERS} characters`),
-        limit,
-      }),
-    ),
+    .takes(z.object({ text: query, limit })),
   sessionsThatChanged: openTo(ALL_BUT_TASKS).returning<Hit[]>().takes(z.object({ path, limit })),
   /** Answers once all that is on disk now has been indexed. */
   completeIndex: openTo(ALL_BUT_TASKS).returning().takes(nothing),

@@ -13,6 +13,21 @@ export interface SessionPage {
   problems: string[];
 }
 
+const sessionQuery = z.object({
+  /** Only sessions in these folders, below them or in their other worktrees. */
+  folders: z.array(path).optional(),
+  order: z.enum(["newest", "urgent"]).default("newest"),
+  limit: z.int().min(0).optional(),
+  /** Only those that are live or unread. */
+  active: z.boolean().optional(),
+  agent: name.optional(),
+  /** Only the archived, or only the rest and whatever is live. */
+  archived: z.boolean().optional(),
+  /** Look at processes and files first, rather than answer with what is known. */
+  fresh: z.boolean().optional(),
+});
+export type SessionQuery = z.output<typeof sessionQuery>;
+
 const markChanges = z.object({
   muted: z.boolean().optional(),
   pinned: z.boolean().optional(),
@@ -24,23 +39,7 @@ export type MarkChanges = z.output<typeof markChanges>;
 const MARKING = personWhoMay("pin, rename, archive or mute a session");
 
 export const sessionRequests = {
-  sessions: openTo(ALL_BUT_TASKS)
-    .returning<SessionPage>()
-    .takes(
-      z.object({
-        /** Only sessions in these folders, below them or in their other worktrees. */
-        folders: z.array(path).optional(),
-        order: z.enum(["newest", "urgent"]).default("newest"),
-        limit: z.int().min(0).optional(),
-        /** Only those that are live or unread. */
-        active: z.boolean().optional(),
-        agent: name.optional(),
-        /** Only the archived, or only the rest and whatever is live. */
-        archived: z.boolean().optional(),
-        /** Look at processes and files first, rather than answer with what is known. */
-        fresh: z.boolean().optional(),
-      }),
-    ),
+  sessions: openTo(ALL_BUT_TASKS).returning<SessionPage>().takes(sessionQuery),
   session: openTo(ALL_BUT_TASKS).returning<Session>().takes(sessionTarget),
   subagentSessions: openTo(ALL_BUT_TASKS).returning<Session[]>().takes(sessionTarget),
   mark: openTo(MARKING).returning<Session>().takes(markChanges.extend(sessionTarget.shape)),

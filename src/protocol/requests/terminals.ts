@@ -8,6 +8,7 @@ const launch = z.object({
   size: terminalSize.optional(),
   waitUntilUp: z.boolean().optional(),
 });
+export type LaunchRequest = z.output<typeof launch>;
 
 export const terminalRequests = {
   start: openTo(withGrant("write"))

@@ -52,10 +52,8 @@ export class Connections {
   }
 
   disconnect(agentId?: string): Promise<ConnectionChange[]> {
-    return this.change(agentId, false, (agent) => [
-      ...homesOfCaller(agent, this.env, this.config),
-      ...this.homesOf(agent),
-    ]);
+    const homesOf = (agent: Agent) => [...homesOfCaller(agent, this.env, this.config), ...this.homesOf(agent)];
+    return this.change(agentId, false, homesOf);
   }
 
   /** Brings the hooks up to this version. Those that the user has removed by hand stay removed. */
@@ -81,9 +79,7 @@ export class Connections {
       for (const home of new Set(homesOf(agent))) {
         try {
           const site = await this.siteOf({ agent, home });
-          change.changed.push(
-            ...(await (connect ? agent.integration.connect(site) : agent.integration.disconnect(site))),
-          );
+          change.changed.push(...(await agent.integration[connect ? "connect" : "disconnect"](site)));
           this.record({ agent, home }, connect);
         } catch (error) {
           Object.assign(change, { connected: !connect, error: messageOf(error) });

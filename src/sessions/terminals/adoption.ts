@@ -1,8 +1,7 @@
 import type { Agent, Opening } from "../../agents/agent";
 import { launchSite } from "../../agents/launch";
-import type { LaunchSite } from "../../agents/site";
 import type { Environment } from "../../platform/environment";
-import { HandbellError } from "../../platform/errors";
+import { type ErrorKind, HandbellError } from "../../platform/errors";
 import { isFolder, realPath } from "../../platform/files";
 import { KeyedQueue } from "../../platform/scheduling";
 import type { StateFolder } from "../../platform/state-folder";
@@ -44,14 +43,12 @@ export class Adoption {
       const message = cwd
         ? `The folder ${cwd} does not exist.`
         : "This session does not record its folder. Choose one.";
-      const refusal: Refusal = { session: this.listing.describe(name), alternatives: ["choose-folder"] };
-      throw new HandbellError("usage", message, refusal);
+      throw refusal("usage", message, { session: this.listing.describe(name), alternatives: ["choose-folder"] });
     }
     const hasMoved = transcript.cwd && realPath(cwd) !== realPath(transcript.cwd);
     if (hasMoved && !options.fork && agent.terminal.resumesOnlyInPlace) {
       const message = `${agent.label} continues a session only in the folder where it began. A fork can go on in ${cwd}.`;
-      const refusal: Refusal = { session: this.listing.describe(name), alternatives: ["fork"], cwd };
-      throw new HandbellError("usage", message, refusal);
+      throw refusal("usage", message, { session: this.listing.describe(name), alternatives: ["fork"], cwd });
     }
     const opening = { kind: options.fork ? "fork" : "resume", id, transcript: transcript.path } as const;
     const launch = { ...options, cwd, ...(await this.prepare(agent, opening, options.env, transcript.home)) };
@@ -76,9 +73,10 @@ export class Adoption {
       if (live?.owner.keeper) return;
       const args = live?.record?.attachArguments;
       if (!live || !args) throw notOurs(this.listing.describe(name), this.alternativesTo(name));
+      const { state } = this;
       const site = await launchSite(name.agent, {
-        state: this.state,
-        config: readConfig(this.state),
+        state,
+        config: readConfig(state),
         env: options.env,
         home: live.home,
       });
@@ -110,10 +108,7 @@ export class Adoption {
     const message = isLive(session.state)
       ? `"${session.title}" is live: ${session.owner?.description} has it open. Opening it twice would split its history.`
       : `"${session.title}" may be open elsewhere: ${session.detail}.`;
-    throw new HandbellError("refused", message, {
-      session,
-      alternatives: this.alternativesTo(name),
-    } satisfies Refusal);
+    throw refusal("refused", message, { session, alternatives: this.alternativesTo(name) });
   }
 
   private alternativesTo(name: SessionName): Alternative[] {
@@ -130,16 +125,12 @@ export class Adoption {
 
   private async prepare(agent: Agent, opening: Opening, env: Environment, home?: string) {
     const config = readConfig(this.state);
-    const site: LaunchSite = await launchSite(agent, { state: this.state, config, env, home });
+    const site = await launchSite(agent, { state: this.state, config, env, home });
     const own = agent.terminal.open(opening, site.program);
     const integration = (await agent.integration.launchArguments?.(site)) ?? [];
     // The user's arguments go last, where an option that takes a list cannot swallow ours.
-    return {
-      site,
-      env: own.env,
-      sessionId: own.sessionId,
-      args: [...own.args, ...integration, ...settingsFor(config, agent.id).args],
-    };
+    const args = [...own.args, ...integration, ...settingsFor(config, agent.id).args];
+    return { site, args, env: own.env, sessionId: own.sessionId };
   }
 
   private open(agent: Agent, launch: TerminalLaunch): Promise<KeptTerminal> {
@@ -157,8 +148,9 @@ export function notOurs(session: Session, alternatives: Alternative[] = []): Han
   const message = session.owner
     ? `"${session.title}" is live: ${session.owner.description} has it open, and Handbell cannot type there. Use it in that place.`
     : `"${session.title}" is not running in a Handbell terminal. Adopt it first.`;
-  return new HandbellError("refused", message, {
-    session,
-    alternatives: session.owner ? alternatives : [],
-  } satisfies Refusal);
+  return refusal("refused", message, { session, alternatives: session.owner ? alternatives : [] });
+}
+
+function refusal(kind: ErrorKind, message: string, details: Refusal): HandbellError {
+  return new HandbellError(kind, message, details);
 }

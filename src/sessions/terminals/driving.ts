@@ -9,7 +9,7 @@ import { ILLEGIBLE, type LiveSession } from "../live-session";
 import type { Tracker } from "../tracker";
 import { notOurs } from "./adoption";
 import type { KeptTerminal } from "./kept-terminal";
-import { obstacleIn, pickOption, submitKeyOf, submitPrompt } from "./typing";
+import { dialogIn, obstacleIn, pickOption, submitKeyOf, submitPrompt } from "./typing";
 
 const START_TIMEOUT_MS = 90_000;
 /** An agent may draw its prompt box and only then cover it with a first dialog. */
@@ -99,13 +99,7 @@ export class Driving {
   }
 
   async dialog(name: SessionName): Promise<Dialog> {
-    const terminal = await this.askingTerminalOf(name);
-    if (!terminal.reading.dialog)
-      throw new HandbellError(
-        "refused",
-        "The session shows no list of options to choose from. Answer in its terminal.",
-      );
-    const { question, options } = terminal.reading.dialog;
+    const { question, options } = dialogIn(await this.askingTerminalOf(name));
     return { question, options };
   }
 

@@ -58,12 +58,15 @@ export async function submitPrompt(terminal: KeptTerminal, text: string, keystro
   );
 }
 
+export function dialogIn({ reading }: KeptTerminal) {
+  if (reading.dialog) return reading.dialog;
+  throw new HandbellError("refused", "The session shows no list of options to choose from. Answer in its terminal.");
+}
+
 /** Picks the option with this number, or this text, or the only one that starts so. Returns its text. */
 export async function pickOption(terminal: KeptTerminal, wanted: string, question?: string): Promise<string> {
   const { keystrokes } = await terminal.look();
-  const dialog = terminal.reading.dialog;
-  if (!dialog)
-    throw new HandbellError("refused", "The session shows no list of options to choose from. Answer in its terminal.");
+  const dialog = dialogIn(terminal);
   if (question !== undefined && question !== dialog.question) throw changedMeanwhile();
   const index = indexOfOption(dialog.options, wanted);
   const label = dialog.options[index] ?? "";

@@ -17,13 +17,10 @@ export function readPage(source: Source, { before, around, after }: PageRange): 
     const earlier = after && !isFresh ? [] : await pageOf(file.backwards(anchor));
     const later = from === undefined ? [] : await pageOf(file.forwards(anchor));
     const stretches = [...earlier.toReversed(), ...later];
-    const entries = mergeInto(
-      new Map(),
-      stretches.flatMap((stretch) => stretch.entries),
-    );
+    const parts = stretches.flatMap((stretch) => stretch.entries);
     const end = stretches.at(-1)?.end ?? anchor;
     return {
-      entries: [...entries.values()].map((entry) => forShowing(entry, true)),
+      entries: [...mergeInto(new Map(), parts).values()].map((entry) => forShowing(entry, true)),
       start: stretches[0]?.start ?? anchor,
       end,
       // A line that is still being written is nothing to ask for yet.

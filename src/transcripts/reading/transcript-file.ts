@@ -1,10 +1,10 @@
-import { type FileHandle, open } from "node:fs/promises";
+import type { FileHandle } from "node:fs/promises";
 import { resolve } from "node:path";
 import { agentNamed } from "../../agents";
 import type { Agent } from "../../agents/agent";
 import type { Edit } from "../../agents/edits";
 import { type Fields, parseRecord, timeOf } from "../../platform/json";
-import { readLines } from "../../platform/lines";
+import { readLines, withFile } from "../../platform/lines";
 import { type Entry, merged, type Stretch } from "../../protocol/conversation";
 import { MAX_DOCUMENT_BYTES, seamAt } from "../transcript-reader";
 
@@ -42,14 +42,11 @@ export class TranscriptFile {
     this.isDocument = this.agent.transcripts.isDocument?.(source.path) ?? false;
   }
 
-  static async with<Result>(source: Source, use: (file: TranscriptFile) => Promise<Result>): Promise<Result> {
-    const file = await open(source.path);
-    try {
+  static with<Result>(source: Source, use: (file: TranscriptFile) => Promise<Result>): Promise<Result> {
+    return withFile(source.path, async (file) => {
       const { size, mtimeMs } = await file.stat();
-      return await use(new TranscriptFile(source, file, size, mtimeMs));
-    } finally {
-      await file.close();
-    }
+      return use(new TranscriptFile(source, file, size, mtimeMs));
+    });
   }
 
   /** Stays the same for as long as what lies before `offset` is only added to. */
@@ -81,10 +78,8 @@ export class TranscriptFile {
     const unsettled = new Map<string, Entry<Edit>>();
     const settled = new Set<string>();
     for await (const { entries } of this.forwards(0)) {
-      mergeInto(
-        unsettled,
-        entries.filter(({ id }) => !settled.has(id)),
-      );
+      const news = entries.filter(({ id }) => !settled.has(id));
+      mergeInto(unsettled, news);
       for (const [id, entry] of unsettled) {
         if (unsettled.size <= OPEN_ENTRIES) break;
         unsettled.delete(id);

@@ -26,7 +26,7 @@ export class Search {
   /** What each transcript was like when it was last indexed. */
   private readonly indexed = new Map<string, string>();
   private readonly suspects = new Set<string>();
-  private round: IndexProgress = { done: 0, total: 0 };
+  progress: IndexProgress = { done: 0, total: 0 };
   private hasSwept = false;
   private losses = 0;
 
@@ -49,10 +49,6 @@ export class Search {
       this.indexed.clear();
       indexSoon();
     });
-  }
-
-  get progress(): IndexProgress {
-    return this.round;
   }
 
   async complete(): Promise<void> {
@@ -84,7 +80,7 @@ export class Search {
 
   private readonly catchUp = coalesced(async () => {
     const { changed, gone } = await this.sortSuspects();
-    this.round = { done: 0, total: changed.length };
+    this.progress = { done: 0, total: changed.length };
     try {
       if (!this.hasSwept) await this.reader.run("sweep");
       this.hasSwept = true;
@@ -94,13 +90,13 @@ export class Search {
         const batch = changed.slice(from, from + BATCH);
         await this.reader.run("index", batch, []);
         for (const source of batch) this.indexed.set(source.path, stampOf(source));
-        this.round.done += batch.length;
+        this.progress.done += batch.length;
       }
     } catch (error) {
       for (const path of [...gone, ...changed.map((source) => source.path)]) this.suspects.add(path);
       throw error;
     } finally {
-      this.round = { done: 0, total: 0 };
+      this.progress = { done: 0, total: 0 };
     }
   });
 
