@@ -2,26 +2,35 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { statOf } from "../../platform/files";
 import { fieldsOf, parseRecord, stringOf } from "../../platform/json";
 
-const TAIL_BYTES = 1024 * 1024;
+/** A hook waits for this, and the first step nearly always reaches back to the response before. */
+const TAIL_STEPS = [32, 256, 1024].map((kilobytes) => kilobytes * 1024);
 
 /** Names the model's latest response by its first tool call. A transcript has all of a response's calls before any of their results. */
 export function latestResponseIn(transcript: string | undefined): string | undefined {
   const size = transcript && statOf(transcript)?.size;
   if (!size) return undefined;
-  const tail = Buffer.alloc(Math.min(size, TAIL_BYTES));
-  const file = openSync(transcript, "r");
+  let firstCall: string | undefined;
+  for (const length of TAIL_STEPS) {
+    firstCall = undefined;
+    for (const line of textBefore(transcript, size, length).split("\n").reverse()) {
+      const record = line.includes('"call_id"') ? parseRecord(line) : undefined;
+      if (record?.type !== "response_item") continue;
+      const { type, call_id } = fieldsOf(record.payload);
+      if (!String(type).endsWith("_output")) firstCall = stringOf(call_id);
+      else if (firstCall) return firstCall;
+    }
+    if (length >= size) break;
+  }
+  return firstCall;
+}
+
+function textBefore(path: string, end: number, length: number): string {
+  const bytes = Buffer.alloc(Math.min(end, length));
+  const file = openSync(path, "r");
   try {
-    readSync(file, tail, { position: size - tail.length });
+    readSync(file, bytes, { position: end - bytes.length });
+    return bytes.toString();
   } finally {
     closeSync(file);
   }
-  let firstCall: string | undefined;
-  for (const line of tail.toString().split("\n").reverse()) {
-    const record = line.includes('"call_id"') ? parseRecord(line) : undefined;
-    if (record?.type !== "response_item") continue;
-    const { type, call_id } = fieldsOf(record.payload);
-    if (!String(type).endsWith("_output")) firstCall = stringOf(call_id);
-    else if (firstCall) break;
-  }
-  return firstCall;
 }
