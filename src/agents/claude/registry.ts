@@ -27,8 +27,17 @@ export const ownership: OwnershipRecords = {
   },
 };
 
-/** Of the process that a hook's payload comes from. Its transcript lies in `HOME/projects/PROJECT`. */
-export function versionRunning({ session_id, transcript_path }: Fields): string | undefined {
+/** One hook asks about each of its rules. */
+const versionsByPayload = new WeakMap<Fields, string | undefined>();
+
+/** Of the process that a hook's payload comes from. */
+export function versionRunning(payload: Fields): string | undefined {
+  if (!versionsByPayload.has(payload)) versionsByPayload.set(payload, registeredVersion(payload));
+  return versionsByPayload.get(payload);
+}
+
+/** Its transcript lies in `HOME/projects/PROJECT`. */
+function registeredVersion({ session_id, transcript_path }: Fields): string | undefined {
   if (typeof transcript_path !== "string") return undefined;
   const folder = ownership.folder(join(transcript_path, "../../.."));
   const entries = entriesOf(folder).map(({ name }) => fieldsOf(name.endsWith(".json") && peekJson(join(folder, name))));
