@@ -1,12 +1,13 @@
 // What needs the protocol's libraries inside pi. It is a bundle of its own, which pi's start does not wait for.
 import { execFile } from "node:child_process";
-import { join } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod";
 import { backgroundEnvironment, ownEnvironment } from "../../platform/environment";
 import { HOW_TO_REPAIR } from "../../platform/installation/integrity";
+import { launcherPath } from "../../platform/installation/launchers";
 import { currentRuntime } from "../../platform/installation/runtime";
 import type { StateFolder } from "../../platform/state-folder";
+import { CMD } from "../../platform/windows/programs";
 import { AGENT_TOOLS, type AgentTool, TASK_TOOLS } from "../../protocol/agent-tools";
 import { greetHub, type HubClient } from "../../protocol/client";
 import { callAgentTool } from "../../protocol/tool-client";
@@ -51,14 +52,16 @@ export async function runningHub(state: StateFolder): Promise<HubClient | undefi
   return (await greetHub({ state, distFolder: __dirname, env: ownEnvironment() }))?.hub;
 }
 
-/** Handbell's own command starts the hub, since what runs pi may be no Node, and must not become the hub's runtime. */
+/** Handbell's launcher starts the hub, since what runs pi may be no Node, and must not become the hub's runtime. */
 export async function connect(state: StateFolder): Promise<HubClient> {
   const running = await runningHub(state);
   if (running) return running;
   const runtime = currentRuntime(state);
   if (!runtime) throw new Error(`Handbell's files are missing from ${state.file("runtime")}. ${HOW_TO_REPAIR}`);
   const options = { cwd: runtime.folder, env: backgroundEnvironment(state.path), windowsHide: true };
-  await promisify(execFile)(runtime.executable, [join(runtime.folder, "cli.js"), "hub", "status"], options);
+  const words = [launcherPath(state, "handbell"), "hub", "status"];
+  const [program = "", ...args] = process.platform === "win32" ? [CMD, "/d", "/c", "call", ...words] : words;
+  await promisify(execFile)(program, args, options);
   const started = await runningHub(state);
   if (!started)
     throw new Error(
