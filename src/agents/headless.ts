@@ -139,8 +139,8 @@ export interface DefinitionSources {
   projectFolders: string[];
   /** What a name in a definition stands for, if it is one of the agent's own spellings. Any other is an `other` tool. */
   toolNamed?(name: string): Omit<ToolRule, "decision">[] | undefined;
-  /** Whether a field of the agent's own makes a definition read-only. */
-  isReadOnly?(fields: Fields): boolean;
+  /** A field of the agent's own, the value with which it makes a definition read-only, and its other values. */
+  readOnlyField?: { name: string; readOnly: string; others: string[] };
   /** `model` as the agent's definitions spell "the parent's". */
   inheritedModel?: string;
 }

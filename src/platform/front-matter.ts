@@ -4,6 +4,8 @@ export interface MarkdownParts {
   /** The number of the header's first line in the file, counted from 1. */
   headerLine: number;
   body: string;
+  /** The number of the first line after the front matter, which is 1 if there is none. */
+  bodyLine: number;
   /** The line of a `---` that nothing closes. All the text is then the body. */
   unclosedAt?: number;
 }
@@ -21,6 +23,7 @@ export function splitFrontMatter(text: string, closing: RegExp): MarkdownParts {
       .slice(last + 1)
       .join("\n")
       .trim(),
+    bodyLine: last + 2,
     unclosedAt: isOpened && last === -1 ? first + 1 : undefined,
   };
 }

@@ -60,3 +60,13 @@ export function age(time: string, now = Date.now()): string {
 export function shellQuote(word: string): string {
   return `'${word.replaceAll("'", `'\\''`)}'`;
 }
+
+/** Whether two names differ by one slip of the finger at most, apart from case and punctuation. */
+export function isNearly(typed: string, meant: string): boolean {
+  const [a = "", b = ""] = [typed, meant].map((name) => name.toLowerCase().replace(/[^\p{L}\d]/gu, ""));
+  let same = 0;
+  while (same < a.length && a[same] === b[same]) same++;
+  const [x, y] = [a.slice(same), b.slice(same)];
+  const swapped = `${x[1]}${x[0]}${x.slice(2)}`;
+  return x.slice(1) === y.slice(1) || x.slice(1) === y || x === y.slice(1) || swapped === y;
+}

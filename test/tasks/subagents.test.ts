@@ -124,6 +124,56 @@ describe("subagent definitions", () => {
     }
   });
 
+  const READER = "---\ntools: [read]\n---\nLook.\n";
+  const NOT_UNDERSTOOD: [string, string, RegExp][] = [
+    ["a comment above", `<!-- Ours -->\n${READER}`, /:3: tools is not in the front matter.*nothing above it/],
+    ["a heading above", `# Reader\n\n${READER}`, /:4: tools is not in the front matter/],
+    ["a code fence around it", `\`\`\`markdown\n${READER}\`\`\``, /:3: tools is not in the front matter/],
+    ["no first ---", READER.slice(4), /:1: tools is not in the front matter/],
+    ["dashes that an editor joined", READER.replaceAll("---", "—"), /:2: tools is not/],
+    ["a comment after the first ---", READER.replace("---", "--- # ours"), /:2: tools is not/],
+    ["an unseen character first", `\u200b${READER}`, /:2: tools is not/],
+    ["TOML", '+++\ntools = ["read"]\n+++\nLook.', /:2: tools is not/],
+    ["JSON", '{ "tools": ["read"] }', /:1: tools is not/],
+    ["tools in prose", "Look.\n\nTools: Read, Grep", /:3: Tools is not/],
+    ["two blocks", `---\ndescription: Looks\n---\n${READER}`, /:5: tools is below the front matter/],
+    ["an early ---", "---\n---\ndescription: Looks\ntools: [read]\n---", /:4: tools is below/],
+    ["a second document", "---\ndescription: Looks\n--- # more\ntools: [read]\n---", /:4: tools is not read/],
+    ["tools inside the description", "---\ndescription: |\n  Looks\n  tools: [read]\n---", /:4: tools is not read/],
+    ["every tool commented out", "---\ntools:\n  # read: allow\n---", /:2: tools is empty/],
+    ["tools of null", "---\ntools: null\n---", /:2: tools is empty/],
+    ["every pattern commented out", "---\ntools:\n  bash:\n    # rg: allow\n---", /:3: bash must be allow/],
+    ["no patterns", "---\ntools: {read: {}}\n---", /:2: read must be allow/],
+    ["a slip in tools", "---\ntoosl: [read]\n---", /:2: Write tools, not toosl/],
+    ["a slip in disallowedTools", "---\ndissallowedTools: [bash]\n---", /:2: Write disallowedTools/],
+    ["another tool's word", "---\nreadonly: true\n---", /:2: Write tools, not readonly/],
+    ["a slip in the mode", "---\npermissionMode: Plna\n---", /:2: .*permissionMode/],
+  ];
+  for (const [what, text, cause] of NOT_UNDERSTOOD) {
+    it(`does not run with ${what}, and says why`, () => {
+      for (const folder of [".claude", ".handbell"]) {
+        scratch.write(`home/${folder}/agents/reader.md`, text);
+        assert.throws(() => named("reader"), cause, folder);
+      }
+    });
+  }
+
+  it("lets no other definition run in the place of one that is not understood", () => {
+    scratch.write("home/.handbell/agents/mine.md", "<!-- Safer -->\n---\nname: worker\ntools: [read]\n---");
+    assert.throws(() => named("worker"), /mine\.md:3: name is not in the front matter/);
+  });
+
+  it("takes instructions for instructions, even those that quote a definition", () => {
+    for (const text of [
+      "Be brief.\n\n---\n\nNote: no front matter.",
+      `---\ndescription: Writes subagents\nmode: subagent\nhooks: {}\n---\nWrite files like this:\n\n${READER}`,
+      "---\ndescription: Looks\n---\nTools: prefer the quick ones.",
+    ]) {
+      scratch.write("home/.claude/agents/plain.md", text);
+      assert.deepEqual(named("plain").problems, []);
+    }
+  });
+
   it("never lets a project replace or disable a built-in, though the user may", () => {
     scratch.write("project/.handbell/agents/explorer.md", "---\ntools: {bash: allow}\n---\n");
     assert.deepEqual([named("explorer").scope, subagents().problems(place()).length], ["built-in", 1]);

@@ -36,7 +36,11 @@ export const claude: Agent = {
     userFolders: (env) => [join(claude.homeIn(env), "agents")],
     projectFolders: [".claude/agents"],
     toolNamed,
-    isReadOnly: ({ permissionMode }) => permissionMode === "plan",
+    readOnlyField: {
+      name: "permissionMode",
+      readOnly: "plan",
+      others: ["default", "manual", "acceptEdits", "auto", "dontAsk", "bypassPermissions"],
+    },
     inheritedModel: "inherit",
   },
 };

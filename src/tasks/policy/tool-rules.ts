@@ -43,18 +43,23 @@ export function readToolRules(
     return [];
   };
   const decided = (name: string, value: unknown, path: YamlPath, pattern?: string) => {
-    const word = String(value).trim().toLowerCase();
+    const word = (typeof value === "object" ? "" : String(value)).trim().toLowerCase();
     const decision = Object.hasOwn(SPELLINGS, word) ? SPELLINGS[word] : undefined;
     if (!decision) report(path, `${pattern ?? name} must be allow, deny or ask.`);
     return decision ? rulesNamed(name, decision, path, pattern) : [];
   };
 
   const disallowed = listed("disallowedTools", disallowedTools, "deny");
+  if (tools === null)
+    report(
+      ["tools"],
+      "tools is empty. List the tools, write tools: [] for none, or remove the line for all of a worker's.",
+    );
   if (isMapping(tools) && Object.keys(tools).length === 0) return { rules: disallowed, onlyTools: [] };
   if (!isMapping(tools))
     return { rules: disallowed, onlyTools: tools === undefined ? undefined : listed("tools", tools, "allow") };
   const written = Object.entries(tools).flatMap(([name, value]) =>
-    isMapping(value)
+    isMapping(value) && Object.keys(value).length > 0
       ? Object.entries(value).flatMap(([pattern, word]) => decided(name, word, ["tools", name, pattern], pattern))
       : decided(name, value, ["tools", name]),
   );

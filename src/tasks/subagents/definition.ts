@@ -4,11 +4,13 @@ import * as z from "zod";
 import { AGENTS } from "../../agents";
 import type { Agent } from "../../agents/agent";
 import { splitFrontMatter } from "../../platform/front-matter";
+import { isNearly } from "../../platform/text";
 import { YamlFile, type YamlPath } from "../../platform/yaml-file";
 import type { Problem } from "../../protocol/context";
 import { READING_TOOLS, type ToolRule } from "../../protocol/policy";
 import { EXECUTION_MODES, type ExecutionMode, type SubagentSummary } from "../../protocol/task";
 import { readToolRules, type ToolRules } from "../policy/tool-rules";
+import { isAboutTools, LIMITING_FIELDS, unreadFieldsIn } from "./unread-fields";
 
 export const MAX_DEPTH = 8;
 
@@ -67,7 +69,8 @@ const KNOWN_FIELDS = [...Object.keys(FIELDS), "tools", "disallowedTools"];
 export function parseDefinition(text: string, origin: Origin & { source: string }): Definition {
   const plain = text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
   // An indented `---` is part of a YAML value.
-  const { header, headerLine, body, unclosedAt } = splitFrontMatter(plain, /^(---|\.\.\.)\s*$/);
+  const parts = splitFrontMatter(plain, /^(---|\.\.\.)\s*$/);
+  const { header, headerLine, body, unclosedAt } = parts;
   const yaml = new YamlFile(header.map(quotedDescription).join("\n"), headerLine);
   const fields = yaml.value ?? {};
   const isMapping = typeof fields === "object" && !Array.isArray(fields);
@@ -77,8 +80,11 @@ export function parseDefinition(text: string, origin: Origin & { source: string 
     ...(unclosedAt ? [{ line: unclosedAt, message: "The front matter has no closing ---." }] : []),
     ...(isMapping ? [] : [{ line: headerLine, message: "The front matter must be fields, such as description: …" }]),
   ];
+  if (errors.length === 0) errors.push(...unreadFieldsIn(plain, parts, Object.keys(fields), KNOWN_FIELDS));
+  // Under another name it would leave its own to a definition that it was meant to replace.
+  const typedName = errors.length > 0 ? /^\s*name: *["']?([\w.-]+)/m.exec(plain)?.[1] : undefined;
   const definition = definitionFrom(
-    { name: basename(origin.source).replace(/\.md$/i, ""), ...(isMapping ? withoutNulls(fields) : {}) },
+    { name: typedName ?? basename(origin.source).replace(/\.md$/i, ""), ...(isMapping ? withoutNulls(fields) : {}) },
     body,
     origin,
     (path) => yaml.lineOf(path),
@@ -104,13 +110,20 @@ export function definitionFrom(
     return parsed.data as z.output<(typeof FIELDS)[Name]> | undefined;
   };
   for (const name of Object.keys(fields).filter((candidate) => !KNOWN_FIELDS.includes(candidate))) {
-    const meant = KNOWN_FIELDS.find((known) => known.toLowerCase() === name.toLowerCase().replace(/[-_ ]/g, ""));
-    if (meant || /^(tool|permissions?|allowed.?tools)$/i.test(name))
-      report([name], `Write ${meant ?? "tools"}, not ${name}.`);
+    if (agent?.definitions?.readOnlyField?.name === name) continue;
+    // An agent may have fields that are nearly ours, such as `mode`, so only those that limit are guessed at.
+    const meant =
+      KNOWN_FIELDS.find((known) => known.toLowerCase() === name.toLowerCase().replace(/[-_ ]/g, "")) ??
+      LIMITING_FIELDS.find((known) => isNearly(name, known));
+    if (meant || isAboutTools(name)) report([name], `Write ${meant ?? "tools"}, not ${name}.`);
     // An agent's own files have fields for that agent.
     else if (!agent) report([name], `There is no field ${name}. The fields are ${KNOWN_FIELDS.join(", ")}.`);
   }
   if (fields.model !== undefined && fields.models !== undefined) report(["models"], "Give model or models, not both.");
+  const { name: modeField = "", readOnly, others = [] } = agent?.definitions?.readOnlyField ?? {};
+  const mode = fields[modeField];
+  if (mode !== undefined && mode !== readOnly && !others.includes(String(mode)))
+    report([modeField], `${modeField} must be one of ${[readOnly, ...others].join(", ")}.`);
   return {
     scope,
     source,
@@ -127,7 +140,7 @@ export function definitionFrom(
     maxDepth: field("maxDepth"),
     disable: field("disable"),
     ...readToolRules(
-      agent?.definitions?.isReadOnly?.(fields) ? { ...fields, tools: READING_TOOLS } : fields,
+      mode !== undefined && mode === readOnly ? { ...fields, tools: READING_TOOLS } : fields,
       agent?.definitions,
       report,
     ),
@@ -146,6 +159,7 @@ function quotedDescription(line: string): string {
   return prose ? `description: ${JSON.stringify(prose.trim())}` : line;
 }
 
+/** An empty `tools` stays, to be reported: leaving it out would mean all tools. */
 function withoutNulls(fields: object): Record<string, unknown> {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+  return Object.fromEntries(Object.entries(fields).filter(([name, value]) => value !== null || name === "tools"));
 }
