@@ -16,6 +16,7 @@ export class NotInstalled extends HandbellError {}
 
 /** The copy that the user has chosen, or else the newest. Of equals, the first on the PATH. */
 export async function findProgram(agent: Agent, settings: AgentSettings, env: Environment): Promise<Program> {
+  if (settings.mistake) throw new HandbellError("usage", settings.mistake);
   const withVersion = async (copy: Program) => ({
     ...copy,
     version: copy.version ?? (await versionOf(copy, agent.program.npmPackage, withProgramsNode(env, copy))),

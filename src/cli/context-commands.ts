@@ -52,8 +52,10 @@ export function addContextCommands(program: Command): void {
 
 async function openRulebook() {
   const { Rulebook, rootOf } = await import("../context/rules/rulebook");
-  const { readConfig } = await import("../protocol/config");
-  const { formats } = readConfig(StateFolder.of(ownEnvironment())).context;
+  const { inspectConfig } = await import("../protocol/config");
+  const { config, problems } = inspectConfig(StateFolder.of(ownEnvironment()));
+  problems.forEach(tell);
+  const { formats } = config.context;
   return { rulebook: new Rulebook(() => formats), rootOf };
 }
 

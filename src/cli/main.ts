@@ -2,7 +2,7 @@ import { CommanderError } from "commander";
 import { HandbellError, messageOf } from "../platform/errors";
 import { shellQuote } from "../platform/text";
 import type { Alternative, Refusal } from "../protocol/session";
-import { EXIT_CODES, tell } from "./output";
+import { EXIT_CODES, tell, tellOnce } from "./output";
 import { createProgram } from "./program";
 
 const WAYS_OUT: Record<Alternative, (id: string, cwd?: string) => string> = {
@@ -26,7 +26,7 @@ createProgram()
       process.exitCode = error.exitCode === 0 ? EXIT_CODES.done : EXIT_CODES.usage;
       return;
     }
-    tell(messageOf(error));
+    tellOnce(messageOf(error));
     const refusal = error instanceof HandbellError ? (error.details as Refusal | undefined) : undefined;
     for (const alternative of refusal?.alternatives ?? [])
       tell(`  ${WAYS_OUT[alternative](refusal?.session.id ?? "", refusal?.cwd)}`);

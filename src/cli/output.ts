@@ -17,6 +17,14 @@ export function tell(message: string): void {
   process.stderr.write(`${withoutControls(message)}\n`);
 }
 
+const told = new Set<string>();
+
+/** For what a command may learn more than once, such as a mistake in the settings. */
+export function tellOnce(message: string): void {
+  if (!told.has(message)) tell(message);
+  told.add(message);
+}
+
 export function table(header: string[], rows: string[][]): string {
   const cells = [header, ...rows.map((row) => row.map((cell) => oneLine(cell, 60)))];
   const widths = header.map((_, column) => cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));

@@ -6,7 +6,7 @@ import type { LaunchRequest } from "../protocol/requests/terminals";
 import type { Session } from "../protocol/session";
 import { attachTerminal, requireTerminal, terminalSize } from "./attach";
 import { withHub } from "./hub-access";
-import { print, promptFrom, shortPath, table, tell } from "./output";
+import { print, promptFrom, shortPath, table, tell, tellOnce } from "./output";
 
 interface LaunchOptions {
   detach?: boolean;
@@ -36,7 +36,7 @@ export function addSessionCommands(program: Command): void {
     .description("list all sessions, newest first")
     .action(async (_, command: Command) => {
       const { sessions, problems } = await withHub((hub) => hub.request("sessions", { fresh: true }));
-      problems.forEach(tell);
+      problems.forEach(tellOnce);
       print(command, sessions, sessionTable);
     });
 

@@ -7,7 +7,7 @@ import { type Build, pruneRuntimes } from "../platform/installation/runtime";
 import type { Log } from "../platform/log";
 import { reviveSshAgents } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
-import { configOrDefaults } from "../protocol/config";
+import { inspectConfig } from "../protocol/config";
 import { type HubRequests, hubRequests } from "../protocol/messages";
 import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/setup/connections";
@@ -61,7 +61,7 @@ export class Hub {
     const { tracker, tasks, outbox, followUps } = this.services;
     passOnChanges(this.services);
     startRinging(this.services);
-    for (const { agent, home } of new Connections(this.state, configOrDefaults(this.state).config, {}).recorded) {
+    for (const { agent, home } of new Connections(this.state, inspectConfig(this.state).config, {}).recorded) {
       tracker.homes.add(agent, home);
     }
     // Claims are recovered before any request is taken, or a session under a keeper could pass for idle.
@@ -107,11 +107,12 @@ export class Hub {
       hello: async ({ env, pid }) => {
         this.clients.add(Object.assign(caller, { env, pid }));
         this.lastNeededAt = Date.now();
-        services.tracker.homes.addCallers(env, configOrDefaults(this.state).config);
+        const { config, problems } = inspectConfig(this.state);
+        services.tracker.homes.addCallers(env, config);
         reviveSshAgents(this.state, env).catch((error) => this.log("Could not repoint SSH_AUTH_SOCK", error));
         this.hooksAreCurrent ??= this.updateInstalledHooks(env);
         await this.hooksAreCurrent;
-        return { pid: process.pid, ...this.build, hasLostRuntime: !isOwnExecutableIntact() };
+        return { pid: process.pid, ...this.build, hasLostRuntime: !isOwnExecutableIntact(), problems };
       },
       stopHub: () => this.stop(),
       window: (window) => services.windows.update(caller.peer, window),
@@ -135,7 +136,7 @@ export class Hub {
     const done = join(__dirname, "hooks-updated");
     if (existsSync(done)) return;
     try {
-      const changes = await new Connections(this.state, configOrDefaults(this.state).config, env).refresh();
+      const changes = await new Connections(this.state, inspectConfig(this.state).config, env).refresh();
       for (const { agent, error } of changes) if (error) this.log(`Could not update the hooks of ${agent}: ${error}`);
       if (changes.every(({ error }) => !error)) writeIfChanged(done, "");
     } catch (error) {
@@ -147,7 +148,7 @@ export class Hub {
     // With its lock deleted, a second hub could start beside this one.
     if (!existsSync(this.state.file("hub.lock"))) process.exit(0);
     // Without a hub, a write that needs a review would go through.
-    const guards = this.services.tracker.live.size > 0 && configOrDefaults(this.state).config.context.mode === "review";
+    const guards = this.services.tracker.live.size > 0 && inspectConfig(this.state).config.context.mode === "review";
     if (this.clients.size > 0 || this.hasWork || guards) this.lastNeededAt = Date.now();
     if (Date.now() - this.lastNeededAt > IDLE_LIMIT_MS) void this.stop();
   }

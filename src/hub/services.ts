@@ -7,7 +7,7 @@ import { Ledger } from "../context/ledger";
 import { Rulebook } from "../context/rules/rulebook";
 import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
-import { configOrDefaults } from "../protocol/config";
+import { inspectConfig } from "../protocol/config";
 import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
 import { Permissions } from "../sessions/permissions";
@@ -37,7 +37,7 @@ export type Services = ReturnType<typeof createServices>;
 
 export function createServices(state: StateFolder, log: Log) {
   // What is stored.
-  const config = () => configOrDefaults(state).config;
+  const config = () => inspectConfig(state).config;
   const marks = new Marks(state);
   const taskRecords = new TaskRecords(state);
   const worktreeRecords = new WorktreeRecords(state);

@@ -1,5 +1,5 @@
 import { ownEnvironment } from "../platform/environment";
-import { configOrDefaults } from "../protocol/config";
+import { inspectConfig } from "../protocol/config";
 import type { Services } from "./services";
 
 const PRUNE_EVERY_MS = 6 * 3_600_000;
@@ -33,9 +33,7 @@ export function passOnChanges(services: Services): void {
 export function startTidying({ state, tasks, followUps, holds, worktrees }: Services): void {
   const prune = () => {
     void worktrees.tidy(ownEnvironment());
-    const { config, problems } = configOrDefaults(state);
-    // The default must not stand in for a longer time in settings that cannot be read.
-    if (problems.length > 0) return;
+    const { config } = inspectConfig(state);
     tasks.records.prune(config.tasks.keepDays);
     followUps.prune(config.tasks.keepDays);
     tasks.changes.fire();

@@ -1,10 +1,15 @@
-import { applyEdits, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { applyEdits, modify, parse } from "jsonc-parser";
 import * as z from "zod";
 import { HandbellError, messageOf } from "../platform/errors";
 import { readText, writeIfChanged } from "../platform/files";
+import { fieldsOf } from "../platform/json";
 import type { StateFolder } from "../platform/state-folder";
+import { isNearly } from "../platform/text";
+import { noteReviewMode, UNREVIEWED_CONFIG } from "../platform/unanswered-hooks";
+import { type ConfigText, readConfigText, type TypedSetting } from "./config-text";
 import { contextSettings } from "./context-settings";
-import { describeIssues } from "./peer";
 import { MAX_MINUTES } from "./task";
 
 const agentSettings = z.object({
@@ -37,56 +42,179 @@ const configSchema = z.object({
     .prefault({}),
 });
 
-export type AgentSettings = z.output<typeof agentSettings>;
-export type Config = z.output<typeof configSchema>;
+/** With `mistake`, the agent is not started: its program or its arguments may be what confines it. */
+export type AgentSettings = z.output<typeof agentSettings> & { mistake?: string };
+export type Config = z.output<typeof configSchema> & {
+  /** What is wrong with each setting that does not have the value that the user meant, by its dotted name. */
+  mistakes: Record<string, string>;
+};
 
-export const DEFAULT_CONFIG: Config = configSchema.parse({});
+export interface InspectedConfig {
+  config: Config;
+  /** For the user to read. */
+  problems: string[];
+  /** Set if the file as a whole cannot be trusted. */
+  fault?: string;
+}
+
+export const DEFAULT_CONFIG: Config = { ...configSchema.parse({}), mistakes: {} };
+
+const SETTINGS = namesIn(configSchema.shape).filter((name) => name !== "agents");
+const AGENT_SETTINGS = namesIn(agentSettings.shape);
+
+/** What a setting with a mistake counts as, where its default could allow more than the user meant to. */
+const CAUTIOUS_VALUES: Record<string, (typed: unknown) => unknown> = {
+  "context.mode": (typed) =>
+    ["deliver", "off", "false"].some((mode) => isNearly(String(typed), mode)) ? "deliver" : "review",
+  "tasks.maxRunning": () => 1,
+  "tasks.keepDays": () => 0,
+};
 
 export function settingsFor(config: Config, agent: string): AgentSettings {
-  return config.agents[agent] ?? agentSettings.parse({});
+  const mistake = config.mistakes[`agents.${agent}.path`] ?? config.mistakes[`agents.${agent}.args`];
+  return { ...(config.agents[agent] ?? agentSettings.parse({})), mistake };
 }
 
+/** For a setting that has no cautious value: what depends on it is refused. */
+export function requireSetting({ mistakes }: Config, name: string): void {
+  if (mistakes[name]) throw new HandbellError("usage", mistakes[name]);
+}
+
+/** For what starts an agent or grants something, which is not done by a file that cannot be parsed. */
 export function readConfig(state: StateFolder): Config {
-  const path = state.file("config.json");
-  return checked(path, readText(path) ?? "");
+  const { config, fault } = inspectConfig(state);
+  if (fault) throw new HandbellError("usage", fault);
+  return config;
 }
 
-/** Sets each dotted name, or removes it for null, and keeps the rest of the file as the user wrote it. */
-export function changeConfig(state: StateFolder, changes: Record<string, unknown>): void {
+/** Never throws. A mistake costs only its own setting, and never loosens it. */
+export function inspectConfig(state: StateFolder): InspectedConfig {
   const path = state.file("config.json");
+  const { text, settings, fault } = contentOf(path);
+  const { values, mistakes, problems } = judged(settings, path);
+  const faultText = fault && `${path}:${fault.line}: ${fault.message} No agent is started until you correct it.`;
+  if (fault) {
+    // What cannot be made out may have been stricter than its default.
+    const mayReview = /\breview\b|\bmode\b/i.test(text) || !existsSync(state.file(UNREVIEWED_CONFIG));
+    if (!values.has("context.mode") && mayReview) values.set("context.mode", "review");
+    if (!values.has("tasks.maxRunning")) values.set("tasks.maxRunning", 1);
+    values.set("tasks.keepDays", 0);
+  }
+  const config = { ...configSchema.parse(nested(values)), mistakes };
+  const isReviewing = config.context.mode === "review";
+  if (!fault || isReviewing) noteReviewMode(state, text, isReviewing);
+  return { config, fault: faultText, problems: faultText ? [faultText] : problems };
+}
+
+/**
+ * Sets each dotted name, or removes it for null, and keeps the rest of the file as the user wrote it.
+ * A wrong value is written too, so that it keeps no other from applying. Gives what is wrong with these.
+ */
+export function changeConfig(state: StateFolder, changes: Record<string, unknown>): string[] {
+  const path = state.file("config.json");
+  readConfig(state);
   let text = readText(path) ?? "{}\n";
-  parsed(path, text);
   for (const [name, value] of Object.entries(changes)) {
     const route = name.split(".");
-    const present = route.reduce((node, key) => node?.[key], parse(text));
-    if (JSON.stringify(present) === JSON.stringify(value ?? undefined)) continue;
-    const formattingOptions = { insertSpaces: true, tabSize: 2 };
-    text = applyEdits(text, modify(text, route, value ?? undefined, { formattingOptions }));
+    const valueAt = (keys: string[]) => keys.reduce((node, key) => node?.[key], parse(text));
+    if (JSON.stringify(valueAt(route)) === JSON.stringify(value ?? undefined)) continue;
+    const put = (keys: string[], content: unknown) => {
+      text = applyEdits(text, modify(text, keys, content, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
+    };
+    for (const section of route.map((_, depth) => route.slice(0, depth)).slice(1)) {
+      const present = valueAt(section);
+      if (present !== undefined && fieldsOf(present) !== present) put(section, {});
+    }
+    put(route, value ?? undefined);
   }
-  checked(path, text);
   writeIfChanged(path, text);
+  const { mistakes } = inspectConfig(state).config;
+  return Object.keys(changes).flatMap((name) => mistakes[name] ?? []);
 }
 
-function parsed(path: string, text: string): unknown {
-  const errors: ParseError[] = [];
-  const value = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [first] = errors;
-  if (!first) return value ?? {};
-  const line = text.slice(0, first.offset).split("\n").length;
-  throw new HandbellError("usage", `${path}:${line}: not valid JSON (${printParseErrorCode(first.error)}).`);
-}
-
-function checked(path: string, text: string): Config {
-  const result = configSchema.safeParse(parsed(path, text));
-  if (!result.success) throw new HandbellError("usage", `${path}: ${describeIssues(result.error)}`);
-  return result.data;
-}
-
-/** For what only looks: broken settings must not hide sessions, but nothing is launched with them. */
-export function configOrDefaults(state: StateFolder): { config: Config; problems: string[] } {
+function contentOf(path: string): ConfigText & { text: string } {
   try {
-    return { config: readConfig(state), problems: [] };
+    const text = readText(path) ?? "";
+    return { text, ...readConfigText(text, (name) => settingsLike(name).includes(name)) };
   } catch (error) {
-    return { config: DEFAULT_CONFIG, problems: [messageOf(error)] };
+    return { text: "", settings: [], fault: { line: 1, message: `it cannot be read (${messageOf(error)}).` } };
   }
+}
+
+function judged(settings: TypedSetting[], path: string) {
+  const values = new Map<string, unknown>();
+  const mistakes: Config["mistakes"] = {};
+  const problems: string[] = [];
+  const report = ({ line, value }: TypedSetting, finding: string, affected: string[]) => {
+    const standIns = affected.flatMap((name) => {
+      const cautious = CAUTIOUS_VALUES[name]?.(value);
+      if (cautious === undefined) values.delete(name);
+      else values.set(name, cautious);
+      return cautious === undefined ? [] : ` Until you correct it, ${name} counts as ${JSON.stringify(cautious)}.`;
+    });
+    const problem = `${path}:${line}: ${finding}${standIns.join("")}`;
+    problems.push(problem);
+    for (const name of affected) mistakes[name] = problem;
+  };
+
+  const isKnown = ({ name, route }: TypedSetting) =>
+    settingsLike(name).includes(name) && !route.some((key) => key.includes("."));
+  for (const setting of settings.filter(isKnown)) {
+    const { name, value } = setting;
+    if (mistakes[name]) continue;
+    const issue = issueWith(name, value);
+    if (issue) report(setting, `${name} is wrong. ${issue}.`, [name]);
+    else if (!values.has(name) || isDeepStrictEqual(values.get(name), value)) values.set(name, value);
+    else report({ ...setting, value: undefined }, `${name} is given twice.`, [name]);
+  }
+  for (const stray of settings.filter((setting) => !isKnown(setting) && setting.name !== "$schema")) {
+    const meant = meantBy(stray);
+    const example = meant[0]?.split(".").reduceRight((inner, key) => `{ "${key}": ${inner} }`, "…");
+    const advice = example ? ` Write it as ${example}.` : "";
+    const affected = meant.filter((name) => !values.has(name));
+    report(stray, `"${stray.name}" is not a setting.${advice}`, affected);
+  }
+  return { values, mistakes, problems };
+}
+
+/** The settings that a name which is misspelt, misplaced or that of a whole section may have been meant for. */
+function meantBy({ name: typed, value }: TypedSetting): string[] {
+  const name = typed.replace(/^handbell\./i, "");
+  const lastOf = (dotted: string) => dotted.split(".").at(-1);
+  return settingsLike(name).filter(
+    (setting) =>
+      isNearly(name, setting) ||
+      setting.startsWith(`${name}.`) ||
+      (lastOf(name) === lastOf(setting) && !issueWith(setting, value)),
+  );
+}
+
+/** All settings, with those of the agent that this name may be about. */
+function settingsLike(name: string): string[] {
+  const [section = "", agent] = name.split(".");
+  const isAboutAgent = isNearly(section, "agents") && agent;
+  return [...SETTINGS, ...(isAboutAgent ? AGENT_SETTINGS.map((setting) => `agents.${agent}.${setting}`) : [])];
+}
+
+function issueWith(name: string, value: unknown): string | undefined {
+  return configSchema.safeParse(nested([[name, value]])).error?.issues[0]?.message;
+}
+
+function nested(values: Iterable<[string, unknown]>): object {
+  const root = Object.create(null);
+  for (const [name, value] of values) {
+    const route = name.split(".");
+    const key = route.pop() ?? "";
+    let section = root;
+    for (const step of route) section = section[step] ??= Object.create(null);
+    section[key] = value;
+  }
+  return root;
+}
+
+function namesIn(shape: z.ZodRawShape): string[] {
+  return Object.entries(shape).flatMap(([key, schema]) => {
+    const inner = schema instanceof z.ZodPrefault ? schema.unwrap() : schema;
+    return inner instanceof z.ZodObject ? namesIn(inner.shape).map((name) => `${key}.${name}`) : [key];
+  });
 }

@@ -20,6 +20,8 @@ export interface HubStatus extends Build {
   pid: number;
   /** The program that it runs on has since been updated or removed, as with the editor that brought it. */
   hasLostRuntime?: boolean;
+  /** The mistakes in the settings. */
+  problems?: string[];
 }
 
 /**

@@ -22,11 +22,13 @@ export function writeSettingsThrough({
     if (touched.length === 0) return;
     const changes = Object.fromEntries(touched.map((name) => [name.replace("handbell.", ""), userValue(name) ?? null]));
     try {
+      // A wrong value is stored with the rest, and must be taken out again once the user has removed it.
+      await globalState.update(WRITTEN, [...new Set(touched)]);
       await client.request("changeConfig", { changes });
       await globalState.update(WRITTEN, set);
     } catch (error) {
       if (error instanceof HandbellError && error.kind === "usage")
-        void offer("error", `Handbell's settings were not applied. ${error.message}`);
+        void offer("error", `Not all of Handbell's settings were applied. ${error.message}`);
     }
   };
 

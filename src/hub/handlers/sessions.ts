@@ -1,5 +1,5 @@
 import { HandbellError } from "../../platform/errors";
-import { configOrDefaults } from "../../protocol/config";
+import { inspectConfig } from "../../protocol/config";
 import type { MarkChanges, sessionRequests } from "../../protocol/requests/sessions";
 import { keyOf } from "../../sessions/listing";
 import type { HubHandlers } from "../dispatcher";
@@ -24,7 +24,7 @@ export function sessionHandlers(services: Dependencies): HubHandlers<typeof sess
   return {
     sessions: async (query) => {
       if (query.fresh) await tracker.refresh();
-      return { ...listing.list(query), problems: configOrDefaults(state).problems };
+      return { ...listing.list(query), problems: inspectConfig(state).problems };
     },
     session: async (target) => listing.describe(await listing.findAfresh(target)),
     subagentSessions: (target) => {

@@ -1,8 +1,10 @@
 import { AGENTS } from "../../agents";
 import type { Agent } from "../../agents/agent";
 import { isInstalled } from "../../agents/program";
-import { changeConfig, configOrDefaults, readConfig, settingsFor } from "../../protocol/config";
+import { HandbellError } from "../../platform/errors";
+import { changeConfig, inspectConfig, readConfig, settingsFor } from "../../protocol/config";
 import type { setupRequests } from "../../protocol/requests/setup";
+import type { Check } from "../../protocol/setup";
 import { Connections } from "../../sessions/setup/connections";
 import { examine } from "../../sessions/setup/doctor";
 import { callLaunchers } from "../../sessions/setup/launcher-checks";
@@ -21,14 +23,15 @@ export function setupHandlers(
 
   return {
     changeConfig: async ({ changes }) => {
-      changeConfig(state, changes);
+      const mistakes = changeConfig(state, changes);
       tasks.admit();
       tracker.homes.addCallers(caller.env, readConfig(state));
       await tracker.refresh();
       windows.announce("sessions");
+      if (mistakes.length > 0) throw new HandbellError("usage", mistakes.join("\n"));
     },
     agents: () => {
-      const { config } = configOrDefaults(state);
+      const { config } = inspectConfig(state);
       return AGENTS.map((agent) => ({
         id: agent.id,
         label: agent.label,
@@ -38,15 +41,16 @@ export function setupHandlers(
       }));
     },
     connect: ({ agent }) => connections().connect(agent),
-    disconnect: ({ agent }) => connections(configOrDefaults(state).config).disconnect(agent),
+    disconnect: ({ agent }) => connections(inspectConfig(state).config).disconnect(agent),
     refreshConnections: () => connections().refresh(),
     doctor: async () => {
-      const config = readConfig(state);
+      const { config, problems } = inspectConfig(state);
       await tracker.refresh({ fresh: true });
       // First and alone, since a hook gives up after two seconds.
       const launcherChecks = await callLaunchers(state, caller.env);
+      const commonChecks = [...launcherChecks, ...problems.map((finding): Check => ({ status: "problem", finding }))];
       const reportOn = async (agent: Agent) =>
-        examine(agent, await connections(config).siteOf(usualHomeOf(agent)), { config, tracker, launcherChecks });
+        examine(agent, await connections(config).siteOf(usualHomeOf(agent)), { config, tracker, commonChecks });
       return Promise.all(AGENTS.map(reportOn));
     },
   };

@@ -12,7 +12,7 @@ import type { Tracker } from "../tracker";
 export async function examine(
   agent: Agent,
   site: IntegrationSite,
-  { config, tracker, launcherChecks }: { config: Config; tracker: Tracker; launcherChecks: Check[] },
+  { config, tracker, commonChecks }: { config: Config; tracker: Tracker; commonChecks: Check[] },
 ): Promise<AgentReport> {
   const connected = agent.integration.isConnected(site);
   const { version, check } = await examineProgram(agent, site, config);
@@ -22,7 +22,7 @@ export async function examine(
   const checks: Check[] = [
     check,
     examineConnection(agent, connected),
-    ...launcherChecks,
+    ...commonChecks,
     ...((await agent.integration.check?.(site)) ?? []),
     ...unexplainedProcesses.map(
       ({ process }): Check => ({

@@ -1,0 +1,130 @@
+import assert from "node:assert/strict";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { StateFolder } from "../../src/platform/state-folder";
+import { changeConfig, DEFAULT_CONFIG, inspectConfig, readConfig, settingsFor } from "../../src/protocol/config";
+import { mockRig } from "../support/rigs/mock";
+import { scratchFolderPerTest } from "../support/scratch";
+import { type World, worldPerTest } from "../support/world";
+
+describe("a mistake in config.json", () => {
+  const scratch = scratchFolderPerTest();
+  const state = () => new StateFolder(scratch.path);
+  const inspect = (content: string | object) => {
+    scratch.write("config.json", typeof content === "string" ? content : JSON.stringify(content, null, 2));
+    return inspectConfig(state());
+  };
+
+  it("costs only its own setting, and is named with its line", () => {
+    const { config, problems } = inspect({
+      context: { mode: "review", reviewSeconds: "long" },
+      tasks: { maxRunning: 0, keepDays: 90 },
+      delegation: { hosts: ["build"], grants: { "*": ["everything"] } },
+    });
+
+    assert.deepEqual(
+      [config.context, config.tasks, config.delegation],
+      [
+        { ...DEFAULT_CONFIG.context, mode: "review" },
+        { ...DEFAULT_CONFIG.tasks, maxRunning: 1, keepDays: 90 },
+        { ...DEFAULT_CONFIG.delegation, hosts: ["build"] },
+      ],
+    );
+    assert.equal(problems.length, 3);
+    assert.match(problems[1], /config\.json:7: tasks\.maxRunning is wrong.*counts as 1\.$/);
+  });
+
+  for (const text of [
+    '{ "context": { "mode": "reveiw" } }',
+    '{ "context": { "mode": "ask" } }',
+    '{ "context": { "mode": ["review"] } }',
+    '{ "context": { "Mode": "review" } }',
+    '{ "contxet": { "mode": "review" } }',
+    '{ "context": "review" }',
+    '{ "mode": "review" }',
+    '{ "context.mode": "review" }',
+    '{ "handbell.context.mode": "review" }',
+    '{ "context": { "mode": "review", "mode": "off" } }',
+    '{ "context": { "mode": "review" } "tasks": {} }',
+    "{ context: { mode: 'review' } }",
+    '{ "context": { "mode": "rev',
+    '[{ "context": { "mode": "review" } }]',
+  ]) {
+    it(`does not turn review off: ${text}`, () => {
+      inspect({});
+      const { config, problems } = inspect(text);
+      assert.deepEqual([config.context.mode, problems.length], ["review", 1]);
+    });
+  }
+
+  it("does not turn review on where something else was plainly meant", () => {
+    inspect({});
+    for (const text of ['{ "context": { "mode": "of" } }', '{ "bell": { "mode": "loud" } }', '{ "tasks": {'])
+      assert.equal(inspect(text).config.context.mode, "deliver", text);
+  });
+
+  it("reads both halves of a section that is there twice", () => {
+    const { config, problems } = inspect('{ "context": { "mode": "review" }, "context": { "collisions": false } }');
+    assert.deepEqual([config.context.mode, config.context.collisions, problems], ["review", false, []]);
+  });
+
+  it("keeps review on, deletes nothing and starts nothing while the file cannot be parsed or read", () => {
+    inspect({ context: { mode: "review" }, delegation: { hosts: ["build"] } });
+    const garbled = inspect("\0\0\0");
+    assert.throws(() => readConfig(state()), /config\.json:1: not valid JSON/);
+    mkdirSync(join(scratch.path, "other/config.json"), { recursive: true });
+
+    for (const { config } of [garbled, inspectConfig(new StateFolder(join(scratch.path, "other")))]) {
+      const { context, tasks, delegation } = config;
+      assert.deepEqual([context.mode, tasks.keepDays, tasks.maxRunning, delegation.hosts], ["review", 0, 1, []]);
+    }
+  });
+
+  it("keeps every task while it is not certain for how long", () => {
+    for (const tasks of [{ keepDays: "365" }, { keepDays: -1 }, { keepdays: 365 }, 365])
+      assert.equal(inspect({ tasks }).config.tasks.keepDays, 0, JSON.stringify(tasks));
+  });
+
+  it("stops only the agent whose arguments are not understood", () => {
+    for (const claude of [{ args: "--permission-mode plan" }, { arg: ["--permission-mode", "plan"] }]) {
+      const { config } = inspect({ agents: { claude, pi: { args: ["--quiet"] } } });
+      assert.match(settingsFor(config, "claude").mistake, /agents\.claude\.arg/);
+      assert.deepEqual(settingsFor(config, "pi"), {
+        path: "",
+        args: ["--quiet"],
+        configFolders: [],
+        mistake: undefined,
+      });
+    }
+  });
+
+  it("keeps no other change from being made, and can be corrected by one", () => {
+    inspect({ context: "review" });
+    const mistakes = changeConfig(state(), { "tasks.maxRunning": 0, "context.mode": "off" });
+    assert.deepEqual([mistakes.length, readConfig(state()).context.mode], [1, "off"]);
+    assert.deepEqual(changeConfig(state(), { "tasks.maxRunning": null }), []);
+    assert.deepEqual(inspectConfig(state()).problems, []);
+  });
+});
+
+describe("the command, with mistakes in config.json", () => {
+  let world: World;
+  worldPerTest([mockRig], (created) => {
+    world = created;
+  });
+
+  it("shows them, and refuses only what depends on them", async () => {
+    const tasks = { maxRunning: 0, timeLimitMinutes: "10m" };
+    world.write(join(world.stateFolder, "config.json"), JSON.stringify({ tasks }));
+
+    const unlimited = await world.cli(["task", "run", "Hello"]);
+    const limited = await world.cli(["task", "run", "--time-limit", "10", "Hello"]);
+    const doctor = await world.cli(["doctor"]);
+
+    assert.deepEqual([unlimited.code, limited.code, doctor.code], [2, 0, 1]);
+    for (const { stderr } of [unlimited, limited])
+      assert.deepEqual(stderr.match(/\S+(?= is wrong)/g), ["tasks.maxRunning", "tasks.timeLimitMinutes"]);
+    assert.match(doctor.stdout, /problem .*config\.json:1: tasks\.maxRunning is wrong/);
+    assert.equal((await world.ask("sessions", {})).problems.length, 2, "what the editor shows above the sessions");
+  });
+});
