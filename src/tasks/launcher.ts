@@ -9,7 +9,7 @@ import { HandbellError, messageOf } from "../platform/errors";
 import { isFolder } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
 import { oneLine } from "../platform/text";
-import { readConfig } from "../protocol/config";
+import { readConfig, requireSetting } from "../protocol/config";
 import type { Policy } from "../protocol/policy";
 import type { ResumeRequest, TaskRequest } from "../protocol/requests/tasks";
 import { type ExecutionMode, hasEnded, type Task } from "../protocol/task";
@@ -18,7 +18,7 @@ import type { Tracker } from "../sessions/tracker";
 import type { Authority } from "./delegation/authority";
 import type { Delegator } from "./delegation/delegator";
 import { permissionsOf } from "./policy/policy";
-import { anchoredAt, widened, withoutInheritance } from "./policy/policy-changes";
+import { anchoredAt, movedFrom, strictestOf, widened, withoutInheritance } from "./policy/policy-changes";
 import type { Plan, TaskRecord } from "./records";
 import { RemoteLauncher } from "./remote/remote-launcher";
 import { usedAfter } from "./run/attempt-progress";
@@ -56,6 +56,14 @@ export class Launcher {
   }
 
   async spawn(request: TaskRequest, by: Delegator): Promise<Task> {
+    if (!request.retryOf) return this.launch(request, by);
+    const earlier = this.services.tasks.find(request.retryOf);
+    const policy = strictestOf(earlier.plan.policy, request.ceiling ?? []);
+    return this.retry({ ...earlier, plan: { ...earlier.plan, policy } }, by);
+  }
+
+  /** `first` is the plan of the task that this one repeats, and beyond which it gets nothing. */
+  private async launch(request: TaskRequest, by: Delegator, first?: Plan): Promise<Task> {
     if (request.host && request.worktree)
       throw new HandbellError(
         "usage",
@@ -69,7 +77,11 @@ export class Launcher {
       cwd,
       env: by.env,
     });
-    const agent = agentNamed(request.agent ?? subagent.agent ?? by.agent ?? subagents.defaultAgent(by.env));
+    const config = readConfig(this.state);
+    const namedAgent = request.agent ?? subagent.agent ?? by.agent;
+    if (!namedAgent) requireSetting(config, "tasks.defaultAgent");
+    if (request.timeLimitMinutes === undefined) requireSetting(config, "tasks.timeLimitMinutes");
+    const agent = agentNamed(namedAgent ?? subagents.defaultAgent(by.env));
     const notes = awaitsApproval(subagent)
       ? [
           `${subagent.source} is not approved, so it can take tools away but not allow any. To approve it: handbell subagents approve ${subagent.name}`,
@@ -77,21 +89,22 @@ export class Launcher {
       : [];
 
     const parent = by.parent?.plan;
-    const depth = (parent?.depth ?? 0) + 1;
+    const depth = Math.max((parent?.depth ?? 0) + 1, first?.depth ?? 0);
     const maxDepthOf = ({ maxDepth = parent?.maxDepth ?? 1 }: Definition) =>
-      Math.min(maxDepth, parent?.maxDepth ?? maxDepth);
+      Math.min(maxDepth, parent?.maxDepth ?? maxDepth, first?.maxDepth ?? maxDepth);
+    const isAgentAsked = first ? first.isAgentAsked : request.agent !== undefined;
     const own = policyOf(
-      { ...subagent, choosesAgent: subagent.choosesAgent && !request.agent },
+      { ...subagent, choosesAgent: subagent.choosesAgent && !isAgentAsked },
       (definition) => maxDepthOf(definition) > depth,
     );
-    const parents = by.parent ? anchoredAt(by.parent.plan.policy, by.parent.task.cwd) : [];
-    const policy = [
-      ...own,
-      ...(by.agent === agent.id ? parents : withoutInheritance(parents)),
-      ...(request.ceiling ?? []),
-    ];
+    const afresh = strictestOf(own, limitsOf(by, agent), request.ceiling ?? []);
+    const policy = strictestOf(afresh, first?.policy ?? []);
     await authority.permitSpawn(by, { subagent: subagent.name, cwd, policy });
     const confinement = authority.confinementOf(by, policy);
+    if (strictestOf(policy, confinement).length > strictestOf(afresh, confinement).length)
+      notes.push(
+        `A retry keeps the first task's limits. To use all that "${subagent.name}" allows now, run a new task.`,
+      );
 
     const isForThisAgent = (subagent.agent ?? agent.id) === agent.id;
     if (!isForThisAgent && subagent.models.length > 0 && !request.models?.length)
@@ -99,7 +112,7 @@ export class Launcher {
     const inherited = by.agent === agent.id && by.model ? [by.model] : [];
     const models =
       [request.models ?? [], isForThisAgent ? subagent.models : [], inherited].find(({ length }) => length > 0) ?? [];
-    const minutes = request.timeLimitMinutes ?? readConfig(this.state).tasks.timeLimitMinutes;
+    const minutes = request.timeLimitMinutes ?? config.tasks.timeLimitMinutes;
     const draft: Draft = {
       agent,
       cwd,
@@ -114,6 +127,7 @@ export class Launcher {
         instructions: subagent.instructions,
         policy,
         models,
+        isAgentAsked,
         depth,
         maxDepth: maxDepthOf(subagent),
         timeLimitMs: minutes * 60_000 || undefined,
@@ -127,23 +141,25 @@ export class Launcher {
     );
   }
 
-  /** The same job again, by the definition as it is now. */
-  retry({ task, plan }: TaskRecord, by: Delegator): Promise<Task> {
+  /** The same job again, by the definition as it is now, and with no more than it had. */
+  async retry(earlier: TaskRecord, by: Delegator): Promise<Task> {
+    const { task, plan } = earlier;
+    this.services.authority.requireDescendant(by, task, "retry");
     if (!hasEnded(task.state)) throw new HandbellError("refused", `Task ${task.id} is ${task.state}. Cancel it first.`);
     const { prompt, description, agent, subagent, cwd, host, madeIn } = task;
-    if (task.resumedFrom)
-      return this.resume(
-        { ...this.services.tasks.find(task.resumedFrom), plan },
-        { prompt, cwd, background: true },
-        by,
-      );
+    if (task.resumedFrom) {
+      const resumed = this.services.tasks.find(task.resumedFrom);
+      // The plan was made for this folder, so nothing moves.
+      return this.resume({ ...resumed, task: { ...resumed.task, cwd }, plan }, { prompt, cwd, background: true }, by);
+    }
     const place = plan.worktreeOf ? { cwd: plan.worktreeOf, worktree: true } : { cwd };
     const asked = {
       models: plan.models,
       executionMode: plan.mode,
       timeLimitMinutes: plan.timeLimitMs && plan.timeLimitMs / 60_000,
     };
-    return this.spawn({ prompt, description, agent, subagent, ...place, ...asked, host, madeIn, background: true }, by);
+    const request = { prompt, description, agent, subagent, ...place, ...asked, madeIn, background: true };
+    return host ? this.remote.retry(host, earlier, request, by) : this.launch(request, by, plan);
   }
 
   /** A new task in the session of an earlier one, with its agent, model and policy. */
@@ -153,7 +169,11 @@ export class Launcher {
     const { id, sessionId, model, subagent, executionMode } = earlier.task;
     const agent = agentNamed(earlier.task.agent);
     const cwd = request.cwd ?? earlier.task.cwd;
-    const policy = widened(earlier.plan.policy, request.allow ?? []);
+    const allowed = widened(earlier.plan.policy, request.allow ?? []);
+    const policy = strictestOf(
+      cwd === earlier.task.cwd ? allowed : movedFrom(allowed, earlier.task.cwd),
+      limitsOf(by, agent),
+    );
     await authority.permitResume(by, earlier, { subagent, cwd, policy, widens: Boolean(request.allow?.length) });
     if (!hasEnded(earlier.task.state))
       throw new HandbellError(
@@ -193,7 +213,12 @@ export class Launcher {
         resumedFrom: id,
         mode: executionMode === "process" ? executionMode : undefined,
         usedBefore: usedAfter(latest, latest.task.attempts.at(-1)),
-        plan: { ...earlier.plan, policy, models: [model] },
+        plan: {
+          ...earlier.plan,
+          policy,
+          models: [model],
+          depth: Math.max(earlier.plan.depth, (by.parent?.plan.depth ?? 0) + 1),
+        },
       });
     });
   }
@@ -220,7 +245,7 @@ export class Launcher {
         "refused",
         `${agent.label} cannot enforce the tool permissions of "${draft.subagent}": ${obstacle}. Run it on another agent, or change its tools.`,
       );
-    const confined = [...plan.policy, ...confinement];
+    const confined = strictestOf(plan.policy, confinement);
     const policy = headlessOf(agent).cannotEnforce(permissionsOf(confined), site) ? plan.policy : confined;
     const keeper = newKeeperId();
     const { client, executionMode } = await this.startKeeper(keeper, agent, site, mode, draft.notes);
@@ -273,4 +298,10 @@ export class Launcher {
     }
     return { client: await startKeeper(this.state, { id, env: site.env, waiting: [] }), executionMode: "process" };
   }
+}
+
+/** What binds a task binds all that it starts, by whichever request. */
+function limitsOf({ parent, agent: parentsAgent }: Delegator, agent: Agent): Policy {
+  const limits = parent ? anchoredAt(parent.plan.policy, parent.task.cwd) : [];
+  return parentsAgent === agent.id ? limits : withoutInheritance(limits);
 }

@@ -22,6 +22,8 @@ export interface Plan {
   models: string[];
   /** The agent's config folder. */
   home: string;
+  /** Its agent was named with the job, and not by its definition or by default. */
+  isAgentAsked?: boolean;
   depth: number;
   maxDepth: number;
   timeLimitMs?: number;

@@ -29,11 +29,7 @@ export function taskHandlers(
       if (request.cwd && request.background) throw new HandbellError("usage", CWD_NEEDS_SYNC);
       return launcher.resume(tasks.find(id), request, await identify());
     },
-    retryTask: async ({ id }, identify) => {
-      const by = await identify();
-      authority.requireDescendant(by, tasks.find(id).task, "retry");
-      return launcher.retry(tasks.find(id), by);
-    },
+    retryTask: async ({ id }, identify) => launcher.retry(tasks.find(id), await identify()),
     task: async ({ id, wait, timeoutMs }, identify) => {
       const { task } = tasks.find(id);
       if (!wait && task.delivery !== "pending" && task.delivery !== "queued") return task;

@@ -26,6 +26,8 @@ const taskRequest = z.object({
       z.array(z.object({ tool: z.enum([...TOOLS, "*"]), pattern: z.string().optional(), decision: z.enum(DECISIONS) })),
     )
     .optional(),
+  /** From another machine: it is a retry of this task. The rest is for a Handbell that does not know this field. */
+  retryOf: name.optional(),
   timeLimitMinutes: z.number().min(0).max(MAX_MINUTES).optional(),
 });
 const resumeRequest = z.object({

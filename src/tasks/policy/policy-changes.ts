@@ -12,13 +12,43 @@ import {
 } from "../../protocol/policy";
 import { decide, slashed, takesPath } from "./policy";
 
+const ANYTHING: ToolRule[] = [
+  { tool: "*", decision: "allow" },
+  { tool: "task", decision: "allow" },
+];
+
+/** A policy that allows only what all of these do. A layer that is there twice is kept once. */
+export function strictestOf(...policies: Policy[]): Policy {
+  const keyOf = (layer: ToolRule[]) =>
+    JSON.stringify(layer.map(({ tool, pattern, decision }) => [tool, pattern, decision]));
+  return [...new Map(policies.flat().map((layer) => [keyOf(layer), layer])).values()];
+}
+
 /** The policy as it binds a task in a folder below `cwd`. */
 export function anchoredAt(policy: Policy, cwd: string): Policy {
+  // What is allowed in the folder narrows to the lower one. What is not must hold for the whole.
   const anchor = (rule: ToolRule) =>
-    takesPath(rule.tool) && rule.pattern !== IN_FOLDER && /^[^~/].*\//.test(rule.pattern ?? "")
-      ? { ...rule, pattern: below(cwd, rule.pattern ?? "") }
-      : rule;
-  return policy.map((layer) => layer.map(anchor));
+    !isRelative(rule) || (rule.pattern === IN_FOLDER && rule.decision === "allow")
+      ? [rule]
+      : [anchoredRule(rule, cwd), ...(rule.pattern === IN_FOLDER ? [rule] : [])];
+  return policy.map((layer) => layer.flatMap(anchor));
+}
+
+/** The policy for a task that goes on in another folder: the files that it kept from the task in `cwd` stay so. */
+export function movedFrom(policy: Policy, cwd: string): Policy {
+  const guards = policy
+    .map((layer) => layer.filter(isRelative))
+    .filter((rules) => rules.some(({ decision }) => decision !== "allow"))
+    .map((rules) => [...ANYTHING, ...rules.map((rule) => anchoredRule(rule, cwd))]);
+  return [...policy, ...guards];
+}
+
+function isRelative({ tool, pattern = "" }: ToolRule): boolean {
+  return takesPath(tool) && pattern.includes("/") && !/^(~?\/|\w:)/.test(pattern);
+}
+
+function anchoredRule(rule: ToolRule, cwd: string): ToolRule {
+  return { ...rule, pattern: below(cwd, rule.pattern ?? "") };
 }
 
 /** What the user's settings leave open on one agent, they may not on another, so nothing but reading carries over. */
@@ -38,7 +68,7 @@ export function readingOnlyIn(folder: string): Policy {
       (pattern): ToolRule => ({ tool, pattern, decision: "allow" }),
     ),
   ]);
-  return [[{ tool: "*", decision: "allow" }, { tool: "task", decision: "allow" }, ...confined]];
+  return [[...ANYTHING, ...confined]];
 }
 
 /** Editing and writing go together, since some agents have one tool for both, and stay in the task's folder. A pattern that denies still does. */

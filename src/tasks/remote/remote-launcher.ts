@@ -1,11 +1,13 @@
 import { newKeeperId, startKeeper } from "../../keeper/client";
 import type { StateFolder } from "../../platform/state-folder";
+import type { Policy } from "../../protocol/policy";
 import type { RelayRequest } from "../../protocol/relay";
 import type { ResumeRequest, TaskRequest } from "../../protocol/requests/tasks";
 import type { Task } from "../../protocol/task";
 import type { Authority } from "../delegation/authority";
 import type { Delegator } from "../delegation/delegator";
 import { isReadOnly } from "../policy/policy";
+import { strictestOf } from "../policy/policy-changes";
 import type { Plan, TaskRecord } from "../records";
 import { policyOf, type Subagents } from "../subagents/subagents";
 import type { Tasks } from "../tasks";
@@ -26,12 +28,14 @@ export class RemoteLauncher {
       .find(({ name }) => name === subagent);
     const policy = namesake && policyOf(namesake, () => false);
     // What passes for read-only by its definition here is held to that there.
-    const ceiling = by.kind !== "person" && policy && isReadOnly(policy) ? policy : undefined;
-    await this.services.authority.permitHost(by, host, { subagent, isReadOnly: ceiling !== undefined });
+    const readOnly = by.kind !== "person" && policy && isReadOnly(policy) ? policy : [];
+    const ceiling = strictestOf(request.ceiling ?? [], readOnly);
+    await this.services.authority.permitHost(by, host, { subagent, isReadOnly: onlyReads(ceiling) });
     const params = { ...request, subagent, ceiling, host: undefined, background: true };
     const plan = {
       instructions: "",
-      policy: ceiling ?? [],
+      policy: ceiling,
+      isAgentAsked: request.agent !== undefined,
       models: request.models ?? [],
       mode: request.executionMode,
       timeLimitMs: request.timeLimitMinutes && request.timeLimitMinutes * 60_000,
@@ -46,12 +50,18 @@ export class RemoteLauncher {
     });
   }
 
+  /** Only the other machine knows all that the task was denied. */
+  retry(host: string, { plan, remoteId }: TaskRecord, request: TaskRequest, by: Delegator): Promise<Task> {
+    const agent = plan.isAgentAsked ? request.agent : undefined;
+    return this.spawn(host, { ...request, agent, ceiling: plan.policy, retryOf: remoteId }, by);
+  }
+
   async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator): Promise<Task> {
     const { authority } = this.services;
     const { id, host = "", madeIn, subagent } = earlier.task;
     authority.requireDescendant(by, earlier.task, "resume");
     if (request.allow?.length) authority.requirePerson(by, "give a task more tools");
-    await authority.permitHost(by, host, { subagent, isReadOnly: earlier.plan.policy.length > 0 });
+    await authority.permitHost(by, host, { subagent, isReadOnly: onlyReads(earlier.plan.policy) });
     const params = { ...request, id: earlier.remoteId, background: false };
     return this.mirror(by, { method: "resumeTask", params }, earlier.plan, {
       host,
@@ -80,4 +90,9 @@ export class RemoteLauncher {
       client,
     );
   }
+}
+
+/** With no ceiling, it has whatever the other machine gives it. */
+function onlyReads(ceiling: Policy): boolean {
+  return ceiling.length > 0 && isReadOnly(ceiling);
 }
