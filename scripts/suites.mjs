@@ -16,7 +16,7 @@ const SUITES = {
     full: ["test/{soak,old-agents}/*.test.ts"],
     except: [],
   },
-  // Left out: what needs /proc, namespaces, setsid, Debian's sshd or conda-forge's editor.
+  // Left out: what needs /proc, /dev/full, namespaces, setsid, Debian's sshd or conda-forge's editor.
   darwin: {
     fast: FAST,
     usual: ["test/{conformance,agents,installation}/**/*.test.ts", EXTENSION_HOST],
@@ -24,6 +24,7 @@ const SUITES = {
     except: [
       "test/hub/faults.test.ts",
       "test/checkout/real-faults.test.ts",
+      "test/tasks/end-states.test.ts",
       "test/sessions/awkward-conditions.test.ts",
       "test/platform/{other-users,runtime}.test.ts",
       "test/agents/claude/{delegating,managed}.test.ts",

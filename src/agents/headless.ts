@@ -119,7 +119,8 @@ export type RunEvent =
 
 /** The last one counts. */
 export type Outcome =
-  | { type: "completed"; response: string }
+  /** `waitsFor` is what it has left running and will not exit before. Its own helpers are part of the job, and commands are not. */
+  | { type: "completed"; response: string; waitsFor?: "commands" | "helpers" }
   /** With `mustStop`, the agent runs on although it should not, and is ended. */
   | { type: "failed"; failure: FailureKind; message: string; mustStop?: boolean }
   | { type: "killed" };

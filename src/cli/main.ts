@@ -2,7 +2,7 @@ import { CommanderError } from "commander";
 import { HandbellError, messageOf } from "../platform/errors";
 import { shellQuote } from "../platform/text";
 import type { Alternative, Refusal } from "../protocol/session";
-import { EXIT_CODES, tell, tellOnce } from "./output";
+import { EXIT_CODES, exitForLostOutput, tell, tellOnce } from "./output";
 import { createProgram } from "./program";
 
 const WAYS_OUT: Record<Alternative, (id: string, cwd?: string) => string> = {
@@ -15,8 +15,9 @@ const WAYS_OUT: Record<Alternative, (id: string, cwd?: string) => string> = {
   "choose-folder": (id) => `Choose a folder:             handbell adopt ${id} --cwd FOLDER`,
 };
 
-// As when the output is piped to `head`.
-process.stdout.on("error", () => process.exit());
+process.stdout.on("error", exitForLostOutput);
+// With nowhere to put a message, the exit code still tells.
+process.stderr.on("error", () => {});
 
 // Left to guess, commander takes Electron for an application that has no script among its arguments.
 createProgram()

@@ -1,15 +1,34 @@
-import { text } from "node:stream/consumers";
+import { fstatSync, writeFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import type { Command } from "commander";
 import { ownEnvironment, userHome } from "../platform/environment";
+import { hasCode, messageOf } from "../platform/errors";
 import { isInside } from "../platform/files";
 import { oneLine, withoutControls } from "../platform/text";
+import { MAX_PROMPT_CHARACTERS } from "../protocol/fields";
+
+const STDOUT = 1;
 
 export const EXIT_CODES = { done: 0, failed: 1, usage: 2, refused: 3 } as const;
 
 /** Prints the result as JSON if that was asked for, and otherwise as `describe` words it. */
 export function print<Result>(command: Command, result: Result, describe: (result: Result) => string): void {
   const output = command.optsWithGlobals().json ? JSON.stringify(result) : withoutControls(describe(result));
-  if (output !== "") process.stdout.write(`${output}\n`);
+  if (output === "") return;
+  try {
+    // To a file, Node's stream writes as much as fits, and says nothing of the rest.
+    if (fstatSync(STDOUT).isFile()) writeFileSync(STDOUT, `${output}\n`);
+    else process.stdout.write(`${output}\n`);
+  } catch (error) {
+    exitForLostOutput(error);
+  }
+}
+
+export function exitForLostOutput(error: unknown): never {
+  // A reader such as `head` has had all that it wants.
+  if (hasCode(error, "EPIPE")) process.exit();
+  tell(`The command was carried out, but its output could not be written (${messageOf(error)}).`);
+  process.exit(EXIT_CODES.failed);
 }
 
 /** A message for the person, which never mixes with the result. */
@@ -43,7 +62,13 @@ export function shortPath(path: string): string {
   return path && isInside(home, path) ? `~${path.slice(home.length)}` : path;
 }
 
-/** `-` stands for stdin. */
+/** `-` stands for stdin, which is read only until it is past the limit that the hub then names. */
 export async function promptFrom(argument: string): Promise<string> {
-  return argument === "-" ? text(process.stdin) : argument;
+  if (argument !== "-") return argument;
+  let prompt = "";
+  for await (const piece of Readable.toWeb(process.stdin).pipeThrough(new TextDecoderStream())) {
+    prompt += piece;
+    if (prompt.length > MAX_PROMPT_CHARACTERS) break;
+  }
+  return prompt;
 }

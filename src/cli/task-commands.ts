@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { messageOf } from "../platform/errors";
 import { age } from "../platform/text";
 import type { HubClient } from "../protocol/client";
 import { TOOLS } from "../protocol/policy";
@@ -112,10 +113,13 @@ export function addTaskCommands(program: Command): void {
 
 /** Queues a task and, unless it is for the background, waits for its answer. Ctrl+C cancels it. */
 async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>): Promise<void> {
-  const queued = await withHub(queue);
+  const queueing = withHub(queue);
+  // Ctrl+C may come before the task is known here, when it is being made all the same.
+  const cancel = () => queueing.then(({ id }) => withHub((hub) => hub.request("cancelTask", { id })));
+  process.once("SIGINT", () => cancel().catch((error) => tell(messageOf(error))));
+  const queued = await queueing;
   queued.notes.forEach(tell);
   if (queued.background) return print(command, queued, ({ id }) => id);
-  process.once("SIGINT", () => void withHub((hub) => hub.request("cancelTask", { id: queued.id })));
   const task = await waitForTask(queued.id);
   print(command, task, ({ response = "" }) => response);
   const denials = describeDenials(task);

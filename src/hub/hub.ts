@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { awakeSince, within } from "../platform/awake-time";
 import type { Environment } from "../platform/environment";
 import { writeIfChanged } from "../platform/files";
 import { isOwnExecutableIntact } from "../platform/installation/executable";
@@ -88,7 +89,7 @@ export class Hub {
       ...tracker.terminals.all.map(({ keeper }) => keeper.request("hubLeaving", {})),
       ...tasks.runs.values().map(({ runContext }) => runContext.keeper.sayHubIsLeaving()),
     ];
-    await Promise.race([Promise.allSettled(farewells), new Promise((resolve) => setTimeout(resolve, FAREWELL_MS))]);
+    await within(FAREWELL_MS, Promise.allSettled(farewells));
     tracker.index.save();
     rmSync(this.state.file("hub.pid"), { force: true });
     process.exit(0);
@@ -145,11 +146,9 @@ export class Hub {
   }
 
   private leaveIfUnneeded(): void {
-    // With its lock deleted, a second hub could start beside this one.
-    if (!existsSync(this.state.file("hub.lock"))) process.exit(0);
     // Without a hub, a write that needs a review would go through.
     const guards = this.services.tracker.live.size > 0 && inspectConfig(this.state).config.context.mode === "review";
     if (this.clients.size > 0 || this.hasWork || guards) this.lastNeededAt = Date.now();
-    if (Date.now() - this.lastNeededAt > IDLE_LIMIT_MS) void this.stop();
+    if (awakeSince(this.lastNeededAt) > IDLE_LIMIT_MS) void this.stop();
   }
 }

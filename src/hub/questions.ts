@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setAwakeTimeout } from "../platform/awake-time";
 import type { Question } from "../protocol/task";
 import type { Caller } from "./caller";
 import type { Windows } from "./windows";
@@ -19,12 +20,12 @@ export class Questions {
     const id = randomUUID();
     const { promise, resolve: settle } = Promise.withResolvers<string | undefined>();
     const giveUp = () => settle(undefined);
-    const timer = setTimeout(giveUp, ANSWER_TIMEOUT_MS);
+    const cancelTimeout = setAwakeTimeout(giveUp, ANSWER_TIMEOUT_MS);
     const listeners = [window.onClose(giveUp), asker?.onClose(giveUp)];
     this.open.set(id, { window, settle });
     void window.notify("ask", { ...question, id });
     const option = await promise;
-    clearTimeout(timer);
+    cancelTimeout();
     for (const stopListening of listeners) stopListening?.();
     this.open.delete(id);
     return question.options.find((offered) => offered === option);

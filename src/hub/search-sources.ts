@@ -51,6 +51,7 @@ export class SearchSources implements Sources {
     const top = this.topOf(transcript);
     const { id, agent, title, cwd, updatedAt } = this.listing.describe(top);
     const task = this.taskAt(sessionKey({ agent, id }));
+    if (!task && this.tasks.records.prunedSessions.has(top.key, top.updatedAt)) return undefined;
     const subagent = top === transcript ? undefined : transcript.id;
     return { id, agent, title: task?.description ?? title, cwd, updatedAt, subagent, task: task?.id };
   }

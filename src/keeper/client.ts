@@ -1,12 +1,15 @@
 import { createHash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
+import { within } from "../platform/awake-time";
 import { withoutVariables } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { peekJson } from "../platform/files";
 import { startDetached } from "../platform/installation/detached";
-import { KeyedQueue } from "../platform/scheduling";
+import { isRunning } from "../platform/processes";
+import { KeyedQueue, poll } from "../platform/scheduling";
 import { forgetSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
+import { SOCKET_RETURNS_MS } from "../platform/state-folder";
 import { Peer } from "../protocol/peer";
 import type {
   KeeperBrief,
@@ -19,6 +22,7 @@ import type {
 
 /** These differ from one shell command to the next and mean nothing to an agent. */
 const INCIDENTAL_VARIABLES = /^(_|PWD|SHLVL|HANDBELL_LAUNCH)$/;
+const PING_MS = 3000;
 const sharedKeeperStarts = new KeyedQueue();
 
 export type KeeperClient = Peer<KeeperRequests, KeeperNotices>;
@@ -41,8 +45,18 @@ export function removeKeeperFiles(state: StateFolder, id: string): void {
   if (process.platform !== "win32") rmSync(state.socket(id), { force: true });
 }
 
-export function connectToKeeper(state: StateFolder, id: string): Promise<KeeperClient | undefined> {
-  return Peer.connect(state.socket(id));
+export async function isKeeperRunning(state: StateFolder, id: string): Promise<boolean> {
+  const keeper = readKeeperRecord(state, id)?.keeper;
+  return keeper ? isRunning(keeper) : false;
+}
+
+/** One that runs is given a moment to make its socket again. */
+export async function connectToKeeper(state: StateFolder, id: string): Promise<KeeperClient | undefined> {
+  const attempt = async () =>
+    (await Peer.connect<KeeperRequests, KeeperNotices>(state.socket(id))) ??
+    (!(await isKeeperRunning(state, id)) && "ended");
+  const outcome = await poll(attempt, SOCKET_RETURNS_MS, 100);
+  return outcome === "ended" ? undefined : outcome;
 }
 
 export async function startKeeper(state: StateFolder, brief: KeeperBrief): Promise<KeeperClient> {
@@ -61,7 +75,9 @@ export function startInSharedKeeper(
   const sharedId = createHash("sha256").update(identity).digest("hex").slice(0, 16);
   const join = async () => {
     const shared = await Peer.connect<SharedKeeperRequests, object>(state.socket(sharedId));
-    await shared?.request("keep", { id }).catch(() => {});
+    // One that is paused must not find the request when it goes on, by which time another has taken its place.
+    const answers = shared && (await within(PING_MS, shared.request("ping", {})).catch(() => false));
+    if (answers) await shared.request("keep", { id }).catch(() => {});
     shared?.close();
     return connectToKeeper(state, id);
   };

@@ -1,15 +1,16 @@
 // The two sides of the worker thread in which a shared keeper runs an agent's SDK.
 // A thread of its own has its own environment, and whatever the SDK does to its host stays there.
+
 import { once } from "node:events";
 import { appendFileSync, writeFileSync } from "node:fs";
-import { setTimeout as delay } from "node:timers/promises";
 import { parentPort, Worker, workerData } from "node:worker_threads";
+import { within } from "../platform/awake-time";
 import type { Environment } from "../platform/environment";
 import { messageOf } from "../platform/errors";
 import type { Command } from "./messages";
 import type { HeadlessIo, Run, RunEnd } from "./run";
 
-const ABORT_TIMEOUT_MS = 5000;
+const ABORT_TIMEOUT_MS = 2000;
 
 export interface InProcessJob {
   cwd: string;
@@ -50,9 +51,11 @@ export function serveInProcess<Setup>(load: (setup: Setup) => Promise<(job: InPr
   load(workerData).then(serve, (error) => parentPort?.postMessage({ error: messageOf(error) }));
 }
 
-export class SdkThread {
+class SdkThread {
   readonly ended: Promise<void>;
   private readonly runs = new Map<number, (end: RunEnd) => void>();
+  /** The runs that were aborted and go on all the same. */
+  private readonly unheeding = new Set<number>();
   private lastId = 0;
   private failure: string | undefined;
 
@@ -78,19 +81,57 @@ export class SdkThread {
     return thread;
   }
 
+  /** A thread with a run that will not stop gets no more, so that it can soon be ended. */
+  get takesRuns(): boolean {
+    return !this.failure && this.unheeding.size === 0;
+  }
+
   run({ cwd, env }: Command, io: HeadlessIo): Run {
-    if (this.failure) throw new Error(this.failure);
-    for (const path of [io.stdoutPath, io.stderrPath]) writeFileSync(path, "", { mode: 0o600 });
     const id = ++this.lastId;
     const { promise: ended, resolve } = Promise.withResolvers<RunEnd>();
     this.runs.set(id, resolve);
-    void ended.then(() => this.runs.delete(id));
+    void ended.then(() => this.runs.delete(id) && this.endIfOnlyUnheedingRun());
     this.worker.postMessage({ start: { id, cwd, env, ...io } } satisfies Order);
     const abort = async () => {
+      if (!this.runs.has(id)) return;
       this.worker.postMessage({ abort: id } satisfies Order);
-      await Promise.race([ended, delay(ABORT_TIMEOUT_MS)]);
-      resolve({ code: null, signal: null });
+      if (await within(ABORT_TIMEOUT_MS, ended)) return;
+      this.unheeding.add(id);
+      this.endIfOnlyUnheedingRun();
     };
     return { pid: undefined, ended, abort };
+  }
+
+  /** Nothing but the end of the thread stops such a run, and that would end other tasks' runs too. */
+  private endIfOnlyUnheedingRun(): void {
+    if (this.unheeding.size > 0 && this.runs.keys().every((id) => this.unheeding.has(id))) void this.worker.terminate();
+  }
+}
+
+/** Gives each run to a thread that takes it, and loads the SDK anew where the last one does not. */
+export class SdkRunner {
+  private constructor(
+    private readonly load: () => Promise<SdkThread>,
+    private latest: Promise<SdkThread | undefined>,
+  ) {}
+
+  static async start(bundle: string, setup: unknown, env: Environment): Promise<SdkRunner> {
+    const load = () => SdkThread.load(bundle, setup, env);
+    return new SdkRunner(load, Promise.resolve(await load()));
+  }
+
+  run(command: Command, io: HeadlessIo): Run {
+    for (const path of [io.stdoutPath, io.stderrPath]) writeFileSync(path, "", { mode: 0o600 });
+    const thread = this.latest.then((latest) => (latest?.takesRuns ? latest : this.load()));
+    this.latest = thread.catch(() => undefined);
+    const run = thread.then((taker) => taker.run(command, io));
+    return {
+      pid: undefined,
+      ended: run.then(
+        ({ ended }) => ended,
+        (error) => ({ code: 1, signal: null, error: messageOf(error) }),
+      ),
+      abort: () => run.then(({ abort }) => abort?.()).catch(() => {}),
+    };
   }
 }

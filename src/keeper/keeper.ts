@@ -1,16 +1,25 @@
 import type { Server } from "node:net";
+import { setAwakeTimeout } from "../platform/awake-time";
 import { HandbellError } from "../platform/errors";
 import { Emitter } from "../platform/events";
-import { writeJson } from "../platform/files";
+import { isDeleted, writeJson } from "../platform/files";
 import type { Log } from "../platform/log";
 import { type ProcessIdentity, processes } from "../platform/processes";
 import { endTree } from "../platform/processes/tree";
 import { batched } from "../platform/scheduling";
+import { restoreSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { type Handlers, Peer } from "../protocol/peer";
 import { type KeeperClient, keeperRecordPath, removeKeeperFiles } from "./client";
 import { HubWatch } from "./hub-watch";
-import { type Command, type KeeperBrief, type KeeperRecord, type KeeperRequests, keeperRequests } from "./messages";
+import {
+  type Command,
+  type Exit,
+  type KeeperBrief,
+  type KeeperRecord,
+  type KeeperRequests,
+  keeperRequests,
+} from "./messages";
 import type { HeadlessIo, Run } from "./run";
 import type { TerminalRun } from "./terminal-run";
 
@@ -20,6 +29,8 @@ const FAREWELL_MS = 2000;
 const ABANDONED_MS = 10 * 60_000;
 /** A viewer this far behind is dropped, and attaches again, rather than make the agent wait or memory grow. */
 const MAX_VIEWER_BACKLOG_BYTES = 16 * 1024 * 1024;
+
+const UPKEEP_MS = 1000;
 
 /** What the process around a keeper does for it. */
 export interface KeeperHost {
@@ -43,7 +54,11 @@ export class Keeper {
   private finished: Promise<void> | undefined;
   private endsAbruptly: boolean | undefined;
   private stopping: Promise<void> | undefined;
-  private abandoned: NodeJS.Timeout | undefined;
+  private stopCause: Exit["cause"];
+  private timeLeftMs: number | undefined;
+  private outputPath: string | undefined;
+  private upkeep: NodeJS.Timeout | undefined;
+  private stayOn: (() => void) | undefined;
 
   constructor(
     private readonly state: StateFolder,
@@ -68,6 +83,7 @@ export class Keeper {
     };
     this.server = await this.state.listen(this.brief.id, (address) => Peer.listen(address, welcome));
     writeJson(keeperRecordPath(this.state, this.brief.id), this.record);
+    this.upkeep = setInterval(() => this.keepUp(), UPKEEP_MS);
     this.loseHub({ restart: true });
   }
 
@@ -87,7 +103,7 @@ export class Keeper {
         this.hub = peer;
         this.followers.add(peer);
         this.hubWatch.hubIsHere();
-        clearTimeout(this.abandoned);
+        this.stayOn?.();
         return { screen: await this.terminal?.screen(), brief: this.brief, record: this.record };
       },
       hubLeaving: () => this.loseHub({ restart: false }),
@@ -105,6 +121,7 @@ export class Keeper {
       runHeadless: ({ run, command, ...io }) =>
         this.begin(run, () => {
           this.endsAbruptly = command.endsAbruptly;
+          this.outputPath = io.stdoutPath;
           return this.host.runHeadless(command, io);
         }),
       attach: async ({ size }) => {
@@ -124,6 +141,10 @@ export class Keeper {
       setWaiting: ({ waiting }) => {
         this.brief.waiting = waiting;
       },
+      limitTime: ({ milliseconds }) => {
+        this.timeLeftMs ??= milliseconds;
+        return this.timeLeftMs;
+      },
       stop: ({ spare }) => this.stop(spare),
       release: async () => {
         await this.stop([]);
@@ -139,6 +160,7 @@ export class Keeper {
     const run = start();
     this.run = run;
     this.stopping = undefined;
+    this.stopCause = undefined;
     this.record = { format: 1, keeper: this.record.keeper, run: name };
     const identified = Promise.resolve(run.pid)
       .then((pid) => (pid === undefined ? undefined : processes.find(pid, true)))
@@ -151,15 +173,31 @@ export class Keeper {
   private async see(run: Run): Promise<void> {
     const end = await run.ended;
     const stopped = this.stopping !== undefined;
+    await this.stopping;
     // What an agent in a terminal leaves behind when the user quits it is the user's, as in any terminal.
-    await (this.stopping ?? (this.terminal && !end.signal ? undefined : this.endProcesses([])));
-    this.save({ exit: { ...end, at: Date.now(), stopped } });
+    const isQuit = this.terminal && !end.signal;
+    // A run that is no process may have started more since it was told to stop.
+    if (stopped ? run.abort : !isQuit) await this.endProcesses([]);
+    this.save({ exit: { ...end, at: Date.now(), stopped, cause: stopped ? this.stopCause : undefined } });
     this.finished = undefined;
     const notice = { record: this.record, lastText: await this.terminal?.text() };
     const followers = [...this.peers].filter((peer) => this.followers.has(peer));
     await Promise.all(followers.map((peer) => peer.notify("exited", notice)));
-    if (this.terminal) void this.leave();
+    if (this.terminal || this.stopCause === "files-deleted") void this.leave();
     else if (!this.hub) this.loseHub({ restart: true });
+  }
+
+  /** Time is counted in steps, so that a sleep of the machine uses up none. */
+  private keepUp(): void {
+    if (this.timeLeftMs !== undefined) this.timeLeftMs -= UPKEEP_MS;
+    if (this.finished && !this.stopping) {
+      // Such a task could report nothing, and nobody could see or cancel it. A terminal is a person's, and stays.
+      if (this.outputPath && isDeleted(this.outputPath)) this.stopCause = "files-deleted";
+      else if ((this.timeLeftMs ?? 0) < 0) this.stopCause = "time-limit";
+      if (this.stopCause) void this.stop([]);
+    }
+    if (isDeleted(this.state.path)) void (this.finished ?? this.leave());
+    else if (this.finished) restoreSshAgent(this.brief.env, this.state, this.brief.id);
   }
 
   private async stop(spare: number[]): Promise<void> {
@@ -177,7 +215,7 @@ export class Keeper {
   private save(changes: Partial<KeeperRecord>): void {
     this.record = { ...this.record, ...changes };
     try {
-      writeJson(keeperRecordPath(this.state, this.brief.id), this.record);
+      if (!isDeleted(this.state.path)) writeJson(keeperRecordPath(this.state, this.brief.id), this.record);
     } catch (error) {
       // The hub can still ask for it, and the agent must not suffer for a full disk.
       this.log("Could not save the keeper's record", error);
@@ -188,16 +226,17 @@ export class Keeper {
     this.hub = undefined;
     if (!this.server?.listening) return;
     if (restart) this.hubWatch.hubIsNeeded();
-    clearTimeout(this.abandoned);
-    this.abandoned = restart ? setTimeout(() => this.finished ?? this.leave(), ABANDONED_MS) : undefined;
+    this.stayOn?.();
+    this.stayOn = restart ? setAwakeTimeout(() => this.finished ?? this.leave(), ABANDONED_MS) : undefined;
   }
 
   private async leave(): Promise<void> {
+    clearInterval(this.upkeep);
     await this.peerLeft.until(() => this.peers.size === 0, FAREWELL_MS);
     for (const peer of this.peers) peer.close();
     this.server?.close();
     this.hubWatch.hubIsHere();
-    clearTimeout(this.abandoned);
+    this.stayOn?.();
     this.host.onLeft();
   }
 }

@@ -40,6 +40,8 @@ export interface Exit {
   at: number;
   /** Handbell ended it. */
   stopped: boolean;
+  /** Why the keeper ended it unasked. */
+  cause?: "time-limit" | "files-deleted";
   /** Why it could not be started. */
   error?: string;
 }
@@ -92,6 +94,8 @@ export const keeperRequests = {
   /** The screen and what has scrolled off it, as plain text. */
   text: returning<string>().takes(nothing),
   setWaiting: returning().takes(z.object({ waiting: z.array(waitingPrompt) })),
+  /** Only the first call sets the limit, which then holds with no hub. Each returns the milliseconds that are left. */
+  limitTime: returning<number>().takes(z.object({ milliseconds: z.number() })),
   /** Ends the agent and all that it started. */
   stop: returning().takes(z.object({ spare: z.array(z.int()).default([]) })),
   /** Nothing more will be run: the keeper ends. */
@@ -101,6 +105,7 @@ export const keeperRequests = {
 export type KeeperRequests = typeof keeperRequests;
 
 export const sharedKeeperRequests = {
+  ping: returning<true>().takes(nothing),
   /** From now on it answers as the keeper with this id too. */
   keep: returning().takes(z.object({ id: z.string() })),
 };

@@ -4,7 +4,7 @@ import type { Log } from "../platform/log";
 import type { ProcessIdentity } from "../platform/processes";
 import type { StateFolder } from "../platform/state-folder";
 import { Peer } from "../protocol/peer";
-import { SdkThread } from "./in-process";
+import { SdkRunner } from "./in-process";
 import { Keeper } from "./keeper";
 import { type SharedKeeperBrief, type SharedKeeperRequests, sharedKeeperRequests } from "./messages";
 
@@ -18,7 +18,7 @@ export async function serveSharedKeeper(
   self: ProcessIdentity,
   log: Log,
 ): Promise<void> {
-  const thread = await SdkThread.load(join(__dirname, brief.bundle), brief.setup, brief.env);
+  const runner = await SdkRunner.start(join(__dirname, brief.bundle), brief.setup, brief.env);
   const keepers = new Set<Keeper>();
   const leaveIfEmpty = setTimeout(() => {
     if (keepers.size > 0) return;
@@ -29,16 +29,17 @@ export async function serveSharedKeeper(
   const keep = async ({ id }: { id: string }) => {
     if (!server.listening) throw new HandbellError("failed", "The process that runs such tasks is ending. Try again.");
     const keeper: Keeper = new Keeper(state, { id, env: brief.env, waiting: [] }, self, log, {
-      runHeadless: (command, io) => thread.run(command, io),
+      runHeadless: (command, io) => runner.run(command, io),
       onLeft: () => keepers.delete(keeper) && leaveIfEmpty.refresh(),
     });
     keepers.add(keeper);
     await keeper.listen();
   };
   const server = await state.listen(brief.id, (address) =>
-    Peer.listen<SharedKeeperRequests, object>(address, (peer) => peer.serve(sharedKeeperRequests, { keep }, log)),
+    Peer.listen<SharedKeeperRequests, object>(address, (peer) =>
+      peer.serve(sharedKeeperRequests, { keep, ping: () => true }, log),
+    ),
   );
-  void thread.ended.then(() => server.close());
   process.on("SIGTERM", async () => {
     server.close();
     await Promise.all([...keepers].map((keeper) => keeper.shutDown()));

@@ -1,3 +1,5 @@
+import { setAwakeTimeout } from "./awake-time";
+
 export class Emitter<Value = void> {
   private readonly listeners = new Set<(value: Value) => void>();
 
@@ -15,7 +17,7 @@ export class Emitter<Value = void> {
   until<Found>(check: () => Found | undefined | false, timeoutMs?: number): Promise<Found | undefined> {
     return new Promise((resolve) => {
       const finish = (found?: Found) => {
-        clearTimeout(timer);
+        cancelTimeout?.();
         stopListening();
         resolve(found);
       };
@@ -23,7 +25,7 @@ export class Emitter<Value = void> {
         const found = check();
         if (found !== undefined && found !== false) finish(found);
       };
-      const timer = timeoutMs === undefined ? undefined : setTimeout(finish, timeoutMs);
+      const cancelTimeout = timeoutMs === undefined ? undefined : setAwakeTimeout(finish, timeoutMs);
       const stopListening = this.on(attempt);
       attempt();
     });

@@ -1,5 +1,6 @@
 import {
   type Dirent,
+  lstatSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -26,6 +27,8 @@ export function readText(path: string): string | undefined {
     return new TextDecoder().decode(readFileSync(path));
   } catch (error) {
     if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
+    // Node names the file only if it could not be opened.
+    if (error instanceof Error && !error.message.includes(path)) error.message += ` '${path}'`;
     throw error;
   }
 }
@@ -56,6 +59,15 @@ export function statOf(path: string): Stats | undefined {
     return statSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
+  }
+}
+
+/** Not merely out of reach, as on a network drive that has a bad moment. */
+export function isDeleted(path: string): boolean {
+  try {
+    return !lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return false;
   }
 }
 

@@ -1,6 +1,7 @@
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync, truncateSync } from "node:fs";
 import type { DatabaseSync } from "node:sqlite";
-import { HandbellError } from "./errors";
+import { HandbellError, messageOf } from "./errors";
+import { statOf } from "./files";
 
 export function openDatabase(path: string): DatabaseSync {
   const sqlite = process.getBuiltinModule("node:sqlite");
@@ -10,21 +11,44 @@ export function openDatabase(path: string): DatabaseSync {
   return new sqlite.DatabaseSync(path);
 }
 
-const SQLITE_BUSY = 5;
+const SQLITE = { busy: 5, corrupt: 11, notADatabase: 26 };
+
+export interface Lock {
+  release(): void;
+  /** False once its file was deleted or replaced, since another process can then take a lock of its own. */
+  isIntact(): boolean;
+}
 
 /**
  * A lock that the system releases when its holder ends, however it ends; nothing if another process holds it.
  * Node has no file locks of its own, and SQLite's work on every platform.
  */
-export function tryLock(path: string): { release(): void } | undefined {
+export function tryLock(path: string): Lock | undefined {
+  try {
+    return lockOnce(path);
+  } catch (error) {
+    if (!hasSqliteCode(error, SQLITE.corrupt, SQLITE.notADatabase))
+      throw new HandbellError("failed", `${path} cannot be locked: ${messageOf(error)}. Delete it, then try again.`);
+    // Its content means nothing. Emptied and not replaced, it is still the file on which another process may hold the lock.
+    truncateSync(path);
+    return lockOnce(path);
+  }
+}
+
+function lockOnce(path: string): Lock | undefined {
   const database = openDatabase(path);
+  const file = statOf(path)?.ino;
   try {
     // IMMEDIATE takes its lock in one step, so of two racers one always wins.
     database.exec("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE");
-    return { release: () => database.close() };
+    return { release: () => database.close(), isIntact: () => statOf(path)?.ino === file };
   } catch (error) {
     database.close();
-    if (error instanceof Error && "errcode" in error && error.errcode === SQLITE_BUSY) return undefined;
+    if (hasSqliteCode(error, SQLITE.busy)) return undefined;
     throw error;
   }
+}
+
+function hasSqliteCode(error: unknown, ...codes: number[]): boolean {
+  return error instanceof Error && "errcode" in error && codes.includes(Number(error.errcode));
 }

@@ -1,10 +1,12 @@
 // Over a remote connection SSH_AUTH_SOCK names a socket that dies with the connection, while a kept agent lives on.
 // So the agent is given a link, which the next caller who has a socket repoints once the old one is dead.
+
 import { once } from "node:events";
 import { readdirSync, rmSync, symlinkSync } from "node:fs";
 import { connect } from "node:net";
 import { dirname, join } from "node:path";
 import type { Environment } from "./environment";
+import { isDeleted } from "./files";
 import type { StateFolder } from "./state-folder";
 
 const SUFFIX = "-ssh.sock";
@@ -15,6 +17,11 @@ export function withLastingSshAgent(env: Environment, state: StateFolder, keeper
   if (!env.SSH_AUTH_SOCK || process.platform === "win32") return env;
   point(linkOf(state, keeperId), env.SSH_AUTH_SOCK);
   return { ...env, SSH_AUTH_SOCK: linkOf(state, keeperId) };
+}
+
+/** The link lies with the sockets, and may have been deleted with them. */
+export function restoreSshAgent(env: Environment, state: StateFolder, keeperId: string): void {
+  if (env.SSH_AUTH_SOCK && isDeleted(linkOf(state, keeperId))) withLastingSshAgent(env, state, keeperId);
 }
 
 export function forgetSshAgent(state: StateFolder, keeperId: string): void {

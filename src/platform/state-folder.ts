@@ -1,4 +1,4 @@
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import type { Server } from "node:net";
 import { join, resolve } from "node:path";
 import { type Environment, expandHome } from "./environment";
@@ -9,6 +9,10 @@ import { listenOnNewPipe, pipeNamedIn } from "./windows/pipes";
 
 /** macOS allows 104 bytes for a socket's path; the rest is room for the socket's own name. */
 const MAX_SOCKET_FOLDER_BYTES = 76;
+
+const SOCKET_CHECK_MS = 1000;
+/** A server that is well has made its deleted socket again within this time. */
+export const SOCKET_RETURNS_MS = 3 * SOCKET_CHECK_MS;
 
 /** Where Handbell keeps everything of its own. One hub serves one state folder. */
 export class StateFolder {
@@ -28,8 +32,8 @@ export class StateFolder {
   }
 
   /** Starts the server that `socket(name)` leads to. */
-  listen(name: string, listenAt: (address: string) => Promise<Server>): Promise<Server> {
-    if (process.platform !== "win32") return listenAt(this.socket(name));
+  async listen(name: string, listenAt: (address: string) => Promise<Server>): Promise<Server> {
+    if (process.platform !== "win32") return this.keepReachable(await listenAt(this.socket(name)), name);
     requirePlainPath(this.path);
     return listenOnNewPipe(this.file("run", `${name}.json`), listenAt);
   }
@@ -47,6 +51,19 @@ export class StateFolder {
       throw new HandbellError("failed", `${folder} must be a folder that only you can open. Remove it and try again.`);
     }
     return join(folder, `${name}.sock`);
+  }
+
+  /** Programs that clean the temporary folder delete sockets too, so the server makes its own again. */
+  private keepReachable(server: Server, name: string): Server {
+    const address = String(server.address());
+    const timer = setInterval(() => {
+      if (!server.listening) return clearInterval(timer);
+      if (existsSync(address) || !existsSync(this.path)) return;
+      const again = this.socket(name);
+      // The connections that it has stay open.
+      server.close().listen(again);
+    }, SOCKET_CHECK_MS).unref();
+    return server;
   }
 }
 

@@ -1,11 +1,16 @@
-import { setTimeout as delay } from "node:timers/promises";
+import { existsSync } from "node:fs";
+import { within } from "../platform/awake-time";
 import type { Environment } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
+import { peekJson, statOf } from "../platform/files";
 import { startDetached } from "../platform/installation/detached";
 import { usableExecutables } from "../platform/installation/executable";
 import { buildIn, installRuntime, isNewer, needsRepair } from "../platform/installation/runtime";
+import { numberOf } from "../platform/json";
+import { isRunning, runningSince } from "../platform/processes";
 import { poll } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
+import { SOCKET_RETURNS_MS } from "../platform/state-folder";
 import type { HubNotices, HubRequests, HubStatus } from "./messages";
 import { ConnectionLost, Peer } from "./peer";
 
@@ -48,11 +53,10 @@ export async function greetHub({
   state,
   env,
 }: ClientOptions): Promise<{ hub: HubClient; status: HubStatus } | undefined> {
-  const hub = await Peer.connect<HubRequests, HubNotices>(state.socket("hub"));
+  const hub = await reachHub(state);
   if (!hub) return undefined;
   try {
-    const greeting = hub.request("hello", { env, pid: process.pid });
-    const status = await Promise.race([greeting, delay(START_TIMEOUT_MS, undefined, { ref: false })]);
+    const status = await within(START_TIMEOUT_MS, hub.request("hello", { env, pid: process.pid }));
     if (!status) throw unresponsive(state);
     return { hub, status };
   } catch (error) {
@@ -60,6 +64,20 @@ export async function greetHub({
     if (error instanceof ConnectionLost) return undefined;
     throw error;
   }
+}
+
+/** A hub that runs and has lost its socket is waited for. One of the first release never makes it again, and is ended. */
+async function reachHub(state: StateFolder): Promise<HubClient | undefined> {
+  const connect = () => Peer.connect<HubRequests, HubNotices>(state.socket("hub"));
+  const hub = await connect();
+  if (hub || process.platform === "win32" || existsSync(state.socket("hub"))) return hub;
+  const pidFile = state.file("hub.pid");
+  const pid = numberOf(peekJson(pidFile));
+  const running = pid === undefined ? undefined : await runningSince(pid, statOf(pidFile)?.mtimeMs ?? 0);
+  if (!running?.command.includes(state.file("runtime"))) return undefined;
+  const returned = await poll(connect, SOCKET_RETURNS_MS, 50);
+  if (!returned && (await isRunning(running))) process.kill(running.pid);
+  return returned;
 }
 
 /** The hub answers by ending. */

@@ -12,10 +12,12 @@ import {
 import type { z } from "zod";
 import { type ErrorKind, HandbellError, hasCode, messageOf } from "../platform/errors";
 import { Emitter } from "../platform/events";
+import { fieldsOf } from "../platform/json";
 import type { Log } from "../platform/log";
 
 /** The most that a server takes in one message. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+const ENVELOPE_BYTES = 1024;
 const HANDBELL_ERROR = 1;
 
 export interface Request<Params extends z.ZodType = z.ZodType, Result = unknown> {
@@ -100,6 +102,7 @@ export class Peer<R extends Requests, Notices> {
     method: Method,
     params: ParamsOf<R[Method]>,
   ): Promise<ResultOf<R[Method]>> {
+    requireSendable(params);
     try {
       return (await this.rpc.sendRequest<ResultOf<R[Method]>>(method, params)) ?? (undefined as ResultOf<R[Method]>);
     } catch (error) {
@@ -144,6 +147,21 @@ export class Peer<R extends Requests, Notices> {
   close(): void {
     this.socket.destroy();
   }
+}
+
+/** The server would hang up on a larger message without a word. */
+function requireSendable(params: unknown): void {
+  if (Buffer.byteLength(JSON.stringify(params) ?? "") <= MAX_MESSAGE_BYTES - ENVELOPE_BYTES) return;
+  throw new HandbellError(
+    "usage",
+    `${largestFieldOf(params)}: is larger than the 32 MB that Handbell takes at once; put it in a file and name the file`,
+  );
+}
+
+function largestFieldOf(value: unknown): string | undefined {
+  const sizeOf = (field: unknown) => JSON.stringify(field)?.length ?? 0;
+  const [name, field] = Object.entries(fieldsOf(value)).sort(([, a], [, b]) => sizeOf(b) - sizeOf(a))[0] ?? [];
+  return name && (largestFieldOf(field) ?? name);
 }
 
 export function describeIssues(error: z.ZodError): string {

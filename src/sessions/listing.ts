@@ -22,7 +22,7 @@ export interface SessionName {
 /** What other features know of a session, by its key or its folder. */
 export interface OtherFeatures {
   /** A task's session is shown as the task, unless it has been opened in a terminal since. */
-  tasks: { haveSession(key: string): boolean };
+  tasks: { haveSession(key: string, updatedAt: number): boolean };
   ledger: { paused: ReadonlySet<string> };
   outbox: { countFor(key: string): number | undefined };
   permissions: { requestOf(key: string): Session["request"] };
@@ -60,7 +60,7 @@ export class Listing {
       (transcript) =>
         !transcript.isEmpty &&
         !live.has(transcript.key) &&
-        !this.others.tasks.haveSession(transcript.key) &&
+        !this.others.tasks.haveSession(transcript.key, transcript.updatedAt) &&
         !this.isSuperseded(transcript),
     );
     const isInWorkspace = folders && workspaceOf(folders);

@@ -6,6 +6,7 @@ import type { StateFolder } from "../platform/state-folder";
 import type { Policy } from "../protocol/policy";
 import { sessionKey } from "../protocol/session";
 import { type Attempt, type EndState, hasEnded, type Task } from "../protocol/task";
+import { PrunedSessions } from "./pruned-sessions";
 
 const FORMAT = 1;
 const DAY_MS = 86_400_000;
@@ -72,9 +73,11 @@ export class TaskRecords {
   readonly all = new Map<string, TaskRecord>();
   /** Records that could not be opened. */
   readonly problems: string[] = [];
+  readonly prunedSessions: PrunedSessions;
   private sessionKeys: Set<string> | undefined;
 
   constructor(private readonly state: StateFolder) {
+    this.prunedSessions = new PrunedSessions(state);
     for (const { name } of entriesOf(state.file("tasks"))) this.load(name);
   }
 
@@ -84,16 +87,10 @@ export class TaskRecords {
     return [...tasks.filter(({ host, state }) => !host && state !== "queued" && !hasEnded(state))];
   }
 
-  /** Whether any task has run in the session with this key. */
-  haveSession(key: string): boolean {
-    this.sessionKeys ??= new Set(
-      [...this.all.values()].flatMap(({ task: { agent, sessionId, attempts } }) =>
-        [sessionId, ...attempts.map((attempt) => attempt.sessionId)].flatMap((id) =>
-          id ? sessionKey({ agent, id }) : [],
-        ),
-      ),
-    );
-    return this.sessionKeys.has(key);
+  /** Whether the session with this key, which last changed then, is that of a task. */
+  haveSession(key: string, updatedAt: number): boolean {
+    this.sessionKeys ??= new Set(this.all.values().flatMap(({ task }) => sessionKeysOf(task)));
+    return this.sessionKeys.has(key) || this.prunedSessions.has(key, updatedAt);
   }
 
   inWorktree(id: string): TaskRecord[] {
@@ -129,7 +126,11 @@ export class TaskRecords {
     for (const { resumedFrom = "", parentId = "" } of kept) {
       for (const needed of [this.all.get(resumedFrom), this.all.get(parentId)]) if (needed) kept.add(needed.task);
     }
-    for (const [id, { task }] of this.all) if (!kept.has(task)) this.remove(id);
+    const old = [...this.all.values()].map(({ task }) => task).filter((task) => !kept.has(task));
+    this.prunedSessions.add(
+      old.flatMap((task) => sessionKeysOf(task).map((key): [string, string] => [key, task.endedAt ?? ""])),
+    );
+    for (const { id } of old) this.remove(id);
   }
 
   private load(id: string): void {
@@ -150,4 +151,10 @@ export class TaskRecords {
         `The record of task ${id} is damaged, and was set aside in ${this.file(id)}. Delete that folder to dismiss this.`,
       );
   }
+}
+
+function sessionKeysOf({ agent, sessionId, attempts }: Task): string[] {
+  return [sessionId, ...attempts.map((attempt) => attempt.sessionId)].flatMap((id) =>
+    id ? sessionKey({ agent, id }) : [],
+  );
 }

@@ -3,6 +3,8 @@ import { agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
 import type { Headless } from "../agents/headless";
 import type { KeeperClient } from "../keeper/client";
+import { TAKEOVER_MS } from "../keeper/keeper-link";
+import { within } from "../platform/awake-time";
 import { HandbellError } from "../platform/errors";
 import { Emitter } from "../platform/events";
 import { isInside, writeIfChanged } from "../platform/files";
@@ -22,7 +24,8 @@ import { TaskRun } from "./run/task-run";
 const MIN_PREFIX_LENGTH = 4;
 /** Each holds a keeper, and with it some memory, while it waits. */
 const MAX_UNFINISHED_TASKS = 200;
-const REMOTE_CANCEL_MS = 20_000;
+/** It leaves the command time to start and to answer within ten seconds. */
+const CANCEL_MS = 9000;
 
 export function headlessOf(agent: Agent): Headless {
   if (!agent.headless) throw new HandbellError("usage", `${agent.label} cannot run tasks.`);
@@ -52,8 +55,14 @@ export class Tasks {
     const unfinished = [...this.records.all.values()].filter(({ task }) => !hasEnded(task.state));
     unfinished.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));
     for (const { task } of unfinished) if (task.state !== "queued" && !task.host) this.admitted.add(task.id);
-    for (const record of unfinished)
-      await this.add(record).catch((error) => this.log(`Could not pick up task ${record.task.id}`, error));
+    for (const record of unfinished) {
+      try {
+        this.add(record);
+      } catch (error) {
+        this.log(`Could not pick up task ${record.task.id}`, error);
+      }
+    }
+    await within(TAKEOVER_MS, Promise.all(this.runs.values().map(({ runContext }) => runContext.keeper.greeted)));
   }
 
   requireRoom(): void {
@@ -81,23 +90,24 @@ export class Tasks {
     } satisfies Partial<Task>;
   }
 
+  /** Nothing is awaited between the check, the listing and the run, so that no cancel can miss the task. */
   async enqueue(record: TaskRecord, keeper: KeeperClient): Promise<Task> {
     try {
       const { parentId } = record.task;
-      if (parentId && (this.find(parentId).stopping || !this.runs.has(parentId)))
+      if (parentId && (this.find(parentId).stopping || this.runs.get(parentId)?.isEnding !== false))
         throw new HandbellError("refused", "This task is being stopped.");
       this.records.save(record);
     } catch (error) {
       await keeper.request("release", {}).finally(() => keeper.close());
       throw error;
     }
-    await this.add(record, keeper);
+    this.add(record, keeper);
     return record.task;
   }
 
-  private async add(record: TaskRecord, client?: KeeperClient): Promise<void> {
+  private add(record: TaskRecord, client?: KeeperClient): void {
     const { task } = record;
-    const keeper = await TaskKeeper.reach(this.state, record.keeper, client);
+    const keeper = new TaskKeeper(this.state, record.keeper, client);
     const log = new TaskLog(task.log, (error) => this.log(`Could not write the log of task ${task.id}`, error));
     const changed = (lasting: boolean) => {
       const isSaved = !lasting || this.save(record);
@@ -106,7 +116,7 @@ export class Tasks {
     };
     const runContext = { record, keeper, log, changed };
     const run = task.host ? new RemoteRun(runContext) : this.localRun(runContext);
-    keeper.changes.on(() => this.changes.fire());
+    keeper.changes.on(() => this.admit());
     this.runs.set(task.id, run);
     this.admit();
     void run.run().finally(() => {
@@ -121,11 +131,13 @@ export class Tasks {
     const { record, keeper } = runContext;
     const { task } = record;
     const agent = agentNamed(task.agent);
-    const mayGoOn = () => Boolean(this.admitted.has(task.id) || record.stopping || !keeper.env);
+    const mayGoOn = () =>
+      (this.admitted.has(task.id) && keeper.status === "answering") || keeper.status === "gone" || !!record.stopping;
     return new TaskRun(
       { ...runContext, state: this.state, agent, headless: headlessOf(agent), folder: this.records.file(task.id) },
       {
         turn: async () => void (await this.changes.until(mayGoOn)),
+        until: (holds) => this.changes.until(holds),
         claimSession: (start) => this.adoption.whileUnowned({ agent, id: task.sessionId ?? "" }, start),
         childReports: () => this.childReports(record),
         endChildren: () => this.cancelChildren(task),
@@ -212,18 +224,26 @@ export class Tasks {
     count(-1);
   }
 
-  /** Resolves once it and all that it delegated have ended. A task that has ended stays as it is. */
+  /** Resolves once it and all that it delegated have ended, or says which has not. A task that has ended stays as it is. */
   async cancel(task: Task): Promise<void> {
-    this.runs.get(task.id)?.stop({ state: "cancelled" });
-    const timeoutMs = task.host ? REMOTE_CANCEL_MS : undefined;
-    await Promise.all([this.cancelChildren(task), this.runs.has(task.id) && this.waitFor(task, { timeoutMs })]);
-    if (!hasEnded(task.state))
-      throw new HandbellError("failed", `${task.host} does not answer. The task is cancelled as soon as it does.`);
+    const family = [task];
+    for (const member of family) family.push(...this.childrenOf(member));
+    for (const { id } of family) this.runs.get(id)?.stop({ state: "cancelled" });
+    const unended = () => family.find(({ id, state }) => this.runs.has(id) && !hasEnded(state));
+    await this.changes.until(() => !unended(), CANCEL_MS);
+    for (const { id, delivery } of family.slice(1)) if (delivery === "pending") this.setDelivery(id, undefined);
+    const { id, host } = unended() ?? {};
+    if (host) throw new HandbellError("failed", `${host} does not answer. The task is cancelled as soon as it does.`);
+    if (id)
+      throw new HandbellError(
+        "failed",
+        `Task ${id} has not stopped yet, and may still change files. It is cancelled as soon as it stops. To wait for that: handbell task status ${id} --wait`,
+      );
   }
 
   private async cancelChildren(parent: Task): Promise<void> {
     const children = this.childrenOf(parent);
-    await Promise.all(children.map((child) => this.cancel(child)));
+    await Promise.allSettled(children.map((child) => this.cancel(child)));
     for (const { id, delivery } of children) if (delivery === "pending") this.setDelivery(id, undefined);
   }
 
@@ -233,8 +253,14 @@ export class Tasks {
 
   /** Lets queued tasks start, as far as there are places. */
   admit(): void {
+    // One that cannot start holds no place from the others.
+    const cannotStart = ({ runContext: { keeper, record } }: TaskRun | RemoteRun) =>
+      keeper.status === "silent" && record.task.state === "queued";
+    for (const [id, run] of this.runs) if (cannotStart(run)) this.admitted.delete(id);
     let places = this.config().tasks.maxRunning - [...this.admitted].filter((id) => !this.waits.has(id)).length;
-    const queued = [...this.runs].filter(([id, run]) => !this.admitted.has(id) && run instanceof TaskRun);
+    const queued = [...this.runs].filter(
+      ([id, run]) => !this.admitted.has(id) && run instanceof TaskRun && !cannotStart(run),
+    );
     // A child goes first, since its parent is under way.
     queued.sort(([, a], [, b]) => b.runContext.record.plan.depth - a.runContext.record.plan.depth);
     for (const [id] of queued) if (places-- > 0) this.admitted.add(id);

@@ -154,6 +154,18 @@ for (const rig of RIGS) {
         assert.deepEqual(await world.processes(SLEEPER), []);
       });
 
+      it("completes with its answer while a command runs on in the background, and ends that", async () => {
+        rig.tasks.permitEverything(world.home);
+        world.model.on("Start a server", { calls: [rig.tools.inBackground("sleep 6000")] }, async () => {
+          await until("the command to run", async () => (await world.processes(SLEEPER)).length > 0);
+          return { text: "It is up." };
+        });
+        const task = await tasks.run("Start a server");
+        assert.deepEqual([task.state, task.response, await world.processes(SLEEPER)], ["completed", "It is up.", []]);
+        assert.equal((await tasks.resume(task.id, "And now")).state, "completed");
+        assert.match(world.model.requests.at(-1).raw, /It is up/);
+      });
+
       for (const signal of mode === "process" ? ["SIGKILL", "SIGTERM", "SIGINT"] : []) {
         it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal === "SIGKILL" && rig === RIGS[0])}`, async () => {
           const { id, pid } = await spawnSleeper();

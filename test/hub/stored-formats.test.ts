@@ -89,7 +89,8 @@ describe("a state folder of the first format", () => {
   });
 
   it("tells how a task's agent ended while there was no hub", async () => {
-    const keeper = await TaskKeeper.reach(state, "0123456789ab");
+    const keeper = new TaskKeeper(state, "0123456789ab");
+    await keeper.greeted;
     assert.deepEqual([keeper.record.run, await keeper.end()], ["attempt-2", sample("keepers/0123456789ab.json").exit]);
   });
 

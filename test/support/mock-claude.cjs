@@ -55,7 +55,12 @@ async function turn(prompt) {
   say({ role: "user", content: prompt });
   for (;;) {
     const body = JSON.stringify({ model, messages, tools: [{ name: "Bash" }] });
-    const message = await (await fetch(`${env.ANTHROPIC_BASE_URL}/v1/messages`, { method: "POST", body })).json();
+    const response = await fetch(`${env.ANTHROPIC_BASE_URL}/v1/messages`, { method: "POST", body });
+    const message = await response.json();
+    if (!response.ok) {
+      emit({ type: "system", subtype: "api_retry", error_status: response.status });
+      continue;
+    }
     say(message);
     const calls = message.content.filter(({ type }) => type === "tool_use");
     if (calls.length === 0) {

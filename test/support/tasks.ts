@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { processes } from "../../src/platform/processes";
+import { heldReply } from "./scripted-model";
 import { until } from "./until";
 import type { World } from "./world";
 
@@ -10,11 +12,20 @@ export function tasksIn(world: World, flags: string[] = []) {
     if (stdout === "") throw new Error(`handbell task ${args.join(" ")} exited with ${code}: ${stderr}`);
     return { ...JSON.parse(stdout), code, stderr };
   };
+  const spawn = (prompt: string, ...more: string[]) => parsed(["run", ...flags, ...more, "--background", "-"], prompt);
   return {
     status,
+    spawn,
+    /** A task whose model has been asked, and answers once `release` is called. */
+    async spawnHeld(phrase: string, ...more: string[]) {
+      const held = heldReply();
+      world.model.on(phrase, held.step);
+      const { id } = await spawn(phrase, ...more);
+      await until("the model to be asked", () => world.model.requestsFor(phrase).length > 0);
+      return { ...(await status(id)), release: held.release };
+    },
     /** The ended task, with the command's exit code. */
     run: (prompt: string, ...more: string[]) => parsed(["run", ...flags, ...more, "-"], prompt),
-    spawn: (prompt: string, ...more: string[]) => parsed(["run", ...flags, ...more, "--background", "-"], prompt),
     resume: (id: string, prompt: string, ...more: string[]) => parsed(["resume", id, prompt, ...more]),
     ended: (id: string) => parsed(["status", id, "--wait"]),
     reaches: (id: string, what: string, check: (task) => unknown) =>
@@ -35,4 +46,9 @@ export async function killHub(world: World) {
   await until("the hub to end", async () => !(await world.processes()).some((info) => info.pid === pid));
   world.forgetHub();
   return pid;
+}
+
+/** The pid of the process that keeps the agent with this pid. */
+export async function keeperOf(agentPid: number) {
+  return (await processes.find(agentPid)).parentPid;
 }

@@ -272,9 +272,9 @@ export class World {
 }
 
 /** False if it had ended. */
-export function killIfRunning(pid: number): boolean {
+export function killIfRunning(pid: number, signal = "SIGKILL"): boolean {
   try {
-    return process.kill(pid, "SIGKILL");
+    return process.kill(pid, signal);
   } catch (error) {
     if (error.code === "ESRCH") return false;
     throw error;

@@ -30,7 +30,8 @@ describe("a task's keeper that is asked for a second attempt", () => {
     };
     const server = await state.listen(ID, (address) => Peer.listen(address, serve));
     try {
-      const keeper = await TaskKeeper.reach(state, ID);
+      const keeper = new TaskKeeper(state, ID);
+      await keeper.greeted;
       await keeper.start("attempt-2", COMMAND, IO);
       return keeper;
     } finally {

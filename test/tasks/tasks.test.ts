@@ -18,13 +18,6 @@ describe("tasks, whatever their agent", () => {
   });
   const configure = (settings: object) =>
     world.write(join(world.stateFolder, "config.json"), JSON.stringify({ tasks: settings }));
-  const spawnHeld = async (phrase: string, ...flags: string[]) => {
-    const held = heldReply();
-    world.model.on(phrase, held.step);
-    const { id } = await tasks.spawn(phrase, ...flags);
-    await until("the model to be asked", () => world.model.requestsFor(phrase).length > 0);
-    return { ...(await tasks.status(id)), release: held.release };
-  };
   const killAll = async (command: RegExp) => {
     for (const { pid } of await world.processes(command)) process.kill(pid, "SIGKILL");
     await until("them to end", async () => (await world.processes(command)).length === 0);
@@ -49,7 +42,7 @@ describe("tasks, whatever their agent", () => {
   it("queues past the limit, keeps each caller's environment through a killed hub, and stores none of it", async () => {
     configure({ maxRunning: 1 });
     await world.cli(["hub", "status"], { env: { STARTER_ONLY: "from-the-starter" } });
-    const first = await spawnHeld("Go first");
+    const first = await tasks.spawnHeld("Go first");
     const show = claudeRig.tools.shell(`node -e "console.log(process.env.MINE.length, process.env.STARTER_ONLY)"`);
     world.model.on("Go second", { calls: [show] }, ({ results }) => ({ text: results[0] }));
     const second = await world.json(["task", "run", "--background", "Go second"], { env: { MINE: "only-in-memory" } });
@@ -85,7 +78,7 @@ describe("tasks, whatever their agent", () => {
   });
 
   it("has the result of a task that finished with no hub and no keeper", async () => {
-    const { id, release } = await spawnHeld("Finish alone");
+    const { id, release } = await tasks.spawnHeld("Finish alone");
     await killAll(/handbell-(hub|keeper)/);
     release();
     await until("the agent to end", async () => (await world.processes(/claude/)).length === 0);
@@ -97,7 +90,7 @@ describe("tasks, whatever their agent", () => {
 
   it("calls running and queued tasks lost, with the reason, when everything died at once", async () => {
     configure({ maxRunning: 1 });
-    const ids = [(await spawnHeld("Run")).id, (await tasks.spawn("Wait")).id];
+    const ids = [(await tasks.spawnHeld("Run")).id, (await tasks.spawn("Wait")).id];
     for (const { pid } of await world.processes()) process.kill(pid, "SIGSTOP");
     await killAll(/./);
 
@@ -113,7 +106,7 @@ describe("tasks, whatever their agent", () => {
 
   it("calls a task lost, not failed, when its keeper dies while it is asked to start the agent", async () => {
     configure({ maxRunning: 1 });
-    const first = await spawnHeld("Run");
+    const first = await tasks.spawnHeld("Run");
     const earlier = (await world.processes(/handbell-keeper/)).map(({ pid }) => pid);
     const { id } = await tasks.spawn("Never asked");
     const keeper = (await world.processes(/handbell-keeper/)).find(({ pid }) => !earlier.includes(pid));
@@ -139,7 +132,7 @@ describe("tasks, whatever their agent", () => {
   });
 
   it("is never a second writer: a running task's session is not adopted, and a live one is not resumed", async () => {
-    const running = await spawnHeld("Own it");
+    const running = await tasks.spawnHeld("Own it");
     const adoption = await world.cli(["adopt", running.sessionId, "--detach"]);
     assert.deepEqual([adoption.code, adoption.stderr.includes(`task ${running.id}`)], [3, true]);
     running.release();

@@ -20,6 +20,19 @@ export function readRun(): RunReader {
   let tokens = 0;
   let apiError: ProviderFailure | undefined;
   let wasInterrupted = false;
+  /** The kind of each job that runs in the background, by its id. */
+  const jobs = new Map<unknown, unknown>();
+
+  const followJobs = (record: Fields): RunEvent[] => {
+    if (record.subtype === "task_started") jobs.set(record.task_id, record.task_type);
+    if (record.subtype === "task_notification") jobs.delete(record.task_id);
+    return system(record);
+  };
+
+  const waitsFor = () => {
+    if (jobs.size === 0) return undefined;
+    return jobs.values().every((kind) => kind === "local_bash") ? "commands" : "helpers";
+  };
 
   const assistant = (record: Fields): RunEvent[] => {
     const message = fieldsOf(record.message);
@@ -51,14 +64,14 @@ export function readRun(): RunReader {
       costIsCumulative: true,
     };
     const text = stringOf(record.result) ?? (Array.isArray(record.errors) ? record.errors.join("\n") : "");
-    if (!record.is_error) return [...denials, usage, { type: "completed", response: text }];
+    if (!record.is_error) return [...denials, usage, { type: "completed", response: text, waitsFor: waitsFor() }];
     const status = numberOf(record.api_error_status);
     const isOffline = status === undefined && /\b(connect|connection|timed out)\b/i.test(text);
     const failure = failureOfStatus(status) ?? (isOffline ? "network" : apiError) ?? "other";
     return [...denials, usage, { type: "failed", failure, message: text || String(record.subtype) }];
   };
 
-  const readers: Record<string, (record: Fields) => RunEvent[]> = { system, assistant, user, result };
+  const readers: Record<string, (record: Fields) => RunEvent[]> = { system: followJobs, assistant, user, result };
   return {
     record: (record) => readers[String(record.type)]?.(record) ?? [],
     // After SIGINT Claude reports an error and yet exits with 0.

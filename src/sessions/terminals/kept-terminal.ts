@@ -1,6 +1,8 @@
 import type { Agent, ScreenReading } from "../../agents/agent";
-import type { KeeperClient } from "../../keeper/client";
+import { readKeeperRecord } from "../../keeper/client";
+import type { KeeperLink } from "../../keeper/keeper-link";
 import type { Exit, KeeperRecord, Screen, WaitingPrompt } from "../../keeper/messages";
+import { awakeSince } from "../../platform/awake-time";
 import type { Environment } from "../../platform/environment";
 import { Emitter } from "../../platform/events";
 import { writeJson } from "../../platform/files";
@@ -55,8 +57,10 @@ export class KeptTerminal {
     private readonly state: StateFolder,
     readonly agent: Agent,
     readonly claim: Claim,
-    readonly keeper: KeeperClient,
+    readonly keeper: KeeperLink,
   ) {
+    // Until the keeper answers, this tells which process the agent is.
+    this.record = readKeeperRecord(state, claim.keeper);
     keeper.onNotice("screen", (screen) => this.show(screen));
     keeper.onNotice("exited", ({ record, lastText }) => this.finish({ exit: record.exit, lastText }));
     keeper.onClose(() => this.finish({}));
@@ -72,7 +76,7 @@ export class KeptTerminal {
   }
 
   async supervise(): Promise<void> {
-    const { brief, record, screen } = await this.keeper.request("supervise", {});
+    const { brief, record, screen } = await this.keeper.requestPatiently("supervise", {});
     this.env = brief.env;
     this.waiting = brief.waiting;
     this.record = record;
@@ -91,8 +95,7 @@ export class KeptTerminal {
   bind(sessionId: string): void {
     const { claim } = this;
     if (claim.sessionId === sessionId && claim.isConfirmed) return;
-    const isSettled =
-      claim.isConfirmed || !claim.sessionId || Date.now() - (this.upSince ?? Date.now()) > CONFIRMATION_MS;
+    const isSettled = claim.isConfirmed || !claim.sessionId || awakeSince(this.upSince ?? Date.now()) > CONFIRMATION_MS;
     if (claim.sessionId !== sessionId && !isSettled) return;
     this.changeClaim({ sessionId, isConfirmed: true });
   }
@@ -106,7 +109,7 @@ export class KeptTerminal {
   /** Whether the screen has long shown neither a prompt box nor a dialog. An agent that says it is up gets less time. */
   isIllegible(isKnownToBeUp: boolean): boolean {
     const patience = isKnownToBeUp ? ILLEGIBLE_AFTER_MS.up : ILLEGIBLE_AFTER_MS.perhapsStarting;
-    return Date.now() - (this.illegibleSince ?? Date.now()) > patience;
+    return awakeSince(this.illegibleSince ?? Date.now()) > patience;
   }
 
   async setWaiting(waiting: WaitingPrompt[]): Promise<void> {
@@ -135,7 +138,7 @@ export class KeptTerminal {
   private showsLoaded(screen: Screen): boolean {
     const { isResumed, forkOf, createdAt } = this.claim;
     const { showsHistory } = this.agent.terminal;
-    if (!showsHistory || !(isResumed || forkOf) || Date.now() - createdAt > HISTORY_LOADS_WITHIN_MS) return true;
+    if (!showsHistory || !(isResumed || forkOf) || awakeSince(createdAt) > HISTORY_LOADS_WITHIN_MS) return true;
     return this.reading.draft !== undefined && showsHistory(screen);
   }
 

@@ -3,13 +3,16 @@ import { findAgent } from "../../agents";
 import type { Agent } from "../../agents/agent";
 import { commandFor } from "../../agents/launch";
 import type { LaunchSite } from "../../agents/site";
-import { connectToKeeper, newKeeperId, readKeeperRecord, removeKeeperFiles, startKeeper } from "../../keeper/client";
+import { newKeeperId, readKeeperRecord, removeKeeperFiles, startKeeper } from "../../keeper/client";
+import { KeeperLink, TAKEOVER_MS } from "../../keeper/keeper-link";
+import { within } from "../../platform/awake-time";
 import type { Environment } from "../../platform/environment";
 import { Emitter } from "../../platform/events";
 import { entriesOf, peekJson, writeJson } from "../../platform/files";
 import type { Log } from "../../platform/log";
 import { endTree } from "../../platform/processes/tree";
 import type { StateFolder } from "../../platform/state-folder";
+import { ConnectionLost } from "../../protocol/peer";
 import { type Claim, claimPath, KeptTerminal } from "./kept-terminal";
 
 const DEFAULT_SIZE = { columns: 120, rows: 36 };
@@ -47,17 +50,23 @@ export class KeptTerminals {
     const recoverOne = async ({ name }: { name: string }) => {
       const claim = peekJson(this.state.file("claims", name)) as Claim | undefined;
       const agent = claim && findAgent(claim.agent);
-      if (!claim || !agent) return;
-      const keeper = await connectToKeeper(this.state, claim.keeper);
-      if (!keeper) return this.sweep(claim.keeper);
+      if (!agent || typeof claim.keeper !== "string") return;
+      const keeper = new KeeperLink(this.state, claim.keeper);
       const terminal = this.track(new KeptTerminal(this.state, agent, claim, keeper));
-      await terminal.supervise();
+      try {
+        await terminal.supervise();
+      } catch (error) {
+        if (!(error instanceof ConnectionLost)) throw error;
+        return this.gone(terminal);
+      }
       // The last hub ended between starting the keeper and telling it what to run.
       if (!terminal.record?.run) await keeper.request("release", {});
     };
-    await Promise.all(
-      files.map((file) => recoverOne(file).catch((error) => this.log(`Could not recover ${file.name}`, error))),
+    const recoveries = files.map((file) =>
+      recoverOne(file).catch((error) => this.log(`Could not recover ${file.name}`, error)),
     );
+    // The claim of a silent keeper holds, and it is taken over whenever it answers.
+    await within(TAKEOVER_MS, Promise.all(recoveries));
   }
 
   async open(agent: Agent, launch: TerminalLaunch): Promise<KeptTerminal> {
@@ -77,15 +86,16 @@ export class KeptTerminals {
     };
     writeJson(claimPath(this.state, id), claim);
     const waiting = prompt === undefined ? [] : [{ text: prompt, sessionId }];
-    const keeper = await startKeeper(this.state, { id, env: site.env, waiting }).catch(async (error) => {
+    const client = await startKeeper(this.state, { id, env: site.env, waiting }).catch(async (error) => {
       await this.sweep(id);
       throw error;
     });
+    const keeper = new KeeperLink(this.state, id, client);
     const terminal = this.track(new KeptTerminal(this.state, agent, claim, keeper));
     try {
       await terminal.supervise();
       const command = commandFor(site, { keeperId: id, cwd, args: launch.args, env: launch.env });
-      terminal.record = await keeper.request("runInTerminal", { command, size: launch.size ?? DEFAULT_SIZE });
+      terminal.record = await keeper.requestPatiently("runInTerminal", { command, size: launch.size ?? DEFAULT_SIZE });
     } catch (error) {
       terminal.waiting = [];
       await keeper.request("release", {}).catch(() => {});

@@ -80,15 +80,21 @@ export class RemoteLauncher {
     const { tasks } = this.services;
     tasks.requireRoom();
     const remote = await relay(own.host, by.env, request);
-    // Its keeper holds the caller's environment, with which ssh connects again, and restarts a dead hub.
-    const keeper = newKeeperId();
-    const client = await startKeeper(this.state, { id: keeper, env: by.env, waiting: [] });
-    const { prompt, description } = remote;
-    const task = { ...tasks.blank(by), ...mirrored(remote), prompt, description, ...own } as Task;
-    return tasks.enqueue(
-      { format: 1, task, plan, keeper, remoteId: remote.id, usedBefore: { tokens: 0, costUsd: 0 }, logOffset: 0 },
-      client,
-    );
+    try {
+      // Its keeper holds the caller's environment, with which ssh connects again, and restarts a dead hub.
+      const keeper = newKeeperId();
+      const client = await startKeeper(this.state, { id: keeper, env: by.env, waiting: [] });
+      const { prompt, description } = remote;
+      const task = { ...tasks.blank(by), ...mirrored(remote), prompt, description, ...own } as Task;
+      return await tasks.enqueue(
+        { format: 1, task, plan, keeper, remoteId: remote.id, usedBefore: { tokens: 0, costUsd: 0 }, logOffset: 0 },
+        client,
+      );
+    } catch (error) {
+      // Otherwise it would run on there, and be listed nowhere here.
+      await relay(own.host, by.env, { method: "cancelTask", params: { id: remote.id } }).catch(() => {});
+      throw error;
+    }
   }
 }
 

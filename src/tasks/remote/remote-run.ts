@@ -39,6 +39,8 @@ export function mirrored(remote: Task): Partial<Task> {
 
 /** Mirrors a task that another machine's hub runs. Only that hub's word ends it: a lost connection is made again. */
 export class RemoteRun {
+  /** It delegates nothing here. */
+  readonly isEnding = false;
   private interruption = new AbortController();
 
   constructor(readonly runContext: Pick<RunContext, "record" | "keeper" | "log" | "changed">) {}
@@ -65,6 +67,7 @@ export class RemoteRun {
       take(mirrored(remote));
     };
 
+    await keeper.greeted;
     while (!hasEnded(task.state)) {
       this.interruption = new AbortController();
       const { signal } = this.interruption;

@@ -15,6 +15,8 @@ export class AttemptProgress {
   outcome: Outcome | undefined;
   /** The agent has been retrying since then, with nothing to show for it. */
   trouble: { failure: ProviderFailure; message: string; since: number; latest: number; retries: number } | undefined;
+  /** When it gave an answer after which it has nothing more to do. */
+  answeredAt: number | undefined;
   /** Starting again from scratch might do something twice. */
   hasActed = false;
   private readonly calls = new Map<string, ToolCall>();
@@ -28,6 +30,7 @@ export class AttemptProgress {
 
   take(event: RunEvent): void {
     const { task } = this.record;
+    if (event.type !== "usage" && event.type !== "denied") this.answeredAt = undefined;
     switch (event.type) {
       case "session":
         task.sessionId = event.sessionId ?? task.sessionId;
@@ -72,6 +75,7 @@ export class AttemptProgress {
       default:
         this.outcome = event;
         this.trouble = undefined;
+        if (event.type === "completed" && event.waitsFor !== "helpers") this.answeredAt = Date.now();
     }
   }
 

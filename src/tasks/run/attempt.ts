@@ -1,10 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { stripVTControlCharacters } from "node:util";
 import type { Agent } from "../../agents/agent";
 import type { Headless, RunEvent } from "../../agents/headless";
 import { commandFor, launchSite } from "../../agents/launch";
-import type { Exit } from "../../keeper/messages";
+import { awakeSince } from "../../platform/awake-time";
 import type { Environment } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import { isFolder, makePrivateFolder, writeJson } from "../../platform/files";
@@ -17,6 +16,7 @@ import { type GateFile, gatePathIn, wasApproved } from "../policy/gate";
 import { decide, permissionsOf } from "../policy/policy";
 import type { Ending, TaskRecord } from "../records";
 import { AttemptProgress } from "./attempt-progress";
+import { endingOf } from "./endings";
 import { outputPaths, RunOutput } from "./run-output";
 import type { TaskKeeper } from "./task-keeper";
 import { redact, type TaskLog } from "./task-log";
@@ -29,8 +29,8 @@ const UNLOGGED: RunEvent["type"][] = ["usage", "session", "completed", "recovere
  * fails a little later, or for longer while it is silent, since a retry that got through may be thinking.
  */
 const PATIENCE = { retries: 2, briefMs: 3000, failingMs: 10_000, silentMs: 45_000 };
-/** How a program that catches these signals says that it ended by one. */
-const SIGNAL_CODES: Record<number, string> = { 129: "SIGHUP", 130: "SIGINT", 137: "SIGKILL", 143: "SIGTERM" };
+/** How long an agent may stay after its last answer. One that waits for its own commands would not leave by itself. */
+const LEAVING_MS = { forCommands: 300, otherwise: 10_000 };
 
 /** What all the attempts of one task work with. */
 export interface RunContext {
@@ -91,6 +91,8 @@ export async function startAttempt(
   record.transcript = prepared.transcript ?? resume?.transcript;
   runContext.changed(true);
   const command = commandFor(site, { keeperId: record.keeper, cwd: task.cwd, args: prepared.args, env: prepared.env });
+  // Preparing can take long enough for a cancel to come.
+  if (record.stopping) return;
   await runContext.keeper.start(
     runName(runContext),
     { ...command, endsAbruptly: prepared.endsAbruptly },
@@ -114,6 +116,7 @@ export async function followAttempt(
   const reader = runContext.headless.reader(permissionsOf(plan.policy));
   const take = (event: RunEvent) => {
     progress.take(event);
+    if (record.stopping) task.activity = "Stopping";
     if (!UNLOGGED.includes(event.type)) runContext.log.add(event);
     runContext.changed(event.type === "session");
   };
@@ -138,47 +141,30 @@ export async function followAttempt(
         failure: givenUpOn.failure,
         error: givenUpOn.message,
       };
-      const ending = record.stopping ?? gaveUp ?? endingOf(runContext.agent, progress, exit, output.stderrTail);
+      // A keeper that is silent or gone does not record that the end was asked for.
+      const answered: Ending | undefined = isStopping && progress.answeredAt ? { state: "completed" } : undefined;
+      const ending =
+        record.stopping ?? gaveUp ?? answered ?? endingOf(runContext.agent, plan, progress, exit, output.stderrTail);
       return { ...ending, error: ending.error && redact(ending.error), hasActed };
     }
     if (!isStopping && hasRetriedEnough(progress.trouble, hasFallback())) givenUpOn = progress.trouble;
     if (progress.outcome?.type === "failed" && progress.outcome.mustStop) givenUpOn ??= progress.outcome;
-    if (!isStopping && (record.stopping || givenUpOn)) {
+    if (!isStopping && (record.stopping || givenUpOn || hasOutstayed(progress))) {
       isStopping = true;
       await keeper.stopRun();
     }
   }
 }
 
+function hasOutstayed({ answeredAt, outcome }: AttemptProgress): boolean {
+  if (!answeredAt || outcome?.type !== "completed") return false;
+  return awakeSince(answeredAt) > (outcome.waitsFor === "commands" ? LEAVING_MS.forCommands : LEAVING_MS.otherwise);
+}
+
 function hasRetriedEnough(trouble: AttemptProgress["trouble"], hasFallback: boolean): boolean {
   if (!trouble) return false;
   const isHopeless = trouble.failure === "auth" || trouble.failure === "missing-model";
-  const waited = Date.now() - trouble.since;
+  const waited = awakeSince(trouble.since);
   if (isHopeless || hasFallback) return trouble.retries >= PATIENCE.retries || waited >= PATIENCE.briefMs;
-  return trouble.latest - trouble.since >= PATIENCE.failingMs || waited >= PATIENCE.silentMs;
-}
-
-/** Exit codes lie, so the agent's own events come first. */
-function endingOf(
-  { label }: Agent,
-  { outcome, trouble }: AttemptProgress,
-  exit: Exit | "unseen",
-  stderr: string,
-): Ending {
-  const signal = exit === "unseen" ? undefined : (exit.signal ?? (outcome ? undefined : SIGNAL_CODES[exit.code ?? 0]));
-  const wasStopped = exit !== "unseen" && exit.stopped;
-  // A hub that gave up on the agent's retries may have died before it could record why.
-  if (wasStopped && trouble) return { state: "failed", failure: trouble.failure, error: trouble.message };
-  if (signal || wasStopped || outcome?.type === "killed")
-    return { state: "killed", error: `${label} was ended from outside${signal ? ` (${signal})` : ""}.` };
-  if (outcome?.type === "completed") return { state: "completed" };
-  if (outcome) return { state: "failed", failure: outcome.failure, error: outcome.message };
-  if (exit === "unseen")
-    return {
-      state: "lost",
-      error: `Handbell lost track of ${label}, which left no result. This happens when the machine restarts. Look at what it changed, then resume or retry the task.`,
-    };
-  const words = stripVTControlCharacters(stderr).trim();
-  const error = exit.error ?? `${label} ended with exit code ${exit.code} and no result.${words && `\n${words}`}`;
-  return { state: "failed", failure: "other", error };
+  return waited - awakeSince(trouble.latest) >= PATIENCE.failingMs || waited >= PATIENCE.silentMs;
 }

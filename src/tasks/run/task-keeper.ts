@@ -1,6 +1,8 @@
-import { connectToKeeper, type KeeperClient, readKeeperRecord, removeKeeperFiles } from "../../keeper/client";
+import { type KeeperClient, readKeeperRecord, removeKeeperFiles } from "../../keeper/client";
+import { KeeperLink } from "../../keeper/keeper-link";
 import type { Command, Exit, KeeperRecord } from "../../keeper/messages";
 import type { HeadlessIo } from "../../keeper/run";
+import { within } from "../../platform/awake-time";
 import type { Environment } from "../../platform/environment";
 import { Emitter } from "../../platform/events";
 import { isRunning } from "../../platform/processes";
@@ -8,72 +10,106 @@ import { endTree } from "../../platform/processes/tree";
 import type { StateFolder } from "../../platform/state-folder";
 import { ConnectionLost } from "../../protocol/peer";
 
-/** A task's keeper, as the hub sees it. If the keeper dies, its agent is still watched and can still be ended. */
+const SILENT_AFTER_MS = 4000;
+
+/** A task's keeper, as the hub sees it. If the keeper is silent or dies, its agent is still watched and can still be ended. */
 export class TaskKeeper {
   readonly changes = new Emitter();
-  /** The caller's; nothing once the keeper is gone, since nobody else holds it. */
+  status: "awaited" | "answering" | "silent" | "gone" = "awaited";
+  /** The caller's. Nobody else holds it, so it is known only from the keeper's first answer until the keeper is gone. */
   env: Environment | undefined;
   record: KeeperRecord | undefined;
+  /** Resolves once it is no longer awaited. */
+  readonly greeted: Promise<void>;
+  private readonly link: KeeperLink;
 
-  private constructor(
+  constructor(
     private readonly state: StateFolder,
     private readonly id: string,
-    private readonly client: KeeperClient | undefined,
+    client?: KeeperClient,
   ) {
-    client?.onClose(() => this.lose());
-    client?.onNotice("exited", ({ record }) => {
+    this.link = new KeeperLink(state, id, client);
+    this.link.onClose(() => this.become("gone"));
+    this.link.onNotice("exited", ({ record }) => {
       this.record = record;
       this.changes.fire();
     });
-  }
-
-  static async reach(state: StateFolder, id: string, client?: KeeperClient): Promise<TaskKeeper> {
-    const keeper = new TaskKeeper(state, id, client ?? (await connectToKeeper(state, id)));
-    const status = await keeper.client?.request("supervise", {}).catch(() => undefined);
-    if (status)
-      Object.assign(keeper, { env: status.brief.env, record: keeper.record?.exit ? keeper.record : status.record });
-    else keeper.lose();
-    return keeper;
+    this.greeted = this.greet();
   }
 
   /** If the keeper dies before it answers, `record` names this run only if the keeper lived to write that down. */
   async start(run: string, command: Command, io: HeadlessIo): Promise<void> {
     try {
-      const started = await this.client?.request("runHeadless", { run, command, ...io });
+      const started = await this.link.requestPatiently("runHeadless", { run, command, ...io });
       // The notice of its end may have overtaken this answer.
       if (this.record?.run !== run) this.record = started;
     } catch (error) {
       if (!(error instanceof ConnectionLost)) throw error;
-      this.lose();
+      this.become("gone");
     }
+  }
+
+  /** The milliseconds that are left, by the keeper's own count if it has one. */
+  async limitTime(milliseconds: number): Promise<number> {
+    if (this.status !== "answering") return milliseconds;
+    return this.link.request("limitTime", { milliseconds }).catch(() => milliseconds);
   }
 
   /** How the run ended; `unseen` if nobody was there to see it, and nothing while it runs. */
   async end(): Promise<Exit | "unseen" | undefined> {
-    if (this.record?.exit || this.env) return this.record?.exit;
-    return this.record?.agent && (await isRunning(this.record.agent)) ? undefined : "unseen";
+    if (this.status === "silent") this.readRecord();
+    if (this.record?.exit || this.status === "answering") return this.record?.exit;
+    // A run with no process of its own lives as long as its keeper.
+    const isUnderWay = this.record?.agent ? await isRunning(this.record.agent) : this.status === "silent";
+    return isUnderWay ? undefined : "unseen";
   }
 
   async stopRun(): Promise<void> {
-    await (this.env ? this.client?.request("stop", {}).catch(() => this.sweep()) : this.sweep());
+    if (this.status === "answering") await this.greet();
+    if (this.status === "answering") await this.link.requestPatiently("stop", {}).catch(() => this.sweep());
+    else await this.sweep();
   }
 
   async release(): Promise<void> {
-    if (this.env) await this.client?.request("release", {}).catch(() => {});
-    else await this.sweep();
-    this.client?.close();
+    // A paused keeper finds the request when it goes on.
+    const released = this.link
+      .requestPatiently("release", {})
+      .catch(() => {})
+      .then(() => this.link.close());
+    await (this.status === "answering" ? within(SILENT_AFTER_MS, released) : this.sweep());
     removeKeeperFiles(this.state, this.id);
   }
 
   async sayHubIsLeaving(): Promise<void> {
-    await this.client?.request("hubLeaving", {});
+    await this.link.request("hubLeaving", {});
   }
 
-  /** A request can fail before the socket tells that it has closed, so both lead here. */
-  private lose(): void {
-    this.env = undefined;
-    this.record = readKeeperRecord(this.state, this.id) ?? this.record;
+  private async greet(): Promise<void> {
+    const answered = this.link.requestPatiently("supervise", {}).then(
+      ({ brief, record }) => {
+        this.env = brief.env;
+        // The notice of its end may have overtaken this answer.
+        if (!this.record?.exit || this.record.run !== record.run) this.record = record;
+        return this.become("answering");
+      },
+      () => this.become("gone"),
+    );
+    const hasAnswered = await within(
+      SILENT_AFTER_MS,
+      answered.then(() => true),
+    );
+    if (!hasAnswered) this.become("silent");
+  }
+
+  private become(status: TaskKeeper["status"]): void {
+    if (this.status !== "gone") this.status = status;
+    if (this.status === "gone") this.env = undefined;
+    if (this.status !== "answering") this.readRecord();
     this.changes.fire();
+  }
+
+  private readRecord(): void {
+    this.record = readKeeperRecord(this.state, this.id) ?? this.record;
   }
 
   private sweep(): Promise<void> {

@@ -1,13 +1,14 @@
 import { rmSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
+import { awakeSince, setAwakeTimeout } from "../../platform/awake-time";
 import { messageOf } from "../../platform/errors";
-import { duration } from "../../platform/text";
-import { type Attempt, isProviderFailure } from "../../protocol/task";
+import { type Attempt, hasEnded, isProviderFailure } from "../../protocol/task";
 import { MAX_CHAIN } from "../delegation/outbox";
 import { allowableOf } from "../policy/policy-changes";
 import type { Ending, TaskRecord } from "../records";
 import { followAttempt, type RunContext, runName, scratchOf, startAttempt } from "./attempt";
 import { usedAfter } from "./attempt-progress";
+import { timeLimitEnding } from "./endings";
 
 const CONTINUATION =
   "The model that worked on this task became unavailable part of the way through, and you are taking over. " +
@@ -19,6 +20,8 @@ const SAVE_AGAIN_MS = 5000;
 export interface Admission {
   /** Resolves when the task may start, or is being stopped. */
   turn(): Promise<void>;
+  /** Looks again whenever any task changes. */
+  until(holds: () => unknown): Promise<unknown>;
   /** Runs `start` only while no other process owns the task's session. */
   claimSession(start: () => Promise<void>): Promise<void>;
   childReports(): Promise<TaskRecord["reports"]>;
@@ -28,6 +31,9 @@ export interface Admission {
 
 /** One task from its queueing to its end. A new hub makes a new one from the record, which goes on where the last one was. */
 export class TaskRun {
+  /** Its end is settled, and its children are being ended. */
+  isEnding = false;
+
   constructor(
     readonly runContext: RunContext,
     private readonly admission: Admission,
@@ -35,7 +41,9 @@ export class TaskRun {
 
   /** The first reason given is the one recorded. */
   stop(ending: Ending): void {
-    this.runContext.record.stopping ??= ending;
+    const { record } = this.runContext;
+    record.stopping ??= ending;
+    if (!hasEnded(record.task.state)) record.task.activity = "Stopping";
     this.runContext.changed(true);
   }
 
@@ -46,6 +54,7 @@ export class TaskRun {
     const { state, failure, error } = await this.attemptAll().catch(
       (thrown): Ending => ({ state: "failed", failure: "other", error: messageOf(thrown) }),
     );
+    this.isEnding = true;
     await Promise.allSettled([runContext.keeper.stopRun(), this.admission.endChildren()]);
     const endedAt = new Date().toISOString();
     const last = task.attempts.at(-1);
@@ -63,14 +72,16 @@ export class TaskRun {
     const { runContext } = this;
     const { record, keeper } = runContext;
     const { task, plan } = record;
+    await keeper.greeted;
     if (task.state === "queued") await this.admission.turn();
-    const timer = this.limitTime();
+    const cancelTimeLimit = await this.limitTime();
     try {
       for (let next: Pick<Attempt, "continued"> = { continued: task.resumedFrom !== undefined }; ; ) {
         let attempt = task.attempts.at(-1);
         if (!attempt || attempt.endedAt || keeper.record?.run !== runName(runContext)) {
           // An attempt that the last hub recorded and never started is made afresh.
           if (attempt && !attempt.endedAt) next = task.attempts.pop() ?? next;
+          await this.admission.until(() => keeper.status !== "silent" || record.stopping);
           if (record.stopping) return record.stopping;
           if (!keeper.env)
             return {
@@ -88,7 +99,7 @@ export class TaskRun {
             );
         }
         const hasFallback = () =>
-          this.failures + 1 < plan.models.length && task.denied.length === 0 && keeper.env !== undefined;
+          this.failures + 1 < plan.models.length && task.denied.length === 0 && keeper.status !== "gone";
         const { hasActed, ...ending } = await followAttempt(runContext, attempt, hasFallback);
         const reports = ending.state === "completed" ? await this.admission.childReports() : undefined;
         if (reports) task.response = undefined;
@@ -109,7 +120,7 @@ export class TaskRun {
         next = { continued };
       }
     } finally {
-      clearTimeout(timer);
+      cancelTimeLimit?.();
     }
   }
 
@@ -146,14 +157,15 @@ export class TaskRun {
     return attempt;
   }
 
-  private limitTime(): NodeJS.Timeout | undefined {
-    const { task, plan, stopping } = this.runContext.record;
+  /** The keeper ends a run that is past the limit even with no hub. This ends the task whatever it is waiting for. */
+  private async limitTime(): Promise<(() => void) | undefined> {
+    const { record, keeper } = this.runContext;
+    const { task, plan, stopping } = record;
     if (stopping) return undefined;
     task.startedAt ??= new Date().toISOString();
     if (!plan.timeLimitMs) return undefined;
-    const error = `It reached its time limit of ${duration(plan.timeLimitMs)}. Resume it to let it go on.`;
-    const left = Date.parse(task.startedAt) + plan.timeLimitMs - Date.now();
+    const left = await keeper.limitTime(plan.timeLimitMs - awakeSince(Date.parse(task.startedAt)));
     // A run that ended in time, while there was no hub, gets a moment to be read.
-    return setTimeout(() => this.stop({ state: "failed", failure: "time-limit", error }), Math.max(READING_MS, left));
+    return setAwakeTimeout(() => this.stop(timeLimitEnding(plan)), Math.max(READING_MS, left));
   }
 }

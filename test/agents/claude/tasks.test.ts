@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { claudeRig } from "../../support/rigs/claude";
 import { heldReply } from "../../support/scripted-model";
 import { tasksIn } from "../../support/tasks";
-import { until } from "../../support/until";
+import { throughout, until } from "../../support/until";
 import { type World, worldPerTest } from "../../support/world";
 
 describe("claude: tasks", () => {
@@ -34,6 +34,25 @@ describe("claude: tasks", () => {
       [(await tasks.run("Touch", "--subagent", "careful")).denied, world.read("asked"), questions.length],
       [[], "", 1],
     );
+  });
+
+  it("waits for a helper of its own in the background, though not for a command beside it", async () => {
+    claudeRig.tasks.permitEverything(world.home);
+    const { name, input } = claudeRig.tools.subagent("Count the pears");
+    const calls = [{ name, input: { ...input, run_in_background: true } }, claudeRig.tools.inBackground("sleep 6000")];
+    const helper = heldReply({ text: "Seven pears." });
+    world.model.on("Count the pears", helper.step);
+    world.model.otherwise = ({ raw, results }) => {
+      if (raw.includes("Seven pears")) return { text: "There are seven." };
+      return results.length === 0 ? { calls } : { text: "I will tell you later." };
+    };
+    const { id } = await tasks.spawn("How many?");
+    await tasks.reaches(id, "give a first answer", ({ activity }) => /later/.test(activity));
+    await throughout(1000, async () => assert.equal((await tasks.status(id)).state, "running"));
+
+    helper.release();
+
+    assert.deepEqual([(await tasks.ended(id)).response, await world.processes(/^sleep/)], ["There are seven.", []]);
   });
 
   it("denies when the gate itself is gone", async () => {

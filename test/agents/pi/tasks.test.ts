@@ -181,6 +181,60 @@ describe("pi: tasks", () => {
     assert.deepEqual([await sleepers(), (await tasks.status(ids[1])).state], [["sleep 602"], "running"]);
   });
 
+  /** Starts a task whose tool takes no notice of an abort, and writes `late` once there is a file `go`. */
+  const spawnUnheeding = async () => {
+    const [began, go] = ["began", "go"].map((name) => JSON.stringify(join(world.project, name)));
+    world.write(
+      inHome("extensions/unheeding.js"),
+      `const fs = require("node:fs");
+      module.exports = (pi) => pi.registerTool({ name: "linger", label: "Linger", description: "Takes its time",
+        parameters: { type: "object", properties: {} },
+        async execute() {
+          fs.writeFileSync(${began}, "");
+          while (!fs.existsSync(${go})) await new Promise((resolve) => setTimeout(resolve, 20));
+          ${creating("late")};
+          return { content: [] };
+        } });`,
+    );
+    world.model.on("Linger", { calls: [{ name: "linger", input: {} }] }, { text: "Lingered." });
+    const { id } = await tasks.spawn("Linger");
+    await until("the tool to run", () => world.read("began") === "");
+    return id;
+  };
+
+  it("are really stopped by a cancel, even in a tool that takes no notice of it", async () => {
+    const id = await spawnUnheeding();
+
+    assert.equal((await world.json(["task", "cancel", id])).state, "cancelled");
+
+    world.write("go", "");
+    const resumed = await tasks.resume(id, "Say anything");
+    assert.deepEqual(
+      [resumed.state, resumed.executionMode, world.read("late")],
+      ["completed", "in-process", undefined],
+    );
+  });
+
+  it("are not called cancelled, nor resumed, while such a tool cannot be stopped without harm to another task", async () => {
+    const id = await spawnUnheeding();
+    const other = await tasks.spawnHeld("Hold on");
+
+    const cancel = await world.cli(["task", "cancel", id]);
+
+    assert.deepEqual([cancel.code, /has not stopped yet/.test(cancel.stderr)], [1, true], cancel.stderr);
+    assert.partialDeepStrictEqual(await tasks.status(id), { state: "running", activity: "Stopping" });
+    assert.equal((await world.cli(["task", "resume", id, "More"])).code, 3);
+    assert.equal((await tasks.run("Say anything")).state, "completed");
+    other.release();
+    assert.deepEqual([(await tasks.ended(other.id)).state, (await tasks.ended(id)).state], ["completed", "cancelled"]);
+  });
+
+  it("start while the process that earlier ones share is paused @full", async () => {
+    await tasks.run("Say anything");
+    for (const { pid } of await world.processes(/handbell-keeper/)) process.kill(pid, "SIGSTOP");
+    assert.partialDeepStrictEqual(await tasks.run("Say anything"), { state: "completed", executionMode: "in-process" });
+  });
+
   it("run as a process, and say why, where the SDK cannot serve; or fail if in-process was asked for", async () => {
     const wrapper = world.write(join(world.home, "bin/pi"), `#!/bin/sh\nexec "${world.tools.agentBin}/pi" "$@"\n`);
     chmodSync(wrapper, 0o755);

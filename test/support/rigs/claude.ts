@@ -137,6 +137,7 @@ export const claudeRig: Rig = {
     sleep: (seconds) => shell(`node -e "setTimeout(Object, ${seconds * 1000})"`),
     askToCreate: (path, seconds = 0) => shell(`touch '${path}' && sleep ${seconds}`),
     shell,
+    inBackground: (command) => ({ name: "Bash", input: { command, run_in_background: true } }),
     read: (file_path) => ({ name: "Read", input: { file_path } }),
     write: (file_path, content) => ({ name: "Write", input: { file_path, content } }),
     edit: (file_path, old_string, new_string) => ({ name: "Edit", input: { file_path, old_string, new_string } }),

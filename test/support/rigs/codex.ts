@@ -132,6 +132,7 @@ export const codexRig: Rig = {
         justification: "May I make the file?",
       }),
     shell,
+    inBackground: (cmd) => inScript("exec_command", { cmd, login: false, yield_time_ms: 250 }),
     read: (path) => shell(`cat '${path}'`),
     write: (path, content) => inScript("apply_patch", patch(`*** Add File: ${path}`, marked("+", content))),
     edit: (path, before, after) =>

@@ -127,6 +127,7 @@ export const geminiRig: Rig = {
     sleep: (seconds) => shell(`node -e "setTimeout(Object, ${seconds * 1000})"`),
     askToCreate: (path, seconds = 0) => shell(`touch '${path}' && sleep ${seconds}`),
     shell,
+    inBackground: (command) => ({ name: "run_shell_command", input: { command, is_background: true } }),
     read: (file_path) => ({ name: "read_file", input: { file_path } }),
     write: (file_path, content) => ({ name: "write_file", input: { file_path, content } }),
     edit: (file_path, old_string, new_string) => ({

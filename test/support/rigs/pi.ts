@@ -94,6 +94,7 @@ export const piRig: Rig = {
     sleep: (seconds) => shell(`node -e "setTimeout(Object, ${seconds * 1000})"`),
     askToCreate: (path, seconds = 0) => shell(`touch '${path}' && sleep ${seconds}`),
     shell,
+    inBackground: (command) => shell(`${command} >/dev/null 2>&1 &`),
     read: (path) => ({ name: "read", input: { path } }),
     write: (path, content) => ({ name: "write", input: { path, content } }),
     edit: (path, oldText, newText) => ({ name: "edit", input: { path, edits: [{ oldText, newText }] } }),
