@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { awakeTimeoutSignal } from "../platform/awake-time";
 import type { Environment } from "../platform/environment";
 import { foldersUpFrom, peekJson, realPath, statOf } from "../platform/files";
 import { fieldsOf, stringOf } from "../platform/json";
@@ -37,7 +38,7 @@ export async function versionOf(program: Program, npmPackage: string, env: Envir
 
 /** Rejects if the program does not run. */
 export async function askForVersion(program: Program, env: Environment): Promise<string | undefined> {
-  const options = { env, timeout: TIMEOUT_MS, windowsHide: true };
+  const options = { env, signal: awakeTimeoutSignal(TIMEOUT_MS), windowsHide: true };
   const running = promisify(execFile)(program.executable, [...program.leadingArguments, "--version"], options);
   running.child.stdin?.on("error", () => {}).end();
   // A wrapper may print lines of its own.

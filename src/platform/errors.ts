@@ -1,3 +1,5 @@
+import type { ExecFileException } from "node:child_process";
+
 /** Why something could not be done; the command line turns each kind into its exit code. */
 export type ErrorKind = "failed" | "usage" | "refused";
 
@@ -18,4 +20,9 @@ export function messageOf(error: unknown): string {
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}
+
+/** Of a program that failed and said nothing. */
+export function howItEnded({ name, signal, code }: ExecFileException): string {
+  return name === "AbortError" ? "no answer in time" : String(signal ?? code);
 }

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { findAgent } from "../agents";
 import type { Agent, HookEvent, Lifecycle, Turn } from "../agents/agent";
@@ -107,7 +107,8 @@ export class HookReports {
       if (!agent) continue;
       const isStale = !(await runningSince(pid, writtenAt));
       const event = isStale ? undefined : agent.hooks.read(fieldsOf(peekJson(path)));
-      if (isStale) rmSync(path, { force: true });
+      // One that cannot be removed must not hide every session.
+      if (isStale) await rm(path, { force: true }).catch(() => {});
       if (event && this.isNews(agent, event, pid, writtenAt)) await this.note(agent, event, pid, writtenAt);
     }
   }

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { awakeTimeoutSignal } from "../../platform/awake-time";
 import type { IntegrationSite } from "../site";
 
 const TIMEOUT_MS = 20_000;
@@ -23,7 +24,11 @@ export async function forbidsPluginFlag({ program, home, env }: IntegrationSite,
   const recent = recentAnswers.get(key);
   if (recent && Date.now() - recent.at < REMEMBERED_MS) return recent.answer;
   const args = [...program.leadingArguments, "--plugin-dir", plugin, "plugin", "list"];
-  const answer = promisify(execFile)(program.executable, args, { env, timeout: TIMEOUT_MS, windowsHide: true }).then(
+  const answer = promisify(execFile)(program.executable, args, {
+    env,
+    signal: awakeTimeoutSignal(TIMEOUT_MS),
+    windowsHide: true,
+  }).then(
     () => false,
     ({ stderr }) => String(stderr).includes("disableSideloadFlags"),
   );

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
+import { awakeTimeoutSignal } from "../../platform/awake-time";
 import { HandbellError } from "../../platform/errors";
 import { type Fields, fieldsOf, listOf, parseRecord, stringOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
@@ -25,7 +26,7 @@ export async function askForSetup(
   { program, env }: LaunchSite,
   { cwd, args = [], wantsModel = false }: { cwd: string; args?: string[]; wantsModel?: boolean },
 ): Promise<Setup> {
-  const options = { cwd, env, timeout: TIMEOUT_MS, windowsHide: true };
+  const options = { cwd, env, signal: awakeTimeoutSignal(TIMEOUT_MS), windowsHide: true };
   const server = spawn(program.executable, [...program.leadingArguments, "app-server", ...args], options);
   // A server that cannot start shows as one that gives no answer.
   for (const source of [server, server.stdin]) source.on("error", () => {});

@@ -1,7 +1,10 @@
 import { execFile } from "node:child_process";
+import { awakeTimeoutSignal } from "../awake-time";
 import type { Environment } from "../environment";
-import { HandbellError, hasCode, messageOf } from "../errors";
+import { HandbellError, hasCode, howItEnded, messageOf } from "../errors";
 import { oneLine } from "../text";
+
+const TIMEOUT_MS = 20_000;
 
 /** Names one process for good: a pid alone is reused. */
 export interface ProcessIdentity {
@@ -95,11 +98,16 @@ export function cachedListing(
 
 /** What a system tool prints. Exit code 1 is how `ps` and `lsof` say that they found nothing. */
 export function outputOf(program: string, args: string[], env: NodeJS.ProcessEnv = {}): Promise<string> {
-  const options = { env: { ...process.env, ...env }, maxBuffer: 64 * 1024 * 1024, timeout: 20_000, windowsHide: true };
+  const options = {
+    env: { ...process.env, ...env },
+    maxBuffer: 64 * 1024 * 1024,
+    signal: awakeTimeoutSignal(TIMEOUT_MS),
+    windowsHide: true,
+  };
   return new Promise((resolve, reject) => {
     execFile(program, args, options, (error, stdout, stderr) => {
       // Node's own message begins with the whole command line.
-      if (error && error.code !== 1) reject(new Error(stderr.trim() || String(error.signal ?? error.code)));
+      if (error && error.code !== 1) reject(new Error(stderr.trim() || howItEnded(error)));
       else resolve(stdout);
     });
   });

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
+import { awakeTimeoutSignal } from "../../platform/awake-time";
 import type { Environment } from "../../platform/environment";
 import { messageOf } from "../../platform/errors";
 import { ECHO_AGENT } from "../../platform/hook-call";
@@ -71,7 +72,12 @@ async function callMcpServer(state: StateFolder, env: Environment): Promise<void
 }
 
 function start({ program, args }: Command, state: StateFolder, env: Environment) {
-  const child = spawn(program, args, { cwd: state.path, env, timeout: TIMEOUT_MS, windowsHide: true });
+  const child = spawn(program, args, {
+    cwd: state.path,
+    env,
+    signal: awakeTimeoutSignal(TIMEOUT_MS),
+    windowsHide: true,
+  });
   // One that cannot start shows as one that gives no answer.
   for (const source of [child, child.stdin]) source.on("error", () => {});
   // Node prints where it crashed before it prints why.

@@ -1,5 +1,4 @@
 import type { Agent, ScreenReading } from "../../agents/agent";
-import { readKeeperRecord } from "../../keeper/client";
 import type { KeeperLink } from "../../keeper/keeper-link";
 import type { Exit, KeeperRecord, Screen, WaitingPrompt } from "../../keeper/messages";
 import { awakeSince } from "../../platform/awake-time";
@@ -59,8 +58,6 @@ export class KeptTerminal {
     readonly claim: Claim,
     readonly keeper: KeeperLink,
   ) {
-    // Until the keeper answers, this tells which process the agent is.
-    this.record = readKeeperRecord(state, claim.keeper);
     keeper.onNotice("screen", (screen) => this.show(screen));
     keeper.onNotice("exited", ({ record, lastText }) => this.finish({ exit: record.exit, lastText }));
     keeper.onClose(() => this.finish({}));

@@ -53,6 +53,8 @@ export class KeptTerminals {
       if (!agent || typeof claim.keeper !== "string") return;
       const keeper = new KeeperLink(this.state, claim.keeper);
       const terminal = this.track(new KeptTerminal(this.state, agent, claim, keeper));
+      // Until the keeper answers, this tells which process the agent is.
+      terminal.record = readKeeperRecord(this.state, claim.keeper);
       try {
         await terminal.supervise();
       } catch (error) {
