@@ -15,10 +15,11 @@ export async function examine(
   { config, tracker, commonChecks }: { config: Config; tracker: Tracker; commonChecks: Check[] },
 ): Promise<AgentReport> {
   const connected = agent.integration.isConnected(site);
-  const { version, check } = await examineProgram(agent, site, config);
+  // Before the program is asked for its version, which would be one of them.
   const unexplainedProcesses = tracker.survey.unexplainedProcesses.filter(
     (unexplained) => unexplained.agent === agent && !agent.ownership,
   );
+  const { version, check } = await examineProgram(agent, site, config);
   const checks: Check[] = [
     check,
     examineConnection(agent, connected),

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { program } from "../../../src/agents/pi/program";
 import { piRig as rig } from "../../support/rigs/pi";
@@ -22,6 +23,26 @@ describe("pi: sessions", () => {
     await world.run("pi", ["-p", "@notes.txt", "Sum this up"]);
     assert.match(world.model.requests[1].raw, /A long method/);
     assert.deepEqual(await titles(), ["Sum this up", "/skill:tidy the attic", "The name"]);
+  });
+
+  it("does not take the pi that Doctor asks for its version for one of the user's @full", async () => {
+    const slowPi = world.write(
+      join(world.root, "slow/pi"),
+      `#!/usr/bin/env node
+      process.title = "pi";
+      setInterval(() => require("fs").existsSync("${world.root}/answer") && process.exit(), 50);`,
+    );
+    chmodSync(slowPi, 0o755);
+    // With a package, only Doctor asks.
+    world.write(join(world.root, "slow/package.json"), JSON.stringify({ name: program.npmPackage, version: "99.0.0" }));
+    const doctor = world.cli(["doctor"], { env: { HANDBELL_PI_BIN: slowPi } });
+    await until("Doctor to ask", async () => (await world.processes(/^pi\b/))[0]);
+    await world.sessions();
+    world.write(join(world.root, "answer"), "");
+
+    const { stdout } = await doctor;
+    assert.match(stdout, /slow.pi does not tell its version/);
+    assert.doesNotMatch(stdout, /has not said which session/);
   });
 
   it("counts a fork's tokens and cost from where it forked", async () => {
