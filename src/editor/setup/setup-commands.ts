@@ -1,3 +1,4 @@
+import * as vscode from "vscode";
 import { type ConnectionChange, describeReports } from "../../protocol/setup";
 import { type CommandTable, offer } from "../commands";
 import type { EditorServices } from "../editor-services";
@@ -20,7 +21,11 @@ export function setupCommands({ hub, liveSessions, documents, log }: EditorServi
       ),
     disconnect: async (agent) =>
       report(await hub.request("disconnect", only(agent)), (agents) => `Removed Handbell's hooks from ${agents}.`),
-    doctor: async () => documents.showText("Handbell Doctor", describeReports(await hub.request("doctor", {}))),
+    doctor: async () => {
+      const progress = { location: vscode.ProgressLocation.Notification, title: "Checking your agents" };
+      const reports = await vscode.window.withProgress(progress, () => hub.request("doctor", {}));
+      await documents.showText("Handbell Doctor", describeReports(reports));
+    },
     showLog: () => log.show(),
     refresh: async () => {
       await hub.reconnect();
