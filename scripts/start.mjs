@@ -11,5 +11,5 @@ await openEditor({
   folder: resolve(process.env.INIT_CWD ?? ".", folder),
   env,
   profile: join(TOOLS, "profile"),
-  ownProfile: true,
+  isDemo: false,
 });

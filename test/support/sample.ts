@@ -5,6 +5,9 @@ import type { World } from "./world";
 const FILES = {
   "README.md": `# A sample shop
 
+Click the bell in the bar at the left to see this project's sessions. For a tour, run **Handbell: Open Manual** from the
+Command Palette (F1), and choose "Getting started".
+
 The agents here are real; their model is a script. It knows these prompts:
 
 - **Add a discount**: writes src/discount.ts, and is given the rule in AGENTS.yaml first.
