@@ -15,14 +15,17 @@ type Choice = (steps: string[]) => number[];
 
 const everyStep: Choice = (steps) => [...steps.keys()];
 
-/** From the steps that move a file, around which the danger lies. */
-function sample(salt: number, amount: number): Choice {
+/** The steps that move a person's file, around which the danger lies. */
+const everyMove: Choice = (steps) =>
+  everyStep(steps).filter((at) =>
+    /^(rename|link|unlink|rmdir)Sync .*(my project|\.saved|decided)/.test(steps[at] ?? ""),
+  );
+
+function oneMove(salt: number): Choice {
   const random = seededRandom(SEED * 100 + salt);
   return (steps) => {
-    const moves = everyStep(steps).filter((at) =>
-      /^(rename|link|unlink|rmdir)Sync .*(my project|\.saved)/.test(steps[at] ?? ""),
-    );
-    return Array.from({ length: amount }, () => moves[Math.floor(random() * moves.length)] ?? 0);
+    const moves = everyMove(steps);
+    return [moves[Math.floor(random() * moves.length)] ?? assert.fail("Nothing was moved.")];
   };
 }
 
@@ -102,7 +105,7 @@ describe("no work is lost", () => {
         choose,
         () => project.apply(),
         async (error, applied) => {
-          if (fault === "kill" || /nor put all/.test(error?.message ?? "")) await project.restart();
+          if (fault === "kill" || /could be put back/.test(error?.message ?? "")) await project.restart();
           assert.deepEqual(pictureOf(project.checkout), error ? mine : applied);
           await project.restart();
           if (isOpen()) assert.equal((await project.apply()).kept, undefined);
@@ -216,8 +219,12 @@ describe("no work is lost", () => {
   };
 
   const IN_USUAL_TIER = /^apply: (kill$|fill|.*in place|.*edits before)|^(discard|restore): kill/;
+  // Before the first move, these are the same as one of the others.
+  const ONLY_AT_MOVES = /kill, and|by a rename|writes in the worktree/;
   for (const [index, [title, run]] of Object.entries(scenarios).entries()) {
-    if (IN_USUAL_TIER.test(title)) it(`${title}, at seeded steps`, () => run(sample(index, 2)));
-    it(`${title}, at each step @full`, () => run(everyStep)).timeout(SWEEP_TIMEOUT_MS);
+    if (IN_USUAL_TIER.test(title)) it(`${title}, at a seeded step`, () => run(oneMove(index)));
+    it(`${title}, at each step @full`, () => run(ONLY_AT_MOVES.test(title) ? everyMove : everyStep)).timeout(
+      SWEEP_TIMEOUT_MS,
+    );
   }
 });

@@ -48,17 +48,19 @@ describe("a removed worktree", () => {
     assert.deepEqual([project.worktrees.restorable, project.logged], [[], []]);
   });
 
-  it("comes back in the middle of a merge", async () => {
+  it("comes back in the middle of a merge, on a branch that has been deleted", async () => {
     const theirs = project.commitInTwin("Theirs", { "a.txt": "theirs\n" });
-    inTwin("checkout", "-q", "--detach", "main");
-    project.commitInTwin("Ours", { "a.txt": "ours\n" });
+    inTwin("checkout", "-q", "-b", "topic", "main");
+    const ours = project.commitInTwin("Ours", { "a.txt": "ours\n" });
     assert.throws(() => inTwin("merge", theirs));
 
     await project.discard();
+    project.git(project.checkout, "branch", "-D", "topic");
     project.collectGarbage();
     await project.restore();
 
     assert.deepEqual([inTwin("status", "--short"), inTwin("show", ":3:a.txt")], ["UU a.txt\n", "theirs\n"]);
+    assert.equal(inTwin("rev-parse", "HEAD").trim(), ours);
   });
 
   it("comes back with its commits if its folder had been deleted, and with its files if the repository is gone", async () => {

@@ -42,6 +42,23 @@ export async function releaseCommits(record: WorktreeRecord, env: Environment): 
   if (isFolder(repositoryOf(record))) await updateRef(record, env, ["-d", refOf(record)]);
 }
 
+/** Nothing, on a branch that has no commit. */
+export async function commitAtHead(record: WorktreeRecord, env: Environment): Promise<string | undefined> {
+  return (
+    (await repositoryGit(record, env).line(["rev-parse", "--verify", "--quiet", headOf(record)], { tolerate: 1 })) ||
+    undefined
+  );
+}
+
+/** The branch that a restored worktree was on may have been moved or deleted since. It is then on none. */
+export async function returnToCommit(record: WorktreeRecord, env: Environment): Promise<void> {
+  const { headAtRemoval, gitFolder } = record;
+  if (!headAtRemoval || headAtRemoval === (await commitAtHead(record, env))) return;
+  await repositoryGit(record, env)
+    .with({ GIT_DIR: gitFolder })
+    .run(["update-ref", "--no-deref", "HEAD", headAtRemoval]);
+}
+
 /** Those that the worktree moved away from, which are on no branch, and whose changes `snapshot` lacks. */
 export async function abandonedCommits(git: Git, record: WorktreeRecord, snapshot: string): Promise<string[]> {
   const reflog = await reflogOf(git, record);

@@ -11,7 +11,7 @@ import { compareVersions } from "../../platform/versions";
 import { despiteReaders } from "../../platform/windows/contention";
 import { SAVED_DAYS, SAVED_MS } from "../../protocol/worktree";
 import { deleteExpiredFolder, deleteOwnFolder } from "../deleting";
-import { keepCommits, releaseCommits, repositoryOf, withCopyOfIndex } from "./commits";
+import { commitAtHead, keepCommits, releaseCommits, repositoryOf, returnToCommit, withCopyOfIndex } from "./commits";
 import type { WorktreeRecord, WorktreeRecords } from "./records";
 import { copyRegistration, isRegistered, register, unregister } from "./registration";
 
@@ -72,12 +72,14 @@ export class WorktreeLifecycle {
     const { saved, files, gitCopy } = this.placesOf(record);
     try {
       makePrivateFolder(saved);
+      let latest = record;
       if (isRegistered(record)) {
         await keepCommits(record, env, scratch);
+        latest = this.records.save({ ...record, headAtRemoval: await commitAtHead(record, env) });
         await copyRegistration(record.gitFolder, gitCopy);
       }
       await lastCheck?.();
-      this.moveAndSave(existsSync(record.path) ? [record.path, files] : undefined, asRemoved(record));
+      this.moveAndSave(existsSync(record.path) ? [record.path, files] : undefined, asRemoved(latest));
     } catch (error) {
       if (error instanceof HandbellError && error.kind === "refused") throw error;
       throw new HandbellError("failed", `it could not be saved: ${messageOf(error)}`);
@@ -104,6 +106,7 @@ export class WorktreeLifecycle {
     try {
       if (canRegister) {
         await register(record, gitCopy);
+        await returnToCommit(record, env);
         if (!existsSync(files)) renameSync(await checkOutIndex(record, env, scratch), files);
         pointAtRegistration(files, record);
       }
@@ -124,6 +127,8 @@ export class WorktreeLifecycle {
 
   /** Makes the record true, and clears away what a step left that failed or was killed. */
   settle(known: WorktreeRecord): WorktreeRecord {
+    // Only its record is left, and its repository may be on a disk that no longer answers.
+    if (known.isRemoved && !known.removedAt && entriesOf(this.records.file(known.id)).length <= 1) return known;
     const { saved, files, gitCopy } = this.placesOf(known);
     const isAway = existsSync(files);
     const hasArrived = known.isRemoved && !isAway && isFolder(known.path) && (isRegistered(known) || existsSync(saved));

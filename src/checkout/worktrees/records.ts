@@ -19,6 +19,8 @@ const stored = z.looseObject({
   isRemoved: z.boolean().optional(),
   /** Set for as long as what it held is saved. */
   removedAt: z.string().optional(),
+  /** The commit that it was at then. */
+  headAtRemoval: z.string().optional(),
 });
 
 /** `worktrees/ID/worktree.json`, beside the worktree itself. */

@@ -217,7 +217,7 @@ export class Worktrees {
     scratch: string,
     shownDigest?: string,
   ): Promise<Survey> {
-    this.dependencies.writer.recover();
+    this.dependencies.writer.recover(record.checkout);
     const survey = await surveyOf(record, env, scratch);
     if (shownDigest !== undefined && shownDigest !== survey.changes.digest)
       throw new HandbellError("refused", "Files have changed meanwhile, so nothing was done. Look at them again.");

@@ -34,6 +34,7 @@ export class CheckoutWriter {
   /** Changes the files of the checkout at whose top `git` runs, and neither its index nor its branch. */
   async write(git: Git, rewrite: Rewrite): Promise<void> {
     const checkout = git.folder;
+    this.recover(checkout);
     const gitFolder = await git.line(["rev-parse", "--absolute-git-dir"]);
     const name = `${new Date().toISOString().slice(0, 19).replaceAll(":", "")}-${randomBytes(3).toString("hex")}`;
     const folder = join(this.root, name);
@@ -60,8 +61,8 @@ export class CheckoutWriter {
     this.orLog(folder, () => clearAway(folder, swap));
   }
 
-  /** Undoes each write that was cut short. Call it before reading files that are to be written. */
-  recover(): void {
+  /** Undoes each write that was cut short. Name a checkout before reading its files: it throws if those are not whole. */
+  recover(checkout?: string): void {
     for (const folder of this.folders.filter((one) => !this.inProgress.has(one))) {
       const [undecided, decided] = [UNDECIDED, DECIDED].map(
         (name) => storedSwap.safeParse(peekJson(join(folder, name))).data,
@@ -69,10 +70,14 @@ export class CheckoutWriter {
       const swap = undecided ?? decided;
       // Its disk may be plugged in again.
       if (!swap || !isFolder(dirname(swap.staging))) continue;
-      this.orLog(folder, () => {
+      try {
         if (undecided) this.undo(folder, swap);
-        clearAway(folder, swap);
-      });
+      } catch (error) {
+        if (swap.checkout === checkout) throw notPutBack(swap, error);
+        this.log(notPutBack(swap, error).message);
+        continue;
+      }
+      this.orLog(folder, () => clearAway(folder, swap));
     }
   }
 
@@ -100,10 +105,7 @@ export class CheckoutWriter {
     try {
       this.undo(folder, swap);
     } catch (second) {
-      return new HandbellError(
-        "failed",
-        `Handbell could not finish changing ${swap.checkout} (${messageOf(error)}), nor put all of your files back (${messageOf(second)}). They are safe in ${join(swap.staging, "old")}. Mend the cause and try again, which first puts them back.`,
-      );
+      return notPutBack(swap, second);
     }
     this.orLog(folder, () => clearAway(folder, swap));
     if (error instanceof HandbellError && error.kind === "refused") return error;
@@ -121,6 +123,13 @@ export class CheckoutWriter {
       this.log(`Could not tidy up after the write in ${folder}`, error);
     }
   }
+}
+
+function notPutBack({ checkout, staging }: Swap, error: unknown): HandbellError {
+  return new HandbellError(
+    "failed",
+    `A change to ${checkout} was cut short, and not all of your files could be put back: ${messageOf(error)}\nThey are safe in ${join(staging, "old")}. Mend the cause and try again, which first puts them back.`,
+  );
 }
 
 /** Keeps the files that went out: git's filters and line endings can drop what a merge never saw. */
