@@ -59,7 +59,7 @@ describe("what a task may do", () => {
       authority,
       tracker: { homes: { add() {} } },
       adoption: { whileUnowned: (_, start) => start() },
-      worktrees: { records: { openIdAt() {}, holding() {} }, whileUsable: (_, start) => start() },
+      worktrees: { records: { openIdAt() {}, holding() {} }, gate: { whileStartingIn: (_, start) => start() } },
     });
     launcher.startKeeper = async () => ({ executionMode: "process" });
 
