@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { HandbellError } from "../platform/errors";
 import type { Access, HubRequest } from "../protocol/access";
 import { type HubRequests, hubRequests } from "../protocol/messages";
 import type { Handlers, ResultOf } from "../protocol/peer";
@@ -30,6 +31,8 @@ export function withAccessChecks(
     // A window is a person even if the editor was opened from an agent's shell.
     const identify: Identify = async () => {
       if (windows.has(caller.peer)) return { kind: "person", env: caller.env };
+      // Nothing could be known of it, and so it would pass for a person.
+      if (!caller.pid) throw new HandbellError("refused", `A client must say hello before it asks for ${method}.`);
       identity ??= authority.identify(caller);
       return identity;
     };

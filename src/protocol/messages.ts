@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Build } from "../platform/installation/runtime";
-import { ANYONE, type HubRequest, openTo, personWhoMay } from "./access";
+import { ALL_BUT_TASKS, ANYONE, type HubRequest, openTo, personWhoMay } from "./access";
 import { environment, name, nothing, path } from "./fields";
 import { contextRequests } from "./requests/context";
 import { delegationRequests } from "./requests/delegation";
@@ -35,7 +35,7 @@ export const hubRequests = {
     .takes(z.object({ env: environment, pid: z.int() })),
   stopHub: openTo(personWhoMay("stop Handbell's background process")).returning().takes(nothing),
   /** A window describes itself, at first and whenever it changes, and so subscribes to notices. */
-  window: openTo(ANYONE)
+  window: openTo(ALL_BUT_TASKS)
     .returning()
     .takes(z.object({ folders: z.array(path), focused: z.boolean(), watching: name.optional() })),
 

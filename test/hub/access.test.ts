@@ -1,6 +1,11 @@
 import assert from "node:assert/strict";
+import { withAccessChecks } from "../../src/hub/dispatcher";
+import { StateFolder } from "../../src/platform/state-folder";
 import { hubRequests } from "../../src/protocol/messages";
+import { Authority } from "../../src/tasks/delegation/authority";
+import { Grants } from "../../src/tasks/delegation/grants";
 import { mockRig } from "../support/rigs/mock";
+import { scratchFolderPerTest } from "../support/scratch";
 import { heldReply } from "../support/scripted-model";
 import { tasksIn } from "../support/tasks";
 import { until } from "../support/until";
@@ -20,11 +25,60 @@ const PARAMETERS = {
   folders: [],
   paths: [],
   definitions: [],
+  focused: false,
   muted: true,
   allow: true,
   approved: true,
   paused: true,
 };
+
+/** Written apart from the requests' own declarations. Whatever is not here is for a person alone. */
+const OPEN_TO = {
+  task: `hello agents indexProgress context subagents tool runTask resumeTask retryTask task cancelTask tasks askForCall
+    hook reviewedHook offerPermission awaitPermission`,
+  agent: `window doctor sessions session subagentSessions permission conversation changes brief search sessionsThatChanged
+    completeIndex worktrees removedWorktrees worktreeChanges worktreeDiff writeActivity review givenRules sessionOfTask`,
+  write: "start adopt",
+  message: "send dialog interrupt stop output",
+};
+
+describe("every request, from every kind of caller", () => {
+  const scratch = scratchFolderPerTest();
+  const agent = { kind: "agent", key: "one", name: "One", workspace: "/project" };
+  const task = { kind: "task", parent: {} };
+  const CALLERS = {
+    "a person": { identity: { kind: "person" }, may: "all" },
+    "a window that was opened from an agent's shell": { identity: agent, isWindow: true, may: "all" },
+    "an agent": { identity: agent, may: ["task", "agent"] },
+    "an agent that may write": { identity: agent, grants: ["write"], may: ["task", "agent", "write"] },
+    "an agent that may send": { identity: agent, grants: ["message"], may: ["task", "agent", "message"] },
+    "an agent with the other grants": { identity: agent, grants: ["folder", "host"], may: ["task", "agent"] },
+    "a task, whatever is granted": { identity: task, grants: ["write", "message"], may: ["task"] },
+    "a client that has not said hello": { identity: { kind: "person" }, pid: 0, may: ["task"] },
+  };
+
+  for (const [who, { identity, isWindow, grants = [], pid = 1, may }] of Object.entries(CALLERS)) {
+    it(`reaches its handler from ${who} only if it is meant to`, async () => {
+      scratch.write("config.json", JSON.stringify({ delegation: { grants: { "*": grants } } }));
+      const granted = new Grants(new StateFolder(scratch.path), async () => undefined);
+      const authority = Object.assign(new Authority(undefined, undefined, undefined, granted), {
+        identify: async () => identity,
+      });
+      const methods = Object.keys(hubRequests);
+      const reached = [];
+      const handlers = withAccessChecks(
+        Object.fromEntries(methods.map((method) => [method, () => reached.push(method)])),
+        { pid, env: {} },
+        { authority, windows: { has: () => isWindow }, tasks: { runs: new Map([["running", {}]]) } },
+      );
+
+      for (const method of methods) await handlers[method]({}).catch(({ kind }) => assert.equal(kind, "refused"));
+
+      const expected = may === "all" ? methods : may.flatMap((level) => OPEN_TO[level].split(/\s+/));
+      assert.deepEqual(reached.sort(), expected.sort());
+    });
+  }
+});
 
 describe("who may ask the hub", () => {
   let world: World;
@@ -49,6 +103,8 @@ describe("who may ask the hub", () => {
       await hub.request("hello", { env: world.env, pid: pids[caller] });
 
       for (const [method, { access }] of Object.entries(hubRequests).filter(([, one]) => one.access.to !== "anyone")) {
+        // It would make a person of the caller.
+        if (method === "window" && caller === "session") continue;
         const outcome = await hub.request(method, PARAMETERS).then(
           () => "done",
           ({ kind }) => kind,
@@ -61,5 +117,10 @@ describe("who may ask the hub", () => {
   it("exits with 3 when a task's shell searches, connects, disconnects or stops the hub", async () => {
     for (const args of [["search", "hold"], ["connect"], ["disconnect"], ["hub", "stop"]])
       assert.equal((await world.cli(args, asTask)).code, 3, args.join(" "));
+  });
+
+  it("lists to a task none of the tasks that it did not delegate", async () => {
+    const list = (options?: object) => world.json(["task", "list", "--all"], options);
+    assert.deepEqual([(await list()).length, await list(asTask)], [1, []]);
   });
 });

@@ -57,7 +57,9 @@ export function taskHandlers(
       return listing.describe(listing.find({ agent: agent.id, id: task.sessionId }));
     },
     tasks: async ({ folders, own, limit = Number.POSITIVE_INFINITY, brief }, identify) => {
-      const by = own ? await identify() : undefined;
+      const asker = own || tasks.runs.size > 0 ? await identify() : undefined;
+      // Other tasks' prompts and answers are no more a task's business than other sessions are.
+      const by = own || asker?.parent ? asker : undefined;
       const isHere = folders && workspaceOf(folders);
       const isListed = (task: Task) =>
         by && by.kind !== "person" ? authority.isAncestor(by, task) : (isHere?.(task.madeIn ?? task.cwd) ?? true);

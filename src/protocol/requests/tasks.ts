@@ -67,7 +67,7 @@ export const taskRequests = {
     .takes(
       z.object({
         folders: z.array(path).optional(),
-        /** For an agent, only those that it delegated, wherever they run. */
+        /** For an agent, only those that it delegated, wherever they run. A task never gets more. */
         own: z.boolean().optional(),
         /** Those that have not ended are listed all the same. */
         limit: z.int().min(0).optional(),

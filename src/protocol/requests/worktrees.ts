@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ANYONE, openTo, personWhoMay } from "../access";
+import { ALL_BUT_TASKS, openTo, personWhoMay } from "../access";
 import { name, nothing } from "../fields";
 import type { Application, RemovedWorktree, Worktree, WorktreeChanges } from "../worktree";
 
@@ -9,10 +9,10 @@ const worktree = z.object({ id: name });
 const shownWorktree = worktree.extend({ digest: name.optional() });
 
 export const worktreeRequests = {
-  worktrees: openTo(ANYONE).returning<Worktree[]>().takes(nothing),
-  removedWorktrees: openTo(ANYONE).returning<RemovedWorktree[]>().takes(nothing),
-  worktreeChanges: openTo(ANYONE).returning<WorktreeChanges>().takes(worktree),
-  worktreeDiff: openTo(ANYONE).returning<{ diff: string }>().takes(worktree),
+  worktrees: openTo(ALL_BUT_TASKS).returning<Worktree[]>().takes(nothing),
+  removedWorktrees: openTo(ALL_BUT_TASKS).returning<RemovedWorktree[]>().takes(nothing),
+  worktreeChanges: openTo(ALL_BUT_TASKS).returning<WorktreeChanges>().takes(worktree),
+  worktreeDiff: openTo(ALL_BUT_TASKS).returning<{ diff: string }>().takes(worktree),
   applyWorktree: openTo(personWhoMay("apply a worktree"))
     .returning<Application>()
     .takes(shownWorktree.extend({ withConflicts: z.boolean().optional() })),
