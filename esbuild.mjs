@@ -58,6 +58,7 @@ await build({
   entryPoints: {
     extension: "src/extension.ts",
     hook: "src/cli/hook-main.ts",
+    "unattended-writes": "src/cli/unattended-writes-main.ts",
     gate: "src/cli/gate-main.ts",
     mcp: "src/cli/mcp-main.ts",
     uninstall: "src/cli/uninstall-main.ts",

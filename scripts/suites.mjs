@@ -22,7 +22,7 @@ const SUITES = {
     usual: ["test/{conformance,agents,installation}/**/*.test.ts", EXTENSION_HOST],
     full: [],
     except: [
-      "test/hub/faults.test.ts",
+      "test/hub/{faults,hook-faults}.test.ts",
       "test/checkout/real-faults.test.ts",
       "test/tasks/end-states.test.ts",
       "test/sessions/awkward-conditions.test.ts",

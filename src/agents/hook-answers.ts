@@ -15,8 +15,8 @@ export interface HookAnswer {
   messages?: string;
   /** A person is asked, for this long at most. The rest stands only if they do not decide. */
   waitMs?: number;
-  /** Told whether this was ready before the hook gave up. If not, the agent never gets it. */
-  settle?(isInTime: boolean): void;
+  /** Told, once that is known, whether the agent has got this answer. */
+  settle?(isReceived: boolean): void;
 }
 
 export function mergeAnswers(answers: (HookAnswer | undefined)[]): HookAnswer {
@@ -31,6 +31,9 @@ export function mergeAnswers(answers: (HookAnswer | undefined)[]): HookAnswer {
     messages: joined("messages"),
     isPermitted: all("isPermitted").length > 0 ? all("isPermitted").every(Boolean) : undefined,
     waitMs: Math.max(0, ...all("waitMs")) || undefined,
+    settle: (isReceived) => {
+      for (const settle of all("settle")) settle(isReceived);
+    },
   };
 }
 

@@ -3,6 +3,9 @@
 const CAUSES = {
   "no-window": "no VS Code window is open to review it in",
   "no-answer": "no answer came in time",
+  "not-running":
+    "Handbell is not running or does not answer (opening VS Code starts it, and its setting context.mode ends reviews)",
+  unchecked: "Handbell could not check the file's rules",
 };
 
 /** `other` names the session that changed the file; without one, it is the user. */

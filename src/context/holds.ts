@@ -1,16 +1,16 @@
-import { existsSync } from "node:fs";
 import { relative } from "node:path";
-import type { Write } from "../agents/context-hooks";
 import type { HookAnswer } from "../agents/hook-answers";
 import { Emitter } from "../platform/events";
 import { realPath, statOf } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
-import { type Action, type ContextEntry, HOLD_NOTICE } from "../protocol/context";
+import { isUninstalled } from "../platform/unanswered-hooks";
+import { type ContextEntry, HOLD_NOTICE } from "../protocol/context";
 import type { ContextSettings } from "../protocol/context-settings";
 import { sessionKey } from "../protocol/session";
 import { Collisions } from "./collisions";
 import { rejection, unreviewed, warningOf } from "./hold-reasons";
 import type { Ledger } from "./ledger";
+import { hasRule, type PlannedWrite, planWrites } from "./planned-writes";
 import { Reviews } from "./reviews";
 import { type Hook, RuleDelivery } from "./rule-delivery";
 import type { Item } from "./rule-text";
@@ -30,8 +30,6 @@ export interface Dependencies {
   hasWindow(): boolean;
   ledger: Ledger;
 }
-
-type PlannedWrite = Write & { action: Action; context: ContextEntry[] };
 
 /** Answers agents' hooks: adds rules to prompts and results, and holds a write that was made blind. It never allows anything. */
 export class Holds {
@@ -60,13 +58,12 @@ export class Holds {
     if ((event.lifecycle === "stop" || event.lifecycle === "end") && !event.subagentId)
       this.upcoming.endTurn(writer.session);
     const answer = event.writes?.length ? this.beforeWrite(hook, delivery) : { context: this.addition(hook, delivery) };
-    this.seenRulesRegistry.mark();
-    const settle = (isInTime: boolean) => {
-      // A hook may give up, as when a huge rule file is read for the first time. A prompt goes to the model at once.
-      if (!isInTime || event.opensTurn) delivery.seenRules.settle(isInTime ? "delivered" : "abandoned");
-      this.seenRulesRegistry.mark();
-    };
-    return { ...answer, settle };
+    return this.handOver(answer, delivery);
+  }
+
+  /** For a write whose rules could not be looked at. */
+  unchecked(): HookAnswer | undefined {
+    return this.dependencies.settings().mode === "review" ? { deny: unreviewed("unchecked", 1) } : undefined;
   }
 
   /** The answer once the user has decided, or failed to. `hookGone` says that nobody waits any more. */
@@ -86,13 +83,22 @@ export class Holds {
     for (const { path } of writes) this.upcoming.remove(writer.session, path);
     if (outcome === "unanswered") return { deny: unreviewed("no-answer", seenRules.unreviewed) };
     const rules = delivery.giveInReason(writes.flatMap(({ path, context }) => itemsOf(delivery.unseen(context), path)));
-    this.seenRulesRegistry.mark();
-    return { deny: rejection(note, rules) };
+    return this.handOver({ deny: rejection(note, rules) }, delivery);
   }
 
   /** Drops what belongs to turns and sessions that are over. */
   sweep(): void {
     for (const part of [this.collisions, this.upcoming, this.reviews]) part.sweep();
+  }
+
+  /** What it tells counts as given only once the agent has it. */
+  private handOver(answer: HookAnswer, delivery: RuleDelivery): HookAnswer {
+    this.seenRulesRegistry.mark();
+    const settle = (isReceived: boolean) => {
+      delivery.settle(isReceived);
+      this.seenRulesRegistry.mark();
+    };
+    return { ...answer, settle };
   }
 
   private deliveryFor(hook: Hook): RuleDelivery {
@@ -102,12 +108,7 @@ export class Holds {
   }
 
   private plan({ event, writer }: Hook): PlannedWrite[] {
-    return (event.writes ?? []).map((write) => {
-      const path = realPath(write.path);
-      const action = existsSync(path) ? "edit" : "create";
-      const context = this.dependencies.rulebook.contextOf(path, writer.root, { on: action, when: "before" });
-      return { ...write, path, action, context: context.filter(({ general }) => !general) };
-    });
+    return planWrites(event.writes ?? [], this.dependencies.rulebook, writer.root);
   }
 
   private beforeWrite(hook: Hook, delivery: RuleDelivery): HookAnswer {
@@ -123,7 +124,8 @@ export class Holds {
     if (this.ledger.paused.has(writer.session)) return {};
 
     const needsReview = settings.mode === "review" && writes.some(({ context }) => hasRule(context));
-    if (needsReview && !this.dependencies.hasWindow()) return { deny: unreviewed("no-window", ++seenRules.unreviewed) };
+    if (needsReview && !this.dependencies.hasWindow())
+      return isUninstalled(this.dependencies.state) ? {} : { deny: unreviewed("no-window", ++seenRules.unreviewed) };
     const reason = this.reasonToHold(hook, delivery, writes, settings);
     if (reason) return { deny: reason };
     if (!needsReview) return {};
@@ -145,7 +147,7 @@ export class Holds {
 
     const warnings = held.flatMap(({ path, collisions }) => {
       if (collisions.length > 0) this.collisions.noteWarning(writer.session, path, collisions);
-      for (const { key } of collisions) seenRules.tell(key);
+      for (const { key } of collisions) delivery.warn(key);
       const file = relative(writer.root, path);
       return collisions.map(({ other }) => warningOf(file, other && this.dependencies.directory.nameOf(other)));
     });
@@ -180,10 +182,6 @@ export class Holds {
     const general = itemsOf(rulebook.generalRules(writer.folder, writer.root));
     return delivery.add([...ofFiles, ...general], event.opensTurn ? "start" : read.length > 0 ? "read" : "after");
   }
-}
-
-function hasRule(context: ContextEntry[]): boolean {
-  return context.some(({ kind }) => kind === "rule");
 }
 
 function itemsOf(entries: ContextEntry[], path?: string): Item[] {

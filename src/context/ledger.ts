@@ -24,8 +24,8 @@ export class Ledger {
     private readonly log: Log,
   ) {
     this.folder = state.file("context", "given");
-    this.pausedFile = state.file("context", "paused.json");
-    this.paused = new Set(stored(this.pausedFile, "sessions").map(({ key }) => String(key)));
+    this.pausedFile = pausedFileIn(state);
+    this.paused = pausedSessionsIn(state);
     for (const path of entriesOf(this.folder).map(({ name }) => join(this.folder, name))) {
       if (Date.now() - (statOf(path)?.mtimeMs ?? 0) > KEEP_MS) rmSync(path, { force: true, recursive: true });
     }
@@ -37,11 +37,11 @@ export class Ledger {
     return [...saved, ...(this.unsaved.get(session) ?? [])].slice(-MAX_RULES_OF_A_SESSION);
   }
 
-  /** It is saved once the agent has had its answer. */
+  /** It is saved once the agent has had its answer. What finds no room is kept, and saved with the next. */
   record(session: string, rule: GivenRule): void {
     const rules = this.unsaved.get(session) ?? [];
-    if (rules.push(rule) === 1) setTimeout(() => this.save(session));
-    this.unsaved.set(session, rules);
+    this.unsaved.set(session, [...rules, rule].slice(-MAX_RULES_OF_A_SESSION));
+    setTimeout(() => this.unsaved.has(session) && this.save(session));
   }
 
   setPaused(session: string, paused: boolean): void {
@@ -54,15 +54,21 @@ export class Ledger {
   private save(session: string): void {
     try {
       writeJson(this.fileOf(session), { format: FORMAT, session, given: this.givenTo(session) });
+      this.unsaved.delete(session);
     } catch (error) {
       this.log("Could not save the rules that a session was given", error);
     }
-    this.unsaved.delete(session);
   }
 
   private fileOf(session: string): string {
     return join(this.folder, `${createHash("sha256").update(session).digest("hex").slice(0, 32)}.json`);
   }
+}
+
+const pausedFileIn = (state: StateFolder) => state.file("context", "paused.json");
+
+export function pausedSessionsIn(state: StateFolder): Set<string> {
+  return new Set(stored(pausedFileIn(state), "sessions").map(({ key }) => String(key)));
 }
 
 function stored(path: string, field: string) {

@@ -5,7 +5,7 @@ import { ADDED_NOTICE, type ContextEntry, type GivenRule } from "../protocol/con
 import type { Ledger } from "./ledger";
 import { brief, type Item, MAX_BRIEFING_CHARACTERS } from "./rule-text";
 import { placeOf } from "./rules/rule-places";
-import type { SeenRules } from "./seen-rules";
+import { Handover, type SeenRules } from "./seen-rules";
 import type { Writer } from "./writer";
 
 export interface Hook {
@@ -16,6 +16,8 @@ export interface Hook {
 
 /** Puts rules into the answer to one hook, less those that the conversation has had, from Handbell or from its agent. */
 export class RuleDelivery {
+  private readonly handover = new Handover();
+
   constructor(
     private readonly hook: Hook,
     readonly seenRules: SeenRules,
@@ -29,6 +31,7 @@ export class RuleDelivery {
 
   /** The rules as part of the reason for stopping a write. */
   giveInReason(items: Item[]): string {
+    this.handover.isHold = true;
     const { text, shown, left } = brief(items, this.hook.writer.root, MAX_BRIEFING_CHARACTERS);
     for (const item of [...shown, ...left]) this.tell(item, "before");
     return text;
@@ -40,7 +43,7 @@ export class RuleDelivery {
     const { hooks } = writer.agent;
     const isUntold = ({ entry }: Item) => !this.seenRules.isTold(entry.content);
     for (const { entry, path } of items.filter(isUntold)) {
-      if (this.agentLoads(entry, path ? occasion : "start")) this.seenRules.tell(entry.content);
+      if (this.agentLoads(entry, path ? occasion : "start")) this.seenRules.tell(this.handover, entry.content);
     }
     const ours = items.filter(isUntold);
     const { text, shown, left } = brief(ours, writer.root, hooks.maxAddedCharacters ?? MAX_BRIEFING_CHARACTERS);
@@ -48,6 +51,17 @@ export class RuleDelivery {
     const named = left.filter(({ entry }) => occasion !== "read" || entry.general);
     for (const item of [...shown, ...named]) this.tell(item, occasion);
     return text && `${ADDED_NOTICE}\n\n${text}`;
+  }
+
+  /** Counts a warning as part of this answer. */
+  warn(key: string): void {
+    this.seenRules.tell(this.handover, key);
+  }
+
+  settle(isReceived: boolean): void {
+    this.seenRules.noteReceipt(this.handover, isReceived);
+    // A prompt goes to the model at once.
+    if (isReceived && this.hook.event.opensTurn) this.seenRules.settle("delivered");
   }
 
   private agentLoads({ source, format, general }: ContextEntry, occasion: "start" | "read" | "after"): boolean {
@@ -63,6 +77,6 @@ export class RuleDelivery {
     const { writer, event } = this.hook;
     const subagentId = event.subagentId === event.sessionId ? undefined : event.subagentId;
     const given = { at: new Date().toISOString(), occasion, path, source, line, excerpt: oneLine(content), subagentId };
-    this.seenRules.tell(content, () => this.ledger.record(writer.session, given));
+    this.seenRules.tell(this.handover, content, () => this.ledger.record(writer.session, given));
   }
 }

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import type { HookEvent } from "../agents/agent";
 import type { StateFolder } from "../platform/state-folder";
+import { NOTHING_HELD_MARKER } from "../platform/unanswered-hooks";
 import type { Action } from "../protocol/context";
 
 /** If an agent never says that its model has had the reason, a write must get through all the same. */
@@ -9,6 +10,16 @@ const MAX_CONVERSATIONS = 2000;
 /** An agent that was killed must not leave all the others waiting for hooks. */
 const AWAIT_DELIVERY_MS = 10 * 60_000;
 
+/** What is in the answer to one hook. */
+export class Handover {
+  /** By key, what to do once the model has read it. */
+  readonly told = new Map<string, (() => void) | undefined>();
+  /** The agent has the answer. */
+  isReceived = false;
+  /** It stops a write. */
+  isHold = false;
+}
+
 /** What one model has been told: rules by their text, and warnings by a key. */
 export class SeenRules {
   /** Whether each file that it set out to write was there at the time. */
@@ -16,8 +27,8 @@ export class SeenRules {
   /** How many writes in a row found nobody to review them. */
   unreviewed = 0;
   private readonly seen = new Set<string>();
-  /** In a result that the model has yet to read, each with what to do once it has. Until then, its writes are blind. */
-  private readonly underway = new Map<string, (() => void) | undefined>();
+  /** In answers that the model has yet to read. Until then, its writes are blind. */
+  private readonly underway = new Set<Handover>();
   private readonly blindHolds = new Map<string, number>();
   private toldAt = 0;
   private summary: string | undefined;
@@ -33,13 +44,21 @@ export class SeenRules {
     return this.seen.has(key);
   }
 
+  /** Hooks that run side by side add a rule once. But the agent goes on from a hold only once it has it, or has lost it. */
   isTold(key: string): boolean {
-    return this.seen.has(key) || this.underway.has(key);
+    const tells = ({ told, isReceived, isHold }: Handover) => told.has(key) && (isReceived || !isHold);
+    return this.seen.has(key) || this.underway.values().some(tells);
   }
 
-  tell(key: string, onDelivery?: () => void): void {
+  tell(handover: Handover, key: string, onDelivery?: () => void): void {
     this.toldAt = Date.now();
-    if (!this.isTold(key)) this.underway.set(key, onDelivery);
+    if (!handover.told.has(key)) handover.told.set(key, onDelivery);
+    this.underway.add(handover);
+  }
+
+  noteReceipt(handover: Handover, isReceived: boolean): void {
+    handover.isReceived = isReceived;
+    if (!isReceived) this.underway.delete(handover);
   }
 
   /** Counts a hold, and says no once there have been too many with no word from the model in between. */
@@ -60,9 +79,10 @@ export class SeenRules {
   }
 
   settle(outcome: NonNullable<HookEvent["conversation"]>): void {
-    for (const [key, onDelivery] of outcome === "delivered" ? this.underway : []) {
+    const read = [...this.underway].filter(({ isReceived }) => isReceived && outcome === "delivered");
+    for (const [key, onDelivery] of read.flatMap(({ told }) => [...told])) {
+      if (!this.seen.has(key)) onDelivery?.();
       this.seen.add(key);
-      onDelivery?.();
     }
     if (outcome === "forgotten") this.seen.clear();
     this.underway.clear();
@@ -73,13 +93,10 @@ export class SeenRules {
 /** The conversations that were heard from last: one for each session, and for each of its agent's own subagents. */
 export class SeenRulesRegistry {
   private readonly all = new Map<string, SeenRules>();
-  /** While this file is absent, the hooks that only tell of a delivery start no runtime. */
-  private readonly marker: string;
-  private isMarked = false;
+  private isMarked: boolean | undefined;
 
-  constructor(state: StateFolder) {
-    this.marker = state.file("held");
-    rmSync(this.marker, { force: true });
+  constructor(private readonly state: StateFolder) {
+    this.mark();
   }
 
   get(key: string, session: string): SeenRules {
@@ -99,8 +116,16 @@ export class SeenRulesRegistry {
   mark(): void {
     const isWaiting = this.all.values().some((seenRules) => seenRules.isWaiting);
     if (isWaiting === this.isMarked) return;
-    if (isWaiting) writeFileSync(this.marker, "", { mode: 0o600 });
-    else rmSync(this.marker, { force: true });
+    // Either file brings the hooks: an earlier release's launcher knows only `held`, and a full disk can only remove one.
+    const markers = [this.state.file("held"), this.state.file(NOTHING_HELD_MARKER)];
+    const [present = "", absent = ""] = isWaiting ? markers : markers.toReversed();
     this.isMarked = isWaiting;
+    for (const change of [() => rmSync(absent, { force: true }), () => writeFileSync(present, "", { mode: 0o600 })]) {
+      try {
+        change();
+      } catch {
+        // Holding needs only memory.
+      }
+    }
   }
 }

@@ -146,7 +146,7 @@ export class Hub {
   }
 
   private leaveIfUnneeded(): void {
-    // Without a hub, a write that needs a review would go through.
+    // Without a hub, a write that needs a review is refused.
     const guards = this.services.tracker.live.size > 0 && inspectConfig(this.state).config.context.mode === "review";
     if (this.clients.size > 0 || this.hasWork || guards) this.lastNeededAt = Date.now();
     if (awakeSince(this.lastNeededAt) > IDLE_LIMIT_MS) void this.stop();

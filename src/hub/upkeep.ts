@@ -1,4 +1,6 @@
+import { rmSync } from "node:fs";
 import { ownEnvironment } from "../platform/environment";
+import { UNINSTALLED_MARKER } from "../platform/unanswered-hooks";
 import { inspectConfig } from "../protocol/config";
 import type { Services } from "./services";
 
@@ -10,6 +12,7 @@ export function passOnChanges(services: Services): void {
   const { tracker, permissions, driving, holds, worktrees, tasks, outbox, windows, log } = services;
   for (const { changes } of [tracker, permissions, outbox]) changes.on(() => windows.announce("sessions"));
   tasks.changes.on(() => windows.announce("tasks"));
+  windows.changes.on(() => rmSync(services.state.file(UNINSTALLED_MARKER), { force: true }));
   holds.changes.on(() => windows.announce("writes"));
   // Writers are shown by their sessions' titles, which may come later.
   tracker.changes.on(() => (holds.upcoming.isEmpty && holds.collisions.isEmpty) || windows.announce("writes"));

@@ -3,6 +3,8 @@ import type { StateFolder } from "./state-folder";
 
 /** How long a hook waits for the hub, unless a person is asked. */
 export const HOOK_DEADLINE_MS = 1700;
+/** How long it then takes to say that it has the answer. Both together are within two seconds. */
+export const RECEIPT_DEADLINE_MS = 200;
 /** How long a hook waits for a person. */
 export const ANSWER_TIMEOUT_MS = 12 * 3_600_000;
 
@@ -21,25 +23,34 @@ export interface HookCall {
   asksPerson?: boolean;
 }
 
-/** Both are for the long wait for a person. */
 export interface AskOptions {
-  onWait?(): void;
+  /** The hub has replied, so the hook must stay: to wait for a person, or to pass on what it says it has received. */
+  onStay?(): void;
+  /** Ends the wait for a person. */
   signal?: AbortSignal;
 }
 
-/** The hub's answer to a hook, or "" if none comes in time. */
+let calls = 0;
+
+/** The hub's answer to a hook, or nothing if none comes in time. The hub is told that it has come. */
 export async function askHub(
   state: StateFolder,
   call: HookCall,
   deadlineMs: number,
-  { onWait, signal }: AskOptions = {},
-): Promise<string> {
-  const path = `/${call.agent}/${call.pid}?at=${call.at}${call.asksPerson ? "&ask" : ""}`;
-  const reply = await post(state, path, call.payload, deadlineMs);
-  if (!reply?.waitMs) return reply?.output ?? "";
-  onWait?.();
-  // The first reply may be a refusal, which stands unless the wait has an outcome.
-  return ((await post(state, `${path}&wait`, call.payload, reply.waitMs, signal)) ?? reply).output;
+  { onStay, signal }: AskOptions = {},
+): Promise<string | undefined> {
+  const [hook, id] = [`/${call.agent}/${call.pid}`, `${process.pid}-${calls++}-${call.at}`];
+  const path = `${hook}?at=${call.at}&id=${id}${call.asksPerson ? "&ask" : ""}`;
+  let reply = await post(state, path, call.payload, deadlineMs);
+  if (reply) onStay?.();
+  if (reply?.waitMs) {
+    const outcome = await post(state, `${path}&wait`, call.payload, reply.waitMs, signal);
+    // The first reply may be a refusal, which stands unless the wait has an outcome.
+    if (!outcome) return reply.output;
+    reply = outcome;
+  }
+  if (reply?.output) await post(state, `${hook}?received=${id}`, "", RECEIPT_DEADLINE_MS);
+  return reply?.output;
 }
 
 /** Agents wait for this, so it does without `node:http`, which takes longer to load than the hub to answer. */

@@ -10,8 +10,15 @@ export const BEFORE_TOOL_MARKS = ['"PreToolUse"', '"BeforeTool"', '"tool_call"']
 /** A copy of `config.json` as it last was without review mode. While the two are equal, a hook need not read the settings. */
 export const UNREVIEWED_CONFIG = "config-without-review.json";
 
+/** There while no model has yet to read a rule, so that the hooks which only tell of a delivery need not run. */
+export const NOTHING_HELD_MARKER = "nothing-held";
+
 /** Left by the extension's removal, until a window connects again. */
 export const UNINSTALLED_MARKER = "uninstalled";
+
+export function isUninstalled(state: StateFolder): boolean {
+  return existsSync(state.file(UNINSTALLED_MARKER));
+}
 
 /** Turning review mode on takes no room on the disk, and a copy that is missing errs towards looking. */
 export function noteReviewMode(state: StateFolder, configText: string, isOn: boolean): void {
@@ -35,10 +42,15 @@ export function mayNeedReview(state: StateFolder, payload: string): boolean {
 /** What to print in the hub's place. Settings and rules are read by a bundle of its own, which no other hook loads. */
 export function answerWithoutHub(state: StateFolder, agent: string, payload: string): string {
   if (!mayNeedReview(state, payload)) return "";
-  // The folder that a long-running agent loaded this code from may have gone with an update.
-  const { folder } = JSON.parse(textOf(state.file("runtime", "current.json")) ?? "{}");
-  const bundle = join(String(folder), "unattended-writes.js");
-  return existsSync(bundle) ? createRequire(bundle)(bundle).answerUnattended(state, agent, payload) : "";
+  try {
+    // The folder that a long-running agent loaded this code from may have gone with an update.
+    const { folder } = JSON.parse(readFileSync(state.file("runtime", "current.json"), "utf8"));
+    const bundle = join(folder, "unattended-writes.js");
+    return createRequire(bundle)(bundle).answerUnattended(state.path, agent, payload);
+  } catch {
+    // A Handbell whose code is gone has been removed, and blocks nothing.
+    return "";
+  }
 }
 
 function textOf(path: string): string | undefined {

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync } from "node:fs";
+import fs, { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { mock } from "node:test";
+import * as fc from "fast-check";
 import { agentNamed } from "../../src/agents";
 import { onlyAfterReads } from "../../src/agents/codex/reads";
 import { wholeWrite } from "../../src/agents/edits";
@@ -61,6 +62,9 @@ describe("holds", () => {
     const writing = (paths: string[]) => ({ writes: paths.map((path) => wholeWrite(at(path), "new")) });
     return {
       say,
+      /** The answer is made, and whether it arrives is left open. */
+      offer: (event) => holds.answer(hook(event)),
+      writing,
       prompt: () => say({ opensTurn: true }),
       respond: () => say({ conversation: "delivered" }),
       write: (...paths: string[]) => say(writing(paths)),
@@ -176,6 +180,50 @@ describe("holds", () => {
     );
     assert.deepEqual([given.excerpt, given.path, given.occasion], ["CENTS", at("a.ts"), "after"]);
     assert.deepEqual([...new Ledger(state, assert.fail).paused], ["one"]);
+  });
+
+  it("gives a rule after the write whose hold was lost, and adds it once to reads that run side by side", () => {
+    const [one, two] = [conversation("one"), conversation("two")];
+    one.offer(one.writing(["a.ts"]));
+    assert.match(one.wrote("a.ts"), /CENTS/);
+    assert.match(two.offer({ read: [at("a.ts")] }).context, /CENTS/);
+    assert.equal(two.read("b.ts"), "");
+  });
+
+  it("counts a rule or a warning as given exactly if it arrived, whichever answers are lost and however full the disk", () => {
+    const step = fc.record({
+      kind: fc.constantFrom("write", "read", "respond"),
+      fate: fc.constantFrom("arrives", "lost", "never-known"),
+      isDiskFull: fc.boolean(),
+    });
+    holds.collisions.setUnsaved({}, [at("a.ts")]);
+    scratch.write("a.ts", "old");
+    let sessions = 0;
+    const property = fc.property(fc.array(step, { maxLength: 8 }), (steps) => {
+      const session = `session-${sessions++}`;
+      const one = conversation(session);
+      let heard = "";
+      for (const { kind, fate, isDiskFull } of steps) {
+        const full = isDiskFull && mock.method(fs, "writeFileSync", () => assert.fail("ENOSPC"));
+        const event = {
+          write: one.writing(["a.ts"]),
+          read: { read: [at("a.ts")] },
+          respond: { conversation: "delivered" },
+        };
+        const { deny = "", context = "", settle } = one.offer(event[kind]);
+        if (fate !== "never-known") settle(fate === "arrives");
+        if (fate === "arrives") heard += deny + context;
+        if (full) full.mock.restore();
+        if (deny && fate === "arrives")
+          assert.ok(!existsSync(state.file("nothing-held")), "the delivery would be missed");
+      }
+      one.respond();
+      const { deny = "", settle } = one.offer(one.writing(["a.ts"]));
+      settle(false);
+      for (const phrase of ["CENTS", "unsaved changes"]) assert.notEqual(deny.includes(phrase), heard.includes(phrase));
+      assert.equal(holds.ledger.givenTo(session).length, heard.includes("CENTS") ? 1 : 0);
+    });
+    fc.assert(property, { seed: 13, numRuns: 100 });
   });
 
   it("says nothing at all when it is off", () => {

@@ -36,7 +36,7 @@ describe("answering a hook", () => {
     const [logged, settled] = [[], []];
     const handlers = [
       { answer: () => promise },
-      { answer: () => Promise.reject(new Error("Broken")) },
+      { answer: () => Promise.reject(new Error("Broken")), otherwise: () => ({ deny: "Unchecked." }) },
       ...answering({ deny: "No." }),
     ];
     const dispatcher = new HookDispatcher(
@@ -49,7 +49,7 @@ describe("answering a hook", () => {
     resolve({ deny: "Late.", settle: (isInTime) => settled.push(isInTime) });
 
     await until("the late handler to be told", () => settled.length > 0);
-    assert.deepEqual([JSON.parse(output).reason, logged, settled], ["No.", ["Broken"], [false]]);
+    assert.deepEqual([JSON.parse(output).reason, logged, settled], ["Unchecked.\n\nNo.", ["Broken"], [false]]);
   });
 });
 

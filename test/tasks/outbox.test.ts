@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
+import { mock } from "node:test";
 import * as fc from "fast-check";
 import { agentNamed } from "../../src/agents";
 import { StateFolder } from "../../src/platform/state-folder";
@@ -12,6 +13,12 @@ const KEY = "claude:one";
 
 describe("the outbox", () => {
   const scratch = scratchFolderPerTest();
+  let skippedMs = 0;
+  beforeEach(() => {
+    const { now } = Date;
+    mock.method(Date, "now", () => now() + skippedMs);
+  });
+  afterEach(() => mock.restoreAll());
 
   /** A session that fetches its messages, and a hub that can be killed: a new one knows only what is on disk. */
   function sessionAndHub() {
@@ -30,6 +37,13 @@ describe("the outbox", () => {
         outbox.store.add({ id, to: { agent: "claude", id: "one" }, text: id });
       },
       fetch: () => fetched.push(...(outbox.fetch(KEY).match(/\S+/g) ?? [])),
+      /** The hook had given up, so the agent waits on with nothing. */
+      async loseAnswer() {
+        fetched.length = 0;
+        await outbox.deliverAll();
+        skippedMs += 16_000;
+        await outbox.deliverAll();
+      },
       record() {
         for (const text of fetched.splice(0)) {
           appendFileSync(path, `${JSON.stringify({ type: "user", text })}\n`);
@@ -50,8 +64,8 @@ describe("the outbox", () => {
     return { steps, posted, heard, waiting: () => newHub().store.bySession.size };
   }
 
-  it("delivers each message once and in order, whenever the hub or the agent is killed", async () => {
-    const step = fc.constantFrom("post", "fetch", "record", "look", "killHub", "killAgent");
+  it("delivers each message once and in order, whenever the hub or the agent is killed or an answer is lost", async () => {
+    const step = fc.constantFrom("post", "fetch", "record", "look", "killHub", "killAgent", "loseAnswer");
     const property = fc.asyncProperty(fc.array(step, { maxLength: 30, size: "max" }), async (names) => {
       const { steps, posted, heard, waiting } = sessionAndHub();
       for (const name of [...names, "record", "look", "fetch", "record", "look"]) await steps[name]();

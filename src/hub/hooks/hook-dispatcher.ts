@@ -17,6 +17,8 @@ export interface IncomingHook extends Omit<HookCall, "agent" | "payload"> {
 /** One feature's part in answering hooks. */
 export interface HookHandler {
   answer(hook: IncomingHook): Promise<HookAnswer | undefined>;
+  /** Stands in for an answer that fails or is late, where silence would let through what must not pass. */
+  otherwise?(hook: IncomingHook): HookAnswer | undefined;
   /** The second step, after an answer with `waitMs`. `gone` says that the hook has stopped waiting. */
   awaitPerson?(hook: IncomingHook, gone: AbortSignal): Promise<HookAnswer | undefined>;
 }
@@ -25,6 +27,8 @@ export interface HookHandler {
 export interface HookReply {
   output: string;
   waitMs?: number;
+  /** Whoever sends this on must say whether it arrived. */
+  settle?(isReceived: boolean): void;
 }
 
 /** Asks all handlers at once, and words their merged answers for the agent. */
@@ -49,14 +53,17 @@ export class HookDispatcher {
     const inTime = async (handler: HookHandler) => {
       const answer = await handler.answer(hook);
       // No timer fires while a handler holds the thread.
-      const isInTime = !isOver && performance.now() - began <= deadlineMs;
-      answer?.settle?.(isInTime);
-      return isInTime ? answer : undefined;
+      if (!isOver && performance.now() - began <= deadlineMs) return { answer };
+      answer?.settle?.(false);
+      return undefined;
     };
-    return this.replyTo(
-      hook,
-      this.handlers.map((handler) => Promise.race([inTime(handler), deadline])),
-    );
+    const answerOf = async (handler: HookHandler) => {
+      const outcome = await Promise.race([inTime(handler), deadline]).catch(
+        (error) => void this.log("A hook failed", error),
+      );
+      return outcome ? outcome.answer : handler.otherwise?.(hook);
+    };
+    return replyTo(hook, await Promise.all(this.handlers.map(answerOf)));
   }
 
   async awaitPerson(call: HookCall, gone: AbortSignal): Promise<HookReply> {
@@ -64,15 +71,13 @@ export class HookDispatcher {
     if (!hook) return { output: "" };
     // A failure must not pass for the person's leave, so it goes to the client, which then keeps the first reply.
     const answers = await Promise.all(this.handlers.map((handler) => handler.awaitPerson?.(hook, gone)));
-    return { output: inDialect(mergeAnswers(answers), hook.agent, hook.payload) };
+    return { ...replyTo(hook, answers), waitMs: undefined };
   }
+}
 
-  private async replyTo(hook: IncomingHook, pending: Promise<HookAnswer | undefined>[]): Promise<HookReply> {
-    const withoutFailure = (answer: Promise<HookAnswer | undefined>) =>
-      answer.catch((error) => void this.log("A hook failed", error));
-    const merged = mergeAnswers(await Promise.all(pending.map(withoutFailure)));
-    return { output: inDialect(merged, hook.agent, hook.payload), waitMs: merged.waitMs };
-  }
+function replyTo({ agent, payload }: IncomingHook, answers: (HookAnswer | undefined)[]): HookReply {
+  const merged = mergeAnswers(answers);
+  return { output: inDialect(merged, agent, payload), waitMs: merged.waitMs, settle: merged.settle };
 }
 
 function incomingHookOf(call: HookCall): IncomingHook | undefined {

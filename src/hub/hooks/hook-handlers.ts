@@ -38,6 +38,7 @@ export function rulesHookHandler({
       const hook = withWriter(incoming);
       return hook && holds.answer(hook);
     },
+    otherwise: ({ event, asksPerson }) => (event?.writes?.length && !asksPerson ? holds.unchecked() : undefined),
     async awaitPerson(incoming, gone) {
       const hook = withWriter(incoming);
       return hook && holds.review(hook, gone);

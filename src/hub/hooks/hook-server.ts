@@ -6,6 +6,7 @@ import { type HookCall, WAIT_HEADER } from "../../platform/hook-call";
 import type { Log } from "../../platform/log";
 import { MAX_MESSAGE_BYTES } from "../../protocol/peer";
 import type { HookDispatcher } from "./hook-dispatcher";
+import { Receipts } from "./receipts";
 
 /** On any status but 200, the launcher hands the hook from curl to the client in Node. */
 const STATUS = { answered: 200, needsPerson: 409, failed: 500 };
@@ -13,8 +14,10 @@ const STATUS = { answered: 200, needsPerson: 409, failed: 500 };
 /**
  * The one way in for hooks. It is HTTP so that curl can be the client, which starts in a fraction of a runtime's time:
  * `POST /AGENT/PID` with the payload as the body, and with `?wait` for the second step, which waits for a person.
+ * A client that gives `?id=ID` follows an answer that is not empty with `?received=ID`.
  */
 export async function serveHooks(address: string, dispatcher: HookDispatcher, log: Log): Promise<Server> {
+  const receipts = new Receipts();
   const server = createServer(async (request, response) => {
     const gone = new AbortController();
     response.on("close", () => gone.abort());
@@ -22,11 +25,22 @@ export async function serveHooks(address: string, dispatcher: HookDispatcher, lo
       const { pathname, searchParams } = new URL(request.url ?? "", "http://localhost");
       const call = await callIn(request, pathname, searchParams);
       if (!call) return void request.destroy();
-      const { output, waitMs } = await (searchParams.has("wait")
+      if (searchParams.has("received")) {
+        receipts.note(`${pathname}/${searchParams.get("received")}`, true);
+        return void response.end();
+      }
+      const { output, waitMs, settle } = await (searchParams.has("wait")
         ? dispatcher.awaitPerson(call, gone.signal)
         : dispatcher.answer(call));
       if (waitMs) response.setHeader(WAIT_HEADER, waitMs);
       response.statusCode = waitMs ? STATUS.needsPerson : STATUS.answered;
+      const key = `${pathname}/${searchParams.get("id")}`;
+      // A hub that was stalled answers hooks that have long given up. An earlier release's client sends no receipt.
+      if (gone.signal.aborted || !output || waitMs || !searchParams.has("id")) settle?.(!gone.signal.aborted);
+      else if (settle) {
+        receipts.expect(key, settle);
+        request.socket.once("error", () => receipts.note(key, false));
+      }
       response.end(output);
     } catch (error) {
       if (request.complete) log("A hook failed", error);

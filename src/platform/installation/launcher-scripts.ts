@@ -1,9 +1,10 @@
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeIfChanged } from "../files";
-import { ECHO_AGENT, HOOK_DEADLINE_MS } from "../hook-call";
+import { ECHO_AGENT, HOOK_DEADLINE_MS, RECEIPT_DEADLINE_MS } from "../hook-call";
 import type { StateFolder } from "../state-folder";
 import { shellQuote } from "../text";
+import { BEFORE_TOOL_MARKS, NOTHING_HELD_MARKER, UNREVIEWED_CONFIG } from "../unanswered-hooks";
 import { batchFile, batchWord } from "../windows/batch";
 import { explainNoExecutable, IS_NEW_ENOUGH } from "./executable";
 import { launcherPath, unusableLaunchers } from "./launchers";
@@ -45,31 +46,48 @@ run() {
   };
 }
 
-/** Starts a runtime only where curl will not do: it is missing, a person must be waited for, or the hook must tell its time. */
+/**
+ * Starts a runtime only where curl will not do: it is missing, a person must be waited for, the hook must tell its time,
+ * or no hub answers about a write that may need a review.
+ */
 function hookScript(state: StateFolder, fullClient: string): string {
   const socket = state.socket("hooks");
-  const curl = `/usr/bin/curl -qsf --noproxy '*' -m ${HOOK_DEADLINE_MS / 1000} --unix-socket ${shellQuote(socket)}`;
+  const curl = (deadlineMs: number) =>
+    `/usr/bin/curl -qsf --noproxy '*' -m ${deadlineMs / 1000} --unix-socket ${shellQuote(socket)}`;
   return `[ "$1" = ${ECHO_AGENT} ] || exec 2>/dev/null
 umask 077
 payload=$(command -p cat)
 presence="$HANDBELL_HOME/presence/$1.$PPID.json"
+client() {
+  unset NODE_OPTIONS
+  export HANDBELL_HOOK_PARENT=$PPID
+  printf %s "$payload" | ${fullClient}
+  exit 0
+}
+unanswered() {
+  case $payload in
+    ${BEFORE_TOOL_MARKS.map((mark) => `*${shellQuote(mark)}*`).join(" | ")}) [ -e "$HANDBELL_HOME/config.json" ] || exit 0 ;;
+    *) exit 0 ;;
+  esac
+  command -p cmp -s "$HANDBELL_HOME/config.json" "$HANDBELL_HOME/${UNREVIEWED_CONFIG}" && exit 0
+  client "$1" unanswered
+}
 case $2 in
-  if-held) [ -e "$HANDBELL_HOME/held" ] || exit 0 ;;
+  if-held) [ -e "$HANDBELL_HOME/${NOTHING_HELD_MARKER}" ] && [ ! -e "$HANDBELL_HOME/held" ] && exit 0 ;;
   remember) printf %s "$payload" >"$presence.$$" && command -p mv -f "$presence.$$" "$presence" ;;
   forget) command -p rm -f "$presence" ;;
 esac
-read -r hub <"$HANDBELL_HOME/hub.pid" && kill -0 "$hub" && [ -O ${shellQuote(dirname(socket))} ] || exit 0
+read -r hub <"$HANDBELL_HOME/hub.pid" && kill -0 "$hub" && [ -O ${shellQuote(dirname(socket))} ] || unanswered "$1"
 if [ "$2" != ask ] && [ "$2" != unwaited ]; then
-  answer=$(printf %s "$payload" | ${curl} --data-binary @- "http://localhost/$1/$PPID")
+  answer=$(printf %s "$payload" | ${curl(HOOK_DEADLINE_MS)} --data-binary @- "http://localhost/$1/$PPID?id=$$")
   case $? in
-    0) printf %s "$answer"; exit 0 ;;
-    ${CURL_TIMED_OUT}) exit 0 ;;
+    0)
+      [ -n "$answer" ] && printf %s "$answer" && ${curl(RECEIPT_DEADLINE_MS)} -d '' "http://localhost/$1/$PPID?received=$$" >/dev/null
+      exit 0 ;;
+    ${CURL_TIMED_OUT}) unanswered "$1" ;;
   esac
 fi
-unset NODE_OPTIONS
-export HANDBELL_HOOK_PARENT=$PPID
-printf %s "$payload" | ${fullClient}
-exit 0
+client "$@"
 `;
 }
 

@@ -4,6 +4,7 @@ import { askHub, HOOK_DEADLINE_MS } from "../../../platform/hook-call";
 import { type Fields, parseRecord } from "../../../platform/json";
 import { presenceFileName } from "../../../platform/presence";
 import type { StateFolder } from "../../../platform/state-folder";
+import { answerWithoutHub } from "../../../platform/unanswered-hooks";
 import { despiteReaders } from "../../../platform/windows/contention";
 import type { EventName } from "../hooks";
 import type { ExtensionContext } from "./api";
@@ -41,10 +42,11 @@ export class HubLine {
 
   /** The hub's answer, if one comes in time. Never rejects. */
   async send(message: Message, signal?: AbortSignal): Promise<Fields | undefined> {
-    if (!existsSync(this.state.file("hub.pid"))) return undefined;
     lastSentAt = Math.max(Date.now(), lastSentAt + TICK_MS);
     const call = { agent: "pi", payload: JSON.stringify(message), pid: process.pid, at: lastSentAt };
-    return parseRecord(await askHub(this.state, call, HOOK_DEADLINE_MS, { signal }));
+    const hasHub = existsSync(this.state.file("hub.pid"));
+    const answer = hasHub ? await askHub(this.state, call, HOOK_DEADLINE_MS, { signal }) : undefined;
+    return parseRecord(answer ?? answerWithoutHub(this.state, "pi", call.payload));
   }
 
   /** Leaves the process's latest state where a hub that starts later, or has missed it, will look. */
