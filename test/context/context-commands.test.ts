@@ -42,6 +42,6 @@ describe("handbell context", () => {
     await killHub(world);
 
     assert.match(await waiting, /"deny".*no answer came.*Stop now/);
-    assert.equal(await hook(), "");
+    assert.match(await hook(), /"deny".*Handbell is not running/);
   });
 });

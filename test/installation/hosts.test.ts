@@ -91,6 +91,19 @@ describe("a task on another machine", () => {
     );
   });
 
+  it("gives a retry no more than the first task had there @full", async () => {
+    await install();
+    tasksIn(far).define("changing", "tools: [read]");
+    far.model.on("Write", { calls: [claudeRig.tools.write(join(far.project, "x"), "x")] }, { text: "Tried." });
+    far.model.mayCallAnyTool = true;
+    const first = await tasks.run("Write", "--subagent", "changing");
+    tasksIn(far).define("changing", "tools: {write: allow}");
+
+    const retried = await tasks.ended((await near.json(["task", "retry", first.id])).id);
+
+    assert.deepEqual([retried.state, retried.denied.length, far.read("x")], ["completed", 1, undefined]);
+  });
+
   it("holds an agent's read-only subagent to that there, whatever the name means there", async () => {
     await install();
     tasksIn(far).define("explorer", "tools: {write: allow}");

@@ -133,6 +133,23 @@ describe("what a task may do", () => {
     assert.deepEqual([verdictOf(child, SHELL), verdictOf(resumed, SHELL)], ["inherit", "deny"]);
   });
 
+  it("is no more from another folder, for a resumed task or for a child", async () => {
+    const { project, launcher, callers, define, recordOf } = machine();
+    define("mine", { tools: '{read: {"*": allow, "./**": ask, "secrets/**": deny}}', allowedSubagents: "worker" });
+    const first = await recordOf(launcher.spawn({ prompt: "Go", cwd: project, subagent: "mine" }, callers.person()));
+    const below = { prompt: "Go", cwd: join(project, "src") };
+
+    const resumed = await recordOf(launcher.resume(first, below, callers.person()));
+    const child = await recordOf(launcher.spawn({ ...below, subagent: "worker" }, callers.task(first)));
+
+    for (const later of [resumed, child]) {
+      const verdicts = ["secrets/a", "a"].map((path) =>
+        verdictOf(later, { tool: "read", subject: join(project, path) }),
+      );
+      assert.deepEqual(verdicts, ["deny", "ask"]);
+    }
+  });
+
   it("is never more than the first task had, over any chain, unless a person gave it", () => checkChains(13, 25));
   it("is never more over many more chains @full", () => checkChains(14, 200));
 
