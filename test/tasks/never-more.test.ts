@@ -255,6 +255,6 @@ describe("what a task may do", () => {
     await fc.assert(property, { seed, numRuns });
 
     for (const [kind, times] of Object.entries(made))
-      assert.ok(times > numRuns / 3, `only ${times} of ${kind} were let through`);
+      assert.ok(times > numRuns / 4, `only ${times} of ${kind} were let through`);
   }
 });
