@@ -6,12 +6,15 @@ import { contextCommands } from "./editor/context/context-commands";
 import { Documents } from "./editor/documents";
 import { HubLink } from "./editor/hub-link";
 import { LiveSessions } from "./editor/live-sessions";
+import { OpenQuestions } from "./editor/open-questions";
 import { paletteCommands } from "./editor/palette-commands";
+import { grantCommands } from "./editor/questions/grant-commands";
+import { permissionCommands } from "./editor/questions/permission-commands";
+import { questionCommands } from "./editor/questions/question-commands";
 import { readingCommands } from "./editor/reading/reading-commands";
 import { startBell } from "./editor/sessions/bell";
 import { launchCommands } from "./editor/sessions/launch-commands";
 import { markCommands } from "./editor/sessions/mark-commands";
-import { permissionCommands } from "./editor/sessions/permission-commands";
 import { sendCommands } from "./editor/sessions/send-commands";
 import { sessionCommands } from "./editor/sessions/session-commands";
 import { SessionsView } from "./editor/sessions/sessions-view";
@@ -35,7 +38,7 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const liveSessions = new LiveSessions(hub);
   const unfinishedTasks = new UnfinishedTasks(hub);
   const documents = new Documents(hub, context);
-  const services = { context, log, hub, liveSessions, unfinishedTasks, documents };
+  const services = { context, log, hub, liveSessions, unfinishedTasks, questions: new OpenQuestions(hub), documents };
   const terminals = new Terminals(services);
   const sessionsView = new SessionsView(services);
   const commands = {
@@ -46,6 +49,8 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
     ...sessionCommands(services, terminals, sessionsView),
     ...markCommands(services, sessionsView),
     ...taskCommands(services),
+    ...questionCommands(services),
+    ...grantCommands(services),
     ...permissionCommands(services),
     ...sendCommands(services),
     ...spawnCommands(services),

@@ -191,9 +191,18 @@ export interface HookDialect extends ContextDialect {
 }
 
 /** How a hook answers a permission prompt in a person's name. */
+export interface CallProgress {
+  /** An agent asks about the calls of one response in this order. */
+  place: number;
+  /** It has its result, so it was answered. */
+  isOver: boolean;
+}
+
 export interface PermissionDialect {
   isAnswerable(payload: Fields): boolean;
   read(payload: Fields): Permission;
+  /** Of the call that was asked about at this time. Nothing if the transcript does not have it. */
+  progressOf(payload: Fields, askedAt: number): Promise<CallProgress | undefined>;
   /** What the hook prints. */
   answer(allow: boolean): string;
 }

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { buildIn } from "../platform/installation/runtime";
 import { addContextCommands } from "./context-commands";
+import { addQuestionCommands } from "./question-commands";
 import { addSearchCommand } from "./search-command";
 import { addSessionCommands } from "./session-commands";
 import { addSetupCommands } from "./setup-commands";
@@ -16,6 +17,7 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();
   addSessionCommands(program);
+  addQuestionCommands(program);
   addSearchCommand(program);
   addTaskCommands(program);
   addWorktreeCommands(program);

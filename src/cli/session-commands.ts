@@ -74,12 +74,6 @@ export function addSessionCommands(program: Command): void {
       print(command, result, () => "");
     });
 
-  targeted("answer", "pick an option of the question that the session shows")
-    .argument("<option>", "its number, or its text")
-    .action(async (id: string, option: string, { agent }, command: Command) => {
-      print(command, await withHub((hub) => hub.request("answer", { id, agent, option })), (answer) => answer.option);
-    });
-
   targeted("output", "print the session's screen").action(async (id: string, { agent }, command: Command) => {
     print(command, await withHub((hub) => hub.request("output", { id, agent })), ({ text }) => text);
   });

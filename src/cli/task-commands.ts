@@ -96,7 +96,7 @@ export function addTaskCommands(program: Command): void {
       problems.forEach(tell);
       const row = (one: Task) => [
         one.id,
-        one.state,
+        one.questions ? "needs you" : one.state,
         one.agent,
         one.subagent,
         age(one.createdAt),
@@ -142,6 +142,7 @@ function describeTask(task: Task): string {
   const facts = {
     Task: `${task.id} (${task.description})`,
     State: [task.state, task.activity].filter(Boolean).join(": "),
+    Asks: task.questions?.map(({ id, summary }) => `${summary} (handbell questions ${id})`).join("; "),
     Runs: [task.subagent, task.agent, task.model, task.executionMode, task.pid && `pid ${task.pid}`]
       .filter(Boolean)
       .join(" · "),

@@ -1,3 +1,5 @@
+import { HOLD_NOTICE } from "../protocol/context";
+
 // What a model is told when its write is stopped for anything but rules.
 
 const CAUSES = {
@@ -13,6 +15,10 @@ export function warningOf(file: string, other: string | undefined): string {
   return other
     ? `${other} is also at work here, and has changed ${file} since you last read or wrote it. Read the file again, and keep that change.`
     : `The user has unsaved changes in ${file}, which you cannot see. If you write it now, they will have to merge the two. Consider asking them to save it first.`;
+}
+
+export function outdated(files: string[]): string {
+  return `${HOLD_NOTICE} because ${files.join(", ")} changed while it waited for the user's review. Nothing was written.\n\nRead it again, keep that change, and apply yours to what it holds now.`;
 }
 
 export function rejection(note: string | undefined, rules: string): string {

@@ -7,8 +7,9 @@ import { isUninstalled } from "../platform/unanswered-hooks";
 import { type ContextEntry, HOLD_NOTICE } from "../protocol/context";
 import type { ContextSettings } from "../protocol/context-settings";
 import { sessionKey } from "../protocol/session";
+import type { QuestionQueue } from "../sessions/questions/queue";
 import { Collisions } from "./collisions";
-import { rejection, unreviewed, warningOf } from "./hold-reasons";
+import { outdated, rejection, unreviewed, warningOf } from "./hold-reasons";
 import type { Ledger } from "./ledger";
 import { hasRule, type PlannedWrite, planWrites } from "./planned-writes";
 import { Reviews } from "./reviews";
@@ -27,7 +28,8 @@ export interface Dependencies {
   rulebook: Rulebook;
   directory: SessionDirectory;
   settings(): ContextSettings;
-  hasWindow(): boolean;
+  questions: QuestionQueue;
+  hasPerson(): boolean;
   ledger: Ledger;
 }
 
@@ -43,7 +45,7 @@ export class Holds {
   constructor(private readonly dependencies: Dependencies) {
     this.collisions = new Collisions(dependencies.directory);
     this.upcoming = new UpcomingWrites(dependencies.directory);
-    this.reviews = new Reviews(dependencies.directory);
+    this.reviews = new Reviews(dependencies.directory, dependencies.questions);
     this.ledger = dependencies.ledger;
     this.seenRulesRegistry = new SeenRulesRegistry(dependencies.state);
     for (const { changes } of [this.collisions, this.upcoming, this.reviews]) changes.on(() => this.changes.fire());
@@ -70,17 +72,14 @@ export class Holds {
   async review(hook: Hook, hookGone: AbortSignal): Promise<HookAnswer> {
     const { writer } = hook;
     const writes = this.plan(hook);
-    const patience = new AbortController();
-    const timer = setTimeout(() => patience.abort(), this.dependencies.settings().reviewSeconds * 1000);
-    hookGone.addEventListener("abort", () => patience.abort());
-    const { outcome, note } = await this.reviews.ask(writer.session, writes, patience.signal);
-    clearTimeout(timer);
-
+    const timeoutMs = this.dependencies.settings().reviewSeconds * 1000;
+    const { outcome, note } = await this.reviews.ask(writer, writes, timeoutMs, hookGone);
     const delivery = this.deliveryFor(hook);
     const { seenRules } = delivery;
     seenRules.unreviewed = outcome === "unanswered" ? seenRules.unreviewed + 1 : 0;
     if (outcome === "approved") return {};
     for (const { path } of writes) this.upcoming.remove(writer.session, path);
+    if (outcome === "outdated") return { deny: outdated(writes.map(({ path }) => relative(writer.root, path))) };
     if (outcome === "unanswered") return { deny: unreviewed("no-answer", seenRules.unreviewed) };
     const rules = delivery.giveInReason(writes.flatMap(({ path, context }) => itemsOf(delivery.unseen(context), path)));
     return this.handOver({ deny: rejection(note, rules) }, delivery);
@@ -124,7 +123,7 @@ export class Holds {
     if (this.ledger.paused.has(writer.session)) return {};
 
     const needsReview = settings.mode === "review" && writes.some(({ context }) => hasRule(context));
-    if (needsReview && !this.dependencies.hasWindow())
+    if (needsReview && !this.dependencies.hasPerson())
       return isUninstalled(this.dependencies.state) ? {} : { deny: unreviewed("no-window", ++seenRules.unreviewed) };
     const reason = this.reasonToHold(hook, delivery, writes, settings);
     if (reason) return { deny: reason };

@@ -1,70 +1,109 @@
-import { randomUUID } from "node:crypto";
+import { relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import type { Write } from "../agents/context-hooks";
+import { awakeSince } from "../platform/awake-time";
 import { HandbellError } from "../platform/errors";
 import { Emitter } from "../platform/events";
 import { readText, statOf } from "../platform/files";
-import type { ContextEntry, Review } from "../protocol/context";
-import { DIRECTORY_LAG_MS, type SessionDirectory } from "./writer";
+import type { Review } from "../protocol/context";
+import type { QuestionQueue } from "../sessions/questions/queue";
+import type { PlannedWrite } from "./planned-writes";
+import { DIRECTORY_LAG_MS, type SessionDirectory, type Writer } from "./writer";
 
 const MAX_COMPARED_BYTES = 4 * 1024 * 1024;
 
-/** `unanswered`: the time is up, or the agent has stopped waiting. */
-export type Verdict = { outcome: "approved" | "rejected" | "unanswered"; note?: string };
+const [APPROVE, REJECT] = ["Approve", "Reject"];
+const DIFF_TIMEOUT_MS = 1000;
+const OUT_OF_DATE =
+  "The file changed after the write was proposed, so nothing was written. The agent was told to read it again.";
+
+/** `unanswered`: the time is up, or the agent has stopped waiting. `outdated`: what was shown is no longer what would happen. */
+export type Verdict = { outcome: "approved" | "rejected" | "unanswered" | "outdated"; note?: string };
 
 interface OpenReview {
   session: string;
   files: Review["files"];
   since: number;
-  settle(verdict: Verdict): void;
+  withdraw(): void;
+  withdrawIfOutdated(): void;
 }
 
-/** The writes that wait for the user's word. The first window to answer decides. */
+/** The writes that wait for the user's word, each as a question. */
 export class Reviews {
   readonly changes = new Emitter();
   private readonly open = new Map<string, OpenReview>();
 
-  constructor(private readonly directory: SessionDirectory) {}
+  constructor(
+    private readonly directory: SessionDirectory,
+    private readonly questions: QuestionQueue,
+  ) {}
 
   get waiting(): { id: string; paths: string[] }[] {
     return [...this.open].map(([id, { files }]) => ({ id, paths: files.map(({ path }) => path) }));
   }
 
-  async ask(session: string, writes: (Write & { context: ContextEntry[] })[], signal: AbortSignal): Promise<Verdict> {
-    if (signal.aborted) return { outcome: "unanswered" };
-    const id = randomUUID();
-    const { promise, resolve: settle } = Promise.withResolvers<Verdict>();
-    signal.addEventListener("abort", () => settle({ outcome: "unanswered" }));
+  async ask({ session, root }: Writer, writes: PlannedWrite[], timeoutMs: number, gone: AbortSignal): Promise<Verdict> {
+    const stampOfAll = () => writes.flatMap(({ path, from = path }) => [path, from].map(stampOf)).join();
+    const stamp = stampOfAll();
     const files = writes.map((write) => ({ path: write.path, context: write.context, ...compare(write) }));
-    this.open.set(id, { session, files, since: Date.now(), settle });
+    const withdrawal = new AbortController();
+    // A save that changed nothing is no reason.
+    const isAsShown = (write: Write, index: number) =>
+      files[index]?.isExact && isDeepStrictEqual({ ...files[index], ...compare(write) }, files[index]);
+    const withdrawIfOutdated = () => stampOfAll() === stamp || writes.every(isAsShown) || withdrawal.abort(OUT_OF_DATE);
+    const { id, answer } = this.questions.ask({
+      kind: "review",
+      asker: this.directory.askerOf(session),
+      summary: `review of ${files.map(({ path }) => relative(root, path)).join(", ")}`,
+      detail: () => files.map(diffOf).join("\n"),
+      options: [APPROVE, REJECT],
+      timeoutMs,
+      otherwise: "The write was refused.",
+      withdrawn: AbortSignal.any([gone, withdrawal.signal]),
+      accept: (option) => option === APPROVE && withdrawIfOutdated(),
+    });
+    this.open.set(id, { session, files, since: Date.now(), withdraw: () => withdrawal.abort(), withdrawIfOutdated });
     this.changes.fire();
-    const verdict = await promise;
+    const { option, note } = (await answer) ?? {};
     this.open.delete(id);
     this.changes.fire();
-    return verdict;
+    if (option) return { outcome: option === APPROVE ? "approved" : "rejected", note };
+    return { outcome: withdrawal.signal.reason === OUT_OF_DATE ? "outdated" : "unanswered" };
   }
 
   describe(id: string): Review {
-    const { session, files } = this.find(id);
-    return { id, writer: this.directory.nameOf(session), files };
+    const review = this.open.get(id);
+    if (!review)
+      throw new HandbellError(
+        "usage",
+        `That write is no longer waiting for a review. ${this.questions.describe(id).ending?.message}`,
+      );
+    return { id, writer: this.directory.nameOf(review.session), files: review.files };
   }
 
-  answer(id: string, verdict: Verdict): void {
-    this.find(id).settle(verdict);
+  answer(id: string, isApproved: boolean, note?: string): void {
+    this.questions.answer(id, isApproved ? APPROVE : REJECT, note);
   }
 
   /** An agent that is interrupted may leave its hook running. */
   sweep(): void {
-    for (const { session, since, settle } of this.open.values()) {
-      const isOver = this.directory.stateOf(session) === "ready" && Date.now() - since > DIRECTORY_LAG_MS;
-      if (isOver) settle({ outcome: "unanswered" });
+    for (const { session, since, withdraw, withdrawIfOutdated } of this.open.values()) {
+      if (this.directory.stateOf(session) === "ready" && awakeSince(since) > DIRECTORY_LAG_MS) withdraw();
+      else withdrawIfOutdated();
     }
   }
+}
 
-  private find(id: string): OpenReview {
-    const review = this.open.get(id);
-    if (!review) throw new HandbellError("usage", "That write is no longer waiting for a review.");
-    return review;
-  }
+function stampOf(path: string): string {
+  const { ino, size, ctimeMs } = statOf(path) ?? {};
+  return `${ino} ${size} ${ctimeMs}`;
+}
+
+function diffOf({ path, before, after, isExact }: Review["files"][number]): string {
+  const options = { timeout: DIFF_TIMEOUT_MS, headerOptions: FILE_HEADERS_ONLY };
+  const diff = isExact && createTwoFilesPatch(path, path, before, after, undefined, undefined, options);
+  return diff || `${path} (${isExact ? "its new text" : "the request; its outcome is not known"}):\n${after}`;
 }
 
 function compare({ path, from = path, apply, request }: Write): { before: string; after: string; isExact: boolean } {

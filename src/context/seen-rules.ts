@@ -1,5 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import type { HookEvent } from "../agents/agent";
+import { awakeSince } from "../platform/awake-time";
 import type { StateFolder } from "../platform/state-folder";
 import { NOTHING_HELD_MARKER } from "../platform/unanswered-hooks";
 import type { Action } from "../protocol/context";
@@ -37,7 +38,7 @@ export class SeenRules {
   constructor(readonly session: string) {}
 
   get isWaiting(): boolean {
-    return this.underway.size > 0 && Date.now() - this.toldAt < AWAIT_DELIVERY_MS;
+    return this.underway.size > 0 && awakeSince(this.toldAt) < AWAIT_DELIVERY_MS;
   }
 
   hasSeen(key: string): boolean {

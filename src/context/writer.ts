@@ -1,5 +1,6 @@
 import type { Agent } from "../agents/agent";
 import type { LiveState } from "../protocol/session";
+import type { Asker } from "../sessions/questions/queue";
 
 /** The session or task behind a hook. */
 export interface Writer {
@@ -15,6 +16,8 @@ export interface Writer {
 export interface SessionDirectory {
   /** The agent and the session's title, for people and models to read. */
   nameOf(session: string): string;
+  /** The row that a question of this session stands on. */
+  askerOf(session: string): Asker;
   /** Nothing unless it is live. */
   stateOf(session: string): LiveState | undefined;
 }

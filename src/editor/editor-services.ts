@@ -2,6 +2,7 @@ import type * as vscode from "vscode";
 import type { Documents } from "./documents";
 import type { HubLink } from "./hub-link";
 import type { LiveSessions } from "./live-sessions";
+import type { OpenQuestions } from "./open-questions";
 import type { UnfinishedTasks } from "./unfinished-tasks";
 
 /** What all of the editor's features work with. Each puts what must be disposed of in `context.subscriptions`. */
@@ -11,5 +12,6 @@ export interface EditorServices {
   hub: HubLink;
   liveSessions: LiveSessions;
   unfinishedTasks: UnfinishedTasks;
+  questions: OpenQuestions;
   documents: Documents;
 }

@@ -20,13 +20,9 @@ export class LiveSessions {
     });
   }
 
-  get asking(): Session[] {
-    return this.all.filter(({ state }) => state === "needs-input");
-  }
-
-  /** Those that ask, then those that finished while the user was not looking. */
-  get waiting(): Session[] {
-    return [...this.asking, ...this.all.filter(({ state, unread }) => unread && state !== "needs-input")];
+  /** Those that finished while the user was not looking. */
+  get finished(): Session[] {
+    return this.all.filter(({ state, unread }) => unread && state === "ready");
   }
 
   labelOf(agent: string): string {

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { age, count, oneLine } from "../platform/text";
 import type { Session, SessionState } from "../protocol/session";
 
-export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; color?: string }> = {
+export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; color: string }> = {
   "needs-input": { word: "needs you", icon: "bell-dot", color: "list.warningForeground" },
   working: { word: "working", icon: "loading~spin", color: "charts.blue" },
   ready: { word: "ready", icon: "circle-large-filled", color: "charts.green" },
@@ -10,8 +10,14 @@ export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; col
   unknown: { word: "may be open", icon: "question", color: "descriptionForeground" },
 };
 
-export function questionOf({ state, request, detail }: Session): string | undefined {
-  return state === "needs-input" ? (request?.summary ?? detail) : undefined;
+export function questionOf({ state, request, detail, questions = [] }: Session): string | undefined {
+  const first = request?.summary ?? questions[0]?.summary ?? detail;
+  return state === "needs-input" ? withCount(first, questions.length) : undefined;
+}
+
+/** The count comes first, since a narrow sidebar cuts off the end. */
+export function withCount(summary: string | undefined, questions: number): string | undefined {
+  return questions > 1 ? `(1 of ${questions}) ${summary}` : summary;
 }
 
 /** What stands beside a session's title, most telling first, since a narrow sidebar cuts off the end. */

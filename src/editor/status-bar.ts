@@ -4,28 +4,29 @@ import type { EditorServices } from "./editor-services";
 
 const NAMED_IN_TOOLTIP = 8;
 
-export function showStatusBar({ context, liveSessions, unfinishedTasks }: EditorServices): void {
+export function showStatusBar({ context, liveSessions, unfinishedTasks, questions }: EditorServices): void {
   const item = vscode.window.createStatusBarItem("handbell.status", vscode.StatusBarAlignment.Left);
   item.name = "Handbell";
   context.subscriptions.push(item);
 
   const draw = () => {
-    const { all: live, asking, waiting } = liveSessions;
+    const { all: live, finished } = liveSessions;
+    const asking = questions.firstOfEachAsker;
     const working = live.filter(({ state }) => state === "working").length;
-    const tasks = unfinishedTasks.all.length;
-    const finished = waiting.length - asking.length;
+    const tasks = unfinishedTasks.all.filter((task) => !task.questions).length;
     const parts = [
       working > 0 && `${working} working`,
       asking.length > 0 && `${asking.length} ${asking.length === 1 ? "needs" : "need"} you`,
-      finished > 0 && `${finished} finished`,
+      finished.length > 0 && `${finished.length} finished`,
       tasks > 0 && count(tasks, "task"),
     ];
     const summary = parts.filter(Boolean).join(" · ") || (live.length > 0 ? `${live.length} ready` : "");
-    const named = waiting
-      .slice(0, NAMED_IN_TOOLTIP)
-      .map(({ title, state }) => `${state === "needs-input" ? "Needs you" : "Finished"}: ${title}`);
+    const waiting = [
+      ...asking.map(({ asker }) => `Needs you: ${asker}`),
+      ...finished.map(({ title }) => `Finished: ${title}`),
+    ];
     item.text = `$(${asking.length > 0 ? "bell-dot" : "bell"}) ${summary}`;
-    item.tooltip = named.join("\n") || "Show agent sessions";
+    item.tooltip = waiting.slice(0, NAMED_IN_TOOLTIP).join("\n") || "Show agent sessions";
     item.accessibilityInformation = { label: `Handbell: ${summary}` };
     item.backgroundColor = asking.length > 0 ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
     item.command = waiting.length > 0 ? "handbell.goToNext" : "handbell.sessions.focus";
@@ -34,4 +35,5 @@ export function showStatusBar({ context, liveSessions, unfinishedTasks }: Editor
   };
   liveSessions.changes.on(draw);
   unfinishedTasks.changes.on(draw);
+  questions.changes.on(draw);
 }

@@ -1,6 +1,7 @@
 import { duration, oneLine } from "../platform/text";
 import { describeDenials, hasEnded, type Task, type TaskState } from "../protocol/task";
 import { usageOf } from "./plain-text";
+import { withCount } from "./session-look";
 
 export const TASK_LOOKS: Record<TaskState, { icon: string; color: string }> = {
   queued: { icon: "clock", color: "descriptionForeground" },
@@ -25,7 +26,8 @@ export function captionOfTask(task: Task): string {
   const { state, activity, error, response, denied, pid } = task;
   const ending =
     state === "completed" ? (denied.length > 0 ? "denied tools" : response) : error && `${state}: ${error}`;
-  const now = oneLine((hasEnded(state) ? ending : activity) || state, 60);
+  const asked = task.questions && `needs you · ${withCount(task.questions[0]?.summary, task.questions.length)}`;
+  const now = oneLine((hasEnded(state) ? ending : (asked ?? activity)) || state, 60);
   const facts = [
     task.delivery === "queued" && "answer queued",
     now,

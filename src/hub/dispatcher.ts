@@ -1,5 +1,7 @@
 import type { z } from "zod";
+import { findAgent } from "../agents";
 import { HandbellError } from "../platform/errors";
+import { fieldsOf, stringOf } from "../platform/json";
 import type { Access, HubRequest } from "../protocol/access";
 import { type HubRequests, hubRequests } from "../protocol/messages";
 import type { Handlers, ResultOf } from "../protocol/peer";
@@ -33,7 +35,7 @@ export function withAccessChecks(
       if (windows.has(caller.peer)) return { kind: "person", env: caller.env };
       // Nothing could be known of it, and so it would pass for a person.
       if (!caller.pid) throw new HandbellError("refused", `A client must say hello before it asks for ${method}.`);
-      identity ??= authority.identify(caller);
+      identity ??= authority.identify(caller).then((by) => ({ ...by, job: jobIn(params), gone: caller.peer.closed }));
       return identity;
     };
     await check(hubRequests[method].access, identify, dependencies);
@@ -48,4 +50,10 @@ async function check(access: Access, identify: Identify, { authority, tasks }: D
   if (access.to === "agent-with-grant") await authority.permitDriving(await identify(), access.grant);
   // While no task runs, none can be calling, and a listing need not wait for a look at processes.
   if (access.to === "all-but-tasks" && tasks.runs.size > 0) authority.refuseTask(await identify());
+}
+
+/** What a person is shown if the request needs a grant. */
+export function jobIn(params: unknown): Delegator["job"] {
+  const { prompt, text, message, agent, id } = fieldsOf(params);
+  return { text: stringOf(prompt ?? text ?? message), agent: id ? undefined : findAgent(String(agent))?.label };
 }

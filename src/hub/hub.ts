@@ -18,6 +18,7 @@ import { contextHandlers } from "./handlers/context";
 import { delegationHandlers } from "./handlers/delegation";
 import { olderHookHandlers } from "./handlers/older-hooks";
 import { permissionHandlers } from "./handlers/permissions";
+import { questionHandlers } from "./handlers/questions";
 import { readingHandlers } from "./handlers/reading";
 import { sessionHandlers } from "./handlers/sessions";
 import { setupHandlers } from "./handlers/setup";
@@ -121,6 +122,7 @@ export class Hub {
       ...sessionHandlers(services),
       ...terminalHandlers(services, caller),
       ...permissionHandlers(services),
+      ...questionHandlers(services, caller),
       ...readingHandlers(services),
       ...worktreeHandlers(services, caller),
       ...contextHandlers(services, caller),

@@ -13,6 +13,7 @@ export function startRinging({
   windows,
 }: Pick<Services, "tracker" | "listing" | "marks" | "windows">): void {
   const bell = new Bell(Date.now());
+  const seen = new Set<string>();
   const due = new Map<string, Due["event"]>();
 
   const ring = batched(BURST_MS, () => {
@@ -22,6 +23,7 @@ export function startRinging({
       const stillHolds = session?.state === (event === "finished" ? "ready" : "needs-input");
       if (!session || !stillHolds || session.parentId || windows.isWatched(key)) return [];
       marks.unread.add(key);
+      seen.add(key);
       return session.muted ? [] : [{ event, session }];
     });
     due.clear();
@@ -32,8 +34,11 @@ export function startRinging({
   const observe = () => {
     for (const { key, event } of bell.observe(tracker.live, Date.now())) due.set(key, event);
     if (due.size > 0) ring();
-    for (const key of marks.unread) {
-      const isPast = (tracker.live.get(key)?.state ?? "working") === "working";
+    for (const [key, since] of marks.unread.all) {
+      const live = tracker.live.get(key);
+      if (live) seen.add(key);
+      // A new hub has yet to find the sessions that the last one knew, and to read their screens.
+      const isPast = live ? (live.state === "working" && !live.quiet) || live.startedAt > since : seen.delete(key);
       if ((isPast || windows.isWatched(key)) && marks.unread.delete(key)) windows.announce("sessions");
     }
   };

@@ -10,7 +10,8 @@ import type { StateFolder } from "../platform/state-folder";
 import { inspectConfig } from "../protocol/config";
 import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
-import { Permissions } from "../sessions/permissions";
+import { Permissions } from "../sessions/questions/permissions";
+import { QuestionQueue } from "../sessions/questions/queue";
 import { Adoption } from "../sessions/terminals/adoption";
 import { Driving } from "../sessions/terminals/driving";
 import { Tracker } from "../sessions/tracker";
@@ -26,7 +27,7 @@ import { Subagents } from "../tasks/subagents/subagents";
 import { Tasks } from "../tasks/tasks";
 import { Reader } from "../transcripts/reading/reader";
 import { Search } from "../transcripts/search/search";
-import { Questions } from "./questions";
+import { Announcements } from "./announcements";
 import { SearchSources } from "./search-sources";
 import { directoryOfSessions } from "./session-directory";
 import { Windows } from "./windows";
@@ -38,7 +39,7 @@ export type Services = ReturnType<typeof createServices>;
 export function createServices(state: StateFolder, log: Log) {
   // What is stored.
   const config = () => inspectConfig(state).config;
-  const marks = new Marks(state);
+  const marks = new Marks(state, log);
   const taskRecords = new TaskRecords(state);
   const worktreeRecords = new WorktreeRecords(state);
   const outboxStore = new OutboxStore(state, log);
@@ -49,18 +50,20 @@ export function createServices(state: StateFolder, log: Log) {
   // What knows.
   const windows = new Windows();
   const tracker = new Tracker(state, taskRecords, log);
-  const permissions = new Permissions(tracker);
+  const questions = new QuestionQueue();
+  const permissions = new Permissions(tracker, questions);
   const listing = new Listing(tracker, marks, {
     tasks: taskRecords,
     worktrees: worktreeRecords,
     outbox: outboxStore,
     ledger,
+    questions,
     permissions,
   });
+  const directory = directoryOfSessions(tracker, listing, taskRecords);
   const reader = new Reader(state, log);
 
   // What acts.
-  const questions = new Questions(windows);
   const gate = new WorktreeGate(worktreeRecords);
   const adoption = new Adoption(state, tracker, listing, gate);
   const worktrees = new Worktrees(worktreeRecords, {
@@ -73,13 +76,16 @@ export function createServices(state: StateFolder, log: Log) {
     state,
     rulebook,
     ledger,
-    directory: directoryOfSessions(tracker, listing, taskRecords),
+    directory,
+    questions,
     settings: () => config().context,
-    hasWindow: () => windows.lastUsed !== undefined,
+    hasPerson: () => windows.hasPerson,
   });
   const tasks = new Tasks(state, taskRecords, adoption, config, log);
   const search = new Search(reader, new SearchSources(tracker, listing, tasks), log);
-  const authority = new Authority(tasks, tracker, listing, new Grants(state, (question) => questions.ask(question)));
+  const grants = new Grants(state, questions, () => windows.hasPerson);
+  const authority = new Authority(tasks, tracker, listing, grants);
+  const announcements = new Announcements(state, { windows, questions, marks, tasks, log });
   const launcher = new Launcher(state, { worktrees, tasks, subagents, authority, tracker, adoption });
   const outbox = new Outbox(outboxStore, new WakeRoutes(state), tracker, log);
   const followUps = new FollowUps(state, tasks, outbox, tracker, authority);
@@ -96,6 +102,9 @@ export function createServices(state: StateFolder, log: Log) {
     listing,
     reader,
     questions,
+    directory,
+    grants,
+    announcements,
     adoption,
     worktrees,
     holds,

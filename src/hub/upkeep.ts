@@ -12,6 +12,11 @@ export function passOnChanges(services: Services): void {
   const { tracker, permissions, driving, holds, worktrees, tasks, outbox, windows, log } = services;
   for (const { changes } of [tracker, permissions, outbox]) changes.on(() => windows.announce("sessions"));
   tasks.changes.on(() => windows.announce("tasks"));
+  for (const events of [services.questions.arrivals, services.questions.endings])
+    events.on(({ task }) => {
+      windows.announce("questions");
+      windows.announce(task ? "tasks" : "sessions");
+    });
   windows.changes.on(() => rmSync(services.state.file(UNINSTALLED_MARKER), { force: true }));
   holds.changes.on(() => windows.announce("writes"));
   // Writers are shown by their sessions' titles, which may come later.
@@ -21,8 +26,7 @@ export function passOnChanges(services: Services): void {
     log(message);
     windows.warn(message);
   });
-  tasks.endings.on((task) => {
-    windows.tellOfEnd(task);
+  tasks.endings.on(() => {
     tracker.refresh().catch((error) => log("Could not look at sessions", error));
   });
   worktrees.comingsAndGoings.on(({ id, path, isRemoved }) => {

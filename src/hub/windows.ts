@@ -1,12 +1,14 @@
+import { awakeSince } from "../platform/awake-time";
 import { Emitter } from "../platform/events";
 import { batched } from "../platform/scheduling";
 import type { HubNotices } from "../protocol/messages";
 import type { Ring } from "../protocol/session";
-import type { Task } from "../protocol/task";
 import { workspaceOf } from "../transcripts/workspace-scope";
 import type { Caller } from "./caller";
 
 const CHANGE_BURST_MS = 30;
+/** A window that is reloaded is back within this time. */
+const RELOAD_MS = 30_000;
 
 type Topic = HubNotices["changed"]["topics"][number];
 
@@ -24,6 +26,16 @@ export class Windows {
   private readonly windows = new Map<Caller["peer"], Window>();
   private readonly changedTopics = new Set<Topic>();
 
+  /** The commands that wait for a question to show. */
+  private readonly watchers = new Set<Caller["peer"]>();
+  private lastClosedAt: number | undefined;
+
+  /** Whether a question would be seen, now or in a moment. */
+  get hasPerson(): boolean {
+    const isReloading = this.lastClosedAt !== undefined && awakeSince(this.lastClosedAt) < RELOAD_MS;
+    return this.windows.size > 0 || this.watchers.size > 0 || isReloading;
+  }
+
   get folders(): string[] {
     return [...this.windows.values()].flatMap(({ folders }) => folders);
   }
@@ -37,10 +49,16 @@ export class Windows {
   }
 
   update(peer: Caller["peer"], window: Window): void {
-    if (!this.windows.has(peer)) peer.onClose(() => this.windows.delete(peer));
+    if (!this.windows.has(peer)) peer.onClose(() => this.remove(peer));
     if (window.focused) this.windows.delete(peer);
     if (!peer.isClosed) this.windows.set(peer, window);
     this.changes.fire();
+  }
+
+  addWatcher(peer: Caller["peer"]): void {
+    if (peer.isClosed || this.watchers.has(peer)) return;
+    this.watchers.add(peer);
+    peer.onClose(() => this.remove(peer));
   }
 
   isWatched(key: string): boolean {
@@ -56,27 +74,28 @@ export class Windows {
     void this.lastUsed?.notify("warning", { message });
   }
 
-  /** To the last used of the windows that hold the task's folder. A delegated task reports to whoever delegated it. */
-  tellOfEnd(task: Task): void {
-    const [peer] = [...this.windows].findLast(([, { folders }]) => workspaceOf(folders)(task.madeIn ?? task.cwd)) ?? [];
-    if (!task.parentId && !task.origin) void peer?.notify("taskEnded", { task, anyWindowFocused: this.anyIsFocused });
+  /** The one window that is told of what happens in a folder: the last used of those that hold it, else the last used of all. */
+  listenerFor(folder: string) {
+    const [holder] = [...this.windows].findLast(([, { folders }]) => workspaceOf(folders)(folder)) ?? [];
+    const anyWindowFocused = this.windows.values().some(({ focused }) => focused);
+    return { peer: holder ?? this.lastUsed, inWorkspace: holder !== undefined, anyWindowFocused };
   }
 
-  /** Each ring goes to one window: the last used of those that hold its session, else the last used of all. */
   ring(rings: Ring[]): void {
-    const windows = [...this.windows].map(([peer, { folders }]) => ({ peer, holds: workspaceOf(folders) }));
-    const ringsByWindow = Map.groupBy(
-      rings,
-      ({ session }) => windows.findLast(({ holds }) => holds(session.cwd)) ?? windows.at(-1),
-    );
-    for (const [window, its] of ringsByWindow) {
-      const placed = its.map((ring) => ({ ...ring, inWorkspace: window?.holds(ring.session.cwd) ?? false }));
-      void window?.peer.notify("ring", { rings: placed, anyWindowFocused: this.anyIsFocused });
+    const placed = rings.map((ring) => ({ ring, ...this.listenerFor(ring.session.cwd) }));
+    for (const [peer, its] of Map.groupBy(placed, (one) => one.peer)) {
+      const anyWindowFocused = its.some((one) => one.anyWindowFocused);
+      void peer?.notify("ring", {
+        rings: its.map(({ ring, inWorkspace }) => ({ ...ring, inWorkspace })),
+        anyWindowFocused,
+      });
     }
   }
 
-  private get anyIsFocused(): boolean {
-    return this.windows.values().some(({ focused }) => focused);
+  private remove(peer: Caller["peer"]): void {
+    this.windows.delete(peer);
+    this.watchers.delete(peer);
+    this.lastClosedAt = Date.now();
   }
 
   private readonly sendChanges = batched(CHANGE_BURST_MS, () => {

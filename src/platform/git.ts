@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { devNull } from "node:os";
+import { awakeTimeoutSignal } from "./awake-time";
 import { type Environment, withoutVariables } from "./environment";
 import { HandbellError, hasCode } from "./errors";
 
@@ -50,7 +51,7 @@ export class Git {
       cwd: this.folder,
       env: this.env,
       maxBuffer: MAX_OUTPUT_BYTES,
-      timeout: TIMEOUT_MS,
+      signal: awakeTimeoutSignal(TIMEOUT_MS),
       windowsHide: true,
     };
     const flags = [...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]);

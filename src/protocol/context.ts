@@ -47,7 +47,7 @@ export interface WriteActivity {
   upcoming: UpcomingWrite[];
   changed: { path: string; writers: string[] }[];
   collisions: { path: string; message: string }[];
-  /** The ids of the reviews that the asking window should show. */
+  /** The ids of the reviews that the asking window should show. Only older windows read it. */
   reviews: string[];
 }
 

@@ -6,6 +6,7 @@ import { contextRequests } from "./requests/context";
 import { delegationRequests } from "./requests/delegation";
 import { olderHookRequests } from "./requests/older-hooks";
 import { permissionRequests } from "./requests/permissions";
+import { questionRequests } from "./requests/questions";
 import { readingRequests } from "./requests/reading";
 import { sessionRequests } from "./requests/sessions";
 import { setupRequests } from "./requests/setup";
@@ -14,7 +15,7 @@ import { taskRequests } from "./requests/tasks";
 import { terminalRequests } from "./requests/terminals";
 import { worktreeRequests } from "./requests/worktrees";
 import type { Ring } from "./session";
-import type { Question, Task } from "./task";
+import type { Task } from "./task";
 
 export interface HubStatus extends Build {
   pid: number;
@@ -43,6 +44,7 @@ export const hubRequests = {
   ...sessionRequests,
   ...terminalRequests,
   ...permissionRequests,
+  ...questionRequests,
   ...readingRequests,
   ...worktreeRequests,
   ...contextRequests,
@@ -55,9 +57,17 @@ export const hubRequests = {
 export type HubRequests = typeof hubRequests;
 
 export interface HubNotices {
-  changed: { topics: ("sessions" | "tasks" | "writes")[] };
+  changed: { topics: ("sessions" | "tasks" | "writes" | "questions")[] };
   warning: { message: string };
-  ask: Question;
+  /** A question has come, or the window that was told of it has gone. Older windows read only the first four fields. */
+  ask: {
+    id: string;
+    message: string;
+    detail: string;
+    options: string[];
+    inWorkspace: boolean;
+    anyWindowFocused: boolean;
+  };
   /** To a tool call that waits for a task. */
   progress: { taskId: string; message: string };
   taskEnded: { task: Task; anyWindowFocused: boolean };

@@ -51,6 +51,8 @@ export class ConnectionLost extends HandbellError {
 export class Peer<R extends Requests, Notices> {
   private readonly closing = new Emitter();
   readonly onClose = this.closing.on;
+  private readonly closer = new AbortController();
+  readonly closed = this.closer.signal;
   private readonly rpc: MessageConnection;
   private unansweredBytes = 0;
 
@@ -61,6 +63,7 @@ export class Peer<R extends Requests, Notices> {
     this.rpc = createMessageConnection(reader, new SocketMessageWriter(socket));
     socket.on("close", () => {
       this.rpc.dispose();
+      this.closer.abort();
       this.closing.fire();
     });
     this.rpc.listen();

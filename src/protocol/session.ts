@@ -1,3 +1,5 @@
+import type { QuestionMention } from "./question";
+
 export type LiveState = "working" | "needs-input" | "ready";
 export type SessionState = LiveState | "idle" | "unknown";
 
@@ -32,7 +34,9 @@ export interface Session {
   holdsPaused?: boolean;
   pinned?: boolean;
   archived?: boolean;
-  /** A permission prompt that can be answered from outside. With `isWhole`, the summary leaves nothing out. */
+  /** What it waits for a person to answer, but for what it asks only in its own terminal. */
+  questions?: QuestionMention[];
+  /** The first permission prompt that can be answered from outside. With `isWhole`, the summary leaves nothing out. */
   request?: { id: string; summary: string; isWhole: boolean };
   /** The id of the Handbell worktree that it runs in, until that is applied or discarded. */
   worktree?: string;

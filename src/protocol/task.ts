@@ -1,6 +1,7 @@
 import { count, oneLine } from "../platform/text";
 import type { Problem } from "./context";
 import { describeToolCall, type Tool, type ToolCall } from "./policy";
+import type { QuestionMention } from "./question";
 
 export const END_STATES = ["completed", "failed", "cancelled", "killed", "lost"] as const;
 export type EndState = (typeof END_STATES)[number];
@@ -62,6 +63,8 @@ export interface Task {
   createdAt: string;
   startedAt?: string;
   endedAt?: string;
+  /** What it waits for a person to answer. */
+  questions?: QuestionMention[];
   /** What it is doing now. */
   activity?: string;
   tokens?: number;
@@ -84,14 +87,6 @@ export interface TaskPage {
   total: number;
   totalEverywhere: number;
   problems: string[];
-}
-
-/** A call that a subagent's definition leaves to a person. */
-export interface Question {
-  id: string;
-  message: string;
-  detail: string;
-  options: string[];
 }
 
 export interface SubagentSummary {

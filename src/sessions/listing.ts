@@ -25,6 +25,7 @@ export interface OtherFeatures {
   tasks: { haveSession(key: string, updatedAt: number): boolean };
   ledger: { paused: ReadonlySet<string> };
   outbox: { countFor(key: string): number | undefined };
+  questions: { ofSession(key: string): Session["questions"] };
   permissions: { requestOf(key: string): Session["request"] };
   worktrees: {
     holding(folder: string | undefined): { checkout: string } | undefined;
@@ -55,7 +56,15 @@ export class Listing {
     const { catalog, live } = this.tracker;
     const liveRows = [...live]
       .filter(([key, { owner }]) => owner.kind !== "task" && !catalog.withKey(key)?.parentId)
-      .map(([key, { agent, id, state }]): Row => ({ agent, id, key, ...this.placeOf(key), urgency: URGENCY[state] }));
+      .map(
+        ([key, { agent, id, state }]): Row => ({
+          agent,
+          id,
+          key,
+          ...this.placeOf(key),
+          urgency: URGENCY[this.others.questions.ofSession(key) ? "needs-input" : state],
+        }),
+      );
     const otherRows: Row[] = (active ? [] : catalog.topLevel).filter(
       (transcript) =>
         !transcript.isEmpty &&
@@ -88,7 +97,12 @@ export class Listing {
     const transcript = catalog.withKey(key);
     const live = this.tracker.live.get(key);
     const { cwd, updatedAt } = this.placeOf(key);
-    const { state, detail } = this.stateOf(key, transcript);
+    const [questions, request] = [this.others.questions.ofSession(key), this.others.permissions.requestOf(key)];
+    const own = this.stateOf(key, transcript);
+    const { state, detail } =
+      live && questions && own.state !== "needs-input"
+        ? ({ state: "needs-input", detail: questions[0]?.summary } as const)
+        : own;
     const title = (transcript && index.loggedTitle(transcript.home, id)) ?? transcript?.title ?? live?.record?.title;
     return {
       id,
@@ -110,10 +124,11 @@ export class Listing {
       muted: marks.has("muted", key) || undefined,
       pinned: marks.has("pinned", key) || undefined,
       archived: marks.has("archived", key) || undefined,
-      unread: marks.unread.has(key) || undefined,
+      unread: (live && marks.unread.has(key)) || undefined,
       queuedMessages: this.others.outbox.countFor(key),
       holdsPaused: this.others.ledger.paused.has(key) || undefined,
-      request: this.others.permissions.requestOf(key),
+      questions,
+      request,
       worktree: this.others.worktrees.openIdAt(cwd),
     };
   }

@@ -1,20 +1,24 @@
 import { HandbellError } from "../platform/errors";
 import { peekJson, readText, writeJson } from "../platform/files";
 import { fieldsOf, parseRecord, stringOf } from "../platform/json";
+import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import { oneLine } from "../platform/text";
 import type { MarkChanges } from "../protocol/requests/sessions";
+import { StoredTimes } from "./stored-times";
 
+const UNREAD_KEPT_MS = 30 * 86_400_000;
 const FLAGS = ["muted", "pinned", "archived"] as const;
 type Flag = (typeof FLAGS)[number];
 
-/** What the user has made of sessions, by session key. All is stored but the unread marks, which last as long as the hub. */
+/** What the user has made of sessions, by session key. */
 export class Marks {
-  readonly unread = new Set<string>();
+  readonly unread: StoredTimes;
   private stored: ReturnType<typeof storedIn>;
   private readonly path: string;
 
-  constructor(state: StateFolder) {
+  constructor(state: StateFolder, log: Log) {
+    this.unread = new StoredTimes(state.file("unread.json"), UNREAD_KEPT_MS, log);
     this.path = state.file("marks.json");
     this.stored = storedIn(peekJson(this.path));
   }

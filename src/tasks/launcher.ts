@@ -99,7 +99,12 @@ export class Launcher {
     );
     const afresh = strictestOf(own, limitsOf(by, agent), request.ceiling ?? []);
     const policy = strictestOf(afresh, first?.policy ?? []);
-    await authority.permitSpawn(by, { subagent: subagent.name, cwd, policy });
+    await authority.permitSpawn(by, {
+      subagent: subagent.name,
+      cwd,
+      policy,
+      job: { text: prompt, agent: agent.label },
+    });
     const confinement = authority.confinementOf(by, policy);
     if (strictestOf(policy, confinement).length > strictestOf(afresh, confinement).length)
       notes.push(
@@ -174,7 +179,13 @@ export class Launcher {
       cwd === earlier.task.cwd ? allowed : movedFrom(allowed, earlier.task.cwd),
       limitsOf(by, agent),
     );
-    await authority.permitResume(by, earlier, { subagent, cwd, policy, widens: Boolean(request.allow?.length) });
+    await authority.permitResume(by, earlier, {
+      subagent,
+      cwd,
+      policy,
+      job: { text: request.prompt, agent: agent.label },
+      widens: Boolean(request.allow?.length),
+    });
     if (!hasEnded(earlier.task.state))
       throw new HandbellError(
         "refused",

@@ -35,6 +35,9 @@ export function headlessOf(agent: Agent): Headless {
 /** All tasks, and the queue of those that have not ended. */
 export class Tasks {
   readonly changes = new Emitter();
+  /** Its end has been recorded, and nobody has been told yet. */
+  readonly settlings = new Emitter<Task>();
+  /** It has been tidied up after, too. */
   readonly endings = new Emitter<Task>();
   /** In the order of queueing. */
   readonly runs = new Map<string, TaskRun | RemoteRun>();
@@ -109,8 +112,11 @@ export class Tasks {
     const { task } = record;
     const keeper = new TaskKeeper(this.state, record.keeper, client);
     const log = new TaskLog(task.log, (error) => this.log(`Could not write the log of task ${task.id}`, error));
+    let isSettled = false;
     const changed = (lasting: boolean) => {
       const isSaved = !lasting || this.save(record);
+      if (!isSettled && hasEnded(task.state)) this.settlings.fire(task);
+      isSettled = hasEnded(task.state);
       this.changes.fire();
       return isSaved;
     };

@@ -14,6 +14,7 @@ import { Rulebook } from "../../src/context/rules/rulebook";
 import { StateFolder } from "../../src/platform/state-folder";
 import { HOLD_NOTICE } from "../../src/protocol/context";
 import { contextSettings } from "../../src/protocol/context-settings";
+import { QuestionQueue } from "../../src/sessions/questions/queue";
 import { scratchFolderPerTest } from "../support/scratch";
 import { until } from "../support/until";
 
@@ -36,14 +37,19 @@ describe("holds", () => {
       true,
       { one: "working", two: "working" },
     ];
-    const directory = { nameOf: (session) => `Agent ${session}`, stateOf: (session) => live[session] };
+    const directory = {
+      nameOf: (session) => `Agent ${session}`,
+      stateOf: (session) => live[session],
+      askerOf: () => ({}),
+    };
     const rulebook = new Rulebook(() => settings.formats);
     holds = new Holds({
       state,
       rulebook,
       directory,
       settings: () => settings,
-      hasWindow: () => hasWindow,
+      questions: new QuestionQueue(),
+      hasPerson: () => hasWindow,
       ledger: new Ledger(state, assert.fail),
     });
     rules("content: CENTS, match: '*.ts'");
@@ -312,12 +318,12 @@ describe("holds", () => {
       const [one, gone] = [conversation("one"), new AbortController()];
       const answers = [one.review("a.ts"), one.review("b.ts"), one.review("c.ts", gone.signal)];
       const [first, second, third] = holds.reviews.waiting;
-      holds.reviews.answer(first.id, { outcome: "rejected", note: "NOTE" });
-      holds.reviews.answer(second.id, { outcome: "approved" });
+      holds.reviews.answer(first.id, false, "NOTE");
+      holds.reviews.answer(second.id, true);
       gone.abort();
       const [rejected, approved, dropped] = await Promise.all(answers);
       assert.deepEqual([/deny.*NOTE.*CENTS/.test(rejected), approved, dropped.includes("deny")], [true, "", true]);
-      assert.throws(() => holds.reviews.answer(third.id, { outcome: "approved" }), /no longer waiting/);
+      assert.throws(() => holds.reviews.answer(third.id, true), /That question is over/);
     });
   });
 });

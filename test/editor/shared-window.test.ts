@@ -8,6 +8,7 @@ import { type World, worldForSteps } from "../support/world";
 import { marksSteps } from "./shared-window/marks.steps";
 import { paletteSteps } from "./shared-window/palette.steps";
 import { permissionsSteps } from "./shared-window/permissions.steps";
+import { questionsSteps } from "./shared-window/questions.steps";
 import { sendingSteps } from "./shared-window/sending.steps";
 import { walkthroughSteps } from "./shared-window/walkthrough.steps";
 import { worktreesSteps } from "./shared-window/worktrees.steps";
@@ -28,6 +29,14 @@ describe("the installed VSIX, one feature after another", () => {
   });
   recordEachStep("shared window", () => editor);
 
-  for (const steps of [walkthroughSteps, marksSteps, permissionsSteps, sendingSteps, worktreesSteps, paletteSteps])
+  for (const steps of [
+    walkthroughSteps,
+    marksSteps,
+    permissionsSteps,
+    sendingSteps,
+    worktreesSteps,
+    paletteSteps,
+    questionsSteps,
+  ])
     steps(() => editor);
 });

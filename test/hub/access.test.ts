@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { withAccessChecks } from "../../src/hub/dispatcher";
 import { StateFolder } from "../../src/platform/state-folder";
 import { hubRequests } from "../../src/protocol/messages";
+import { QuestionQueue } from "../../src/sessions/questions/queue";
 import { Authority } from "../../src/tasks/delegation/authority";
 import { Grants } from "../../src/tasks/delegation/grants";
 import { mockRig } from "../support/rigs/mock";
@@ -37,7 +38,8 @@ const OPEN_TO = {
   task: `hello agents indexProgress context subagents tool runTask resumeTask retryTask task cancelTask tasks askForCall
     hook reviewedHook offerPermission awaitPermission`,
   agent: `window doctor sessions session subagentSessions permission conversation changes brief search sessionsThatChanged
-    completeIndex worktrees removedWorktrees worktreeChanges worktreeDiff writeActivity review givenRules sessionOfTask`,
+    completeIndex worktrees removedWorktrees worktreeChanges worktreeDiff writeActivity review givenRules sessionOfTask
+    questions question grants`,
   write: "start adopt",
   message: "send dialog interrupt stop output",
 };
@@ -60,7 +62,7 @@ describe("every request, from every kind of caller", () => {
   for (const [who, { identity, isWindow, grants = [], pid = 1, may }] of Object.entries(CALLERS)) {
     it(`reaches its handler from ${who} only if it is meant to`, async () => {
       scratch.write("config.json", JSON.stringify({ delegation: { grants: { "*": grants } } }));
-      const granted = new Grants(new StateFolder(scratch.path), async () => undefined);
+      const granted = new Grants(new StateFolder(scratch.path), new QuestionQueue(), () => false);
       const authority = Object.assign(new Authority(undefined, undefined, undefined, granted), {
         identify: async () => identity,
       });
@@ -68,7 +70,7 @@ describe("every request, from every kind of caller", () => {
       const reached = [];
       const handlers = withAccessChecks(
         Object.fromEntries(methods.map((method) => [method, () => reached.push(method)])),
-        { pid, env: {} },
+        { pid, env: {}, peer: {} },
         { authority, windows: { has: () => isWindow }, tasks: { runs: new Map([["running", {}]]) } },
       );
 

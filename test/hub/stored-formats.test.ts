@@ -38,7 +38,7 @@ describe("a state folder of the first format", () => {
   });
 
   it("gives the user's settings, marks, grants, connections, rules, letters and worktrees", () => {
-    const [config, marks, ledger] = [readConfig(state), new Marks(state), new Ledger(state, assert.fail)];
+    const [config, marks, ledger] = [readConfig(state), new Marks(state, assert.fail), new Ledger(state, assert.fail)];
 
     assert.partialDeepStrictEqual(config, sample("config.json"));
     assert.ok(marks.has("muted", "claude:one") && marks.has("pinned", "claude:one"));

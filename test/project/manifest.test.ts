@@ -43,7 +43,7 @@ describe("the manifest", () => {
       ...rowsOf(["session"], ["needs-input"], ...maybe("kept", "pinned", "request", "worktree")),
       ...rowsOf(["session"], ["idle", "unknown"], ...maybe("pinned", "archived", "worktree")),
       ...rowsOf(["task"], ["ended"], ["completed", "failed"], ...maybe("resumable", "denied", "worktree")),
-      ...rowsOf(["task"], ["unfinished"], ["running"], ...maybe("denied", "worktree")),
+      ...rowsOf(["task"], ["unfinished"], ["running"], ...maybe("denied", "worktree", "asking")),
     ];
     const inline = menus["view/item/context"].filter(({ group }) => group.startsWith("inline"));
     for (const row of rows) {

@@ -8,7 +8,7 @@ import { PROJECT } from "../support/tools";
 
 describe("marks", () => {
   const scratch = scratchFolderPerTest();
-  const opened = () => new Marks(new StateFolder(scratch.path));
+  const opened = () => new Marks(new StateFolder(scratch.path), assert.fail);
 
   it("open a file that holds only mutes, and keep all that is added", () => {
     scratch.write("marks.json", readFileSync(join(PROJECT, "test/stored/marks-1.json")));

@@ -5,6 +5,7 @@ import * as fc from "fast-check";
 import { HandbellError } from "../../src/platform/errors";
 import { StateFolder } from "../../src/platform/state-folder";
 import { DECISIONS, type ToolCall } from "../../src/protocol/policy";
+import { QuestionQueue } from "../../src/sessions/questions/queue";
 import { Authority } from "../../src/tasks/delegation/authority";
 import { Grants } from "../../src/tasks/delegation/grants";
 import { Launcher } from "../../src/tasks/launcher";
@@ -52,7 +53,7 @@ describe("what a task may do", () => {
       },
     });
     const subagents = new Subagents(state);
-    const authority = new Authority(tasks, undefined, undefined, new Grants(state, async () => undefined));
+    const authority = new Authority(tasks, undefined, undefined, new Grants(state, new QuestionQueue(), () => false));
     const launcher = new Launcher(state, {
       tasks,
       subagents,

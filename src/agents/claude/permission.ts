@@ -1,14 +1,17 @@
 import { relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { isInside, readText, statOf } from "../../platform/files";
-import { type Fields, fieldsOf, stringOf } from "../../platform/json";
+import { type Fields, fieldsOf, listOf, parseRecord, stringOf, timeOf } from "../../platform/json";
+import { readLines, withFile } from "../../platform/lines";
 import type { Permission } from "../../protocol/requests/permissions";
-import type { PermissionDialect } from "../agent";
+import type { CallProgress, PermissionDialect } from "../agent";
 import { describeCall } from "./hooks";
 
 /** Their dialogs take more than a yes or a no. */
 const QUESTIONS = ["AskUserQuestion", "ExitPlanMode"];
 const MAX_DIFFED_BYTES = 1024 * 1024;
+const TAIL_BYTES = 1024 * 1024;
 const DIFF_TIMEOUT_MS = 200;
 
 export const permission: PermissionDialect = {
@@ -22,6 +25,25 @@ export const permission: PermissionDialect = {
     const summary = describeCall(tool_name, isNear ? { file_path: relative(folder, path) } : input);
     const shown = tool_name === "Bash" ? commandIn(input) : diffIn(tool_name, input);
     return { summary, isWhole: false, kind: "text", body: `${tool_name} ${JSON.stringify(input, null, 2)}`, ...shown };
+  },
+
+  // The hook does not name the call, so it is known by its input.
+  async progressOf({ tool_name, tool_input, transcript_path }, askedAt) {
+    const path = stringOf(transcript_path) ?? "";
+    const end = statOf(path)?.size ?? 0;
+    let call: (CallProgress & { id: unknown }) | undefined;
+    const read = (line: Buffer, offset: number) => {
+      const { message, timestamp } = parseRecord(line) ?? {};
+      for (const [index, block] of listOf(fieldsOf(message).content).entries()) {
+        if (block.name === tool_name && isDeepStrictEqual(block.input, tool_input))
+          call = { id: block.id, place: offset + index, isOver: false };
+        // A result from before the question is that of an earlier call just like it.
+        else if (call && block.tool_use_id === call.id)
+          call = (timeOf(timestamp) ?? 0) < askedAt ? undefined : { ...call, isOver: true };
+      }
+    };
+    await withFile(path, (file) => readLines(file, { start: Math.max(0, end - TAIL_BYTES), end }, read));
+    return call;
   },
 
   answer(allow) {

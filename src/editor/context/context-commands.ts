@@ -23,7 +23,7 @@ export function contextCommands(services: EditorServices): CommandTable {
   const { hub, documents } = services;
   const contexts = new FileContexts(services);
   const reviews = new WriteReviews(services);
-  const surfaces = [new RuleDiagnostics(services, contexts), new ChangedFiles(services), reviews];
+  const surfaces = [new RuleDiagnostics(services, contexts), new ChangedFiles(services)];
   hub.follow("writes", async () => {
     const activity = await hub.request("writeActivity", { folders: workspaceFolders() }).catch(() => NO_ACTIVITY);
     await Promise.all(surfaces.map((surface) => surface.show(activity)));

@@ -4,6 +4,7 @@ import { count, oneLine } from "../../platform/text";
 import type { Ring, Session } from "../../protocol/session";
 import { offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
+import { questionOf } from "../session-look";
 import { chime, isLocalWindow, notifySystem } from "./alerts";
 
 type Signal = "notification" | "chime" | "system";
@@ -44,14 +45,13 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
     const who = `${liveSessions.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
     const what = event === "finished" ? "finished" : "needs you in";
     const others = wanted.length > 1 ? ` ${count(wanted.length - 1, "more session")} waiting.` : "";
-    const detail = session.request?.summary ?? oneLine(session.detail ?? "", 160);
+    const detail = session.request ? questionOf(session) : oneLine(session.detail ?? "", 160);
     // What is asked comes last, so that nothing can pass for a part of it.
     const text = `${who} ${what} "${oneLine(session.title, 60)}".${others} ${detail}`.trim();
     tell({ event, text, anyWindowFocused, actions: actionsFor(session) });
   });
 
-  hub.onNotice("taskEnded", ({ task, anyWindowFocused }) => {
-    if (!task.background || task.state === "cancelled") return;
+  hub.onNotice("taskEnded", async ({ task, anyWindowFocused }) => {
     const wasDenied = task.denied.length > 0;
     const how = task.state === "completed" || task.state === "failed" ? task.state : `was ${task.state}`;
     tell({
@@ -65,21 +65,17 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
       isBad: wasDenied || task.state !== "completed",
       anyWindowFocused,
     });
+    // A window that is being reloaded never answers this, and the next is told again.
+    await vscode.commands.executeCommand("setContext", "handbell.lastAnnounced", task.id);
+    await hub.request("taskAnnounced", { id: task.id }).catch(() => {});
   });
 
   hub.onNotice("warning", ({ message }) => offer("warning", message));
 
-  // The answer is given in a dialog, which shows the whole of a long command.
-  hub.onNotice("ask", async ({ id, message, detail, options }) => {
-    let option: string | undefined;
-    const review = async () => {
-      const items = options.map((title, index) => ({ title, isCloseAffordance: index === options.length - 1 }));
-      option = (await vscode.window.showWarningMessage(message, { modal: true, detail }, ...items))?.title;
-    };
-    if (!vscode.window.state.focused && signalsFor("needs-input").includes("chime"))
-      void chime(context.extensionUri, log);
-    await offer("warning", message, { "Review…": review });
-    await hub.request("answerQuestion", { id, option }).catch(() => {});
+  hub.onNotice("ask", ({ id, message, inWorkspace, anyWindowFocused }) => {
+    if (!inWorkspace && settings().get<string>("otherProjects") === "none") return;
+    const actions = { "Review…": running("answerQuestion", { question: id }) };
+    tell({ event: "needs-input", text: message, actions, anyWindowFocused, isBad: true });
   });
 }
 
@@ -88,6 +84,7 @@ function actionsFor(session: Session): News["actions"] {
   const { request } = session;
   const Show = running("show", session);
   if (!request) return { Show, "Mute Session": running("mute", session) };
-  if (!request.isWhole) return { Review: running("reviewRequest", session), Show };
+  if (!request.isWhole || (session.questions?.length ?? 0) > 1)
+    return { Review: running("reviewRequest", session), Show };
   return { Allow: running("allow", { request: request.id }), Deny: running("deny", { request: request.id }), Show };
 }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { oneLine } from "../../platform/text";
-import { isLive, type Session, sessionKey } from "../../protocol/session";
+import { isLive, type Session } from "../../protocol/session";
 import { type CommandTable, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText, NO_SESSION, NO_TERMINAL, pick, sessionFor, type Target } from "../pickers";
@@ -16,11 +16,10 @@ export function sessionCommands(
   terminals: Terminals,
   sessionsView: SessionsView,
 ): CommandTable {
-  const { hub, liveSessions, documents } = services;
+  const { hub, documents } = services;
   const named = ({ id, agent }: Session) => ({ id, agent });
   const kept = (target: Target, fits: (session: Session) => boolean = () => true, none = NO_TERMINAL) =>
     sessionFor(services, target, (session) => session.owner?.keeper && fits(session), none);
-  let lastVisited: string | undefined;
 
   const show = async (session: Session, quietly = false) => {
     await hub.request("markRead", named(session));
@@ -38,14 +37,6 @@ export function sessionCommands(
       const none = "No session is open. Adopt one, or start a new one.";
       await show(await sessionFor(services, target, ({ state }) => isLive(state), none), options?.quietly);
     },
-    goToNext: async () => {
-      const { waiting } = liveSessions;
-      const from = waiting.findIndex((session) => sessionKey(session) === lastVisited);
-      const next = waiting[(from + 1) % waiting.length];
-      if (!next) return void vscode.window.setStatusBarMessage("No session needs you", HINT_MS);
-      lastVisited = sessionKey(next);
-      await show(next);
-    },
     send: async (target: Target, text?: unknown) => {
       const session = await kept(target);
       const message = typeof text === "string" ? text : await askText(`Message to "${session.title}"`);
@@ -54,8 +45,11 @@ export function sessionCommands(
       else if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
     },
     answer: async (target: Target) => {
+      if (typeof target === "object" && "subagent" in target) return void (await running("answerQuestion", target)());
       const isAsking = ({ state }: Session) => state === "needs-input";
       const session = await sessionFor(services, target, isAsking, "No session is asking anything.");
+      const isOnScreen = session.questions?.every(({ kind }) => kind === "permission") ?? true;
+      if (!isOnScreen) return void (await running("answerQuestion", session)());
       if (!session.owner?.keeper) return void (await running(session.request ? "reviewRequest" : "show", session)());
       const { question, options } = await hub.request("dialog", named(session));
       // The whole question stands under the first option, since a quick pick's title has room for one line.

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { age, count, localTime } from "../../platform/text";
+import { age, localTime } from "../../platform/text";
 import { isLive, type Session, sessionKey } from "../../protocol/session";
 import { running, setContext } from "../commands";
 import type { EditorServices } from "../editor-services";
@@ -19,11 +19,13 @@ interface Filter {
 export class SessionsView extends PagedView<Session> {
   constructor(services: EditorServices) {
     super(services, "sessions", CLOCK_MS);
-    const { liveSessions } = services;
-    liveSessions.changes.on(() => {
-      const { length } = liveSessions.waiting;
-      this.view.badge = { value: length, tooltip: length > 0 ? `${count(length, "session")} waiting for you` : "" };
-    });
+    const { liveSessions, questions } = services;
+    const drawBadge = () => {
+      const value = questions.firstOfEachAsker.length + liveSessions.finished.length;
+      this.view.badge = { value, tooltip: value > 0 ? `${value} waiting for you` : "" };
+    };
+    liveSessions.changes.on(drawBadge);
+    questions.changes.on(drawBadge);
   }
 
   get filter(): Filter {
@@ -96,7 +98,7 @@ export class SessionsView extends PagedView<Session> {
       description: `${unread ? "● " : ""}${captionOf(session, this.showsAll && !parentId)}`,
       iconPath: new vscode.ThemeIcon(
         session.pinned && state === "idle" ? "pinned" : icon,
-        color ? new vscode.ThemeColor(color) : undefined,
+        new vscode.ThemeColor(color),
       ),
       contextValue: `:${flags.filter(Boolean).join(":")}:`,
       collapsibleState: session.subagents ? vscode.TreeItemCollapsibleState.Collapsed : undefined,

@@ -5,6 +5,7 @@ import { running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { PagedView } from "../paged-view";
 import { factSheet } from "../plain-text";
+import { STATE_LOOKS } from "../session-look";
 import { captionOfTask, factsOfTask, TASK_LOOKS } from "../task-look";
 
 const CLOCK_MS = 5000;
@@ -32,7 +33,7 @@ export class TasksView extends PagedView<Task> {
   }
 
   protected itemFor(task: Task): vscode.TreeItem {
-    const { icon, color } = TASK_LOOKS[task.state];
+    const { icon, color } = task.questions ? STATE_LOOKS["needs-input"] : TASK_LOOKS[task.state];
     const isOver = hasEnded(task.state);
     const wasDenied = task.state === "completed" && task.denied.length > 0;
     const flags = [
@@ -42,6 +43,7 @@ export class TasksView extends PagedView<Task> {
       isOver && task.sessionId && "resumable",
       task.allowable?.length && "denied",
       task.worktree && "worktree",
+      task.questions && "asking",
     ];
     return {
       label: oneLine(task.description, 40),
@@ -49,7 +51,9 @@ export class TasksView extends PagedView<Task> {
       iconPath: new vscode.ThemeIcon(icon, new vscode.ThemeColor(wasDenied ? "list.warningForeground" : color)),
       contextValue: `:${flags.filter(Boolean).join(":")}:`,
       collapsibleState: this.childrenOf(task).length > 0 ? vscode.TreeItemCollapsibleState.Expanded : undefined,
-      accessibilityInformation: { label: `${task.description}, ${task.state}, ${task.subagent}` },
+      accessibilityInformation: {
+        label: `${task.description}, ${task.questions ? "needs you" : task.state}, ${task.subagent}`,
+      },
     };
   }
 

@@ -39,7 +39,7 @@ export function contextHandlers(
     },
 
     review: ({ id }) => reviews.describe(id),
-    answerReview: ({ id, approved, note }) => reviews.answer(id, { outcome: approved ? "approved" : "rejected", note }),
+    answerReview: ({ id, approved, note }) => reviews.answer(id, approved, note),
     givenRules: (session) => ledger.givenTo(sessionKey(session)),
     pauseHolds: ({ paused, ...session }) => {
       ledger.setPaused(sessionKey(session), paused);

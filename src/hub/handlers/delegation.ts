@@ -12,6 +12,7 @@ import type { Delegator } from "../../tasks/delegation/delegator";
 import { cut, dataOf } from "../../tasks/result-text";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
+import { jobIn } from "../dispatcher";
 import type { Services } from "../services";
 
 /** Under the 300 s that Codex, the least patient of the agents, gives a tool, and the 60 s of the MCP SDK's clients. */
@@ -33,7 +34,8 @@ export function delegationHandlers(services: Dependencies, caller: Caller): HubH
     tool: async ({ tool, input, cwd, hints, client }) => {
       const parsed = AGENT_TOOLS[tool].input.safeParse(input ?? {});
       if (!parsed.success) throw new HandbellError("usage", describeIssues(parsed.error));
-      const by = await services.authority.identify({ ...caller, hints, host: { cwd, client } });
+      const identity = await services.authority.identify({ ...caller, hints, host: { cwd, client } });
+      const by = { ...identity, job: jobIn(parsed.data), gone: caller.peer.closed };
       return toolsFor(services, caller, by, by.cwd ?? cwd)[tool](parsed.data as never);
     },
   };

@@ -1,28 +1,30 @@
 import { agentNamed } from "../../agents";
 import { HandbellError } from "../../platform/errors";
-import { oneLine } from "../../platform/text";
 import { describeToolCall } from "../../protocol/policy";
 import type { taskRequests } from "../../protocol/requests/tasks";
 import { hasEnded, type Task } from "../../protocol/task";
+import { ANSWER_WITHIN_MS } from "../../sessions/questions/queue";
 import { CWD_NEEDS_SYNC } from "../../tasks/delegation/delegation-mode";
 import { workspaceOf } from "../../transcripts/workspace-scope";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";
+import { askerForTask } from "../session-directory";
 
 const BRIEF_CHARACTERS = 300;
 
 type Dependencies = Pick<
   Services,
-  "tasks" | "launcher" | "authority" | "followUps" | "questions" | "tracker" | "listing"
+  "tasks" | "launcher" | "authority" | "followUps" | "questions" | "announcements" | "windows" | "tracker" | "listing"
 >;
 
 export function taskHandlers(
-  { tasks, launcher, authority, followUps, questions, tracker, listing }: Dependencies,
+  { tasks, launcher, authority, followUps, questions, announcements, windows, tracker, listing }: Dependencies,
   caller: Caller,
 ): HubHandlers<typeof taskRequests> {
   caller.peer.onClose(() => caller.pid && tasks.changes.fire());
 
+  const withQuestions = (task: Task): Task => ({ ...task, questions: questions.ofTask(task.id) });
   return {
     runTask: async (request, identify) => launcher.spawn(request, await identify()),
     resumeTask: async ({ id, ...request }, identify) => {
@@ -32,12 +34,13 @@ export function taskHandlers(
     retryTask: async ({ id }, identify) => launcher.retry(tasks.find(id), await identify()),
     task: async ({ id, wait, timeoutMs }, identify) => {
       const { task } = tasks.find(id);
-      if (!wait && task.delivery !== "pending" && task.delivery !== "queued") return task;
+      if (!wait && task.delivery !== "pending" && task.delivery !== "queued") return withQuestions(task);
       const by = await identify();
       if (wait)
         await tasks.waitFor(task, { waiter: by.parent?.task.id, timeoutMs, isAbandoned: () => caller.peer.isClosed });
       if (!caller.peer.isClosed) followUps.collected(task, by);
-      return task;
+      if (!caller.peer.isClosed && wait && !task.background) announcements.settle(task.id);
+      return withQuestions(task);
     },
     cancelTask: async ({ id }, identify) => {
       const { task } = tasks.find(id);
@@ -68,7 +71,7 @@ export function taskHandlers(
       return {
         tasks: listed
           .filter(({ state }, index) => index < limit || !hasEnded(state))
-          .map((task) => (brief ? briefly(task) : task)),
+          .map((task) => withQuestions(brief ? briefly(task) : task)),
         total: listed.length,
         totalEverywhere: tasks.records.all.size,
         problems: tasks.records.problems,
@@ -76,14 +79,19 @@ export function taskHandlers(
     },
     askForCall: async ({ id, call }) => {
       const { task } = tasks.find(id);
-      const question = {
-        message: `The task "${task.description}" asks to use ${oneLine(describeToolCall(call), 120)}`,
-        detail: `${describeToolCall(call)}\n\nSubagent ${task.subagent}, in ${task.cwd}.`,
+      if (!windows.hasPerson) return false;
+      const { answer } = questions.ask({
+        kind: "call",
+        asker: askerForTask(task),
+        summary: describeToolCall(call),
+        detail: () => `${describeToolCall(call)}\n\nSubagent ${task.subagent}, in ${task.cwd}.`,
         options: ["Allow", "Deny"],
-      };
-      return (await questions.ask(question, caller.peer)) === "Allow";
+        timeoutMs: ANSWER_WITHIN_MS,
+        otherwise: "The call was denied.",
+        withdrawn: caller.peer.closed,
+      });
+      return (await answer)?.option === "Allow";
     },
-    answerQuestion: ({ id, option }) => questions.answer(caller.peer, id, option),
   };
 }
 

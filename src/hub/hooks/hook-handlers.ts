@@ -49,12 +49,15 @@ export function rulesHookHandler({
 export function permissionHookHandler({
   permissions,
   windows,
-}: Pick<Services, "permissions" | "windows">): HookHandler {
+  directory,
+}: Pick<Services, "permissions" | "windows" | "directory">): HookHandler {
   return {
-    answer: async ({ agent, payload, asksPerson }) =>
-      asksPerson && permissions.offer(agent, payload) && windows.lastUsed ? { waitMs: ANSWER_TIMEOUT_MS } : undefined,
-    awaitPerson: async ({ agent, payload, asksPerson }, gone) =>
-      asksPerson ? { isPermitted: await permissions.wait(agent, payload, gone) } : undefined,
+    answer: async ({ agent, payload, at, asksPerson }) =>
+      asksPerson && permissions.offer(agent, payload, at) && windows.hasPerson
+        ? { waitMs: ANSWER_TIMEOUT_MS }
+        : undefined,
+    awaitPerson: async (hook, gone) =>
+      hook.asksPerson ? { isPermitted: await permissions.wait(hook, directory.askerOf, gone) } : undefined,
   };
 }
 

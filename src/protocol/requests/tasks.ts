@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ALL_BUT_TASKS, ANYONE, openTo, personWhoMay } from "../access";
+import { ALL_BUT_TASKS, ANYONE, openTo } from "../access";
 import { name, path, promptText } from "../fields";
 import { DECISIONS, TOOLS } from "../policy";
 import type { Session } from "../session";
@@ -79,8 +79,4 @@ export const taskRequests = {
   askForCall: openTo(ANYONE)
     .returning<boolean>()
     .takes(byId.extend({ call: z.object({ tool: z.enum(TOOLS), subject: z.string().optional() }) })),
-  /** A window's answer to an `ask` notice; no option if it was dismissed. */
-  answerQuestion: openTo(personWhoMay("answer a question"))
-    .returning()
-    .takes(byId.extend({ option: name.optional() })),
 };

@@ -31,6 +31,7 @@ interface Wish {
   subagent: string;
   cwd: string;
   policy: Policy;
+  job?: Grantee["job"];
 }
 
 /** Sees to it that an agent gains nothing by delegating. It guards against mistakes and injected prompts, not hostile code. */
@@ -96,7 +97,8 @@ export class Authority {
     return agent && stranger(env, agent.id, `A command of ${agent.label}`, env.PWD ?? "");
   }
 
-  async permitSpawn(by: Delegator, { subagent, cwd, policy }: Wish): Promise<void> {
+  async permitSpawn(delegator: Delegator, { subagent, cwd, policy, job }: Wish): Promise<void> {
+    const by = { ...delegator, job };
     const base = by.parent?.task.cwd ?? by.workspace;
     if (base && isInSetup(base, cwd) && !isReadOnly(policy))
       throw new HandbellError(

@@ -1,5 +1,4 @@
 import type { Environment } from "../../platform/environment";
-import type { Task } from "../../protocol/task";
 import type { LiveSession } from "../../sessions/live-session";
 import type { TaskRecord } from "../records";
 import type { Grantee } from "./grants";
@@ -12,7 +11,6 @@ export interface Delegator extends Partial<Grantee> {
   env: Environment;
   agent?: string;
   model?: string;
-  session?: Task["origin"];
   live?: LiveSession;
   parent?: TaskRecord;
   /** Where it works. */

@@ -1,16 +1,21 @@
+import { createHash } from "node:crypto";
+import { findAgent } from "../../agents";
+import { awakeSince } from "../../platform/awake-time";
 import { expandHome, ownEnvironment } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import { isInside, peekJson, realPath, writeJson } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
 import { KeyedQueue } from "../../platform/scheduling";
 import type { StateFolder } from "../../platform/state-folder";
+import { oneLine } from "../../platform/text";
 import { type Grant, readConfig } from "../../protocol/config";
-import type { Question } from "../../protocol/task";
+import type { GivenGrant } from "../../protocol/question";
+import type { Task } from "../../protocol/task";
+import { ANSWER_WITHIN_MS, type QuestionQueue } from "../../sessions/questions/queue";
+import { cut } from "../result-text";
 
 const [THIS_SESSION, ALWAYS_HERE, DENY] = ["Allow for This Session", "Always Allow Here", "Deny"];
-
-/** The option that a person chose; nothing if nobody is there, or nobody answered. */
-export type AskPerson = (question: Omit<Question, "id">) => Promise<string | undefined>;
+const MAX_JOB_CHARACTERS = 2000;
 
 export interface Grantee {
   /** Names the session. */
@@ -18,44 +23,60 @@ export interface Grantee {
   /** For the user to read. */
   name: string;
   workspace: string;
+  session?: Task["origin"];
+  /** What it is asking to have done, and the label of the agent that would do it. */
+  job?: { text?: string; agent?: string };
+  /** Says that it waits no longer. */
+  gone?: AbortSignal;
 }
 
 /** What a person has let agents do beyond read-only subagents in their own workspace. */
 export class Grants {
-  private readonly sessionAnswers = new Map<string, boolean>();
+  /** By the session's key and the grant. */
+  private readonly sessionAnswers = new Map<string, Omit<GivenGrant, "id">>();
   private readonly queue = new KeyedQueue();
   private readonly path: string;
 
   constructor(
     private readonly state: StateFolder,
-    private readonly ask: AskPerson,
+    private readonly questions: QuestionQueue,
+    private readonly hasPerson: () => boolean,
   ) {
     this.path = state.file("grants.json");
   }
 
+  get all(): GivenGrant[] {
+    const ofFolders = (scope: GivenGrant["scope"], folders: Record<string, Grant[]>) =>
+      Object.entries(folders).flatMap(([holder, grants]) =>
+        [...new Set(grants)].map((grant) => ({
+          id: idOf(scope, holder, grant),
+          grant,
+          isAllowed: true,
+          scope,
+          holder,
+        })),
+      );
+    return [
+      ...[...this.sessionAnswers].map(([wish, answer]) => ({ id: idOf(wish), ...answer })),
+      ...ofFolders("folder", this.remembered()),
+      ...ofFolders("setting", readConfig(this.state).delegation.grants),
+    ];
+  }
+
   /** `deed` completes "… wants to". A session asks once, however many of its calls wait for the answer. */
-  require({ key, name, workspace }: Grantee, grant: Grant, deed: string): Promise<void> {
-    const wish = `${key} ${grant}`;
+  require(grantee: Grantee, grant: Grant, deed: string): Promise<void> {
+    const wish = `${grantee.key} ${grant}`;
+    // A call that waits behind another must not outlast the time that its agent gives it.
+    const askedAt = Date.now();
     return this.queue.run(wish, async () => {
-      if (this.holds({ key, name, workspace }, grant)) return;
-      const answer = this.sessionAnswers.has(wish)
-        ? DENY
-        : await this.ask({
-            message: `${name} wants to ${deed}.`,
-            detail: `It works in ${workspace}.`,
-            options: [THIS_SESSION, ALWAYS_HERE, DENY],
-          });
-      if (answer) this.sessionAnswers.set(wish, answer !== DENY);
-      if (answer === ALWAYS_HERE) {
-        const folders = this.remembered();
-        writeJson(this.path, {
-          format: 1,
-          folders: { ...folders, [workspace]: [...(folders[workspace] ?? []), grant] },
-        });
-      }
-      if (answer === DENY) throw new HandbellError("refused", `The user did not allow this session to ${deed}.`);
-      if (answer) return;
-      const entry = JSON.stringify({ [workspace]: [grant] });
+      const timeoutMs = ANSWER_WITHIN_MS - awakeSince(askedAt);
+      const mayAsk =
+        !this.holds(grantee, grant) && !this.sessionAnswers.has(wish) && this.hasPerson() && timeoutMs > 1000;
+      if (mayAsk) await this.ask(grantee, grant, deed, Math.ceil(timeoutMs / 1000) * 1000);
+      if (this.holds(grantee, grant)) return;
+      if (this.sessionAnswers.has(wish))
+        throw new HandbellError("refused", `The user did not allow this session to ${deed}.`);
+      const entry = JSON.stringify({ [grantee.workspace]: [grant] });
       throw new HandbellError(
         "refused",
         `An agent needs a person's grant to ${deed}, and nobody answered in VS Code. The user can grant it by putting ${entry} ` +
@@ -65,11 +86,53 @@ export class Grants {
   }
 
   holds({ key, workspace }: Grantee, grant: Grant): boolean {
-    return this.sessionAnswers.get(`${key} ${grant}`) || this.holdsIn(workspace, grant);
+    return this.sessionAnswers.get(`${key} ${grant}`)?.isAllowed || this.holdsIn(workspace, grant);
+  }
+
+  /** Whoever had it, or was denied it, asks again. */
+  revoke(id: string): GivenGrant {
+    const given = this.all.find((one) => one.id === id);
+    if (!given) throw new HandbellError("usage", `There is no grant "${oneLine(id)}". "handbell grants" lists them.`);
+    const { scope, holder, grant } = given;
+    if (scope === "setting")
+      throw new HandbellError("usage", "That grant is in the setting handbell.delegation.grants. Remove it there.");
+    if (scope === "folder") this.remember(holder, (grants) => grants.filter((other) => other !== grant));
+    for (const wish of this.sessionAnswers.keys()) if (idOf(wish) === id) this.sessionAnswers.delete(wish);
+    return given;
   }
 
   listsHost(host: string): boolean {
     return readConfig(this.state).delegation.hosts.includes(host);
+  }
+
+  private ask({ key, name, workspace, session, job, gone }: Grantee, grant: Grant, deed: string, timeoutMs: number) {
+    const text = job?.text && cut(job.text, MAX_JOB_CHARACTERS, "The rest is not shown");
+    const facts = [
+      `It works in ${workspace}.`,
+      job?.agent && `${job.agent} would run it.`,
+      text && `The job:\n${text}`,
+    ];
+    return this.questions.ask({
+      kind: "grant",
+      asker: { asker: name, cwd: workspace, session: session && findAgent(session.agent) && session },
+      summary: deed,
+      detail: () => facts.filter(Boolean).join("\n\n"),
+      options: [THIS_SESSION, ALWAYS_HERE, DENY],
+      timeoutMs,
+      otherwise: "Nothing was granted.",
+      withdrawn: gone,
+      takesLateAnswer: true,
+      accept: (option) => {
+        if (option === ALWAYS_HERE) this.remember(workspace, (grants) => [...new Set([...grants, grant])]);
+        else
+          this.sessionAnswers.set(`${key} ${grant}`, {
+            grant,
+            isAllowed: option !== DENY,
+            scope: "session",
+            holder: name,
+          });
+      },
+    }).answer;
   }
 
   private holdsIn(workspace: string, grant: Grant): boolean {
@@ -79,7 +142,18 @@ export class Grants {
     return given.some(([folder, grants]) => grants.includes(grant) && covers(folder));
   }
 
-  private remembered(): Record<string, Grant[]> {
-    return fieldsOf(fieldsOf(peekJson(this.path)).folders) as Record<string, Grant[]>;
+  private remember(folder: string, change: (grants: Grant[]) => Grant[]): void {
+    const folders = this.remembered();
+    const changed = Object.entries({ ...folders, [folder]: change(folders[folder] ?? []) });
+    writeJson(this.path, { format: 1, folders: Object.fromEntries(changed.filter(([, { length }]) => length > 0)) });
   }
+
+  private remembered(): Record<string, Grant[]> {
+    const folders = Object.entries(fieldsOf(fieldsOf(peekJson(this.path)).folders));
+    return Object.fromEntries(folders.filter(([, grants]) => Array.isArray(grants))) as Record<string, Grant[]>;
+  }
+}
+
+function idOf(...parts: string[]): string {
+  return createHash("sha256").update(parts.join("\0")).digest("hex").slice(0, 8);
 }

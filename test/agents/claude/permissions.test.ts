@@ -71,6 +71,42 @@ describe("claude: a permission prompt", () => {
     );
   });
 
+  it("is one of several for calls that are made together, each answered by itself", async () => {
+    const paths = ["a", "b", "c"].map((name) => world.write(join(world.home, `${name}.txt`), `Text of ${name}`));
+    world.model.on("Read all", { calls: paths.map(rig.tools.read) }, { text: "Dealt with the files." });
+    await world.json(["connect", "claude"]);
+    const window = await openWindow();
+    const terminal = await world.openOutside();
+    const asks = (amount: number, first: string) =>
+      until(
+        `${amount} questions`,
+        async () =>
+          (await world.sessions()).find(
+            ({ questions, request }) => questions?.length === amount && request.summary.includes(first),
+          ),
+        async () => JSON.stringify(await world.sessions()),
+      );
+    await terminal.submit("Read all");
+
+    const { questions } = await asks(3, "a.txt");
+    await terminal.shows(/a\.txt/);
+    await world.session({ unread: true });
+    await terminal.tap(rig.keys.allow);
+    const { request } = await asks(2, "b.txt");
+    await world.json(["answer", questions.find(({ summary }) => summary.includes("c.txt")).id, "Allow"]);
+    await window.request("answerPermission", { id: request.id, allow: false });
+
+    await terminal.shows("Dealt with the files.");
+    assert.deepEqual(
+      world.model
+        .requestsFor("Read all")
+        .at(-1)
+        .results.map((result) => /Text of \w|denied/.exec(result)?.[0])
+        .sort(),
+      ["Text of a", "Text of c", "denied"],
+    );
+  });
+
   it("is left to the agent with no window, in a headless run, and for a subagent", async () => {
     await world.json(["connect", "claude"]);
     const terminal = await world.openOutside();

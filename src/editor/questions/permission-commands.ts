@@ -14,25 +14,30 @@ type Asked = vscode.Uri | { request: string };
 
 /** Shows a permission prompt's exact command or diff in a document, with Allow and Deny above it for as long as they count. */
 export function permissionCommands(services: EditorServices): CommandTable {
-  const { hub, liveSessions, context } = services;
-  const askerOf = (uri: vscode.Uri | undefined) =>
-    uri?.scheme === SCHEME ? liveSessions.all.find(({ request }) => request?.id === uri.query) : undefined;
+  const { hub, questions, context } = services;
+  const questionIn = (uri: vscode.Uri | undefined) =>
+    uri?.scheme === SCHEME ? questions.all.find(({ id }) => id === uri.query) : undefined;
+  const endOf = (id: string) => questions.ended.find((question) => question.id === id)?.ending?.message;
+  const tellOfEnd = async (id = "") => {
+    await questions.refresh();
+    void offer("info", [ANSWERED, endOf(id)].filter(Boolean).join(" "));
+  };
 
   const lensesOf = ({ uri }: vscode.TextDocument): vscode.Command[] => {
-    const session = askerOf(uri);
-    if (!session) return [{ title: ANSWERED, command: "" }];
+    const { session, cwd } = questionIn(uri) ?? {};
+    if (!session) return [{ title: [ANSWERED, endOf(uri.query)].filter(Boolean).join(" "), command: "" }];
     return [
       { title: "$(check) Allow", command: "handbell.allow", arguments: [uri] },
       { title: "$(circle-slash) Deny", command: "handbell.deny", arguments: [uri] },
-      { title: "Show Session", command: "handbell.show", arguments: [session], tooltip: `It runs in ${session.cwd}` },
+      { title: "Show Session", command: "handbell.show", arguments: [session], tooltip: `It runs in ${cwd}` },
     ];
   };
   const lensChanges = new vscode.EventEmitter<void>();
   const update = () => {
-    setContext("request.open", askerOf(vscode.window.activeTextEditor?.document.uri) !== undefined);
+    setContext("request.open", questionIn(vscode.window.activeTextEditor?.document.uri) !== undefined);
     lensChanges.fire();
   };
-  liveSessions.changes.on(update);
+  questions.changes.on(update);
   context.subscriptions.push(
     lensChanges,
     vscode.window.onDidChangeActiveTextEditor(update),
@@ -49,13 +54,20 @@ export function permissionCommands(services: EditorServices): CommandTable {
   );
 
   const review = async (target: Target) => {
-    const none = "No session is asking for permission.";
-    const { id, agent, request, title } = await sessionFor(services, target, (one) => one.request, none);
-    const permission = request && (await hub.request("permission", { id: request.id }));
-    if (!request || !permission) return void offer("info", ANSWERED);
-    await hub.request("markRead", { id, agent });
-    const path = `/${fileNameFor(title)}${EXTENSIONS[permission.kind]}`;
-    await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path, query: request.id }));
+    const session = await sessionFor(services, target, (one) => one.request, "No session is asking for permission.");
+    if (!session.request) return tellOfEnd();
+    return (session.questions?.length ?? 0) > 1 ? running("answerQuestion", session)() : show(session.request.id);
+  };
+
+  const show = async (id: string) => {
+    const [permission, { session }] = await Promise.all([
+      hub.request("permission", { id }),
+      hub.request("question", { id }),
+    ]);
+    if (!permission || !session) return tellOfEnd(id);
+    await hub.request("markRead", session);
+    const path = `/${fileNameFor((await hub.request("session", session)).title)}${EXTENSIONS[permission.kind]}`;
+    await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path, query: id }));
   };
 
   /** Only what is in front of the user is answered. With nothing there, it is shown first. */
@@ -64,9 +76,9 @@ export function permissionCommands(services: EditorServices): CommandTable {
     async (asked: Asked | undefined = vscode.window.activeTextEditor?.document.uri) => {
       const id = asked instanceof vscode.Uri ? asked.scheme === SCHEME && asked.query : asked?.request;
       if (!id || typeof id !== "string") return void (await running("reviewRequest")());
-      if (!(await hub.request("answerPermission", { id, allow }))) return void offer("info", ANSWERED);
+      if (!(await hub.request("answerPermission", { id, allow }))) return tellOfEnd(id);
       await closeTabs(({ scheme, query }) => scheme === SCHEME && query === id);
     };
 
-  return { reviewRequest: review, allow: answer(true), deny: answer(false) };
+  return { reviewRequest: review, showRequest: show, allow: answer(true), deny: answer(false) };
 }

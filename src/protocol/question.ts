@@ -1,0 +1,56 @@
+/** Anything that waits for a person. */
+export interface Question {
+  /** For a `prompt`, the id of its session. */
+  id: string;
+  /**
+   * A `prompt` is what an agent asks in its own terminal, and a `permission` is one of those that can be answered from
+   * outside. A `call` is a task's tool call that its subagent leaves to a person.
+   */
+  kind: "prompt" | "permission" | "review" | "grant" | "call";
+  /** The session or task, for a person to read. */
+  asker: string;
+  /** A few words, to stand beside the asker's name. */
+  summary: string;
+  /** None if it can be answered only where the agent runs. */
+  options: string[];
+  askedAt: string;
+  cwd: string;
+  /** With neither of these, it comes from a program that has no row. */
+  session?: { agent: string; id: string };
+  task?: string;
+  ending?: QuestionEnding;
+}
+
+export interface QuestionEnding {
+  how: "answered" | "timed-out" | "withdrawn";
+  option?: string;
+  /** The agent had gone on without it. */
+  isLate?: boolean;
+  /** How it ended and what came of that, as whole sentences. */
+  message: string;
+  at: string;
+}
+
+/** On the row of whoever asks. */
+export type QuestionMention = Pick<Question, "id" | "kind" | "summary">;
+
+export function sentenceOf({ asker, kind, summary }: Question): string {
+  const verbs = {
+    prompt: "asks:",
+    permission: "asks to use",
+    review: "waits for your",
+    grant: "wants to",
+    call: "asks to use",
+  };
+  return `${asker} ${verbs[kind]} ${summary}`;
+}
+
+/** One grant that was given, or denied for a session. */
+export interface GivenGrant {
+  id: string;
+  grant: string;
+  isAllowed: boolean;
+  scope: "session" | "folder" | "setting";
+  /** The session's name, or the folder. */
+  holder: string;
+}
