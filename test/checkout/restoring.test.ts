@@ -77,6 +77,20 @@ describe("a removed worktree", () => {
     assert.equal(readFileSync(join(project.twin, "work.txt"), "utf8"), "work");
   });
 
+  it("comes back with its commits if it was discarded while its repository was away", async () => {
+    const commit = project.commitInTwin("Work", { "work.txt": "work" });
+    renameSync(project.checkout, join(project.folder, "unplugged"));
+    await project.discard();
+    renameSync(join(project.folder, "unplugged"), project.checkout);
+    await project.restart();
+    project.collectGarbage();
+
+    await project.restore();
+
+    assert.equal(inTwin("rev-parse", "HEAD^{commit}").trim(), commit);
+    assert.deepEqual((await project.apply()).files, ["work.txt"]);
+  });
+
   it("made by the last release, leaves alone the worktree to which git has since given its name", async () => {
     const record = recordOf();
     const gitFolder = join(project.checkout, ".git/worktrees/named");

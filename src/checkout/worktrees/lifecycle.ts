@@ -137,7 +137,8 @@ export class WorktreeLifecycle {
     if (hasArrived) record = this.announce(this.records.save(asOpen(known)));
 
     if (record.isRemoved) {
-      unregister(record);
+      // If its repository was out of reach at the removal, nothing else knows of its commits.
+      if (!record.removedAt || existsSync(gitCopy)) unregister(record);
       deleteOwnFolder(this.records.file(record.id, record.id));
     } else if (isRegistered(record) && existsSync(saved)) {
       deleteOwnFolder(gitCopy);

@@ -65,7 +65,7 @@ export async function snapshotOf(record: WorktreeRecord, env: Environment, scrat
   if (missing)
     throw new HandbellError(
       "failed",
-      `${missing} is gone. To forget the worktree: handbell worktree discard ${id} --force`,
+      `${missing} is gone. If it was moved, or its disk is unplugged, put it back. To forget the worktree: handbell worktree discard ${id} --force`,
     );
   const inWorktree = Git.in(path, env).with({ GIT_WORK_TREE: path });
   const git = await withCopyOfIndex(inWorktree, record, join(scratch, "snapshot.index"));
