@@ -9,6 +9,8 @@ import { untilEnded } from "../protocol/task-waiting";
 import { withHub } from "./hub-access";
 import { EXIT_CODES, print, promptFrom, shortPath, table, tell } from "./output";
 
+const CANCEL_NOTICE_MS = 9500;
+
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 export function addTaskCommands(program: Command): void {
@@ -78,11 +80,7 @@ export function addTaskCommands(program: Command): void {
     .description("end a task and all that it started")
     .argument("<id>")
     .action(async (id: string, _, command: Command) =>
-      print(
-        command,
-        await withHub((hub) => hub.request("cancelTask", { id })),
-        (ended) => `${ended.id} ${ended.state}`,
-      ),
+      print(command, await cancelTask(id), (ended) => `${ended.id} ${ended.state}`),
     );
 
   task
@@ -115,7 +113,7 @@ export function addTaskCommands(program: Command): void {
 async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>): Promise<void> {
   const queueing = withHub(queue);
   // Ctrl+C may come before the task is known here, when it is being made all the same.
-  const cancel = () => queueing.then(({ id }) => withHub((hub) => hub.request("cancelTask", { id })));
+  const cancel = () => queueing.then(({ id }) => cancelTask(id));
   process.once("SIGINT", () => cancel().catch((error) => tell(messageOf(error))));
   const queued = await queueing;
   queued.notes.forEach(tell);
@@ -129,6 +127,15 @@ async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>
   if (task.state === "completed") return;
   tell(`Task ${task.id} ${task.state === "failed" ? "failed" : `was ${task.state}`}. ${task.error ?? ""}`.trim());
   process.exitCode = EXIT_CODES.failed;
+}
+
+/** A hub that does not answer is waited for far longer than a person should go on thinking that the task has stopped. */
+function cancelTask(id: string): Promise<Task> {
+  const notice = setTimeout(
+    () => tell(`Task ${id} is not cancelled yet, and may still change files. Still trying.`),
+    CANCEL_NOTICE_MS,
+  );
+  return withHub((hub) => hub.request("cancelTask", { id })).finally(() => clearTimeout(notice));
 }
 
 function waitForTask(id: string): Promise<Task> {

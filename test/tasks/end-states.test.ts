@@ -107,6 +107,18 @@ describe("a task's end", () => {
     await until("the keeper to leave", async () => (await world.processes(/handbell-keeper/)).length === 0);
   });
 
+  it("is said not to have come, when a cancel gets no answer for ten seconds @full", async () => {
+    const { id } = await tasks.spawnHeld("Hang");
+    const { pid } = await world.json(["hub", "status"]);
+    process.kill(pid, "SIGSTOP");
+
+    const cancelling = inShell(`handbell task cancel ${id} 2>said`);
+    await until("the notice", () => world.read("said")?.includes("is not cancelled yet"));
+    process.kill(pid, "SIGCONT");
+
+    assert.equal((await cancelling).stdout, `${id} cancelled\n`);
+  });
+
   it("comes when the state folder is deleted, and no process is left", async () => {
     world.expectInLogs(/Could not restart the hub/);
     await tasks.spawnHeld("Hang");
