@@ -6,9 +6,9 @@ import { unreviewed } from "../context/hold-reasons";
 import { pausedSessionsIn } from "../context/ledger";
 import { hasRule, planWrites } from "../context/planned-writes";
 import { Rulebook, rootOf } from "../context/rules/rulebook";
+import { isUninstalled } from "../platform/installation/removal";
 import { parseRecord } from "../platform/json";
 import { StateFolder } from "../platform/state-folder";
-import { isUninstalled } from "../platform/unanswered-hooks";
 import { inspectConfig } from "../protocol/config";
 import { sessionKey } from "../protocol/session";
 

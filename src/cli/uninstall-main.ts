@@ -1,8 +1,8 @@
 // VS Code runs this once the extension has been removed.
 import { writeFile } from "node:fs";
 import { ownEnvironment } from "../platform/environment";
+import { UNINSTALLED_MARKER } from "../platform/installation/removal";
 import { StateFolder } from "../platform/state-folder";
-import { UNINSTALLED_MARKER } from "../platform/unanswered-hooks";
 import { DEFAULT_CONFIG } from "../protocol/config";
 import { Connections } from "../sessions/setup/connections";
 

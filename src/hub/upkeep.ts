@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { ownEnvironment } from "../platform/environment";
-import { UNINSTALLED_MARKER } from "../platform/unanswered-hooks";
+import { UNINSTALLED_MARKER } from "../platform/installation/removal";
 import { inspectConfig } from "../protocol/config";
 import type { Services } from "./services";
 

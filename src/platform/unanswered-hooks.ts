@@ -13,13 +13,6 @@ export const UNREVIEWED_CONFIG = "config-without-review.json";
 /** There while no model has yet to read a rule, so that the hooks which only tell of a delivery need not run. */
 export const NOTHING_HELD_MARKER = "nothing-held";
 
-/** Left by the extension's removal, until a window connects again. */
-export const UNINSTALLED_MARKER = "uninstalled";
-
-export function isUninstalled(state: StateFolder): boolean {
-  return existsSync(state.file(UNINSTALLED_MARKER));
-}
-
 /** Turning review mode on takes no room on the disk, and a copy that is missing errs towards looking. */
 export function noteReviewMode(state: StateFolder, configText: string, isOn: boolean): void {
   const path = state.file(UNREVIEWED_CONFIG);

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { hookCommand } from "../../src/platform/installation/launchers";
+import { installRuntime } from "../../src/platform/installation/runtime";
 import { StateFolder } from "../../src/platform/state-folder";
 import { mockRig } from "../support/rigs/mock";
 import { seededRandom } from "../support/seeded";
@@ -139,6 +140,16 @@ describe("hooks under faults", () => {
     assert.match(await write(), REFUSAL, "once it is installed again");
     rmSync(inState("runtime"), { recursive: true });
     assert.equal(await write(), "", "with its code deleted");
+
+    const ofNpm = join(world.root, "lib/node_modules/handbell/dist");
+    cpSync(world.tools.dist, ofNpm, { recursive: true });
+    const install = (source: string) => installRuntime(new StateFolder(world.stateFolder), source);
+    await install(ofNpm);
+    assert.match(await write(), REFUSAL, "with only the command");
+    rmSync(ofNpm, { recursive: true });
+    assert.equal(await write(), "", "once npm has removed that");
+    await install(world.tools.dist);
+    assert.match(await write(), REFUSAL, "with the extension");
   });
 
   /** Starts the hub with a small disk of its own for the state folder. Gives the functions that fill it and make room. */

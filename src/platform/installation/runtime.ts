@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync, promises, renameSync, rm, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { HandbellError } from "../errors";
-import { entriesOf, makePrivateFolder, peekJson, realPath, writeJson } from "../files";
+import { entriesOf, isDeleted, isInside, makePrivateFolder, peekJson, realPath, writeJson } from "../files";
 import { fieldsOf, numberOf, stringOf } from "../json";
 import type { StateFolder } from "../state-folder";
 import { compareVersions } from "../versions";
@@ -25,6 +25,9 @@ export interface Runtime extends Build {
   spareExecutables: string[];
 }
 
+/** Where `npm install -g` puts the command, in every version. An extension's folder goes at each update. */
+const GLOBAL_PACKAGE = /[\\/](lib|npm)[\\/]node_modules[\\/]handbell[\\/]dist$/;
+
 const NOT_COPIED = ["extension.js", "uninstall.js", "page", "manual"];
 
 export function isNewer(a: Build, b: Build): boolean {
@@ -44,9 +47,34 @@ export function currentRuntime(state: StateFolder): Runtime | undefined {
   return { ...buildIn(folder), folder, executable, spareExecutables };
 }
 
+/** Npm runs nothing when it removes a package, so that is told by the package's folder. */
+export function isRemovedByNpm(state: StateFolder): boolean {
+  const packages = packagesOf(state);
+  return packages.length > 0 && packages.every(isDeleted);
+}
+
+/** None, if Handbell was ever installed in another way. */
+function packagesOf(state: StateFolder): string[] {
+  const { packages } = fieldsOf(peekJson(state.file("runtime", "current.json")));
+  return Array.isArray(packages) ? packages.map(String) : [];
+}
+
+function packagesAfter(state: StateFolder, source: string): string[] {
+  const known = packagesOf(state);
+  if (isInside(realPath(state.file("runtime")), realPath(source))) return known;
+  const isOnlyFromNpm =
+    GLOBAL_PACKAGE.test(source) && (known.length > 0 || !existsSync(state.file("runtime", "current.json")));
+  return isOnlyFromNpm ? [...new Set([...known, source])] : [];
+}
+
 export function needsRepair(state: StateFolder): boolean {
   const current = currentRuntime(state);
-  return !current || damagedFilesIn(current.folder).length > 0 || unusableLaunchers(state).length > 0;
+  return (
+    !current ||
+    isRemovedByNpm(state) ||
+    damagedFilesIn(current.folder).length > 0 ||
+    unusableLaunchers(state).length > 0
+  );
 }
 
 /** Copies the build in `source` to the state folder unless a newer one is there and whole, and points the launchers at it. */
@@ -61,7 +89,8 @@ export async function installRuntime(state: StateFolder, source: string): Promis
   const runtime = { ...code, ...executablesAfter(current) };
   writeLaunchers(state, runtime);
   const { folder, executable, spareExecutables } = runtime;
-  writeJson(state.file("runtime", "current.json"), { folder, executable, spareExecutables });
+  const packages = packagesAfter(state, source);
+  writeJson(state.file("runtime", "current.json"), { folder, executable, spareExecutables, packages });
   return runtime;
 }
 
