@@ -39,7 +39,7 @@ const OPEN_TO = {
     hook reviewedHook offerPermission awaitPermission`,
   agent: `window doctor sessions session subagentSessions permission conversation changes brief search sessionsThatChanged
     completeIndex worktrees removedWorktrees worktreeChanges worktreeDiff writeActivity review givenRules sessionOfTask
-    questions question grants`,
+    questions question grants replacements`,
   write: "start adopt",
   message: "send dialog interrupt stop output",
 };
@@ -124,5 +124,18 @@ describe("who may ask the hub", () => {
   it("lists to a task none of the tasks that it did not delegate", async () => {
     const list = (options?: object) => world.json(["task", "list", "--all"], options);
     assert.deepEqual([(await list()).length, await list(asTask)], [1, []]);
+  });
+
+  it("shows a task itself, and no other by its id, through the command or the tool", async () => {
+    const [own] = await world.json(["task", "list", "--all"]);
+    const other = await tasksIn(world).run("A secret");
+    const hub = await world.hub();
+    await hub.request("hello", { env: world.env, pid: pids.task });
+
+    assert.equal((await world.cli(["task", "status", other.id], asTask)).code, 3);
+    const byTool = { tool: "task_status", input: { task_id: other.id }, cwd: world.project };
+    await assert.rejects(hub.request("tool", byTool), /only itself/);
+    await assert.rejects(hub.request("task", { id: other.id }), /only itself/);
+    assert.equal((await hub.request("task", { id: own.id })).id, own.id);
   });
 });

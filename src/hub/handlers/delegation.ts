@@ -116,6 +116,7 @@ function toolsFor(services: Dependencies, caller: Caller, by: Delegator, cwd: st
         return asData({ tasks: rows.map((task) => ({ ...dataOf(task), description: task.description })) });
       }
       const { task } = tasks.find(task_id);
+      await authority.permitReading(caller, async () => by, task);
       if (waits) await wait(task, Math.min(timeout_ms, longestWaitMs));
       return answerOn(task);
     },

@@ -34,6 +34,7 @@ export function taskHandlers(
     retryTask: async ({ id }, identify) => launcher.retry(tasks.find(id), await identify()),
     task: async ({ id, wait, timeoutMs }, identify) => {
       const { task } = tasks.find(id);
+      await authority.permitReading(caller, identify, task);
       if (!wait && task.delivery !== "pending" && task.delivery !== "queued") return withQuestions(task);
       const by = await identify();
       if (wait)

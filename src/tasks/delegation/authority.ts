@@ -175,6 +175,17 @@ export class Authority {
       );
   }
 
+  /** A task sees itself and what it delegated. `identify` looks at every session, so it is spared where no task is near. */
+  async permitReading({ pid, env }: Claimant, identify: () => Promise<Delegator>, task: Task): Promise<void> {
+    const records = [...this.tasks.runs.values()].map(({ runContext }) => runContext.record);
+    if (records.length === 0) return;
+    const marks = new Set([env[LAUNCH_VARIABLE], ...(pid ? await lineageOf(pid) : []).map((one) => one.pid)]);
+    if (pid && !records.some((one) => marks.has(one.keeper) || (one.task.pid && marks.has(one.task.pid)))) return;
+    const by = await identify();
+    if (by.parent && by.parent.task.id !== task.id && !this.isAncestor(by, task))
+      throw new HandbellError("refused", "A task may see only itself and the tasks that it delegated.");
+  }
+
   requireDescendant(by: Delegator, task: Task, deed: string): void {
     if (!this.isAncestor(by, task))
       throw new HandbellError("refused", `An agent may ${deed} only the tasks that it delegated.`);
