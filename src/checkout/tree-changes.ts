@@ -1,6 +1,7 @@
 import type { Git } from "../platform/git";
 
 const ABSENT = "000000";
+export const PLAIN = "100644";
 export const EXECUTABLE = "100755";
 const REPOSITORY = "160000";
 

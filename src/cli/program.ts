@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { buildIn } from "../platform/installation/runtime";
 import { addContextCommands } from "./context-commands";
 import { addQuestionCommands } from "./question-commands";
+import { addReplacedCommands } from "./replaced-commands";
 import { addSearchCommand } from "./search-command";
 import { addSessionCommands } from "./session-commands";
 import { addSetupCommands } from "./setup-commands";
@@ -21,6 +22,7 @@ export function createProgram(): Command {
   addSearchCommand(program);
   addTaskCommands(program);
   addWorktreeCommands(program);
+  addReplacedCommands(program);
   addSubagentCommands(program);
   addContextCommands(program);
   addSetupCommands(program);

@@ -3,6 +3,7 @@ import { age, localTime } from "../platform/text";
 import { describeApplication, howToRestore, SAVED_DAYS } from "../protocol/worktree";
 import { withHub } from "./hub-access";
 import { print, shortPath, table } from "./output";
+import { howToTakeBack } from "./replaced-commands";
 
 export function addWorktreeCommands(program: Command): void {
   const worktree = program.command("worktree").description("review the work done under --worktree");
@@ -22,7 +23,11 @@ export function addWorktreeCommands(program: Command): void {
   targeted("apply", "merge its changes into the files of the checkout that it was made from")
     .option("--conflicts", "apply even if some conflict, and leave markers in those files")
     .action(async (id: string, { conflicts: withConflicts }, command: Command) =>
-      print(command, await withHub((hub) => hub.request("applyWorktree", { id, withConflicts })), describeApplication),
+      print(
+        command,
+        await withHub((hub) => hub.request("applyWorktree", { id, withConflicts })),
+        (done) => describeApplication(done) + howToTakeBack(done.replaced),
+      ),
     );
 
   targeted("discard", "remove it without applying it")

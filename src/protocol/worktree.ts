@@ -40,6 +40,28 @@ export interface WorktreeChanges {
 export interface Application extends WorktreeChanges {
   /** Why the worktree is still there, if it is. */
   kept?: string;
+  /** The id under which the earlier versions of the files are saved. */
+  replaced?: string;
+}
+
+/** One change that Handbell made to a checkout's files, which can be taken back. */
+export interface Replacement {
+  id: string;
+  checkout: string;
+  files: string[];
+  replacedAt: string;
+  /** The one that was applied. */
+  worktree?: string;
+}
+
+/** Its `id` is that of the reversal itself, which can be taken back in turn. */
+export type Reversal = Omit<Replacement, "replacedAt">;
+
+export function describeReversal({ checkout, files, worktree }: Reversal): string {
+  const work = worktree
+    ? ` The work that was applied is still in the worktree ${worktree}, which you may have to restore.`
+    : "";
+  return `Put back ${count(files.length, "file")} in ${checkout}.${work}`;
 }
 
 export function listFiles(paths: string[]): string {

@@ -69,6 +69,9 @@ describe("worktrees on the command line", () => {
     await world.json(["worktree", "discard", id]);
 
     assert.equal(world.read("new.txt"), "new");
+    const [replaced] = await world.json(["replaced", "list"]);
+    assert.deepEqual((await world.json(["replaced", "restore", replaced.id])).files, ["new.txt"]);
+    assert.equal(world.read("new.txt"), undefined);
     const { sessions } = await (await world.hub()).request("sessions", { folders: [world.project] });
     assert.deepEqual(
       sessions.map((session) => [session.id, session.worktree]),

@@ -42,6 +42,10 @@ export async function releaseCommits(record: WorktreeRecord, env: Environment): 
   if (isFolder(repositoryOf(record))) await updateRef(record, env, ["-d", refOf(record)]);
 }
 
+export async function isAncestor(git: Git, earlier: string, later: string): Promise<boolean> {
+  return (await git.line(["rev-list", "--ignore-missing", "-1", earlier, "--not", later])) === "";
+}
+
 /** Nothing, on a branch that has no commit. */
 export async function commitAtHead(record: WorktreeRecord, env: Environment): Promise<string | undefined> {
   return (

@@ -15,13 +15,15 @@ import {
   howToRestore,
   listFiles,
   type RemovedWorktree,
+  type Replacement,
+  type Reversal,
   SAVED_DAYS,
   type Worktree,
   type WorktreeChanges,
 } from "../../protocol/worktree";
 import { deleteOwnFolder } from "../deleting";
 import type { CheckoutWriter } from "../writing/checkout-writer";
-import { keepCommits } from "./commits";
+import { isAncestor, keepCommits } from "./commits";
 import type { WorktreeGate } from "./gate";
 import { savedUntil, WorktreeLifecycle } from "./lifecycle";
 import { summaryOf, type WorktreeRecord, type WorktreeRecords } from "./records";
@@ -131,13 +133,20 @@ export class Worktrees {
           "refused",
           `Nothing was applied. These conflict with changes in ${record.checkout}:\n${listFiles(changes.conflicts)}\nTo apply with conflict markers, add --conflicts.`,
         );
-      if (merge)
-        await this.dependencies.writer.write(Git.in(record.checkout, env), { ...merge, modesFrom: record.path });
+      const origin = { worktree: id, base: record.base };
+      const replaced =
+        merge && merge.from !== merge.to
+          ? await this.dependencies.writer.write(Git.in(record.checkout, env), {
+              ...merge,
+              modesFrom: record.path,
+              origin,
+            })
+          : undefined;
 
       // A binary file has no markers, so the worktree's side of a conflict may exist only there.
-      if (changes.conflicts.length > 0) return { ...changes, kept: "it holds one side of the conflicts" };
+      if (changes.conflicts.length > 0) return { ...changes, replaced, kept: "it holds one side of the conflicts" };
       // The files are written, so what fails from here on is only a reason to keep the worktree.
-      return { ...changes, kept: await this.removeOrKeep(record, env, scratch, contents).catch(messageOf) };
+      return { ...changes, replaced, kept: await this.removeOrKeep(record, env, scratch, contents).catch(messageOf) };
     });
   }
 
@@ -169,6 +178,36 @@ export class Worktrees {
     return this.oneAtATime(id, async (record, scratch) => {
       if (record.isRemoved) await this.lifecycle.restore(record, env, scratch);
       return summaryOf(record);
+    });
+  }
+
+  get replacements(): Replacement[] {
+    return this.dependencies.writer.reversible.map(({ id, checkout, files, replacedAt, origin }) => ({
+      id,
+      checkout,
+      files: files.map(({ path }) => path),
+      replacedAt,
+      worktree: origin?.worktree,
+    }));
+  }
+
+  /** Takes back an apply, or an earlier call of this. */
+  async restoreReplaced(id: string, env: Environment, force?: boolean): Promise<Reversal> {
+    const { writer } = this.dependencies;
+    return this.queue.run(writer.find(id).checkout, async () => {
+      const { checkout, files, origin } = writer.find(id);
+      if (!isFolder(checkout))
+        throw new HandbellError("failed", `${checkout} is gone. Put the folder back, then try again.`);
+      const git = Git.in(checkout, env);
+      const applied = origin && this.records.get(origin.worktree);
+      // A worktree that was kept counts its work as applied. That ends first, so that no kill leaves it untrue.
+      const isRewound = applied && applied.base !== origin.base && (await isAncestor(git, origin.base, applied.base));
+      if (isRewound) this.records.save({ ...applied, base: origin.base });
+      const reversal = await writer.reverse(git, id, force).catch((error) => {
+        if (isRewound) this.records.save(applied);
+        throw error;
+      });
+      return { id: reversal, checkout, files: files.map(({ path }) => path), worktree: origin?.worktree };
     });
   }
 

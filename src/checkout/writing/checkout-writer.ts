@@ -1,24 +1,27 @@
 import { randomBytes } from "node:crypto";
 import { cpSync, existsSync, renameSync, rmSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { HandbellError, messageOf } from "../../platform/errors";
 import { entriesOf, isFolder, peekJson, statOf, writeJson } from "../../platform/files";
 import type { Git } from "../../platform/git";
 import type { Log } from "../../platform/log";
 import type { StateFolder } from "../../platform/state-folder";
-import { listFiles, SAVED_MS } from "../../protocol/worktree";
+import { oneLine } from "../../platform/text";
+import { listFiles, type Replacement, SAVED_MS } from "../../protocol/worktree";
 import { deleteExpiredFolder, deleteOwnFolder } from "../deleting";
 import { isFileIn } from "../files-on-disk";
-import { type Rewrite, stage } from "./staging";
+import { type Rewrite, stage, stageReversal } from "./staging";
 import { performSwap, removeEmptiedFolders, type Swap, storedSwap, undoSwap } from "./swap";
 
 /** A swap's record has the first name for as long as it must be undone. Renaming it needs no room. */
 const UNDECIDED = "undecided.json";
 const DECIDED = "decided.json";
+/** And this one once all is tidy, for as long as it can be taken back. */
+const REVERSIBLE = "reversible.json";
 
 /**
  * The one way in which Handbell changes a person's files: all of them or none.
- * Each write has a folder in `replaced/`, with its record while it lasts, and afterwards the files that it replaced.
+ * Each write has a folder in `replaced/`, with its record, and afterwards the files that it replaced.
  */
 export class CheckoutWriter {
   private readonly root: string;
@@ -31,8 +34,40 @@ export class CheckoutWriter {
     this.root = state.file("replaced");
   }
 
-  /** Changes the files of the checkout at whose top `git` runs, and neither its index nor its branch. */
-  async write(git: Git, rewrite: Rewrite): Promise<void> {
+  /** Changes the files of the checkout at whose top `git` runs, and neither its index nor its branch. Gives the write's id. */
+  write(git: Git, rewrite: Rewrite): Promise<string> {
+    return this.swapIn(git, (gitFolder, staging) => stage(git, gitFolder, staging, rewrite));
+  }
+
+  /** Puts back, byte for byte, what a write replaced. That is a write too, whose id it gives. */
+  async reverse(git: Git, id: string, force = false): Promise<string> {
+    const done = this.find(id);
+    const kept = join(this.root, id, "files");
+    const reversal = await this.swapIn(git, (_, staging) => stageReversal(done, kept, staging, force));
+    this.orLog(kept, () => rmSync(join(this.root, id, REVERSIBLE)));
+    return reversal;
+  }
+
+  /** The writes that can be taken back, newest first. */
+  get reversible(): (Swap & Pick<Replacement, "id" | "replacedAt">)[] {
+    const all = this.folders.flatMap((folder) => {
+      const swap = storedSwap.safeParse(peekJson(join(folder, REVERSIBLE))).data;
+      const replacedAt = statOf(join(folder, REVERSIBLE))?.mtime.toISOString();
+      return swap && replacedAt ? [{ ...swap, id: basename(folder), replacedAt }] : [];
+    });
+    return all.sort((a, b) => b.replacedAt.localeCompare(a.replacedAt));
+  }
+
+  find(id: string): Swap & { id: string } {
+    const found = this.reversible.find((one) => one.id === id);
+    if (found) return found;
+    throw new HandbellError(
+      "usage",
+      `Nothing is saved as "${oneLine(id)}", or it has been restored already. "handbell replaced list" lists what is saved.`,
+    );
+  }
+
+  private async swapIn(git: Git, fill: (gitFolder: string, staging: string) => Promise<Swap>): Promise<string> {
     const checkout = git.folder;
     this.recover(checkout);
     const gitFolder = await git.line(["rev-parse", "--absolute-git-dir"]);
@@ -47,7 +82,7 @@ export class CheckoutWriter {
     this.inProgress.add(folder);
     try {
       writeJson(join(folder, UNDECIDED), swap);
-      const staged = await stage(git, gitFolder, staging, rewrite);
+      const staged = await fill(gitFolder, staging);
       writeJson(join(folder, UNDECIDED), staged);
       swap = staged;
       performSwap(swap);
@@ -58,7 +93,8 @@ export class CheckoutWriter {
       this.inProgress.delete(folder);
     }
     this.orLog(folder, () => removeEmptiedFolders(swap));
-    this.orLog(folder, () => clearAway(folder, swap));
+    this.orLog(folder, () => clearAway(folder, swap, swap.files.length > 0));
+    return name;
   }
 
   /** Undoes each write that was cut short. Name a checkout before reading its files: it throws if those are not whole. */
@@ -133,7 +169,7 @@ function notPutBack({ checkout, staging }: Swap, error: unknown): HandbellError 
 }
 
 /** Keeps the files that went out: git's filters and line endings can drop what a merge never saw. */
-function clearAway(folder: string, { staging, files }: Swap): void {
+function clearAway(folder: string, { staging, files }: Swap, isWritten = false): void {
   const [outgoing, kept] = [join(staging, "old"), join(folder, "files")];
   if (files.some(({ path }) => isFileIn(outgoing, path)) && !existsSync(kept)) {
     try {
@@ -146,6 +182,6 @@ function clearAway(folder: string, { staging, files }: Swap): void {
     }
   }
   deleteOwnFolder(staging);
-  if (existsSync(kept)) rmSync(join(folder, DECIDED), { force: true });
+  if (isWritten || existsSync(kept)) renameSync(join(folder, DECIDED), join(folder, REVERSIBLE));
   else deleteOwnFolder(folder);
 }

@@ -1,9 +1,9 @@
 // All that is slow or can run out of room, done before any of the person's files is touched.
-import { lstatSync, mkdirSync, type Stats, writeFileSync } from "node:fs";
-import { open } from "node:fs/promises";
-import { dirname, join, posix } from "node:path";
+import { chmodSync, lstatSync, mkdirSync, type Stats, writeFileSync } from "node:fs";
+import { cp, open } from "node:fs/promises";
+import { join, posix } from "node:path";
 import { HandbellError, hasCode } from "../../platform/errors";
-import { makePrivateFolder } from "../../platform/files";
+import { isFolder, makePrivateFolder } from "../../platform/files";
 import type { Git } from "../../platform/git";
 import { listFiles } from "../../protocol/worktree";
 import {
@@ -15,7 +15,7 @@ import {
   treeWithFiles,
   WHOLE_TREE,
 } from "../files-on-disk";
-import { changesBetween, EXECUTABLE, isRepository, renamesBetween, type TreeChange } from "../tree-changes";
+import { changesBetween, EXECUTABLE, isRepository, PLAIN, renamesBetween, type TreeChange } from "../tree-changes";
 import { changedMeanwhile, fingerprintOf, type Swap } from "./swap";
 
 /** What stands for bytes that are not UTF-8. */
@@ -27,15 +27,14 @@ export interface Rewrite {
   to: string;
   /** A folder with the files of `to`. A new file is no more open to others than it is there. */
   modesFrom?: string;
+  origin?: Swap["origin"];
 }
 
 /** Fills `staging`, and says what to swap. */
 export async function stage(checkoutGit: Git, gitFolder: string, staging: string, rewrite: Rewrite): Promise<Swap> {
   const { from, to } = rewrite;
   const checkout = checkoutGit.folder;
-  const [incoming, outgoing] = [join(staging, "new"), join(staging, "old")];
-  makePrivateFolder(incoming);
-  writeFileSync(join(staging, ".gitignore"), "*\n");
+  const incoming = makeStaging(staging);
   const git = checkoutGit.with({ GIT_INDEX_FILE: join(staging, "index") });
 
   const changes = await changesBetween(git, from, to);
@@ -56,7 +55,7 @@ export async function stage(checkoutGit: Git, gitFolder: string, staging: string
     settings: [...WHOLE_TREE.settings, ...(await settingsToRequireFilters(git))],
   });
   await finishFiles(git, incoming, changes, rewrite);
-  for (const path of leaving) mkdirSync(dirname(join(outgoing, path)), { recursive: true });
+  makeRoomForLeaving(checkout, staging, leaving);
 
   const files = changes.map(({ path, oldMode, newMode }) => {
     const file = { path, before: before.get(path), after: newMode && fingerprintOf(incoming, path) };
@@ -64,7 +63,73 @@ export async function stage(checkoutGit: Git, gitFolder: string, staging: string
     if (newMode && !file.after) throw new Error(`git did not write ${path}`);
     return file;
   });
-  return { format: 1, checkout, staging, files, ...folderChanges(checkout, arriving) };
+  const { modesFrom, origin } = rewrite;
+  return { format: 1, checkout, staging, files, origin, ...folderChanges(checkout, arriving, modesFrom) };
+}
+
+/** As `stage`, to take back the swap `done`, whose files went to `kept`. No filter of git's touches them. */
+export async function stageReversal(
+  done: Swap & { id: string },
+  kept: string,
+  staging: string,
+  force: boolean,
+): Promise<Swap> {
+  const { checkout } = done;
+  const incoming = makeStaging(staging);
+  const paths = done.files.map(({ path }) => path);
+  const [present, saved] = [
+    new Set(filesAmong(checkout, paths)),
+    new Set(isFolder(kept) ? filesAmong(kept, paths) : []),
+  ];
+  // Of a swap that was undone, only the files that could not be put back were kept.
+  const wanted = done.files
+    .filter(({ path, before }) => (before ? saved : present).has(path))
+    .map((file) => ({ ...file, now: present.has(file.path) ? fingerprintOf(checkout, file.path) : undefined }));
+  const edited = wanted.filter(({ now, after }) => now !== after).map(({ path }) => path);
+  if (edited.length > 0 && !force)
+    throw new HandbellError(
+      "refused",
+      `Nothing was written, since these have been changed again:\n${listFiles(edited)}\nTo save what they hold now, and replace them anyway: handbell replaced restore ${done.id} --force`,
+    );
+  const changes = wanted.map(({ path, before, now }) => ({ path, oldMode: now && PLAIN, newMode: before && PLAIN }));
+  refuseUnwritable(checkout, changes);
+
+  const arriving = wanted.filter(({ before }) => before).map(({ path }) => path);
+  for (const path of arriving) {
+    await cp(join(kept, path), join(incoming, path), { verbatimSymlinks: true });
+    const old = regularFile(kept, path);
+    if (old) await finishFile(incoming, path, old, old.mode);
+  }
+  makeRoomForLeaving(
+    checkout,
+    staging,
+    wanted.filter(({ now }) => now).map(({ path }) => path),
+  );
+  const files = wanted.map(({ path, now }) => ({ path, before: now, after: fingerprintOf(incoming, path) }));
+  return { format: 1, checkout, staging, files, ...folderChanges(checkout, arriving, kept) };
+}
+
+/** Gives the folder for the files that come in. */
+function makeStaging(staging: string): string {
+  makePrivateFolder(join(staging, "new"));
+  writeFileSync(join(staging, ".gitignore"), "*\n");
+  return join(staging, "new");
+}
+
+/** The folders have the modes of the checkout's, for when their files are brought back. */
+function makeRoomForLeaving(checkout: string, staging: string, leaving: string[]): void {
+  if (leaving.length > 0) mkdirSync(join(staging, "old"));
+  for (const folder of parentsOf(leaving))
+    mkdirSync(join(staging, "old", folder), { recursive: true, mode: modeOfFolder(checkout, folder) });
+}
+
+/** Each before those in it. */
+function parentsOf(paths: string[]): string[] {
+  return [...new Set(paths.flatMap((path) => stepsTo(path).slice(0, -1)))];
+}
+
+function modeOfFolder(top: string | undefined, folder: string): number {
+  return !top || firstNonFolder(top, folder) ? 0o777 : (lstatSync(join(top, folder)).mode & 0o777) | 0o700;
 }
 
 function refuseUnwritable(checkout: string, changes: TreeChange[]): void {
@@ -108,22 +173,29 @@ async function finishFiles(git: Git, incoming: string, changes: TreeChange[], { 
     if (!made) continue;
     const oldPath = renames.get(path) ?? path;
     const old = regularFile(git.folder, oldPath);
-    const file = await open(join(incoming, path), "r+");
-    try {
-      if (old && (old.uid !== made.uid || old.gid !== made.gid))
-        await file
-          .chown(old.uid, old.gid)
-          .catch(() => file.chown(made.uid, old.gid))
-          .catch(unlessForbidden);
-      const allowed = modesFrom ? regularFile(modesFrom, path)?.mode : undefined;
-      const mode = old
-        ? inheritedMode(old.mode, oldModes.get(oldPath), newMode)
-        : made.mode & ((allowed ?? 0o777) | 0o700);
-      if ((mode & 0o7777) !== (made.mode & 0o7777)) await file.chmod(mode & 0o7777);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
+    const allowed = modesFrom ? regularFile(modesFrom, path)?.mode : undefined;
+    const mode = old
+      ? inheritedMode(old.mode, oldModes.get(oldPath), newMode)
+      : made.mode & ((allowed ?? 0o777) | 0o700);
+    await finishFile(incoming, path, old, mode);
+  }
+}
+
+async function finishFile(incoming: string, path: string, owner: Stats | undefined, mode: number): Promise<void> {
+  const made = lstatSync(join(incoming, path));
+  // The copy of a read-only file is read-only.
+  if (!(made.mode & 0o200)) chmodSync(join(incoming, path), 0o600);
+  const file = await open(join(incoming, path), "r+");
+  try {
+    if (owner && (owner.uid !== made.uid || owner.gid !== made.gid))
+      await file
+        .chown(owner.uid, owner.gid)
+        .catch(() => file.chown(made.uid, owner.gid))
+        .catch(unlessForbidden);
+    if ((mode & 0o7777) !== ((await file.stat()).mode & 0o7777)) await file.chmod(mode & 0o7777);
+    await file.sync();
+  } finally {
+    await file.close();
   }
 }
 
@@ -142,12 +214,13 @@ function regularFile(top: string, path: string): Stats | undefined {
   return stats?.isFile() ? stats : undefined;
 }
 
-function folderChanges(checkout: string, arriving: string[]): Pick<Swap, "foldersToMake" | "foldersToRemove"> {
-  const parents = new Set(arriving.flatMap((path) => stepsTo(path).slice(0, -1)));
+function folderChanges(checkout: string, arriving: string[], modesFrom: string | undefined) {
   const foldersToRemove = arriving
     .filter((path) => !firstNonFolder(checkout, path))
     .flatMap((path) => [{ path, isFolder: true }, ...entriesBelow(checkout, path)])
     .filter(({ isFolder }) => isFolder)
     .map(({ path }) => ({ path, mode: lstatSync(join(checkout, path)).mode & 0o7777 }));
-  return { foldersToMake: [...parents].filter((path) => firstNonFolder(checkout, path)), foldersToRemove };
+  const foldersToMake = parentsOf(arriving).filter((path) => firstNonFolder(checkout, path));
+  const folderModes = Object.fromEntries(foldersToMake.map((path) => [path, modeOfFolder(modesFrom, path)]));
+  return { foldersToMake, foldersToRemove, folderModes };
 }

@@ -18,6 +18,10 @@ export const storedSwap = z.looseObject({
   /** Both lists have each folder before those in it. */
   foldersToMake: z.array(z.string()),
   foldersToRemove: z.array(z.object({ path: z.string(), mode: z.number() })),
+  /** For each folder to make, the most that its mode may allow. */
+  folderModes: z.record(z.string(), z.number()).optional(),
+  /** The worktree that is applied, and its base until then. */
+  origin: z.object({ worktree: z.string(), base: z.string() }).optional(),
 });
 
 export type Swap = z.output<typeof storedSwap>;
@@ -37,7 +41,8 @@ export function changedMeanwhile(paths: string[]): HandbellError {
 }
 
 /** If it throws, the caller must `undoSwap`. */
-export function performSwap({ checkout, staging, files, foldersToMake, foldersToRemove }: Swap): void {
+export function performSwap(swap: Swap): void {
+  const { checkout, staging, files, foldersToMake, foldersToRemove, folderModes } = swap;
   const [incoming, outgoing] = [join(staging, "new"), join(staging, "old")];
   const replaced = files.filter(({ before }) => before);
   const requireUnedited = (top: string) => {
@@ -53,7 +58,8 @@ export function performSwap({ checkout, staging, files, foldersToMake, foldersTo
   for (const { path, after } of replaced) if (!after) takeOut(path);
   for (const { path } of foldersToRemove.toReversed())
     if (!removeIfEmpty(checkout, path)) throw changedMeanwhile([path]);
-  for (const path of foldersToMake) if (!makeFolder(checkout, path)) throw changedMeanwhile([path]);
+  for (const path of foldersToMake)
+    if (!makeFolder(checkout, path, folderModes?.[path])) throw changedMeanwhile([path]);
   for (const { path, before, after } of files) {
     if (!after) continue;
     if (before) takeOut(path);
@@ -101,9 +107,9 @@ function removeIfEmpty(top: string, folder: string): boolean {
 }
 
 /** Not through a link. Says whether the folder is there. */
-function makeFolder(top: string, folder: string): boolean {
+function makeFolder(top: string, folder: string, mode?: number): boolean {
   const other = firstNonFolder(top, folder);
-  if (other && !other.exists) mkdirSync(join(top, folder), { recursive: true });
+  if (other && !other.exists) mkdirSync(join(top, folder), { recursive: true, mode });
   return !other?.exists;
 }
 

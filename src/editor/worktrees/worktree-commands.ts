@@ -1,7 +1,15 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { messageOf } from "../../platform/errors";
 import { age, count } from "../../platform/text";
-import { describeApplication, describeLoss, listFiles, SAVED_DAYS, type Worktree } from "../../protocol/worktree";
+import {
+  describeApplication,
+  describeLoss,
+  describeReversal,
+  listFiles,
+  SAVED_DAYS,
+  type Worktree,
+} from "../../protocol/worktree";
 import { type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { nothingToChoose, pick } from "../pickers";
@@ -77,7 +85,17 @@ export function worktreeCommands({ hub, documents }: EditorServices): CommandTab
         await confirm(id, `Apply ${count(files.length, "file")} from "${label}"?`, detail, "Apply");
       }
       const application = await hub.request("applyWorktree", { id, digest, withConflicts });
-      void offer(withConflicts || leftBehind.length > 0 ? "warning" : "info", describeApplication(application));
+      const { replaced } = application;
+      const undo = (id: string) =>
+        hub.request("restoreReplaced", { id }).then(
+          (done) => offer("info", describeReversal(done)),
+          (error) => offer("error", messageOf(error)),
+        );
+      void offer(
+        withConflicts || leftBehind.length > 0 ? "warning" : "info",
+        describeApplication(application),
+        replaced ? { Undo: () => undo(replaced) } : {},
+      );
       return application;
     },
 

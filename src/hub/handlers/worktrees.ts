@@ -36,5 +36,7 @@ export function worktreeHandlers(
     applyWorktree: async ({ id, ...wish }) => worktrees.apply(await worktreeFor(id), caller.env, wish),
     discardWorktree: async ({ id, ...wish }) => worktrees.discard(await worktreeFor(id), caller.env, wish),
     restoreWorktree: async ({ id }) => worktrees.restore(await worktreeFor(id), caller.env),
+    replacements: () => worktrees.replacements,
+    restoreReplaced: ({ id, force }) => worktrees.restoreReplaced(id, caller.env, force),
   };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ALL_BUT_TASKS, openTo, personWhoMay } from "../access";
 import { name, nothing } from "../fields";
-import type { Application, RemovedWorktree, Worktree, WorktreeChanges } from "../worktree";
+import type { Application, RemovedWorktree, Replacement, Reversal, Worktree, WorktreeChanges } from "../worktree";
 
 /** A worktree by its own id, or by that of a task or session in it. */
 const worktree = z.object({ id: name });
@@ -20,4 +20,8 @@ export const worktreeRequests = {
     .returning<Worktree>()
     .takes(shownWorktree.extend({ force: z.boolean().optional() })),
   restoreWorktree: openTo(personWhoMay("restore a worktree")).returning<Worktree>().takes(worktree),
+  replacements: openTo(ALL_BUT_TASKS).returning<Replacement[]>().takes(nothing),
+  restoreReplaced: openTo(personWhoMay("restore replaced files"))
+    .returning<Reversal>()
+    .takes(z.object({ id: name, force: z.boolean().optional() })),
 };
