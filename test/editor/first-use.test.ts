@@ -231,7 +231,7 @@ describe("the installed VSIX, as a new user meets it", () => {
     await editor.setFocused(true);
     await editor.page.locator(".editor-group-container").nth(1).waitFor({ state: "detached" });
     await editor.status.filter({ hasText: "1 needs you" }).waitFor();
-    await editor.page.locator('.activitybar .badge[aria-label*="1 session waiting for you"]').waitFor();
+    await editor.page.locator('.activitybar .badge[aria-label*="1 waiting for you"]').waitFor();
     await editor.page.keyboard.press("Control+Alt+n");
     await editor.terminalShows("Do you want to proceed");
     await world.session({ id, unread: undefined });

@@ -25,6 +25,7 @@ const state = new StateFolder(join(homedir(), ".handbell"));
 
 async function ask(method: string, params: object) {
   const hub = await Peer.connect(state.socket("hub"));
+  await hub.request("hello", { env: {}, pid: process.pid });
   return hub.request(method, params).finally(() => hub.close());
 }
 
