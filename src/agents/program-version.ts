@@ -1,11 +1,9 @@
-import { execFile } from "node:child_process";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
-import { awakeTimeoutSignal } from "../platform/awake-time";
 import type { Environment } from "../platform/environment";
 import { foldersUpFrom, peekJson, realPath, statOf } from "../platform/files";
 import { fieldsOf, stringOf } from "../platform/json";
 import { compareVersions } from "../platform/versions";
+import { runProbe } from "./probes";
 import type { Program } from "./site";
 
 const TIMEOUT_MS = 20_000;
@@ -38,11 +36,9 @@ export async function versionOf(program: Program, npmPackage: string, env: Envir
 
 /** Rejects if the program does not run. */
 export async function askForVersion(program: Program, env: Environment): Promise<string | undefined> {
-  const options = { env, signal: awakeTimeoutSignal(TIMEOUT_MS), windowsHide: true };
-  const running = promisify(execFile)(program.executable, [...program.leadingArguments, "--version"], options);
-  running.child.stdin?.on("error", () => {}).end();
+  const printed = await runProbe(program, ["--version"], { env, timeoutMs: TIMEOUT_MS });
   // A wrapper may print lines of its own.
-  const versions = (await running).stdout.split("\n").map((line) => /\d+\.\d+\.\d+[\w.+-]*/.exec(line)?.[0]);
+  const versions = printed.split("\n").map((line) => /\d+\.\d+\.\d+[\w.+-]*/.exec(line)?.[0]);
   return versions.findLast(Boolean);
 }
 

@@ -36,7 +36,10 @@ export function addSetupCommands(program: Command): void {
     .command("doctor")
     .description("say what was found of each agent, what works and what to do")
     .action(async (_, command: Command) => {
-      const reports = await withHub((hub) => hub.request("doctor", {}));
+      const reports = await withHub((hub) => {
+        if (!command.optsWithGlobals().json) hub.onNotice("doctorProgress", ({ message }) => tell(message));
+        return hub.request("doctor", {});
+      });
       print(command, reports, describeReports);
       if (reports.some(({ checks }) => checks.some(({ status }) => status === "problem")))
         process.exitCode = EXIT_CODES.failed;

@@ -16,7 +16,7 @@ const RECONNECT_MS = { first: 300, longest: 30_000 };
 /** The extension host's own, which would make any Electron program or `code` misbehave in an agent's shell. */
 const HOST_VARIABLES =
   /^(ELECTRON_\w+|VSCODE_(?!IPC_HOOK_CLI$|GIT_|PROXY_URI$)\w+|HANDBELL_LAUNCH|PASSWORD|HASHED_PASSWORD)$/;
-const NOTICES = ["changed", "warning", "ring", "ask", "taskEnded"] as const;
+const NOTICES = ["changed", "warning", "ring", "ask", "taskEnded", "doctorProgress"] as const;
 
 type Topic = HubNotices["changed"]["topics"][number];
 
@@ -66,8 +66,8 @@ export class HubLink {
     return untilEnded(() => this.request("task", { id, wait: true }));
   }
 
-  onNotice<Name extends keyof HubNotices>(wanted: Name, listener: (notice: HubNotices[Name]) => unknown): void {
-    this.notices.on(({ name, notice }) => name === wanted && listener(notice as HubNotices[Name]));
+  onNotice<Name extends keyof HubNotices>(wanted: Name, listener: (notice: HubNotices[Name]) => unknown): () => void {
+    return this.notices.on(({ name, notice }) => name === wanted && listener(notice as HubNotices[Name]));
   }
 
   /** Runs `load`, one run at a time, whenever a topic may have changed. Returns the function that asks for a run. */

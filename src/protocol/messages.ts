@@ -70,6 +70,8 @@ export interface HubNotices {
   };
   /** To a tool call that waits for a task. */
   progress: { taskId: string; message: string };
+  /** To whoever asked for `doctor`: what is being checked now. */
+  doctorProgress: { message: string };
   taskEnded: { task: Task; anyWindowFocused: boolean };
   ring: { rings: (Ring & { inWorkspace: boolean })[]; anyWindowFocused: boolean };
 }

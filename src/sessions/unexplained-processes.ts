@@ -1,4 +1,5 @@
 import type { Agent } from "../agents/agent";
+import { isProbe } from "../agents/probes";
 import { realPath } from "../platform/files";
 import { type ProcessInfo, processes } from "../platform/processes";
 import type { Transcript } from "../transcripts/transcript-index";
@@ -33,7 +34,7 @@ export async function unexplainedAmong(
   const isOrUnder = (info: ProcessInfo, pid: number | undefined) => info.pid === pid || info.parentPid === pid;
   const unexplainedProcesses: UnexplainedProcess[] = [];
   for (const info of running) {
-    if (!agent.program.isProcess(info.command) || isAccountedFor(info)) continue;
+    if (!agent.program.isProcess(info.command) || isAccountedFor(info) || isProbe(info, running)) continue;
     if (tasks.some((task) => isOrUnder(info, task.pid))) continue;
     const terminal = terminals.find(({ record }) => isOrUnder(info, record?.agent?.pid));
     if (terminal && (agent.ownership || !terminal.upSince)) continue;

@@ -65,5 +65,6 @@ describe("a session in Handbell's terminal", () => {
       [1, true, []],
       doctor.stdout,
     );
+    assert.match(doctor.stderr, /^Checking Handbell's hook and tools…\nChecking Claude Code, /);
   });
 });

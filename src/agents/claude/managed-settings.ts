@@ -1,8 +1,6 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import { awakeTimeoutSignal } from "../../platform/awake-time";
+import { runProbe } from "../probes";
 import type { IntegrationSite } from "../site";
 
 const TIMEOUT_MS = 20_000;
@@ -23,12 +21,7 @@ export async function forbidsPluginFlag({ program, home, env }: IntegrationSite,
   const key = `${program.path}\0${home}`;
   const recent = recentAnswers.get(key);
   if (recent && Date.now() - recent.at < REMEMBERED_MS) return recent.answer;
-  const args = [...program.leadingArguments, "--plugin-dir", plugin, "plugin", "list"];
-  const answer = promisify(execFile)(program.executable, args, {
-    env,
-    signal: awakeTimeoutSignal(TIMEOUT_MS),
-    windowsHide: true,
-  }).then(
+  const answer = runProbe(program, ["--plugin-dir", plugin, "plugin", "list"], { env, timeoutMs: TIMEOUT_MS }).then(
     () => false,
     ({ stderr }) => String(stderr).includes("disableSideloadFlags"),
   );

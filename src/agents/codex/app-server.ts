@@ -6,6 +6,7 @@ import { awakeTimeoutSignal } from "../../platform/awake-time";
 import { HandbellError } from "../../platform/errors";
 import { type Fields, fieldsOf, listOf, parseRecord, stringOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
+import { NoAnswerInTime, noteProbe } from "../probes";
 import type { LaunchSite } from "../site";
 
 const TIMEOUT_MS = 30_000;
@@ -28,6 +29,7 @@ export async function askForSetup(
 ): Promise<Setup> {
   const options = { cwd, env, signal: awakeTimeoutSignal(TIMEOUT_MS), windowsHide: true };
   const server = spawn(program.executable, [...program.leadingArguments, "app-server", ...args], options);
+  noteProbe(server);
   // A server that cannot start shows as one that gives no answer.
   for (const source of [server, server.stdin]) source.on("error", () => {});
   const stderr = text(server.stderr).catch(() => "");
@@ -41,6 +43,7 @@ export async function askForSetup(
       if (message.error) throw noAnswer(String(fieldsOf(message.error).message));
       return fieldsOf(message.result);
     }
+    if (options.signal.aborted) throw new NoAnswerInTime("Codex, asked for its settings,", TIMEOUT_MS);
     throw noAnswer(stripVTControlCharacters(await stderr).slice(-400));
   };
 

@@ -1,10 +1,8 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { awakeTimeoutSignal } from "../../platform/awake-time";
 import { howItEnded } from "../../platform/errors";
 import { fieldsOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { Posting } from "../inbox";
+import { NoAnswerInTime, runProbe } from "../probes";
 import { resumableId } from "./terminal";
 
 const TIMEOUT_MS = 30_000;
@@ -14,8 +12,8 @@ export const inbox: Posting = {
   async post({ program, env, home }, sessionId, text) {
     // No argument can hold a NUL.
     const args = ["queue", `--thread=${resumableId(sessionId)}`, `--message=${text.replaceAll("\0", "")}`];
-    const options = { cwd: home, env, signal: awakeTimeoutSignal(TIMEOUT_MS), windowsHide: true };
-    await promisify(execFile)(program.executable, [...program.leadingArguments, ...args], options).catch((error) => {
+    await runProbe(program, args, { cwd: home, env, timeoutMs: TIMEOUT_MS }).catch((error) => {
+      if (error instanceof NoAnswerInTime) throw error;
       // Node's own words would put the whole message in the log.
       throw new Error(oneLine(error.stderr || `codex queue failed (${howItEnded(error)})`, 400));
     });

@@ -7,6 +7,7 @@ import type { Check } from "../../protocol/setup";
 import type { Integration } from "../agent";
 import { DropIn } from "../drop-in";
 import { SERVER } from "../own-tools";
+import { checkIfTimedOut } from "../probes";
 import type { IntegrationSite } from "../site";
 import { askForSetup } from "./app-server";
 import { type HookSet, handbellHooks, neededOf, trustIn } from "./hook-set";
@@ -69,7 +70,7 @@ export const integration: Integration = {
       const { path } = new UserConfig(site.home);
       return await checkHooks(site, path);
     } catch (error) {
-      return [{ status: "problem", finding: messageOf(error) }];
+      return [checkIfTimedOut(error) ?? { status: "problem", finding: messageOf(error) }];
     }
   },
 };

@@ -22,8 +22,11 @@ export function setupCommands({ hub, liveSessions, documents, log }: EditorServi
     disconnect: async (agent) =>
       report(await hub.request("disconnect", only(agent)), (agents) => `Removed Handbell's hooks from ${agents}.`),
     doctor: async () => {
-      const progress = { location: vscode.ProgressLocation.Notification, title: "Checking your agents" };
-      const reports = await vscode.window.withProgress(progress, () => hub.request("doctor", {}));
+      const place = { location: vscode.ProgressLocation.Notification, title: "Doctor" };
+      const reports = await vscode.window.withProgress(place, (progress) => {
+        const stopListening = hub.onNotice("doctorProgress", (notice) => progress.report(notice));
+        return hub.request("doctor", {}).finally(stopListening);
+      });
       await documents.showText("Handbell Doctor", describeReports(reports));
     },
     showLog: () => log.show(),

@@ -45,12 +45,22 @@ export function setupHandlers(
     refreshConnections: () => connections().refresh(),
     doctor: async () => {
       const { config, problems } = inspectConfig(state);
+      const tell = (what: string) => caller.peer.notify("doctorProgress", { message: `Checking ${what}…` });
+      await tell("Handbell's hook and tools");
       await tracker.refresh({ fresh: true });
       // First and alone, since a hook gives up after two seconds.
       const launcherChecks = await callLaunchers(state, caller.env);
       const commonChecks = [...launcherChecks, ...problems.map((finding): Check => ({ status: "problem", finding }))];
-      const reportOn = async (agent: Agent) =>
-        examine(agent, await connections(config).siteOf(usualHomeOf(agent)), { config, tracker, commonChecks });
+      const unchecked = new Set(AGENTS);
+      const tellOfUnchecked = () => tell([...unchecked].map(({ label }) => label).join(", "));
+      const reportOn = async (agent: Agent) => {
+        const site = await connections(config).siteOf(usualHomeOf(agent));
+        const report = await examine(agent, site, { config, tracker, commonChecks });
+        unchecked.delete(agent);
+        if (unchecked.size > 0) await tellOfUnchecked();
+        return report;
+      };
+      await tellOfUnchecked();
       return Promise.all(AGENTS.map(reportOn));
     },
   };

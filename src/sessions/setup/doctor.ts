@@ -1,4 +1,5 @@
 import type { Agent } from "../../agents/agent";
+import { checkIfTimedOut } from "../../agents/probes";
 import { findProgram, NotInstalled, outdatedness } from "../../agents/program";
 import { askForVersion } from "../../agents/program-version";
 import type { IntegrationSite, Program } from "../../agents/site";
@@ -15,7 +16,6 @@ export async function examine(
   { config, tracker, commonChecks }: { config: Config; tracker: Tracker; commonChecks: Check[] },
 ): Promise<AgentReport> {
   const connected = agent.integration.isConnected(site);
-  // Before the program is asked for its version, which would be one of them.
   const unexplainedProcesses = tracker.survey.unexplainedProcesses.filter(
     (unexplained) => unexplained.agent === agent && !agent.ownership,
   );
@@ -72,6 +72,8 @@ async function examineProgram(
     const finding = `${program.path} does not tell its version. Handbell needs ${agent.program.lowestVersion} or later.`;
     return { check: { status: "note", finding } };
   } catch (error) {
+    const timedOut = checkIfTimedOut(error);
+    if (timedOut) return { version: program.version, check: timedOut };
     const finding = `${program.path} does not run: ${oneLine(messageOf(error), 400)}`;
     return {
       check: { status: "problem", finding, remedy: `Install it again (npm install -g ${agent.program.npmPackage}).` },

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
+import { checkIfTimedOut, NoAnswerInTime } from "../../agents/probes";
 import { awakeTimeoutSignal } from "../../platform/awake-time";
 import type { Environment } from "../../platform/environment";
 import { messageOf } from "../../platform/errors";
@@ -30,7 +31,13 @@ export async function callLaunchers(state: StateFolder, env: Environment): Promi
   const problems: Check[] = [];
   for (const [consequence, call] of Object.entries(calls)) {
     await call().catch((error) =>
-      problems.push({ status: "problem", finding: `${consequence}: ${oneLine(messageOf(error), 400)}`, remedy }),
+      problems.push(
+        checkIfTimedOut(error) ?? {
+          status: "problem",
+          finding: `${consequence}: ${oneLine(messageOf(error), 400)}`,
+          remedy,
+        },
+      ),
     );
   }
   return problems.length > 0 ? problems : [{ status: "ok", finding: "Handbell's hook and MCP server answer a call." }];
@@ -40,14 +47,14 @@ async function callHook(state: StateFolder, env: Environment): Promise<void> {
   // The first goes through curl where there is one, and the second always starts a runtime.
   for (const mode of [undefined, "unwaited"] as const) {
     const token = randomUUID();
-    const { child, complaints } = start(hookCommand(state, ECHO_AGENT, mode), state, env);
+    const { child, silence } = start(hookCommand(state, ECHO_AGENT, mode), state, env);
     child.stdin.end(token);
-    if ((await text(child.stdout)) !== token) throw new Error((await complaints) || "It gave no answer.");
+    if ((await text(child.stdout)) !== token) throw await silence("Handbell's hook");
   }
 }
 
 async function callMcpServer(state: StateFolder, env: Environment): Promise<void> {
-  const { child, complaints } = start(mcpCommand(state), state, env);
+  const { child, silence } = start(mcpCommand(state), state, env);
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   const send = (message: object) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   const ask = async (method: string, params: object) => {
@@ -59,7 +66,7 @@ async function callMcpServer(state: StateFolder, env: Environment): Promise<void
       if (error || isError) throw new Error(String(fieldsOf(error).message ?? listOf(content)[0]?.text));
       return;
     }
-    throw new Error((await complaints) || "It gave no answer.");
+    throw await silence("Handbell's MCP server");
   };
   try {
     const clientInfo = { name: "handbell-doctor", version: "1" };
@@ -72,15 +79,14 @@ async function callMcpServer(state: StateFolder, env: Environment): Promise<void
 }
 
 function start({ program, args }: Command, state: StateFolder, env: Environment) {
-  const child = spawn(program, args, {
-    cwd: state.path,
-    env,
-    signal: awakeTimeoutSignal(TIMEOUT_MS),
-    windowsHide: true,
-  });
+  const signal = awakeTimeoutSignal(TIMEOUT_MS);
+  const child = spawn(program, args, { cwd: state.path, env, signal, windowsHide: true });
   // One that cannot start shows as one that gives no answer.
   for (const source of [child, child.stdin]) source.on("error", () => {});
   // Node prints where it crashed before it prints why.
   const gistOf = (stderr: string) => /^\w*Error\b.*/m.exec(stderr)?.[0] ?? stderr.trim();
-  return { child, complaints: text(child.stderr).then(gistOf, messageOf) };
+  const complaints = text(child.stderr).then(gistOf, messageOf);
+  const silence = async (who: string) =>
+    signal.aborted ? new NoAnswerInTime(who, TIMEOUT_MS) : new Error((await complaints) || "It gave no answer.");
+  return { child, silence };
 }
