@@ -3,7 +3,7 @@ import type { Environment } from "../platform/environment";
 import type { Fields } from "../platform/json";
 import type { ProcessInfo } from "../platform/processes";
 import type { Permission } from "../protocol/requests/permissions";
-import type { Dialog, LiveState } from "../protocol/session";
+import type { Dialog, LiveState, TurnFailure } from "../protocol/session";
 import type { Check } from "../protocol/setup";
 import type { ContextDialect, ContextEvent } from "./context-hooks";
 import type { ConversationFormat } from "./conversation";
@@ -88,6 +88,8 @@ export interface TranscriptSummary {
   updatedAt?: number;
   /** Where the last turn stood when the file was last written. */
   turn?: Turn;
+  /** The error that it ends on, for an agent whose transcript tells of no turns. */
+  failure?: TurnFailure;
   /** Nothing has been said in it: it is listed only while it is live. */
   isEmpty?: boolean;
   /** The transcript that it was copied from, and when, if the agent does not let Handbell choose a fork's id. */
@@ -106,6 +108,8 @@ export interface Turn {
   at: number;
   /** With `ready`: the turn ran to an answer or an error, and was not cut short by the user. */
   finished?: boolean;
+  /** With `finished`: it was an error. */
+  failure?: TurnFailure;
   detail?: string;
   /** A model reviews its requests for approval, so those are no questions for the user. */
   isAutoReviewed?: boolean;
@@ -174,6 +178,8 @@ export interface ScreenReading {
     /** Instead, an option is picked by typing its key, and then Enter. */
     keys?: string[];
   };
+  /** The gist of the dialog, where its question begins with something else. */
+  summary?: string;
   /** The key that opens a dialog which is folded away. */
   dialogKey?: string;
   /** It shows something other than its conversation, such as a list of sessions, where a key would mean something else. */
@@ -220,6 +226,8 @@ export interface HookEvent extends ContextEvent {
   detail?: string;
   /** With `stop`: the user cut the turn short. */
   interrupted?: boolean;
+  /** With `stop`: the error that ended the turn, in the agent's words. */
+  error?: string;
   /** Nobody is at this session's keyboard, so it never rings. */
   headless?: boolean;
 }

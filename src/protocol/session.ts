@@ -1,3 +1,4 @@
+import { count, localTime, oneLine } from "../platform/text";
 import type { QuestionMention } from "./question";
 
 export type LiveState = "working" | "needs-input" | "ready";
@@ -42,6 +43,19 @@ export interface Session {
   worktree?: string;
   /** Messages from tasks and other sessions that it has yet to receive. */
   queuedMessages?: number;
+  /** The start of each of the user's messages that waits to be typed, oldest first. */
+  queuedPrompts?: string[];
+  /** Its last turn ended on an error. The state is then `ready` or `idle` all the same. */
+  failure?: TurnFailure;
+  /** The id that it had before its agent named it, which every request still takes. */
+  startId?: string;
+}
+
+export interface TurnFailure {
+  kind: "usage-limit" | "api-error";
+  /** In the words of the agent or its provider. */
+  message: string;
+  resetsAt?: string;
 }
 
 export type OwnerKind = "handbell" | "task" | "terminal" | "background" | "headless";
@@ -76,6 +90,18 @@ export interface Dialog {
 export interface Ring {
   event: "needs-input" | "finished";
   session: Session;
+}
+
+/** "usage limit, resets 2026-11-01 09:30", or the error in its own words. */
+export function describeFailure({ kind, message, resetsAt }: TurnFailure): string {
+  if (resetsAt) return `usage limit, resets ${localTime(resetsAt).slice(0, -3)}`;
+  return `${kind === "usage-limit" ? "usage limit" : "API error"}: ${message}`;
+}
+
+export function describeQueue({ queuedMessages = 0, queuedPrompts = [] }: Session): string | undefined {
+  const total = queuedMessages + queuedPrompts.length;
+  const first = queuedPrompts[0] ? `: ${oneLine(queuedPrompts[0], 40)}` : "";
+  return total > 0 ? `${count(total, "message")} queued${first}` : undefined;
 }
 
 export function isLive(state: SessionState): state is LiveState {

@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { findAgent } from "../agents";
 import type { Agent, HookEvent, Lifecycle, Turn } from "../agents/agent";
+import { turnFailureOf } from "../agents/turn-failure";
 import { entriesOf, makePrivateFolder, peekJson, statOf } from "../platform/files";
 import { fieldsOf } from "../platform/json";
 import { parsePresenceFileName } from "../platform/presence";
@@ -83,6 +84,7 @@ export class HookReports {
         at,
         detail: event.detail,
         finished: lifecycle === "stop" && !event.interrupted,
+        failure: event.error ? turnFailureOf(event.error, at) : undefined,
       },
       hasEnded: lifecycle === "end" || rivals.some((other) => !other.hasEnded),
       cwd: event.cwd ?? earlier?.cwd,

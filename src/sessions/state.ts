@@ -1,5 +1,5 @@
 import type { OwnerRecord, ScreenReading, Turn } from "../agents/agent";
-import type { LiveState } from "../protocol/session";
+import type { LiveState, TurnFailure } from "../protocol/session";
 
 /** All that is known of what a live session is doing. Any part may be missing, and hooks may be out of date. */
 export interface Evidence {
@@ -21,6 +21,7 @@ export interface Verdict {
   detail?: string;
   /** When the last turn that ran to its end did so. */
   finishedAt?: number;
+  failure?: TurnFailure;
   /** Nothing here is news to the user. */
   quiet?: boolean;
 }
@@ -45,7 +46,10 @@ export function judge(evidence: Evidence): Verdict {
   const finishedAt = turns.filter((turn) => turn.finished).map((turn) => turn.at);
   const asked = reported?.state === "needs-input" && !record?.quiet ? reported.detail : undefined;
   const details: Record<LiveState, string | undefined> = {
-    "needs-input": screen?.dialog?.question || (asked ?? latest?.detail ?? transcribed?.openQuestion ?? record?.detail),
+    "needs-input":
+      screen?.summary ||
+      screen?.dialog?.question ||
+      (asked ?? latest?.detail ?? transcribed?.openQuestion ?? record?.detail),
     ready:
       latest?.state === "ready" ? (latest.detail ?? (latest.finished ? transcribed?.detail : undefined)) : undefined,
     working: undefined,
@@ -54,6 +58,8 @@ export function judge(evidence: Evidence): Verdict {
     state,
     detail: details[state],
     finishedAt: finishedAt.length > 0 ? Math.max(...finishedAt) : undefined,
+    // The transcript has more of an error than a hook, which may not tell of it at all.
+    failure: state === "ready" && latest?.finished ? (transcribed?.failure ?? latest.failure) : undefined,
     quiet: record?.quiet,
   };
 }

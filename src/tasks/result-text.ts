@@ -4,6 +4,8 @@ import { describeDenials, hasEnded, type Task } from "../protocol/task";
 /** Claude Code cuts off a hook's words not far above this, and Codex takes a message as one argument. */
 export const MAX_DELIVERED_CHARACTERS = 8000;
 
+const FROM_USER = "The user wrote this in Handbell, which could not type it into your prompt box.";
+
 export function cut(text: string, limit: number, whereWhole: string): string {
   return text.length > limit
     ? `${text.slice(0, limit).toWellFormed()}\n[Cut after ${limit} of ${text.length} characters. ${whereWhole}]`
@@ -60,7 +62,18 @@ export function enveloped(id: string, from: string, body: string): string {
 }
 
 export function envelopedFromUser(id: string, body: string): string {
-  return inEnvelope(id, "The user wrote this in Handbell, which could not type it into your prompt box.", body);
+  return inEnvelope(id, FROM_USER, body);
+}
+
+/** The reverse of `envelopedFromUser`. Nothing for a message from anyone else. */
+export function usersTextIn(message: string): string | undefined {
+  const [, origin, , ...body] = message.split("\n");
+  return origin === FROM_USER
+    ? body
+        .slice(0, -1)
+        .join("\n")
+        .replace(/&lt;(\/?handbell-message)/gi, "<$1")
+    : undefined;
 }
 
 function inEnvelope(id: string, origin: string, body: string): string {

@@ -29,7 +29,11 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
     detail: describeCall(payload.tool_name, payload.tool_input),
   }),
   Stop: (payload) => ({ lifecycle: listOf(payload.background_tasks).length > 0 ? "progress" : "stop" }),
-  StopFailure: ({ error }) => ({ lifecycle: "stop", detail: `API error: ${stringOf(error) ?? "unknown"}` }),
+  StopFailure: ({ error, last_assistant_message }) => ({
+    lifecycle: "stop",
+    detail: `API error: ${stringOf(error) ?? "unknown"}`,
+    error: stringOf(last_assistant_message) || stringOf(error) || "unknown",
+  }),
   SessionEnd: () => ({ lifecycle: "end" }),
 };
 

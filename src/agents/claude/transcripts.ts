@@ -3,6 +3,8 @@ import { peekJson } from "../../platform/files";
 import { type Fields, fieldsOf, listOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { Folded, TranscriptFormat } from "../agent";
+import { jobTitleOf } from "../job-title";
+import { turnFailureOf } from "../turn-failure";
 
 interface Digest extends Folded<"cwd" | "branch" | "model" | "updatedAt" | "turn" | "costUsd" | "continuedIn"> {
   customTitle?: string;
@@ -25,7 +27,7 @@ export const INJECTED_BLOCK = /^\s*<(system-reminder|ide_\w+)>/;
 const BULK = /^\{"type":"(api-request|file-history)|"attachment":\{"type"/;
 
 export const transcripts: TranscriptFormat<Digest> = {
-  version: 2,
+  version: 3,
   roots: (home) => [join(home, "projects")],
   mayHoldTranscripts: (folder) =>
     folder.length <= 2 ? folder[1] !== "memory" : folder[2] === "subagents" && folder.length <= 5,
@@ -42,7 +44,8 @@ export const transcripts: TranscriptFormat<Digest> = {
     if (record.type === "custom-title") digest.customTitle = titleOf(record.customTitle);
     if (record.type === "ai-title") digest.aiTitle = titleOf(record.aiTitle) ?? digest.aiTitle;
     if (record.type === "summary") digest.summary = titleOf(record.summary) ?? digest.summary;
-    if (record.type === "last-prompt") digest.lastPrompt = titleOf(record.lastPrompt) ?? digest.lastPrompt;
+    if (record.type === "last-prompt")
+      digest.lastPrompt = jobTitleOf(stringOf(record.lastPrompt) ?? "") ?? digest.lastPrompt;
     if (record.type === "continued-in") digest.continuedIn = stringOf(record.continuedInSessionId);
     if (record.type === "cost-state") digest.costUsd = numberOf(record.totalCostUSD) ?? digest.costUsd;
   },
@@ -74,7 +77,7 @@ function foldUser(digest: Digest, record: Fields): void {
   const isPrompt = !NOT_A_PROMPT.test(text);
   if (at !== undefined) digest.turn = { state: isPrompt ? "working" : "ready", at };
   if (isPrompt && (fieldsOf(record.origin).kind ?? "human") === "human") {
-    digest.firstPrompt ??= oneLine(text.slice(0, 4000).replace(/<\/?pasted_content[^>]*>/g, "")) || undefined;
+    digest.firstPrompt ??= jobTitleOf(text.slice(0, 4000).replace(/<\/?pasted_content[^>]*>/g, ""));
   }
   const [, command, args = ""] =
     /<command-name>(.*?)<\/command-name>(?:.*<command-args>(.*?)<)?/s.exec(text.slice(0, 1000)) ?? [];
@@ -88,11 +91,14 @@ function foldAssistant(digest: Digest, record: Fields): void {
   if (isOwnWords) digest.model = stringOf(message.model) ?? digest.model;
   if (at !== undefined && (isOwnWords || record.isApiErrorMessage)) {
     const goesOn = !record.isApiErrorMessage && (!message.stop_reason || message.stop_reason === "tool_use");
-    const detail = record.isApiErrorMessage
-      ? oneLine(stringOf(listOf(message.content)[0]?.text) ?? "API error")
-      : undefined;
+    const error = record.isApiErrorMessage ? (stringOf(listOf(message.content)[0]?.text) ?? "API error") : undefined;
+    const limit = {
+      isLimit: record.error === "rate_limit",
+      resetsAtSeconds: numberOf(fieldsOf(record.quotaLimits).resetsAt),
+    };
+    const ending = error && { detail: oneLine(error), failure: turnFailureOf(error, at, limit) };
     digest.updatedAt = at;
-    digest.turn = goesOn ? { state: "working", at } : { state: "ready", at, finished: true, detail };
+    digest.turn = goesOn ? { state: "working", at } : { state: "ready", at, finished: true, ...ending };
   }
 
   const tokens = tokensIn(message.usage);

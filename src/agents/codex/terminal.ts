@@ -56,7 +56,8 @@ function read(screen: Screen): ScreenReading {
   if (dialog && shows(OPEN_QUESTION)) return { state: "needs-input", dialog };
   // The status does not cover what opens as Codex starts or as a turn ends, such as whether to carry out a plan.
   const wasOpenedByUser = (status === "idle" || status === "working") && !shows(/\^c quit\s*$/);
-  if (status === "blocked" || (dialog && !wasOpenedByUser)) return { state: "needs-input", dialog };
+  if (status === "blocked" || (dialog && !wasOpenedByUser))
+    return { state: "needs-input", dialog, summary: commandIn(dialog) };
   if (draft === undefined && shows(/^\s*\S+\s+This conversation is open in another app/m))
     return { state: "needs-input" };
   // Codex draws a box before its first dialogs. Only once the session is up has it a status, or a full footer.
@@ -87,7 +88,23 @@ function dialogIn(lines: string[]): ScreenReading["dialog"] {
   // A dialog has no border. It begins below the conversation's last entry, whose first line is not indented.
   const entry = lines.findLastIndex((line, row) => row < current && /^\S/.test(line));
   const start = entry === -1 ? 0 : Math.max(entry + 1, lines.slice(0, current).indexOf("", entry));
-  return readMenu(lines.slice(start), lines[current]?.trimStart()[0] ?? "");
+  return readMenu(withoutPendingCalls(lines.slice(start)), lines[current]?.trimStart()[0] ?? "");
+}
+
+/** Above its question, Codex already says "▸ Running" of the call that it asks about. */
+function withoutPendingCalls(lines: string[]): string[] {
+  // The first, since the command in the question may hold such lines too.
+  const opening = lines.findIndex((line) => /^ {2}Would you like to |^ +▸ /.test(line));
+  const question = lines.findIndex((line, row) => row >= opening && /^ {2}[^\s▸]/.test(line));
+  return opening === -1 || question === -1 ? lines : lines.slice(question);
+}
+
+/** In the words of its hook. On the screen the command comes last, where a row or a notification would cut it off. */
+function commandIn(dialog: ScreenReading["dialog"]): string | undefined {
+  const command = /^Would you like to run the following command\?\n(?:.*\n)*?\$ ([\s\S]+)/.exec(
+    dialog?.question ?? "",
+  )?.[1];
+  return command && `Bash: ${command}`;
 }
 
 function hasDialogHint(lines: string[]): boolean {

@@ -2,6 +2,8 @@ import { join } from "node:path";
 import { type Fields, fieldsOf, listOf, numberOf, parseRecord, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { Folded, TranscriptFormat, Turn } from "../agent";
+import { jobTitleOf } from "../job-title";
+import { turnFailureOf } from "../turn-failure";
 
 interface Digest extends Folded<"id" | "parentId" | "cwd" | "branch" | "model" | "updatedAt" | "turn"> {
   /** The name that its parent gave to a subagent, or its kind. */
@@ -20,6 +22,8 @@ interface Digest extends Folded<"id" | "parentId" | "cwd" | "branch" | "model" |
   tokens: number;
   /** Codex's own running total, which it may repeat, and which a fork carries over. */
   total?: number;
+  /** When the limits that are used up will all have reset, in seconds. */
+  limitResetsAt?: number;
 }
 
 const SCRIPTED_QUESTION = /\btools\.message_user__request_user_input\((?:.{0,500}?\bquestion"?: *"([^"]*)")?/s;
@@ -31,7 +35,7 @@ export const RECORD_KIND = /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\
 const BULK = /^(world_state|compacted|token_usage_record|reasoning|additional_tools|custom_tool_call|\w+_output)$/;
 
 export const transcripts: TranscriptFormat<Digest> = {
-  version: 2,
+  version: 3,
   roots: (home) => [join(home, "sessions")],
   mayHoldTranscripts: (folder) => folder.length <= 3,
   isTranscript: (file) => /^rollout-.+\.jsonl$/.test(file.at(-1) ?? ""),
@@ -65,7 +69,7 @@ export const transcripts: TranscriptFormat<Digest> = {
   titleLog: {
     path: (home) => join(home, "session_index.jsonl"),
     read(record) {
-      const [id, title] = [stringOf(record.id), stringOf(record.thread_name)];
+      const [id, title] = [stringOf(record.id), jobTitleOf(stringOf(record.thread_name) ?? "")];
       return id && title ? { id, title } : undefined;
     },
   },
@@ -97,11 +101,12 @@ function foldEvent(digest: Digest, event: Fields, at: number | undefined): void 
   // Ids begin with their time, so a turn with a lower one is from before the fork.
   if (event.type === "task_started" && !(String(event.turn_id) < String(digest.id))) digest.isInherited = false;
   if (event.type === "token_count") countTokens(digest, fieldsOf(event.info));
+  if (event.rate_limits) digest.limitResetsAt = resetOfSpentLimits(fieldsOf(event.rate_limits));
   if (digest.isInherited && digest.parentId) return;
   if (event.type === "user_message") digest.firstPrompt ??= titleOf(stringOf(event.message) ?? "");
   if (item.type === "UserMessage") digest.firstPrompt ??= titleOf(textsOf(item).join(" "));
 
-  const turn = at === undefined || digest.isInherited ? undefined : turnAfter(event, digest.turn, at);
+  const turn = at === undefined || digest.isInherited ? undefined : turnAfter(event, digest, at);
   if (turn) Object.assign(digest, { turn, updatedAt: at });
   if (turn?.state !== "ready") return;
   // The turn's end takes a question off the screen, and a prompt is then the way to answer it.
@@ -109,7 +114,7 @@ function foldEvent(digest: Digest, event: Fields, at: number | undefined): void 
   digest.openQuestions = undefined;
 }
 
-function turnAfter(event: Fields, turn: Turn | undefined, at: number): Turn | undefined {
+function turnAfter(event: Fields, { turn, limitResetsAt = 0 }: Digest, at: number): Turn | undefined {
   switch (event.type) {
     case "task_started":
       return { state: "working", at };
@@ -117,14 +122,24 @@ function turnAfter(event: Fields, turn: Turn | undefined, at: number): Turn | un
     case "token_count":
       return turn && turn.state !== "ready" ? { state: "working", at } : undefined;
     case "task_complete": {
-      const error = stringOf(fieldsOf(event.error).message);
-      return { state: "ready", at, finished: true, detail: error && `API error: ${oneLine(errorText(error))}` };
+      const { message, codex_error_info } = fieldsOf(event.error);
+      const error = errorText(stringOf(message) ?? "");
+      const failure = turnFailureOf(error, at, {
+        isLimit: codex_error_info === "usage_limit_exceeded",
+        resetsAtSeconds: limitResetsAt * 1000 > at ? limitResetsAt : undefined,
+      });
+      return { state: "ready", at, finished: true, ...(error && { detail: `API error: ${oneLine(error)}`, failure }) };
     }
     case "turn_aborted":
       return { state: "ready", at };
     default:
       return undefined;
   }
+}
+
+function resetOfSpentLimits({ primary, secondary }: Fields): number {
+  const spent = [primary, secondary].map(fieldsOf).filter(({ used_percent }) => (numberOf(used_percent) ?? 0) >= 100);
+  return Math.max(0, ...spent.map(({ resets_at }) => numberOf(resets_at) ?? 0));
 }
 
 function foldItem(digest: Digest, item: Fields, at: number | undefined): void {
@@ -177,7 +192,7 @@ export function textsOf(message: Fields): string[] {
 }
 
 function titleOf(prompt: string): string | undefined {
-  return oneLine(prompt.replace(EDITOR_CONTEXT, "")) || undefined;
+  return jobTitleOf(prompt.replace(EDITOR_CONTEXT, ""));
 }
 
 /** Codex passes on the body of a provider's error as it came. */

@@ -7,6 +7,7 @@ import { integration } from "./integration";
 import { overridingPolicy, policyArguments } from "./policy-files";
 import { inexpressible, PATH_ADVICE } from "./policy-rules";
 import { readRun } from "./run-events";
+import { AT_SIGN_NOTE, TASK_HEADING } from "./task-preamble";
 
 /** Gemini cuts off what is longer. */
 const MAX_INPUT_BYTES = 8 * 1024 * 1024;
@@ -54,10 +55,9 @@ function inputOf({ instructions, prompt, permissions: { access } }: HeadlessRun)
     instructions.trim(),
     isConfined && PATH_ADVICE,
     // Only a backslash keeps Gemini from including a file of that name, and it is passed on to the model.
-    `${instructions}${prompt}`.includes("@") &&
-      "A backslash has been put before every at sign in this message. Disregard it.",
+    `${instructions}${prompt}`.includes("@") && AT_SIGN_NOTE,
   ].filter(Boolean);
-  const input = [...preamble, `Task:\n${prompt}`].join("\n\n").replace(/^\//, " /").replaceAll("@", "\\@");
+  const input = [...preamble, `${TASK_HEADING}${prompt}`].join("\n\n").replace(/^\//, " /").replaceAll("@", "\\@");
   if (Buffer.byteLength(input) <= MAX_INPUT_BYTES) return input;
   throw new HandbellError("usage", "Gemini CLI takes a prompt of at most 8 MB.");
 }

@@ -4,8 +4,11 @@ import { readText } from "../../platform/files";
 import { type Fields, fieldsOf, listOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { Folded, TranscriptFormat, Turn } from "../agent";
-import { apiMessageIn } from "./api-errors";
+import { jobTitleOf } from "../job-title";
+import { turnFailureOf } from "../turn-failure";
+import { apiMessageIn, failureIn } from "./api-errors";
 import { readSettings } from "./settings";
+import { withoutTaskPreamble } from "./task-preamble";
 
 interface Digest extends Folded<"id" | "isReopened" | "model" | "updatedAt" | "turn"> {
   projectHash?: string;
@@ -29,7 +32,7 @@ export const BULK = /^\{"\$patch"|^\{"\$set":\{"lastUpdated":"[^"]*"\}\}/;
 
 /** A log to replay in `.jsonl`; before that, one object in `.json` with the header's fields and all the messages. */
 export const transcripts: TranscriptFormat<Digest> = {
-  version: 1,
+  version: 2,
   roots: (home) => [join(home, "tmp")],
   mayHoldTranscripts: (folder) => folder.length <= 1 || (folder[1] === CHATS && folder.length <= 3),
   isTranscript: ([, chats, ...rest]) =>
@@ -80,12 +83,14 @@ function foldMessage(digest: Digest, message: Fields): void {
   } else if (message.type === "user") {
     const prompt = promptIn(text);
     if (prompt === "" || NOT_A_PROMPT.test(prompt)) return;
-    digest.firstPrompt ??= oneLine(prompt);
+    digest.firstPrompt ??= jobTitleOf(withoutTaskPreamble(prompt));
     noteActivity(digest, at);
     // Elsewhere, a user's message may start no turn: Gemini writes its own notes as such, and history again after compression.
     if (digest.isSubagent) noteTurn(digest, { state: "working" }, at);
   } else if (message.type === "error" && text.startsWith("[API Error")) {
-    noteTurn(digest, { state: "ready", finished: true, detail: `API error: ${apiMessageIn(text)}` }, at);
+    const error = apiMessageIn(text);
+    const failure = turnFailureOf(error, at ?? 0, { isLimit: failureIn(text) === "rate-limit" });
+    noteTurn(digest, { state: "ready", finished: true, detail: `API error: ${error}`, failure }, at);
   } else if (/^(Request cancelled|User cancelled the request|Agent execution stopped)/.test(text)) {
     noteTurn(digest, { state: "ready" }, at);
   } else if (text.startsWith(FORK_NOTICE)) {

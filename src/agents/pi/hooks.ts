@@ -4,6 +4,7 @@ import type { HookDialect, HookEvent } from "../agent";
 import type { Write } from "../context-hooks";
 import { replacingWrite, wholeWrite } from "../edits";
 import { isAgentsMdAbove } from "../own-rules";
+import { errorText } from "./messages";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
@@ -23,6 +24,7 @@ const MEANINGS = {
     conversation: "abandoned",
     interrupted: aborted === true,
     detail: typeof error === "string" ? oneLine(`API error: ${error}`) : undefined,
+    error: typeof error === "string" ? errorText(error) : undefined,
   }),
   session_compact: () => ({ conversation: "forgotten" }),
   session_tree: () => ({ conversation: "forgotten" }),

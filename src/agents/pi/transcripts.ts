@@ -3,10 +3,12 @@ import { expandHome } from "../../platform/environment";
 import { type Fields, fieldsOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { Folded, TranscriptFormat } from "../agent";
-import { modelOf, textOf, tokensIn } from "./messages";
+import { jobTitleOf } from "../job-title";
+import { turnFailureOf } from "../turn-failure";
+import { errorText, modelOf, textOf, tokensIn } from "./messages";
 import { settingsIn } from "./settings";
 
-interface Digest extends Folded<"id" | "cwd" | "model" | "updatedAt"> {
+interface Digest extends Folded<"id" | "cwd" | "model" | "updatedAt" | "failure"> {
   name?: string;
   firstPrompt?: string;
   hasMessages?: boolean;
@@ -23,7 +25,7 @@ const ATTACHED_FILES = /^(<file name="[^"]*">.*?<\/file>\s*)+/s;
 
 /** No turn is read from a transcript: an error in it may yet be retried, and the extension tells when pi has settled. */
 export const transcripts: TranscriptFormat<Digest> = {
-  version: 1,
+  version: 2,
   roots(home, env) {
     const chosen = [env.PI_CODING_AGENT_SESSION_DIR, stringOf(settingsIn(home).sessionDir)];
     // A relative one lies in each project, and is known only once a session there has reported.
@@ -53,12 +55,13 @@ export const transcripts: TranscriptFormat<Digest> = {
     digest.costUsd += numberOf(fieldsOf(usage.cost).total) ?? 0;
   },
 
-  summarize({ id, cwd, name, firstPrompt, model, updatedAt, hasMessages, forkedAt, tokens, costUsd }) {
+  summarize({ id, cwd, name, firstPrompt, model, updatedAt, hasMessages, forkedAt, tokens, costUsd, failure }) {
     if (!id) return undefined;
     return {
       id,
       cwd,
       model,
+      failure,
       title: name ?? firstPrompt,
       updatedAt: Math.max(updatedAt ?? 0, forkedAt ?? 0) || undefined,
       tokens: tokens || undefined,
@@ -73,10 +76,13 @@ function foldMessage(digest: Digest, message: Fields, at: number | undefined): v
   digest.hasMessages = true;
   digest.updatedAt = at ?? digest.updatedAt;
   if (message.role === "assistant") digest.model = modelOf(message) ?? digest.model;
+  const error = message.stopReason === "error" ? stringOf(message.errorMessage) : undefined;
+  // Older versions record Esc during a tool as an error.
+  digest.failure = error && !/\baborted\b/.test(error) ? turnFailureOf(errorText(error), at ?? 0) : undefined;
   if (message.role === "user") digest.firstPrompt ??= titleFrom(textOf(message));
 }
 
 function titleFrom(prompt: string): string | undefined {
   const typed = prompt.replace(SKILL, "/skill:$1").replace(ATTACHED_FILES, "");
-  return oneLine(typed.replace(/^\u200b/, "")) || /^<file name="([^"]+)"/.exec(prompt)?.[1];
+  return jobTitleOf(typed) ?? /^<file name="([^"]+)"/.exec(prompt)?.[1];
 }

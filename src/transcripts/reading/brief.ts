@@ -1,4 +1,5 @@
 import { relative } from "node:path";
+import { BRIEF_OPENING } from "../../agents/job-title";
 import { isInside } from "../../platform/files";
 import { withoutControls } from "../../platform/text";
 import { factList, type Heading, withFencesClosed } from "./export";
@@ -38,7 +39,7 @@ export function writeBrief(source: Source, heading: Heading): Promise<string> {
       .map((path) => `- ${isInside(source.cwd, path) ? relative(source.cwd, path) : path}`);
     if (files.size > LISTED_FILES) listed.push(`- and ${files.size - LISTED_FILES} more`);
     const sections = [
-      `Take over this work from ${heading.agentLabel}: ${heading.title}`,
+      `${BRIEF_OPENING} ${heading.agentLabel}: ${heading.title}`,
       factList({ ...heading, facts: { ...heading.facts, "Full transcript": source.path } }),
       ...(listed.length > 0 ? ["## Files that it edited", listed.join("\n")] : []),
       ...["## The conversation so far", ...told],
