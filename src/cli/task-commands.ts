@@ -4,7 +4,7 @@ import { messageOf } from "../platform/errors";
 import { age } from "../platform/text";
 import type { HubClient } from "../protocol/client";
 import { TOOLS } from "../protocol/policy";
-import { describeDenials, EXECUTION_MODES, MAX_MINUTES, type Task } from "../protocol/task";
+import { askedForAllowable, describeDenials, EXECUTION_MODES, MAX_MINUTES, type Task } from "../protocol/task";
 import { untilEnded } from "../protocol/task-waiting";
 import { withHub } from "./hub-access";
 import { EXIT_CODES, print, promptFrom, shortPath, table, tell } from "./output";
@@ -122,8 +122,8 @@ async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>
   print(command, task, ({ response = "" }) => response);
   const denials = describeDenials(task);
   if (denials) tell(denials);
-  if (task.allowable?.length)
-    tell(`To allow and resume: handbell task resume ${task.id} "Go on" --allow ${task.allowable.join(" ")}`);
+  const howToAllow = describeAllowing(task);
+  if (howToAllow) tell(howToAllow);
   if (task.state === "completed") return;
   tell(`Task ${task.id} ${task.state === "failed" ? "failed" : `was ${task.state}`}. ${task.error ?? ""}`.trim());
   process.exitCode = EXIT_CODES.failed;
@@ -140,6 +140,15 @@ function cancelTask(id: string): Promise<Task> {
 
 function waitForTask(id: string): Promise<Task> {
   return untilEnded(() => withHub((hub) => hub.request("task", { id, wait: true })));
+}
+
+function describeAllowing(task: Task): string | undefined {
+  const { id, sessionId, allowable = [] } = task;
+  if (!sessionId || allowable.length === 0) return undefined;
+  const resume = `handbell task resume ${id} "Go on" --allow`;
+  return askedForAllowable(task)
+    ? `To allow and resume: ${resume} ${allowable.join(" ")}`
+    : `It ran without ${allowable.join(", ")}. To allow some and resume: ${resume} ${allowable[0]}`;
 }
 
 function describeTask(task: Task): string {
@@ -162,7 +171,7 @@ function describeTask(task: Task): string {
     Log: task.log,
   };
   const lines = Object.entries(facts).flatMap(([label, value]) => (value ? `${label.padEnd(9)} ${value}` : []));
-  return [lines.join("\n"), ...task.notes, describeDenials(task), task.error, task.response]
+  return [lines.join("\n"), ...task.notes, describeDenials(task), describeAllowing(task), task.error, task.response]
     .filter(Boolean)
     .join("\n\n");
 }

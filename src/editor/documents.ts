@@ -4,7 +4,7 @@ import { type Fields, fieldsOf, parseRecord, stringOf } from "../platform/json";
 import { readLines, withFile } from "../platform/lines";
 import { oneLine, withoutControls } from "../platform/text";
 import { describeToolCall, type ToolCall } from "../protocol/policy";
-import { hasEnded, type Task } from "../protocol/task";
+import { askedForAllowable, hasEnded, type Task } from "../protocol/task";
 import { offer, running } from "./commands";
 import type { HubLink } from "./hub-link";
 import { factsOfTask } from "./task-look";
@@ -49,7 +49,7 @@ export class Documents implements vscode.TextDocumentContentProvider {
 
   async showResult(task: Task): Promise<void> {
     await vscode.window.showTextDocument(uriFor("result", task.description, ".md", task.id));
-    if (task.allowable?.length)
+    if (askedForAllowable(task))
       void offer("warning", `"${task.description}" was denied tools that it asked for.`, {
         "Allow and Resume": running("allowAndResume", task),
       });

@@ -75,7 +75,7 @@ export interface Task {
   failure?: FailureKind;
   /** The calls that it was not permitted to make. */
   denied: ToolCall[];
-  /** The tools that Allow and Resume would help with. */
+  /** What Allow and Resume offers: the tools of denied calls that it would help with, or else those that were withheld. */
   allowable?: Tool[];
   /** Where it runs otherwise than its definition says. */
   notes: string[];
@@ -108,6 +108,11 @@ export function hasEnded(state: TaskState): state is EndState {
 
 export function isProviderFailure(kind: FailureKind | undefined): kind is ProviderFailure {
   return (PROVIDER_FAILURES as readonly unknown[]).includes(kind);
+}
+
+/** Whether it asked for what Allow and Resume offers, and was not merely without it. */
+export function askedForAllowable({ denied, allowable = [] }: Task): boolean {
+  return denied.some(({ tool }) => allowable.includes(tool));
 }
 
 export function describeDenials({ denied }: Task): string | undefined {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
+import { jobTitleOf } from "../agents/job-title";
 import { launchSite } from "../agents/launch";
 import type { LaunchSite } from "../agents/site";
 import type { Worktrees } from "../checkout/worktrees/worktrees";
@@ -8,13 +9,13 @@ import { type KeeperClient, newKeeperId, startInSharedKeeper, startKeeper } from
 import { HandbellError, messageOf } from "../platform/errors";
 import { isFolder } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
-import { oneLine } from "../platform/text";
 import { readConfig, requireSetting } from "../protocol/config";
 import type { Policy } from "../protocol/policy";
 import type { ResumeRequest, TaskRequest } from "../protocol/requests/tasks";
 import { type ExecutionMode, hasEnded, type Task } from "../protocol/task";
 import type { Adoption } from "../sessions/terminals/adoption";
 import type { Tracker } from "../sessions/tracker";
+import { promptAllowing, refuseAgentIfWidened, withoutOlderLimit } from "./allowing";
 import type { Authority } from "./delegation/authority";
 import type { Delegator } from "./delegation/delegator";
 import { permissionsOf } from "./policy/policy";
@@ -141,21 +142,23 @@ export class Launcher {
     if (!(request.worktree ?? subagent.worktree)) return this.queue(by, draft);
     if (by.parent)
       throw new HandbellError("refused", "A task may delegate only inside its own folder, so not into a worktree.");
-    return worktrees.launchIn(cwd, { label: description ?? prompt, env: by.env }, (twin, note) =>
+    return worktrees.launchIn(cwd, { label: description ?? jobTitleOf(prompt) ?? prompt, env: by.env }, (twin, note) =>
       this.queue(by, { ...draft, cwd: twin, notes: [...notes, note], plan: { ...draft.plan, worktreeOf: cwd } }),
     );
   }
 
   /** The same job again, by the definition as it is now, and with no more than it had. */
-  async retry(earlier: TaskRecord, by: Delegator): Promise<Task> {
+  async retry(earlier: TaskRecord, caller: Delegator): Promise<Task> {
     const { task, plan } = earlier;
+    const by = this.services.tasks.reportingLike(task, caller);
     this.services.authority.requireDescendant(by, task, "retry");
     if (!hasEnded(task.state)) throw new HandbellError("refused", `Task ${task.id} is ${task.state}. Cancel it first.`);
     const { prompt, description, agent, subagent, cwd, host, madeIn } = task;
     if (task.resumedFrom) {
       const resumed = this.services.tasks.find(task.resumedFrom);
       // The plan was made for this folder, so nothing moves.
-      return this.resume({ ...resumed, task: { ...resumed.task, cwd }, plan }, { prompt, cwd, background: true }, by);
+      const inPlace = { ...resumed, task: { ...resumed.task, cwd }, plan };
+      return this.goOn(inPlace, { prompt, cwd, background: true }, by, description);
     }
     const place = plan.worktreeOf ? { cwd: plan.worktreeOf, worktree: true } : { cwd };
     const asked = {
@@ -169,7 +172,16 @@ export class Launcher {
 
   /** A new task in the session of an earlier one, with its agent, model and policy. */
   async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator): Promise<Task> {
-    if (earlier.task.host) return this.remote.resume(earlier, request, by);
+    if (!request.allow?.length) return this.goOn(earlier, request, by);
+    // With more tools it goes on with the job that was delegated. A person's further prompt is a job of their own.
+    const { task, plan } = earlier;
+    const marked = { ...earlier, plan: { ...plan, widenedFrom: plan.widenedFrom ?? task.id } };
+    return this.goOn(marked, request, this.services.tasks.reportingLike(task, by), task.description);
+  }
+
+  private async goOn(earlier: TaskRecord, request: ResumeRequest, by: Delegator, description?: string): Promise<Task> {
+    if (!request.allow?.length) refuseAgentIfWidened(by, earlier.plan);
+    if (earlier.task.host) return this.remote.resume(earlier, request, by, description);
     const { tasks, tracker, adoption, authority } = this.services;
     const { id, sessionId, model, subagent, executionMode } = earlier.task;
     const agent = agentNamed(earlier.task.agent);
@@ -218,7 +230,8 @@ export class Launcher {
         cwd,
         sessionId,
         transcript,
-        prompt: request.prompt,
+        prompt: promptAllowing(request.prompt, request.allow),
+        description,
         background: request.background ?? false,
         notes: [],
         resumedFrom: id,
@@ -226,6 +239,7 @@ export class Launcher {
         usedBefore: usedAfter(latest, latest.task.attempts.at(-1)),
         plan: {
           ...earlier.plan,
+          instructions: withoutOlderLimit(earlier.plan.instructions),
           policy,
           models: [model],
           depth: Math.max(earlier.plan.depth, (by.parent?.plan.depth ?? 0) + 1),
@@ -261,7 +275,7 @@ export class Launcher {
     const keeper = newKeeperId();
     const { client, executionMode } = await this.startKeeper(keeper, agent, site, mode, draft.notes);
 
-    const description = oneLine(draft.description ?? draft.prompt, 80);
+    const description = jobTitleOf(draft.description ?? draft.prompt, 80) ?? "";
     const task: Task = {
       ...tasks.blank(by),
       ...draft,

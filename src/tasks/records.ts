@@ -32,6 +32,8 @@ export interface Plan {
   mode?: Task["executionMode"];
   /** The folder of which it was given a worktree. */
   worktreeOf?: string;
+  /** The task as it was before a person allowed it more tools. An agent may go on only from there. */
+  widenedFrom?: string;
 }
 
 /** `tasks/ID/task.json`. It never holds the environment. */

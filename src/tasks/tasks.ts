@@ -13,6 +13,7 @@ import type { StateFolder } from "../platform/state-folder";
 import type { Config } from "../protocol/config";
 import { hasEnded, type Task } from "../protocol/task";
 import type { Adoption } from "../sessions/terminals/adoption";
+import { noteAllowable } from "./allowing";
 import type { Delegator } from "./delegation/delegator";
 import type { TaskRecord, TaskRecords } from "./records";
 import { RemoteRun } from "./remote/remote-run";
@@ -55,6 +56,9 @@ export class Tasks {
 
   /** Picks up the tasks that the last hub left unfinished. */
   async reconcile(): Promise<void> {
+    // Earlier releases noted this only after a denial.
+    for (const record of this.records.all.values())
+      if (hasEnded(record.task.state) && !record.task.host && !record.task.allowable?.length) noteAllowable(record);
     const unfinished = [...this.records.all.values()].filter(({ task }) => !hasEnded(task.state));
     unfinished.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));
     for (const { task } of unfinished) if (task.state !== "queued" && !task.host) this.admitted.add(task.id);
@@ -77,7 +81,7 @@ export class Tasks {
   }
 
   /** What every new task starts with. */
-  blank({ parent, session, wantsReport }: Delegator) {
+  blank({ parent, session, wantsReport, onBehalfOf }: Delegator) {
     const id = randomBytes(4).toString("hex");
     return {
       id,
@@ -85,12 +89,22 @@ export class Tasks {
       createdAt: new Date().toISOString(),
       attempts: [],
       denied: [],
-      parentId: parent?.task.id,
-      origin: session ?? parent?.task.origin,
+      parentId: parent?.task.id ?? onBehalfOf?.parentId,
+      origin: session ?? parent?.task.origin ?? onBehalfOf?.origin,
       // A task hears of all its children before it ends, however it spawned them.
       delivery: wantsReport || parent ? "pending" : undefined,
       log: this.records.file(id, "log.jsonl"),
     } satisfies Partial<Task>;
+  }
+
+  /** The caller, such that its new task reports to whoever this one reported to. For a parent that has ended, that is the next above. */
+  reportingLike(task: Task, by: Delegator): Delegator {
+    const parent = this.records.all.get(task.parentId ?? "");
+    if (by.kind !== "person") return { ...by, wantsReport: by.wantsReport ?? (!parent && task.delivery !== undefined) };
+    const isListening = parent && !parent.stopping && this.runs.get(parent.task.id)?.isEnding === false;
+    if (parent && !isListening) return this.reportingLike(parent.task, by);
+    const onBehalfOf = { origin: task.origin, parentId: parent?.task.id };
+    return { ...by, onBehalfOf, wantsReport: Boolean(parent || (task.origin && task.delivery)) };
   }
 
   /** Nothing is awaited between the check, the listing and the run, so that no cancel can miss the task. */

@@ -87,6 +87,23 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
         await terminal.shows(DRAFT);
       });
 
+      it("gets the answer when a person retries its task, or allows it more @full", async () => {
+        const { task, finish } = await delegateHeldJob(await startInTerminal());
+        finish();
+        await hears("VERDICT-ONE");
+        world.models[other.agent].on("Go on", { text: "VERDICT-TWO" });
+
+        for (const again of [
+          ["retry", task.id],
+          ["resume", task.id, "Go on", "--allow", "edit"],
+        ]) {
+          const { id } = await world.json(["task", ...again]);
+          await hears(`Task ${id} (`);
+          await tasks.reaches(id, "be delivered", ({ delivery }) => delivery === "delivered");
+        }
+        await hears("VERDICT-TWO");
+      });
+
       it(`keeps an answer out of a new conversation, and delivers it when its own is adopted${fullTierUnless(rig === RIGS[0])}`, async () => {
         await world.json(["connect", rig.agent]);
         const terminal = await world.openOutside();

@@ -34,5 +34,21 @@ for (const rig of RIGS) {
       await tasks.run("Once more");
       assert.equal(world.read("made")?.trim(), "made", "a new task has what the subagent allows now");
     });
+
+    it("is allowed the tools that it never asked for, is told so, and goes on under the job's name", async () => {
+      const tasks = tasksIn(world, ["--agent", rig.agent, "--subagent", "explorer"]);
+      rig.tasks.permitEverything(world.home);
+      world.model.on("Mail a@b.c", { text: "I can only read." });
+      world.model.on("Go on", { calls: [rig.tools.write(join(world.project, "made"), "made")] }, { text: "Made." });
+
+      const first = await tasks.run("Mail a@b.c");
+      assert.deepEqual([first.denied, first.allowable], [[], ["edit", "write", "bash", "web", "mcp"]]);
+      assert.equal((await world.ask("sessionOfTask", { id: first.id })).title, "Mail a@b.c");
+      const resumed = await tasks.resume(first.id, "Go on", "--allow", "edit");
+
+      assert.deepEqual([resumed.description, world.read("made")?.trim()], ["Mail a@b.c", "made"]);
+      const { raw } = world.model.requests.at(-1);
+      assert.deepEqual([/cannot change it/.test(raw), /has since allowed you/.test(raw)], [false, true]);
+    });
   });
 }

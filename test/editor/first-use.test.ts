@@ -213,7 +213,7 @@ describe("the installed VSIX, as a new user meets it", () => {
     await toast.getByRole("button", { name: "Allow and Resume" }).click();
     await editor.dialog("use write").getByRole("button", { name: "Allow and Resume" }).click();
 
-    await editor.toast(/You may now use.*completed/).waitFor();
+    await editor.toast(/Take notes.* completed\./).waitFor();
     assert.equal(world.read("notes.txt"), "noted");
   });
 

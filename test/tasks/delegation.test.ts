@@ -88,6 +88,23 @@ describe("delegating", () => {
     assert.match((await call("task_resume", { task_id: id, prompt: "x" })).text, /only the tasks that it delegated/);
   });
 
+  it("lets a person allow more to an agent's task, and lends the agent none of it", async () => {
+    configure({ grants: { "~/project": ["write"] } });
+    const { call } = await mcpClient(world);
+    const { task_id } = await call("task", { prompt: "Tidy up" });
+
+    const allowed = await tasks.resume(task_id, "Go on", "--allow", "bash");
+    const retried = await tasks.ended((await world.json(["task", "retry", allowed.id])).id);
+
+    const { origin } = await tasks.status(task_id);
+    for (const task of [allowed, retried]) {
+      assert.deepEqual([task.description, task.origin, task.allowable.includes("bash")], ["Tidy up", origin, false]);
+      assert.match((await call("task_resume", { task_id: task.id, prompt: "x" })).text, /only a person may resume/);
+    }
+    const own = await call("task_resume", { task_id, prompt: "More" });
+    assert.ok((await tasks.status(own.task_id)).allowable.includes("bash"));
+  });
+
   it("needs a person's grant to write or to leave the workspace: asked once, or given in a setting", async () => {
     const { call } = await mcpClient(world);
     const [writing, elsewhere] = [

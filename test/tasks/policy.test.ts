@@ -182,7 +182,7 @@ describe("a tool policy", () => {
     assert.equal(verdict("maxDepth: 3\nallowedSubagents: [explorer]", "task", "worker"), "deny");
   });
 
-  it("widens by whole tools but for the patterns that deny, and offers that only where it helps", () => {
+  it("widens by whole tools but for the patterns that deny, and offers those that help, or else those withheld", () => {
     const policy = policyFrom('tools: {bash: {"ls *": allow, "rm *": deny}}');
     const calls = [
       { tool: "bash", subject: "wc x" },
@@ -195,7 +195,7 @@ describe("a tool policy", () => {
     );
     assert.deepEqual(
       [allowableOf(policy, calls, scratch.path), allowableOf(policy, calls.slice(1), scratch.path)],
-      [["bash"], []],
+      [["bash"], ["read", "grep", "find", "ls", "edit", "write", "bash", "web", "mcp"]],
     );
   });
 

@@ -1,10 +1,12 @@
+import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
-import { describeDenials, hasEnded, type Task } from "../../protocol/task";
+import { type Tool, WRITING_TOOLS } from "../../protocol/policy";
+import { askedForAllowable, describeDenials, hasEnded, type Task } from "../../protocol/task";
 import { askInDialog, type CommandTable, chosen, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText, NO_TASK, type Target, taskFor } from "../pickers";
 
-const AFTER_ALLOWING = "You may now use the tools that you were denied. Go on with the task.";
+const AFTER_ALLOWING = "You may now use more tools. Go on with the task, and do what you could not do before.";
 
 /** The commands on a task that exists. */
 export function taskCommands(services: EditorServices): CommandTable {
@@ -34,12 +36,14 @@ export function taskCommands(services: EditorServices): CommandTable {
       return hub.request("resumeTask", { id, prompt, background: true });
     },
     allowAndResume: async (target: Target) => {
-      const wasDenied = (task: Task) => isResumable(task) && task.allowable?.length;
-      const task = await taskFor(services, target, wasDenied, "No task was denied a tool.");
-      const allow = task.allowable ?? [];
-      if (allow.length === 0)
-        throw new HandbellError("usage", "This task was denied no tool that you could allow. Use Resume Task instead.");
-      const detail = `${describeDenials(task)}\n\nThe resumed task may make any call of these tools, not just those. Edits stay inside ${task.cwd}.`;
+      const lackedTools = (task: Task) => isResumable(task) && task.allowable?.length;
+      const task = await taskFor(services, target, lackedTools, "No task has ended that lacked a tool.");
+      const { allowable = [] } = task;
+      if (allowable.length === 0)
+        throw new HandbellError("usage", "This task lacked no tool that you could allow. Use Resume Task instead.");
+      const allow = askedForAllowable(task) ? allowable : await pickTools(task, allowable);
+      const scope = `The resumed task may make any call of these tools. Its editing tools stay inside ${task.cwd}.`;
+      const detail = [describeDenials(task), scope].filter(Boolean).join("\n\n");
       await chosen(askInDialog(`Let "${task.description}" use ${allow.join(", ")}?`, detail, "Allow and Resume"));
       return hub.request("resumeTask", { id: task.id, prompt: AFTER_ALLOWING, allow, background: true });
     },
@@ -48,4 +52,13 @@ export function taskCommands(services: EditorServices): CommandTable {
       return running("adopt", await hub.request("sessionOfTask", { id }))();
     },
   };
+}
+
+/** Editing is chosen to begin with, since it is what a task that could only read most often needs. */
+async function pickTools({ description }: Task, tools: Tool[]): Promise<Tool[]> {
+  const items = tools.map((label) => ({ label, picked: WRITING_TOOLS.includes(label) }));
+  const options = { title: description, placeHolder: "Choose the tools to allow", canPickMany: true } as const;
+  const picked = await chosen(vscode.window.showQuickPick(items, options));
+  if (picked.length === 0) throw new vscode.CancellationError();
+  return picked.map(({ label }) => label);
 }

@@ -1,4 +1,5 @@
 import type { Environment } from "../../platform/environment";
+import type { Task } from "../../protocol/task";
 import type { LiveSession } from "../../sessions/live-session";
 import type { TaskRecord } from "../records";
 import type { Grantee } from "./grants";
@@ -17,4 +18,6 @@ export interface Delegator extends Partial<Grantee> {
   cwd?: string;
   /** Its tasks' results are to be delivered to it. */
   wantsReport?: boolean;
+  /** Whoever delegated the task that a person now repeats or lets go on. They get the result, and lend it no limits. */
+  onBehalfOf?: Pick<Task, "origin" | "parentId">;
 }

@@ -5,17 +5,21 @@ import {
   IN_FOLDER,
   type Policy,
   READING_TOOLS,
+  TOOLS,
   type Tool,
   type ToolCall,
   type ToolRule,
   WRITING_TOOLS,
 } from "../../protocol/policy";
-import { decide, slashed, takesPath } from "./policy";
+import { decide, permissionsOf, slashed, takesPath } from "./policy";
 
 const ANYTHING: ToolRule[] = [
   { tool: "*", decision: "allow" },
   { tool: "task", decision: "allow" },
 ];
+
+/** Leave for `task` or `other` is given only where one was called. */
+const OFFERED_TOOLS = TOOLS.filter((tool) => tool !== "task" && tool !== "other");
 
 /** A policy that allows only what all of these do. A layer that is there twice is kept once. */
 export function strictestOf(...policies: Policy[]): Policy {
@@ -83,10 +87,12 @@ export function widened(policy: Policy, tools: Tool[]): Policy {
   return policy.map((layer) => [...layer, ...allowed, ...layer.filter(stays)]);
 }
 
-/** The tools whose allowing would let one of these calls through. */
+/** The tools whose allowing would let one of these calls through; or else those that were withheld, since a model seldom calls what it was not given. */
 export function allowableOf(policy: Policy, denied: ToolCall[], cwd: string): Tool[] {
   const helped = denied.filter((call) => decide(widened(policy, [call.tool]), call, cwd) === "allow");
-  return [...new Set(helped.map(({ tool }) => tool))];
+  if (helped.length > 0) return [...new Set(helped.map(({ tool }) => tool))];
+  const [before, after] = [permissionsOf(policy).access, permissionsOf(widened(policy, OFFERED_TOOLS)).access];
+  return OFFERED_TOOLS.filter((tool) => before[tool].usual === "deny" && after[tool].usual !== "deny");
 }
 
 function below(folder: string, pattern: string): string {

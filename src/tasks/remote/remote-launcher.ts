@@ -56,7 +56,7 @@ export class RemoteLauncher {
     return this.spawn(host, { ...request, agent, ceiling: plan.policy, retryOf: remoteId }, by);
   }
 
-  async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator): Promise<Task> {
+  async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator, description?: string): Promise<Task> {
     const { authority } = this.services;
     const { id, host = "", madeIn, subagent } = earlier.task;
     authority.requireDescendant(by, earlier.task, "resume");
@@ -66,6 +66,7 @@ export class RemoteLauncher {
     return this.mirror(by, { method: "resumeTask", params }, earlier.plan, {
       host,
       madeIn,
+      ...(description && { description }),
       resumedFrom: id,
       background: request.background ?? false,
     });

@@ -3,8 +3,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import { awakeSince, setAwakeTimeout } from "../../platform/awake-time";
 import { messageOf } from "../../platform/errors";
 import { type Attempt, hasEnded, isProviderFailure } from "../../protocol/task";
+import { noteAllowable } from "../allowing";
 import { MAX_CHAIN } from "../delegation/outbox";
-import { allowableOf } from "../policy/policy-changes";
 import type { Ending, TaskRecord } from "../records";
 import { followAttempt, type RunContext, runName, scratchOf, startAttempt } from "./attempt";
 import { usedAfter } from "./attempt-progress";
@@ -61,7 +61,7 @@ export class TaskRun {
     if (last && !last.endedAt) Object.assign(last, { state, failure, error, endedAt });
     runContext.log.add({ type: "ended", state, failure, error });
     Object.assign(task, { state, failure, error, endedAt, activity: undefined });
-    if (task.denied.length > 0) task.allowable = allowableOf(runContext.record.plan.policy, task.denied, task.cwd);
+    noteAllowable(runContext.record);
     // Until the end is on disk, as when that is full, the keeper's record and the output stay for the next hub to read.
     while (!runContext.changed(true)) await delay(SAVE_AGAIN_MS);
     await runContext.keeper.release().catch(() => {});
