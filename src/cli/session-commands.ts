@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { age } from "../platform/text";
 import type { HubClient } from "../protocol/client";
 import type { LaunchRequest } from "../protocol/requests/terminals";
-import type { Session } from "../protocol/session";
+import { describeFailure, describeQueue, type Session } from "../protocol/session";
 import { attachTerminal, requireTerminal, terminalSize } from "./attach";
 import { withHub } from "./hub-access";
 import { print, promptFrom, shortPath, table, tell, tellOnce } from "./output";
@@ -78,12 +78,25 @@ export function addSessionCommands(program: Command): void {
     print(command, await withHub((hub) => hub.request("output", { id, agent })), ({ text }) => text);
   });
 
-  const endings = { interrupt: "end the turn and keep the session", stop: "end the session's process" };
-  for (const request of ["interrupt", "stop"] as const) {
-    targeted(request, endings[request]).action(async (id: string, { agent }, command: Command) => {
-      print(command, await withHub((hub) => hub.request(request, { id, agent })), () => "");
+  const withdrawnText = ({ withdrawn = [] }: { withdrawn?: string[] }) => withdrawn.join("\n\n");
+  targeted("withdraw", "take back your queued messages, and print them").action(
+    async (id: string, { agent }, command: Command) => {
+      print(command, await withHub((hub) => hub.request("withdraw", { id, agent })), withdrawnText);
+    },
+  );
+
+  targeted("interrupt", "end the turn and keep the session; take back your queued messages, and print them")
+    .option("--send-queued", "send your queued messages instead")
+    .action(async (id: string, { agent, sendQueued }, command: Command) => {
+      const session = await withHub((hub) => hub.request("interrupt", { id, agent, withdraw: !sendQueued }));
+      if (session.withdrawn) tell('What you had queued was not sent. To send it, use "handbell send".');
+      if (describeQueue(session)) tell(`The session goes on with what waits for it (${describeQueue(session)}).`);
+      print(command, session, withdrawnText);
     });
-  }
+
+  targeted("stop", "end the session's process").action(async (id: string, { agent }, command: Command) => {
+    print(command, await withHub((hub) => hub.request("stop", { id, agent })), () => "");
+  });
 }
 
 async function launch(
@@ -105,6 +118,17 @@ async function launch(
 
 function sessionTable(sessions: Session[]): string {
   if (sessions.length === 0) tell("No sessions yet.");
-  const rows = sessions.map((one) => [one.id, one.agent, one.state, age(one.updatedAt), one.title, shortPath(one.cwd)]);
-  return rows.length > 0 ? table(["ID", "AGENT", "STATE", "AGE", "TITLE", "FOLDER"], rows) : "";
+  const stateOf = ({ state, failure }: Session) => (failure && state === "ready" ? "failed" : state);
+  const noteOn = (one: Session) => (one.failure ? describeFailure(one.failure) : (describeQueue(one) ?? ""));
+  const rows = sessions.map((one) => [
+    one.id,
+    one.agent,
+    stateOf(one),
+    age(one.updatedAt),
+    one.title,
+    shortPath(one.cwd),
+    noteOn(one),
+  ]);
+  const header = ["ID", "AGENT", "STATE", "AGE", "TITLE", "FOLDER", sessions.some(noteOn) ? "NOTE" : ""];
+  return rows.length > 0 ? table(header, rows) : "";
 }

@@ -16,6 +16,7 @@ export const JOBS_WITH_VARIANTS: Record<string, Record<string, string>> = {
   },
   chooseStop: {
     "Interrupt a session's turn": "interrupt",
+    "Withdraw a queued message": "withdraw",
     "Stop a session": "stop",
     "Cancel a task": "cancelTask",
   },
@@ -53,7 +54,7 @@ export const JOBS_WITH_VARIANTS: Record<string, Record<string, string>> = {
   chooseContinuation: {
     "Resume it with a further prompt": "resumeTask",
     "Retry it from the start": "retryTask",
-    "Allow the tools that it was denied, and resume it": "allowAndResume",
+    "Allow the tools that it lacked, and resume it": "allowAndResume",
   },
   chooseWorktreeAction: {
     "Show its changes": "showWorktreeDiff",

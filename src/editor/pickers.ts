@@ -8,7 +8,7 @@ import type { EditorServices } from "./editor-services";
 import { type HubLink, workspaceFolders } from "./hub-link";
 import { showsAllProjects } from "./paged-view";
 import { withoutIcons, withoutLinks } from "./plain-text";
-import { captionOf, STATE_LOOKS } from "./session-look";
+import { captionOf, lookOf } from "./session-look";
 import { captionOfTask, TASK_LOOKS } from "./task-look";
 
 const MAX_CHOICES = 1000;
@@ -84,7 +84,7 @@ export async function sessionChoices({ hub, context }: EditorServices, fits: (se
   return [...here.sessions, ...elsewhere].filter(fits).map((value) => ({
     value,
     label: value.title,
-    icon: STATE_LOOKS[value.state].icon,
+    icon: lookOf(value).icon,
     description: captionOf(value, true),
   }));
 }

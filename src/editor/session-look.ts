@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import { age, count, oneLine } from "../platform/text";
-import type { Session, SessionState } from "../protocol/session";
+import { age, oneLine } from "../platform/text";
+import { describeFailure, describeQueue, type Session, type SessionState } from "../protocol/session";
 
 export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; color: string }> = {
   "needs-input": { word: "needs you", icon: "bell-dot", color: "list.warningForeground" },
@@ -9,6 +9,12 @@ export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; col
   idle: { word: "closed", icon: "circle-large-outline", color: "descriptionForeground" },
   unknown: { word: "may be open", icon: "question", color: "descriptionForeground" },
 };
+
+export function lookOf({ state, failure }: Session) {
+  return failure && state === "ready"
+    ? { word: "failed", icon: "error", color: "list.errorForeground" }
+    : STATE_LOOKS[state];
+}
 
 export function questionOf({ state, request, detail, questions = [] }: Session): string | undefined {
   const first = request?.summary ?? questions[0]?.summary ?? detail;
@@ -24,12 +30,13 @@ export function withCount(summary: string | undefined, questions: number): strin
 export function captionOf(session: Session, withFolder: boolean): string {
   const { state, agent, cwd, updatedAt, muted, parentId } = session;
   const words = [
-    state !== "idle" && STATE_LOOKS[state].word,
+    state !== "idle" && lookOf(session).word,
     oneLine(questionOf(session) ?? "", 60),
+    session.failure && oneLine(describeFailure(session.failure), 60),
+    describeQueue(session),
     age(updatedAt),
     !parentId && agent,
     withFolder && basename(cwd),
-    session.queuedMessages && `${count(session.queuedMessages, "message")} queued`,
     session.worktree && "worktree",
     session.pinned && "pinned",
     session.archived && "archived",

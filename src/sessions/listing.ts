@@ -3,7 +3,7 @@ import type { Agent } from "../agents/agent";
 import { HandbellError } from "../platform/errors";
 import { oneLine } from "../platform/text";
 import type { SessionPage, SessionQuery } from "../protocol/requests/sessions";
-import { type Session, type SessionState, sessionKey } from "../protocol/session";
+import { parseSessionKey, type Session, type SessionState, sessionKey } from "../protocol/session";
 import type { Transcript } from "../transcripts/transcript-index";
 import { rememberedRealPaths, workspaceOf } from "../transcripts/workspace-scope";
 import type { Marks } from "./marks";
@@ -126,6 +126,10 @@ export class Listing {
       archived: marks.has("archived", key) || undefined,
       unread: (live && marks.unread.has(key)) || undefined,
       queuedMessages: this.others.outbox.countFor(key),
+      queuedPrompts: live?.queuedPrompts,
+      failure:
+        state === "needs-input" ? undefined : live ? live.failure : (transcript?.turn?.failure ?? transcript?.failure),
+      startId: this.tracker.terminals.startIds.of(key),
       holdsPaused: this.others.ledger.paused.has(key) || undefined,
       questions,
       request,
@@ -147,8 +151,12 @@ export class Listing {
     const exact = agents
       .map((agent) => ({ agent, id }))
       .filter((name) => live.has(keyOf(name)) || catalog.get(name.agent, id));
-    const starting = () =>
-      [...live.values(), ...catalog.topLevel].filter((name) => agents.includes(name.agent) && name.id.startsWith(id));
+    const starting = () => [
+      ...[...live.values(), ...catalog.topLevel].filter(
+        (name) => agents.includes(name.agent) && name.id.startsWith(id),
+      ),
+      ...this.withStartId(id, agents),
+    ];
     const candidates = exact.length > 0 || id.length < MIN_PREFIX_LENGTH ? exact : starting();
     const byKey = new Map(candidates.map((name) => [keyOf(name), { agent: name.agent, id: name.id }]));
     const [match, ...others] = byKey.values();
@@ -159,6 +167,14 @@ export class Listing {
     throw new HandbellError(
       "usage",
       `"${id}" fits ${others.length + 1} sessions, such as ${examples}. Give the whole id, or --agent.`,
+    );
+  }
+
+  /** Even one that ended before it saved a conversation, which is then closed and listed nowhere. */
+  private withStartId(prefix: string, agents: readonly Agent[]): SessionName[] {
+    const names = this.tracker.terminals.startIds.keysStarting(prefix).map(parseSessionKey);
+    return names.flatMap(({ agent: its, id }) =>
+      agents.filter((agent) => agent.id === its).map((agent) => ({ agent, id })),
     );
   }
 

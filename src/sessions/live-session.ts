@@ -19,6 +19,7 @@ export interface LiveSession extends Ownership, Verdict {
   onlySubagentsWork?: boolean;
   /** Its terminal shows something that the agent's adapter cannot read, so nothing is typed there. */
   isIllegible?: boolean;
+  queuedPrompts?: string[];
 }
 
 interface Observations {
@@ -44,9 +45,8 @@ export function liveSessionOf(ownership: Ownership, observations: Observations):
         ownedSince: startedAt,
         ranCommandSinceAsking: ownership.ranCommandSinceAsking,
       });
-  const waiting = terminal?.waiting.length
-    ? `${count(terminal.waiting.length, "message")} waiting to be sent`
-    : undefined;
+  const queued = (terminal ?? viewer)?.waiting;
+  const waiting = queued?.length ? `${count(queued.length, "message")} waiting to be sent` : undefined;
   const unseen = terminal || task || verdict.state === "needs-input" ? undefined : blindSpot();
   const detail = [verdict.detail, isIllegible && ILLEGIBLE, waiting, unseen].filter(Boolean).join(" · ");
   const owner = ownerOf(ownership, viewer);
@@ -55,6 +55,7 @@ export function liveSessionOf(ownership: Ownership, observations: Observations):
     ...verdict,
     owner,
     isIllegible,
+    queuedPrompts: queued?.length ? queued.map(({ text }) => oneLine(text)) : undefined,
     detail: oneLine(detail, MAX_DETAIL_CHARACTERS) || undefined,
     quiet: verdict.quiet || owner.kind === "task" || owner.kind === "headless",
     cwd: record?.cwd ?? terminal?.claim.cwd ?? report?.cwd,
@@ -93,9 +94,14 @@ export function passStatesToParents(live: Map<string, LiveSession>, catalog: Cat
     for (const parent of [...ancestors].slice(1)) {
       // A screen that Handbell can read shows its subagents' questions too, and knows sooner that one was answered.
       if (state === "needs-input" && !parent.terminal && parent.state !== state)
-        Object.assign(parent, { state, detail });
+        Object.assign(parent, { state, detail, failure: undefined });
       else if (state !== "ready" && parent.state === "ready")
-        Object.assign(parent, { state: "working", detail: "Its subagents are working", onlySubagentsWork: true });
+        Object.assign(parent, {
+          state: "working",
+          detail: "Its subagents are working",
+          failure: undefined,
+          onlySubagentsWork: true,
+        });
     }
   }
 }

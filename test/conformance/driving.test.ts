@@ -40,7 +40,16 @@ for (const rig of RIGS) {
       world.model.on("Think for ever", heldReply().step);
       await world.ask("send", { id, text: "Think for ever" });
       await asked("Think for ever");
-      assert.equal((await world.json(["interrupt", id])).state, "ready");
+      await world.ask("send", { id, text: "Second\nthoughts" });
+      const queued = await world.ask("session", { id });
+      assert.deepEqual(queued.queuedPrompts, ["Second thoughts"]);
+      assert.equal((await world.cli(["withdraw", id])).stdout, "Second\nthoughts\n");
+      await assert.rejects(world.ask("withdraw", { id }), /No message of yours is queued/);
+      await world.ask("send", { id, text: "Third thoughts" });
+      assert.partialDeepStrictEqual(await world.json(["interrupt", id]), {
+        state: "ready",
+        withdrawn: ["Third thoughts"],
+      });
 
       const slow = heldReply();
       world.model.on("Think a while", slow.step);
@@ -51,6 +60,7 @@ for (const rig of RIGS) {
       await world.screenShows(id, "Hello from the script.");
       await world.session({ id, state: "ready" });
       assert.equal(world.model.requestsFor("Say hello").length, 1);
+      assert.deepEqual(world.model.requestsFor(" thoughts"), []);
     });
 
     it("answers a dialog by its option, and never types a prompt into one", async () => {
@@ -65,6 +75,9 @@ for (const rig of RIGS) {
         );
         await world.json(["send", id, `Make ${name}`]);
         await world.session({ id, state: "needs-input", detail: new RegExp(name) });
+        const { question } = await world.ask("dialog", { id });
+        assert.doesNotMatch(question, /Running|Make (denied|allowed)/, "the conversation was taken for the question");
+        if (rig.agent === "codex") await world.session({ id, detail: /^Bash: touch / });
         assert.equal((await world.cli(["send", id, "Say hello"])).code, 3);
         const wrong = await world.cli(["answer", id, "no such option"]);
         assert.equal(wrong.code, 2);

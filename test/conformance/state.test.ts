@@ -51,6 +51,15 @@ for (const rig of RIGS) {
         await asked("Hit an error");
         await ringsNext("finished");
         await isStill("ready")();
+        const [finished, failed] = rings.map(({ session }) => session.failure);
+        assert.deepEqual([finished, failed.kind], [undefined, "api-error"]);
+        assert.match(failed.message, /^(400:? )?The scripted model refuses\./);
+        assert.match((await world.cli(["sessions"])).stdout, / failed .* API error: .*The scripted model refuses/);
+
+        world.model.on("Try once more", { text: "It works again." });
+        await terminal.submit("Try once more");
+        await ringsNext("finished");
+        assert.equal(rings.at(-1).session.failure, undefined);
       });
 
       it("needs input with one ring, works for as long as the allowed tool runs, and is ready after Esc", async () => {

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { count, oneLine } from "../../platform/text";
-import type { Ring, Session } from "../../protocol/session";
+import { describeFailure, type Ring, type Session } from "../../protocol/session";
 import { offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { questionOf } from "../session-look";
@@ -39,16 +39,18 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
         inWorkspace || otherProjects === "all" || (otherProjects === "needsInput" && event === "needs-input"),
     );
     const asking = wanted.filter(({ event }) => event === "needs-input");
-    const [first] = [...asking, ...wanted];
+    const [first] = [...asking, ...wanted.filter(({ session }) => session.failure), ...wanted];
     if (!first) return;
     const { session, event, inWorkspace } = first;
     const who = `${liveSessions.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
-    const what = event === "finished" ? "finished" : "needs you in";
+    const what = session.failure ? "failed in" : event === "finished" ? "finished" : "needs you in";
     const others = wanted.length > 1 ? ` ${count(wanted.length - 1, "more session")} waiting.` : "";
-    const detail = session.request ? questionOf(session) : oneLine(session.detail ?? "", 160);
+    const detail = session.request
+      ? questionOf(session)
+      : oneLine(session.failure ? describeFailure(session.failure) : (session.detail ?? ""), 160);
     // What is asked comes last, so that nothing can pass for a part of it.
     const text = `${who} ${what} "${oneLine(session.title, 60)}".${others} ${detail}`.trim();
-    tell({ event, text, anyWindowFocused, actions: actionsFor(session) });
+    tell({ event, text, anyWindowFocused, actions: actionsFor(session), isBad: Boolean(session.failure) });
   });
 
   hub.onNotice("taskEnded", async ({ task, anyWindowFocused }) => {
@@ -60,7 +62,9 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
       actions: {
         "Open Result": running("openResult", task),
         ...(task.worktree && { "Apply…": running("applyWorktree", task) }),
-        ...(Boolean(task.allowable?.length) && { "Allow and Resume": running("allowAndResume", task) }),
+        ...(Boolean(task.sessionId && task.allowable?.length) && {
+          "Allow and Resume": running("allowAndResume", task),
+        }),
       },
       isBad: wasDenied || task.state !== "completed",
       anyWindowFocused,
@@ -83,6 +87,7 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
 function actionsFor(session: Session): News["actions"] {
   const { request } = session;
   const Show = running("show", session);
+  if (session.failure) return { Show, "Hand Off…": running("handOff", session) };
   if (!request) return { Show, "Mute Session": running("mute", session) };
   if (!request.isWhole || (session.questions?.length ?? 0) > 1)
     return { Review: running("reviewRequest", session), Show };

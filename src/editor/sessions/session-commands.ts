@@ -1,12 +1,13 @@
 import * as vscode from "vscode";
 import { oneLine } from "../../platform/text";
-import { isLive, type Session } from "../../protocol/session";
+import { describeQueue, isLive, type Session } from "../../protocol/session";
 import { type CommandTable, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText, NO_SESSION, NO_TERMINAL, pick, sessionFor, type Target } from "../pickers";
 import { questionOf } from "../session-look";
 import type { SessionsView } from "./sessions-view";
 import type { Terminals } from "./terminals";
+import { giveBack } from "./withdrawn-messages";
 
 const HINT_MS = 4000;
 
@@ -63,7 +64,17 @@ export function sessionCommands(
     },
     interrupt: async (target: Target) => {
       const none = "No session is working in a Handbell terminal. Interrupt other sessions in their own terminal.";
-      return hub.request("interrupt", named(await kept(target, ({ state }) => state !== "ready", none)));
+      const working = await kept(target, ({ state }) => state !== "ready", none);
+      const session = await hub.request("interrupt", { ...named(working), withdraw: true });
+      if (session.withdrawn) await giveBack(working, session.withdrawn);
+      const queue = describeQueue(session);
+      if (queue)
+        void offer("info", `"${session.title}" was interrupted, and goes on with what waits for it (${queue}).`);
+      return session;
+    },
+    withdraw: async (target: Target) => {
+      const session = await sessionFor(services, target, describeQueue, "No session has a queued message.");
+      await giveBack(session, (await hub.request("withdraw", named(session))).withdrawn);
     },
     stop: async (target: Target) => hub.request("stop", named(await kept(target))),
     viewOutput: async (target: Target) => {

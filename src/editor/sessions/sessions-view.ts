@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
 import { age, localTime } from "../../platform/text";
-import { isLive, type Session, sessionKey } from "../../protocol/session";
+import { describeFailure, isLive, type Session, sessionKey } from "../../protocol/session";
 import { running, setContext } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { PagedView } from "../paged-view";
 import { factSheet, usageOf } from "../plain-text";
-import { captionOf, questionOf, STATE_LOOKS } from "../session-look";
+import { captionOf, lookOf, questionOf } from "../session-look";
 
 const CLOCK_MS = 20_000;
 const FILTER = "sessions.filter";
@@ -86,10 +86,20 @@ export class SessionsView extends PagedView<Session> {
 
   protected itemFor(session: Session): vscode.TreeItem {
     const { title, state, owner, unread, parentId } = session;
-    const { icon, color, word } = STATE_LOOKS[state];
-    const marks = (["muted", "pinned", "archived", "request", "worktree", "holdsPaused"] as const).filter(
-      (mark) => session[mark],
-    );
+    const { icon, color, word } = lookOf(session);
+    const marks = (
+      [
+        "muted",
+        "pinned",
+        "archived",
+        "request",
+        "worktree",
+        "holdsPaused",
+        "failure",
+        "queuedPrompts",
+        "queuedMessages",
+      ] as const
+    ).filter((mark) => session[mark]);
     const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", ...marks];
     const agent = this.services.liveSessions.labelOf(session.agent);
     const spoken = [title, word, questionOf(session), agent, session.pinned && "pinned", unread && "unread"];
@@ -115,7 +125,9 @@ export class SessionsView extends PagedView<Session> {
 
   protected tooltipFor(session: Session): vscode.MarkdownString {
     return factSheet(session.title, {
-      State: [STATE_LOOKS[session.state].word, questionOf(session) ?? session.detail].filter(Boolean).join(" – "),
+      State: [lookOf(session).word, questionOf(session) ?? session.detail].filter(Boolean).join(" – "),
+      Failed: session.failure && describeFailure(session.failure),
+      Queued: session.queuedPrompts?.join(" · "),
       Agent: this.services.liveSessions.labelOf(session.agent),
       Folder: session.cwd,
       Worktree: session.worktree,

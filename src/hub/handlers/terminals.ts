@@ -1,4 +1,5 @@
 import { agentNamed } from "../../agents";
+import { jobTitleOf } from "../../agents/job-title";
 import { HandbellError } from "../../platform/errors";
 import type { terminalRequests } from "../../protocol/requests/terminals";
 import type { SessionName } from "../../sessions/listing";
@@ -39,7 +40,7 @@ export function terminalHandlers(
       await authority.permitFolder(await identify(), cwd);
       const { env } = caller;
       const start = (folder: string) => adoption.start(agentNamed(agent), folder, { prompt, size, env });
-      const label = prompt ?? `A session of ${agentNamed(agent).label}`;
+      const label = jobTitleOf(prompt ?? "") ?? `A session of ${agentNamed(agent).label}`;
       return launched(await (worktree ? worktrees.launchIn(cwd, { label, env }, start) : start(cwd)), waitUntilUp);
     },
     adopt: async ({ wait, waitUntilUp, ...options }, identify) => {
@@ -68,7 +69,20 @@ export function terminalHandlers(
     answer: async ({ option, question, ...target }) => ({
       option: await driving.answer(await listing.findAfresh(target), option, question),
     }),
-    interrupt: (target) => after(target, (name) => driving.interrupt(name)),
+    withdraw: async (target) => {
+      const withdrawn = await driving.withdraw(await listing.findAfresh(target));
+      if (withdrawn.length > 0) return { withdrawn };
+      throw new HandbellError(
+        "refused",
+        "No message of yours is queued for this session. It may have been sent already.",
+      );
+    },
+    interrupt: async ({ withdraw, ...target }, identify) => {
+      const withdraws = withdraw && (await identify()).kind === "person";
+      const name = await listing.findAfresh(target);
+      const withdrawn = await driving.interrupt(name, withdraws);
+      return { ...listing.describe(name), ...(withdrawn.length > 0 && { withdrawn, queuedPrompts: undefined }) };
+    },
     output: async (target) => ({ text: await driving.output(await listing.findAfresh(target)) }),
     stop: (target) => after(target, (name) => driving.stop(name)),
     terminalClosed: async (target) => ({ kept: await driving.closeIfDone(await listing.findAfresh(target)) }),

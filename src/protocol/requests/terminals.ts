@@ -34,13 +34,20 @@ export const terminalRequests = {
   send: openTo(withGrant("message"))
     .returning<{ waiting: boolean; note?: string }>()
     .takes(sessionTarget.extend({ text: promptText })),
+  /** Takes the user's queued messages back, and returns their whole texts, oldest first. */
+  withdraw: openTo(personWhoMay("withdraw the user's messages"))
+    .returning<{ withdrawn: string[] }>()
+    .takes(sessionTarget),
   dialog: openTo(withGrant("message")).returning<Dialog>().takes(sessionTarget),
   /** With `question`, only if that is still the one on screen. */
   answer: openTo(personWhoMay("answer a session's question"))
     .returning<{ option: string }>()
     .takes(sessionTarget.extend({ option: name, question: z.string().optional() })),
   /** Both return the session as it is afterwards. */
-  interrupt: openTo(withGrant("message")).returning<Session>().takes(sessionTarget),
+  interrupt: openTo(withGrant("message"))
+    .returning<Session & { withdrawn?: string[] }>()
+    // Only for a caller that gives the user's queued messages back to them. Otherwise those are sent, with a warning.
+    .takes(sessionTarget.extend({ withdraw: z.boolean().optional() })),
   stop: openTo(withGrant("message")).returning<Session>().takes(sessionTarget),
   output: openTo(withGrant("message")).returning<{ text: string }>().takes(sessionTarget),
   /** The user closed its terminal: it ends if nothing would be lost, else `kept` says why it goes on. */

@@ -26,6 +26,8 @@ const AWAY = "Its terminal shows something other than this conversation";
 export interface UntypedRoute {
   /** False if this session has no such way in. */
   sendFromUser(live: LiveSession, text: string): boolean;
+  /** The texts that `sendFromUser` took and the agent has not been handed. */
+  withdrawFromUser(name: SessionName): string[];
 }
 
 /** What can be done to a session under a keeper. One thing at a time is typed into each terminal. */
@@ -108,7 +110,15 @@ export class Driving {
     return this.oneAtATime(terminal, () => pickOption(terminal, option, question));
   }
 
-  interrupt(name: SessionName): Promise<void> {
+  async withdraw(name: SessionName): Promise<string[]> {
+    const keeper = this.tracker.live.get(keyOf(name))?.owner.keeper;
+    const terminal = keeper ? this.terminalOf(name) : undefined;
+    const typed = terminal ? await this.oneAtATime(terminal, () => takeWaiting(terminal)) : [];
+    return [...this.untyped.withdrawFromUser(name), ...typed];
+  }
+
+  /** The end of a turn lets queued messages in. With `withdraws` they are returned instead. */
+  interrupt(name: SessionName, withdraws = false): Promise<string[]> {
     const terminal = this.terminalOf(name);
     const onlySubagentsWork = () => this.tracker.live.get(keyOf(name))?.onlySubagentsWork;
     const isOver = () => this.stateOf(terminal) === "ready" || Boolean(terminal.end || onlySubagentsWork());
@@ -130,6 +140,11 @@ export class Driving {
           "failed",
           `${terminal.agent.label} did not end its turn. Look at its terminal, or stop it.`,
         );
+      // Nothing else is typed into this terminal until this job is over.
+      if (withdraws) return [...this.untyped.withdrawFromUser(name), ...(await takeWaiting(terminal))];
+      for (const { text } of terminal.waiting)
+        this.warnings.fire(`The turn was interrupted, so the queued message "${oneLine(text, 300)}" is sent now.`);
+      return [];
     });
   }
 
@@ -269,6 +284,17 @@ export class Driving {
   private oneAtATime<Result>(terminal: KeptTerminal, job: () => Promise<Result>): Promise<Result> {
     return this.queue.run(terminal.claim.keeper, job);
   }
+}
+
+async function takeWaiting(terminal: KeptTerminal): Promise<string[]> {
+  const { waiting } = terminal;
+  if (waiting.length === 0) return [];
+  await terminal.setWaiting([]).catch((error) => {
+    if (terminal.end) return;
+    terminal.waiting = waiting;
+    throw error;
+  });
+  return waiting.map(({ text }) => text);
 }
 
 async function settled({ upSince = 0 }: KeptTerminal): Promise<void> {

@@ -14,6 +14,7 @@ import { endTree } from "../../platform/processes/tree";
 import type { StateFolder } from "../../platform/state-folder";
 import { ConnectionLost } from "../../protocol/peer";
 import { type Claim, claimPath, KeptTerminal } from "./kept-terminal";
+import { StartIds } from "./start-ids";
 
 const DEFAULT_SIZE = { columns: 120, rows: 36 };
 
@@ -35,11 +36,14 @@ export class KeptTerminals {
   private readonly terminals = new Set<KeptTerminal>();
   readonly changes = new Emitter();
   readonly endings = new Emitter<KeptTerminal>();
+  readonly startIds: StartIds;
 
   constructor(
     private readonly state: StateFolder,
     private readonly log: Log,
-  ) {}
+  ) {
+    this.startIds = new StartIds(state, log);
+  }
 
   get all(): KeptTerminal[] {
     return [...this.terminals];
@@ -114,7 +118,11 @@ export class KeptTerminals {
 
   private track(terminal: KeptTerminal): KeptTerminal {
     this.terminals.add(terminal);
-    terminal.changes.on(() => this.changes.fire());
+    this.startIds.follow(terminal.claim);
+    terminal.changes.on(() => {
+      this.startIds.follow(terminal.claim);
+      this.changes.fire();
+    });
     void terminal.changes
       .until(() => terminal.end)
       .then(async (end) => {

@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { HandbellError } from "../../platform/errors";
-import { entriesOf, statOf, writeIfChanged } from "../../platform/files";
+import { entriesOf, readText, statOf, writeIfChanged } from "../../platform/files";
 import type { StateFolder } from "../../platform/state-folder";
 import { hasEnded, type Task } from "../../protocol/task";
 import { keyOf, type SessionName } from "../../sessions/listing";
 import type { LiveSession } from "../../sessions/live-session";
 import type { Tracker } from "../../sessions/tracker";
-import { cut, enveloped, envelopedFromUser, MAX_DELIVERED_CHARACTERS } from "../result-text";
+import { cut, enveloped, envelopedFromUser, MAX_DELIVERED_CHARACTERS, usersTextIn } from "../result-text";
 import type { Tasks } from "../tasks";
 import type { Authority } from "./authority";
 import { NOT_REPLYABLE } from "./delegation-mode";
@@ -75,6 +75,14 @@ export class FollowUps {
     this.outbox.notePersonSpoke(keyOf(live));
     this.postMessage(live, message, envelopedFromUser);
     return true;
+  }
+
+  withdrawFromUser(from: SessionName): string[] {
+    return (this.outbox.store.bySession.get(keyOf(from)) ?? []).flatMap(({ id, text }) => {
+      const written = usersTextIn(text);
+      if (written === undefined || !this.outbox.withdraw(id)) return [];
+      return readText(this.state.file("messages", `${id}.txt`)) ?? written;
+    });
   }
 
   /** Messages are kept as long as tasks, whose answers they may point to. */

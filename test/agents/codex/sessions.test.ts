@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { codexRig as rig, script } from "../../support/rigs/codex";
 import { ringsReach } from "../../support/rings";
 import { heldReply } from "../../support/scripted-model";
+import { killHub } from "../../support/tasks";
 import { throughout, until } from "../../support/until";
 import { type World, worldPerTest } from "../../support/world";
 
@@ -152,7 +153,7 @@ text(await tools.message_user__request_user_input(${JSON.stringify(input)}));`;
     });
   }
 
-  it("holds the opening prompt until the dialogs of a first start are answered @full", async () => {
+  it("holds the opening prompt until the dialogs of a first start are answered, and keeps the id that it gave @full", async () => {
     const path = join(world.home, ".codex", "config.toml");
     world.write(path, world.read(path).replace(rig.model, "gpt-5.5"));
     const cwd = join(world.home, "new");
@@ -168,6 +169,13 @@ text(await tools.message_user__request_user_input(${JSON.stringify(input)}));`;
     }
     await asked("Say hello");
     assert.equal(world.model.requests[0].model, "gpt-5.5");
+
+    const named = await world.session({ startId: id, state: "ready", title: "Say hello" });
+    assert.notEqual(named.id, id);
+    await world.json(["stop", id]);
+    await killHub(world);
+    assert.partialDeepStrictEqual(await world.json(["sessions"]), [{ id: named.id, startId: id, state: "idle" }]);
+    assert.equal((await world.json(["adopt", id, "--detach"])).id, named.id);
   });
 
   it("counts a fork's tokens without those of the session that it came from @full", async () => {

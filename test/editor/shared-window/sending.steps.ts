@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { heldReply } from "../../support/scripted-model";
 import { until } from "../../support/until";
 import type { Workbench } from "../../support/workbench";
 import type { World } from "../../support/world";
@@ -38,5 +39,45 @@ export function sendingSteps(currentEditor: () => Workbench) {
       await sentToModel("Fix this problem."),
       /Error \(json 514\): Expected comma\s+This is from prices.json, line 3:/,
     );
+  });
+
+  it("shows a queued message on its row, and gives it back on Withdraw and on Interrupt @full", async () => {
+    const { id } = await world.session({ title: /Where is the total/, state: "ready" });
+    world.model.on("Ponder", heldReply().step);
+    await world.ask("send", { id, text: "Ponder" });
+    await sentToModel("Ponder");
+
+    for (const [action, text] of [
+      ["Withdraw Queued Message", "Withdrawn"],
+      ["Interrupt", "Unsent"],
+    ]) {
+      await editor.clearToasts();
+      await world.ask("send", { id, text });
+      await editor.rowAction(`1 message queued: ${text}`, action);
+      await editor.editorShows(text);
+      await editor.toast("Your queued message was not sent").waitFor();
+      if (action !== "Interrupt") await editor.command("View: Revert and Close Editor");
+    }
+    assert.deepEqual([...world.model.requestsFor("Withdrawn"), ...world.model.requestsFor("Unsent")], []);
+
+    await editor.toast("Your queued message").getByRole("button", { name: "Send Now" }).click();
+    await sentToModel("Unsent");
+    await editor.command("View: Revert and Close Editor");
+    await world.session({ id, state: "ready" });
+  });
+
+  it("says that a turn failed and why, and offers Hand Off @full", async () => {
+    world.model.on("Overreach", { status: 400, message: "The scripted model refuses." });
+    const { id } = await world.json(["start", "claude", "--detach", "--prompt", "Overreach"]);
+
+    await editor.row(/Overreach.*failed.*API error/).waitFor();
+    await editor
+      .toast(/failed in "Overreach".*scripted model refuses/)
+      .getByRole("button", { name: "Hand Off" })
+      .click();
+
+    await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "Codex" }).waitFor();
+    await editor.page.keyboard.press("Escape");
+    await world.json(["stop", id]);
   });
 }
