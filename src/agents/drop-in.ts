@@ -1,6 +1,6 @@
 import { rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { HandbellError } from "../platform/errors";
+import { HandbellError, unlessItFails } from "../platform/errors";
 import { entriesOf, foldersUpFrom, isInside, peekJson, writeIfChanged, writeJson } from "../platform/files";
 import { fieldsOf } from "../platform/json";
 import type { StateFolder } from "../platform/state-folder";
@@ -66,11 +66,8 @@ export class DropIn {
     rmSync(path, { force: true });
     for (const folder of foldersUpFrom(dirname(path))) {
       if (!isInside(this.folder, folder) || entriesOf(folder).length > 0) break;
-      try {
-        rmdirSync(folder);
-      } catch {
-        // Already gone, or a link that the user made.
-      }
+      // It may be gone already, or a link that the user made.
+      unlessItFails(() => rmdirSync(folder));
     }
     return path;
   }

@@ -5,7 +5,7 @@ import { realPath } from "../platform/files";
 import { withLastingSshAgent } from "../platform/ssh-agent";
 import type { StateFolder } from "../platform/state-folder";
 import { withoutOtherTerminals } from "../platform/terminal-environment";
-import { type Config, settingsFor } from "../protocol/config";
+import { type Config, readConfig, settingsFor } from "../protocol/config";
 import type { Agent } from "./agent";
 import { AGENTS } from "./index";
 import { findProgram, outdatedness, withProgramsNode } from "./program";
@@ -18,9 +18,13 @@ const CALLER_ONLY_VARIABLES =
 /** The agent's program, and the caller's environment as that agent should get it. Refuses a program that is too old. */
 export async function launchSite(
   agent: Agent,
-  caller: { state: StateFolder; config: Config; env: Environment; home?: string },
+  caller: { state: StateFolder; config?: Config; env: Environment; home?: string },
 ): Promise<LaunchSite> {
-  const program = await findProgram(agent, settingsFor(caller.config, agent.id), caller.env);
+  const program = await findProgram(
+    agent,
+    settingsFor(caller.config ?? readConfig(caller.state), agent.id),
+    caller.env,
+  );
   const outdated = outdatedness(agent, program);
   if (outdated) throw new HandbellError("refused", `${outdated.finding} ${outdated.remedy}`);
   const unwanted = [CALLER_ONLY_VARIABLES, ...AGENTS.map((other) => other.program.sessionVariables)];

@@ -1,11 +1,10 @@
 import { dirname, relative, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { ownEnvironment } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
 import { isFolder, isInside, realPath } from "../platform/files";
 import { StateFolder } from "../platform/state-folder";
 import { count } from "../platform/text";
-import { ACTIONS, type Action, MOMENTS, type Moment } from "../protocol/context";
+import { ACTIONS, type Action, MOMENTS, type Moment, type Problem } from "../protocol/context";
 import { EXIT_CODES, print, tell } from "./output";
 
 /** These read rule files themselves, so that a check in CI leaves no hub behind. */
@@ -23,10 +22,10 @@ export function addContextCommands(program: Command): void {
       const root = isInside(rootOf("."), path) ? rootOf(".") : rootOf(dirname(path));
       const entries = rulebook.contextOf(path, root, filter);
       const errors = rulebook.problemsAbove(path, root).filter(({ severity }) => severity === "error");
-      for (const { source, line, message } of errors) tell(`${placeOf(source, line)}: error: ${message}`);
+      errors.map(describeProblem).forEach(tell);
       if (entries.length === 0) tell("No rule applies.");
       print(command, entries, () =>
-        entries.map(({ source, line, content }) => `${placeOf(source, line)}\n${content.trimEnd()}`).join("\n\n"),
+        entries.map((entry) => `${placeOf(entry)}\n${entry.content.trimEnd()}`).join("\n\n"),
       );
     });
 
@@ -40,11 +39,7 @@ export function addContextCommands(program: Command): void {
       const root = isInside(rootOf("."), realPath(argument)) ? rootOf(".") : rootOf(argument);
       const { files, problems } = rulebook.check(realPath(argument), root);
       const errors = problems.filter(({ severity }) => severity === "error").length;
-      print(command, problems, () =>
-        problems
-          .map(({ severity, source, line, message }) => `${placeOf(source, line)}: ${severity}: ${message}`)
-          .join("\n"),
-      );
+      print(command, problems, () => problems.map(describeProblem).join("\n"));
       tell(`${count(files, "rule file")}, ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`);
       if (errors > 0) process.exitCode = EXIT_CODES.failed;
     });
@@ -53,12 +48,11 @@ export function addContextCommands(program: Command): void {
 async function openRulebook() {
   const { Rulebook, rootOf } = await import("../context/rules/rulebook");
   const { inspectConfig } = await import("../protocol/config");
-  const { config, problems } = inspectConfig(StateFolder.of(ownEnvironment()));
+  const { config, problems } = inspectConfig(StateFolder.of());
   problems.forEach(tell);
   const { formats } = config.context;
   return { rulebook: new Rulebook(() => formats), rootOf };
 }
 
-function placeOf(source: string, line: number): string {
-  return `${relative(".", source)}:${line}`;
-}
+const placeOf = ({ source, line }: Pick<Problem, "source" | "line">) => `${relative(".", source)}:${line}`;
+const describeProblem = (problem: Problem) => `${placeOf(problem)}: ${problem.severity}: ${problem.message}`;

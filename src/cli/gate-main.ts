@@ -1,5 +1,4 @@
 import { text } from "node:stream/consumers";
-import { ownEnvironment } from "../platform/environment";
 import { messageOf } from "../platform/errors";
 import { StateFolder } from "../platform/state-folder";
 import type { HubNotices, HubRequests } from "../protocol/messages";
@@ -10,7 +9,7 @@ import { judgeCall } from "../tasks/policy/gate";
 const BLOCK = 2;
 
 async function askPerson(id: string, call: ToolCall): Promise<boolean> {
-  const hub = await Peer.connect<HubRequests, HubNotices>(StateFolder.of(ownEnvironment()).socket("hub"));
+  const hub = await Peer.connect<HubRequests, HubNotices>(StateFolder.of().socket("hub"));
   const approved = await hub?.request("askForCall", { id, call }).catch(() => false);
   hub?.close();
   return approved === true;

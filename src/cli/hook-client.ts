@@ -1,6 +1,5 @@
 // Agents wait for this program, so it loads next to nothing, never starts a hub, and says nothing when it has no answer.
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { ownEnvironment } from "../platform/environment";
 import { askHub, HOOK_DEADLINE_MS } from "../platform/hook-call";
 import { presenceFileName } from "../platform/presence";
 import { StateFolder } from "../platform/state-folder";
@@ -17,7 +16,7 @@ export function runHook(agent = "", mode = ""): void {
   const at = Date.now() - age;
   const chunks: Buffer[] = [];
   const payloadSoFar = () => Buffer.concat(chunks).toString();
-  const state = () => StateFolder.of(ownEnvironment());
+  const state = () => StateFolder.of();
   // To leave in silence is to let the write through. On a busy machine the timer may fire before stdin has been read.
   const giveUp = () => setImmediate(() => mayNeedReview(state(), payloadSoFar()) || leave());
   const deadline = setTimeout(giveUp, Math.max(HOOK_DEADLINE_MS - age, 300));

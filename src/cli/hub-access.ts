@@ -1,7 +1,8 @@
 import { ownEnvironment } from "../platform/environment";
 import { StateFolder } from "../platform/state-folder";
 import { type ClientOptions, connectToHub, type HubClient } from "../protocol/client";
-import type { HubStatus } from "../protocol/messages";
+import type { HubRequests, HubStatus } from "../protocol/messages";
+import type { ParamsOf } from "../protocol/peer";
 import { tellOnce } from "./output";
 
 export function clientOptions(): ClientOptions {
@@ -19,4 +20,9 @@ export async function withHub<Result>(
   } finally {
     hub.close();
   }
+}
+
+/** For a command that makes a single request. */
+export function request<Method extends keyof HubRequests>(method: Method, params: ParamsOf<HubRequests[Method]>) {
+  return withHub((hub) => hub.request(method, params));
 }

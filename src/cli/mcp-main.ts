@@ -4,13 +4,7 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import type { ServerNotification, ServerRequest } from "@modelcontextprotocol/sdk/types.js";
 import { buildIn } from "../platform/installation/runtime";
-import {
-  AGENT_TOOLS,
-  type AgentTool,
-  TASK_TOOLS,
-  TASK_TOOLS_INTRODUCTION,
-  TOOLS_INTRODUCTION,
-} from "../protocol/agent-tools";
+import { AGENT_TOOLS, type AgentTool, introductionFor, toolsFor } from "../protocol/agent-tools";
 import { connectToHub } from "../protocol/client";
 import { callAgentTool } from "../protocol/tool-client";
 import { clientOptions } from "./hub-access";
@@ -21,13 +15,12 @@ const READ_ONLY: AgentTool[] = ["task_status", "session_list"];
 const client = randomUUID();
 const connect = async () => (await connectToHub(clientOptions())).hub;
 const isForTask = process.argv.includes("--task");
-const tools = isForTask ? TASK_TOOLS : (Object.keys(AGENT_TOOLS) as AgentTool[]);
 const server = new McpServer(
   { name: "handbell", version: buildIn(__dirname).version },
-  { instructions: isForTask ? TASK_TOOLS_INTRODUCTION : TOOLS_INTRODUCTION },
+  { instructions: introductionFor(isForTask) },
 );
 
-for (const tool of tools) {
+for (const tool of toolsFor(isForTask)) {
   const { description, input } = AGENT_TOOLS[tool];
   const config = { description, inputSchema: input, annotations: { readOnlyHint: READ_ONLY.includes(tool) } };
   server.registerTool(tool, config, async (values: unknown, { _meta = {}, signal, sendNotification }: Extra) => {
@@ -41,13 +34,8 @@ for (const tool of tools) {
         }).catch(() => {});
     };
     const hints = Object.values(_meta).filter((value) => typeof value === "string");
-    const { text, data, isError } = await callAgentTool(connect, tool, values, {
-      cwd: process.cwd(),
-      hints,
-      client,
-      signal,
-      onProgress,
-    });
+    const context = { cwd: process.cwd(), hints, client, signal, onProgress };
+    const { text, data, isError } = await callAgentTool(connect, tool, values, context);
     return { content: [{ type: "text" as const, text }], structuredContent: data, isError };
   });
 }

@@ -1,18 +1,13 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import * as z from "zod";
 import { HandbellError, messageOf } from "../platform/errors";
 import { parseRecord } from "../platform/json";
 import { ConnectionLost } from "../protocol/peer";
-import type { RelayReply } from "../protocol/relay";
+import { type RelayReply, relayRequest } from "../protocol/relay";
 import { hasEnded } from "../protocol/task";
 import { withHub } from "./hub-access";
 
 const WATCH_EVERY_MS = 1000;
-const relayRequest = z.object({
-  method: z.enum(["runTask", "resumeTask", "cancelTask", "watch"]),
-  params: z.looseObject({ id: z.string().optional() }),
-});
 
 /** The far end of a task on another machine. */
 export async function serveRelay(): Promise<void> {

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { SubagentSummary } from "../protocol/task";
-import { withHub } from "./hub-access";
+import { request } from "./hub-access";
 import { EXIT_CODES, print, shortPath, table, tell } from "./output";
 
 export function addSubagentCommands(program: Command): void {
@@ -11,7 +11,7 @@ export function addSubagentCommands(program: Command): void {
     .command("list", { isDefault: true })
     .description("list those available here; exit 1 if one has a mistake")
     .action(async (_, command: Command) => {
-      const found = await withHub((hub) => hub.request("subagents", { cwd: resolve(".") }));
+      const found = await request("subagents", { cwd: resolve(".") });
       const row = ({ name, agent = "any", scope, source, awaitsApproval, description }: SubagentSummary) => [
         ...[name, agent, awaitsApproval ? `${scope}, not approved` : scope],
         description || shortPath(source ?? ""),
@@ -27,7 +27,7 @@ export function addSubagentCommands(program: Command): void {
     .description("let a project's subagent, as it is now, use the tools that it lists")
     .argument("<name>")
     .action(async (name: string, _, command: Command) => {
-      await withHub((hub) => hub.request("approveSubagent", { name, cwd: resolve(".") }));
+      await request("approveSubagent", { name, cwd: resolve(".") });
       const message = `Approved "${name}". Any change to its file needs approval again.`;
       print(command, { name, approved: true }, () => message);
     });

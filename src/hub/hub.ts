@@ -91,7 +91,7 @@ export class Hub {
       ...tasks.runs.values().map(({ runContext }) => runContext.keeper.sayHubIsLeaving()),
     ];
     await within(FAREWELL_MS, Promise.allSettled(farewells));
-    tracker.index.save();
+    tracker.index.store.save();
     rmSync(this.state.file("hub.pid"), { force: true });
     process.exit(0);
   }

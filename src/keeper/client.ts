@@ -8,8 +8,7 @@ import { startDetached } from "../platform/installation/detached";
 import { isRunning } from "../platform/processes";
 import { KeyedQueue, poll } from "../platform/scheduling";
 import { forgetSshAgent } from "../platform/ssh-agent";
-import type { StateFolder } from "../platform/state-folder";
-import { SOCKET_RETURNS_MS } from "../platform/state-folder";
+import { SOCKET_RETURNS_MS, type StateFolder } from "../platform/state-folder";
 import { Peer } from "../protocol/peer";
 import type {
   KeeperBrief,
@@ -65,11 +64,7 @@ export async function startKeeper(state: StateFolder, brief: KeeperBrief): Promi
 }
 
 /** A keeper inside the process that all tasks with this SDK and environment share. Throws if the SDK does not load. */
-export function startInSharedKeeper(
-  state: StateFolder,
-  id: string,
-  sdk: Omit<SharedKeeperBrief, "id">,
-): Promise<KeeperClient> {
+export function startInSharedKeeper(state: StateFolder, id: string, sdk: Omit<SharedKeeperBrief, "id">) {
   const env = withoutVariables(sdk.env, INCIDENTAL_VARIABLES);
   const identity = JSON.stringify([__dirname, sdk.bundle, sdk.setup, Object.entries(env).sort()]);
   const sharedId = createHash("sha256").update(identity).digest("hex").slice(0, 16);

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import type { Command } from "./messages";
-import type { HeadlessIo, Run } from "./run";
+import type { Command, HeadlessIo } from "./messages";
+import type { Run } from "./run";
 
 /** Output goes straight to files: an agent that writes to a pipe dies with the pipe's reader. */
 export function runHeadless(command: Command, io: HeadlessIo): Run {

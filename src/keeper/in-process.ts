@@ -7,8 +7,8 @@ import { parentPort, Worker, workerData } from "node:worker_threads";
 import { within } from "../platform/awake-time";
 import type { Environment } from "../platform/environment";
 import { messageOf } from "../platform/errors";
-import type { Command } from "./messages";
-import type { HeadlessIo, Run, RunEnd } from "./run";
+import type { Command, HeadlessIo } from "./messages";
+import type { Run, RunEnd } from "./run";
 
 const ABORT_TIMEOUT_MS = 2000;
 
@@ -52,7 +52,6 @@ export function serveInProcess<Setup>(load: (setup: Setup) => Promise<(job: InPr
 }
 
 class SdkThread {
-  readonly ended: Promise<void>;
   private readonly runs = new Map<number, (end: RunEnd) => void>();
   /** The runs that were aborted and go on all the same. */
   private readonly unheeding = new Set<number>();
@@ -64,18 +63,15 @@ class SdkThread {
     worker.on("error", (error) => {
       this.failure = messageOf(error);
     });
-    this.ended = new Promise((resolve) => {
-      worker.on("exit", (code) => {
-        this.failure = `The agent's SDK crashed: ${this.failure ?? `exit code ${code}`}`;
-        for (const end of this.runs.values()) end({ code: 1, signal: null, error: this.failure });
-        resolve();
-      });
+    worker.on("exit", (code) => {
+      this.failure = `The agent's SDK crashed: ${this.failure ?? `exit code ${code}`}`;
+      for (const end of this.runs.values()) end({ code: 1, signal: null, error: this.failure });
     });
   }
 
   static async load(bundle: string, setup: unknown, env: Environment): Promise<SdkThread> {
     const thread = new SdkThread(new Worker(bundle, { workerData: setup, env }));
-    const crashed = thread.ended.then(() => [{ error: thread.failure }]);
+    const crashed = new Promise((resolve) => thread.worker.on("exit", resolve)).then(() => [{ error: thread.failure }]);
     const [{ error }] = await Promise.race([once(thread.worker, "message"), crashed]);
     if (error) throw new Error(error);
     return thread;
@@ -109,29 +105,18 @@ class SdkThread {
 }
 
 /** Gives each run to a thread that takes it, and loads the SDK anew where the last one does not. */
-export class SdkRunner {
-  private constructor(
-    private readonly load: () => Promise<SdkThread>,
-    private latest: Promise<SdkThread | undefined>,
-  ) {}
-
-  static async start(bundle: string, setup: unknown, env: Environment): Promise<SdkRunner> {
-    const load = () => SdkThread.load(bundle, setup, env);
-    return new SdkRunner(load, Promise.resolve(await load()));
-  }
-
-  run(command: Command, io: HeadlessIo): Run {
+export async function startSdk(bundle: string, setup: unknown, env: Environment) {
+  const load = () => SdkThread.load(bundle, setup, env);
+  let latest: Promise<SdkThread | undefined> = Promise.resolve(await load());
+  return (command: Command, io: HeadlessIo): Run => {
     for (const path of [io.stdoutPath, io.stderrPath]) writeFileSync(path, "", { mode: 0o600 });
-    const thread = this.latest.then((latest) => (latest?.takesRuns ? latest : this.load()));
-    this.latest = thread.catch(() => undefined);
+    const thread = latest.then((last) => (last?.takesRuns ? last : load()));
+    latest = thread.catch(() => undefined);
     const run = thread.then((taker) => taker.run(command, io));
     return {
       pid: undefined,
-      ended: run.then(
-        ({ ended }) => ended,
-        (error) => ({ code: 1, signal: null, error: messageOf(error) }),
-      ),
+      ended: run.then(({ ended }) => ended).catch((error) => ({ code: 1, signal: null, error: messageOf(error) })),
       abort: () => run.then(({ abort }) => abort?.()).catch(() => {}),
     };
-  }
+  };
 }

@@ -15,12 +15,13 @@ import { HubWatch } from "./hub-watch";
 import {
   type Command,
   type Exit,
+  type HeadlessIo,
   type KeeperBrief,
   type KeeperRecord,
   type KeeperRequests,
   keeperRequests,
 } from "./messages";
-import type { HeadlessIo, Run } from "./run";
+import type { Run } from "./run";
 import type { TerminalRun } from "./terminal-run";
 
 const SCREEN_NOTICE_MS = 80;

@@ -14,6 +14,9 @@ const command = z.object({
 });
 export type Command = z.output<typeof command>;
 
+const headlessIo = z.object({ stdin: z.string(), stdoutPath: z.string(), stderrPath: z.string() });
+export type HeadlessIo = z.output<typeof headlessIo>;
+
 const waitingPrompt = z.object({ text: z.string(), sessionId: z.string().optional() });
 export type WaitingPrompt = z.output<typeof waitingPrompt>;
 
@@ -80,9 +83,7 @@ export const keeperRequests = {
   /** The hub is stopping on purpose. */
   hubLeaving: returning().takes(nothing),
   runInTerminal: returning<KeeperRecord>().takes(z.object({ command, size: terminalSize })),
-  runHeadless: returning<KeeperRecord>().takes(
-    z.object({ run: z.string(), command, stdin: z.string(), stdoutPath: z.string(), stderrPath: z.string() }),
-  ),
+  runHeadless: returning<KeeperRecord>().takes(headlessIo.extend({ run: z.string(), command })),
   /** The screen so far arrives as the first `data` notice. */
   attach: returning().takes(z.object({ size: terminalSize.optional() })),
   resize: returning().takes(terminalSize),

@@ -10,9 +10,3 @@ export interface Run {
   /** For a run that is no process, and so takes no signal. */
   abort?(): Promise<void>;
 }
-
-export interface HeadlessIo {
-  stdin: string;
-  stdoutPath: string;
-  stderrPath: string;
-}

@@ -4,7 +4,7 @@ import type { Log } from "../platform/log";
 import type { ProcessIdentity } from "../platform/processes";
 import type { StateFolder } from "../platform/state-folder";
 import { Peer } from "../protocol/peer";
-import { SdkRunner } from "./in-process";
+import { startSdk } from "./in-process";
 import { Keeper } from "./keeper";
 import { type SharedKeeperBrief, type SharedKeeperRequests, sharedKeeperRequests } from "./messages";
 
@@ -18,7 +18,7 @@ export async function serveSharedKeeper(
   self: ProcessIdentity,
   log: Log,
 ): Promise<void> {
-  const runner = await SdkRunner.start(join(__dirname, brief.bundle), brief.setup, brief.env);
+  const runHeadless = await startSdk(join(__dirname, brief.bundle), brief.setup, brief.env);
   const keepers = new Set<Keeper>();
   const leaveIfEmpty = setTimeout(() => {
     if (keepers.size > 0) return;
@@ -28,10 +28,8 @@ export async function serveSharedKeeper(
 
   const keep = async ({ id }: { id: string }) => {
     if (!server.listening) throw new HandbellError("failed", "The process that runs such tasks is ending. Try again.");
-    const keeper: Keeper = new Keeper(state, { id, env: brief.env, waiting: [] }, self, log, {
-      runHeadless: (command, io) => runner.run(command, io),
-      onLeft: () => keepers.delete(keeper) && leaveIfEmpty.refresh(),
-    });
+    const onLeft = () => keepers.delete(keeper) && leaveIfEmpty.refresh();
+    const keeper: Keeper = new Keeper(state, { id, env: brief.env, waiting: [] }, self, log, { runHeadless, onLeft });
     keepers.add(keeper);
     await keeper.listen();
   };

@@ -17,17 +17,12 @@ const ANY_ANSWER = new RegExp(`\x1b(?:${Object.values(ANSWERS).join("|")})`, "g"
 
 export type QueryKind = keyof typeof ANSWERS;
 
-interface Query {
-  kind: QueryKind;
-  timer: NodeJS.Timeout;
-}
-
 /**
  * Sees to it that each of a program's questions to its terminal is answered in time, and at most once. Viewers know
  * most, such as their colours, but there may be several, and one may lag far behind.
  */
 export class TerminalQueries {
-  private readonly open = new Set<Query>();
+  private readonly open = new Set<{ kind: QueryKind; timer: NodeJS.Timeout }>();
 
   constructor(private readonly write: (data: string) => void) {}
 

@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import { type IPty, spawn } from "node-pty";
 import { Emitter } from "../platform/events";
 import { poll } from "../platform/scheduling";
+import type { TerminalSize } from "../protocol/fields";
 import type { Command, Screen } from "./messages";
 import type { Run, RunEnd } from "./run";
 import { holdsAnswer, kindOfAnswer, TerminalQueries } from "./terminal-queries";
@@ -13,8 +14,6 @@ const START_TIMEOUT_MS = 10_000;
 /** What a terminal sends by itself: focus and mouse reports, and answers to queries. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are terminal sequences
 const NOT_TYPED = /\x1b(\[[IO]|\[<[\d;]+[Mm]|\[[?>]?[\d;]*\$?[cnRty]|\[\?\d*u|[\]P][^\x07\x1b]*(\x07|\x1b\\))/g;
-
-type Size = { columns: number; rows: number };
 
 /** An agent in a pseudo-terminal. */
 export class TerminalRun implements Run {
@@ -30,7 +29,7 @@ export class TerminalRun implements Run {
   private undrawn = 0;
   private keystrokes = 0;
 
-  constructor({ program, args, cwd, env }: Command, size: Size) {
+  constructor({ program, args, cwd, env }: Command, size: TerminalSize) {
     this.pty = spawn(program, args, { name: "xterm-256color", cols: size.columns, rows: size.rows, cwd, env });
     // On Windows the program is started a moment later, and until then its pid is 0.
     this.pid = poll(() => this.pty.pid > 0 || !this.running, START_TIMEOUT_MS).then(() => this.pty.pid || undefined);
@@ -64,7 +63,7 @@ export class TerminalRun implements Run {
     return () => this.viewers.delete(relay);
   }
 
-  resize(size: Size): void {
+  resize(size: TerminalSize): void {
     this.virtual.resize(size);
     if (this.running) this.pty.resize(size.columns, size.rows);
   }

@@ -1,6 +1,7 @@
 import { SerializeAddon } from "@xterm/addon-serialize";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { type IBufferLine, Terminal } from "@xterm/headless";
+import type { TerminalSize } from "../protocol/fields";
 import type { Screen } from "./messages";
 import type { QueryKind } from "./terminal-queries";
 
@@ -19,13 +20,8 @@ export class VirtualScreen {
   private programStatus = "";
 
   /** `onReply` gets the answers that a terminal gives to a program's queries. */
-  constructor(size: { columns: number; rows: number }, onReply: (data: string) => void) {
-    this.terminal = new Terminal({
-      cols: size.columns,
-      rows: size.rows,
-      scrollback: SCROLLBACK_LINES,
-      allowProposedApi: true,
-    });
+  constructor({ columns, rows }: TerminalSize, onReply: (data: string) => void) {
+    this.terminal = new Terminal({ cols: columns, rows, scrollback: SCROLLBACK_LINES, allowProposedApi: true });
     this.terminal.loadAddon(this.serializer);
     this.terminal.loadAddon(new Unicode11Addon());
     this.terminal.unicode.activeVersion = "11";
@@ -62,7 +58,7 @@ export class VirtualScreen {
     return new Promise((resolve) => this.terminal.write("", resolve));
   }
 
-  resize({ columns, rows }: { columns: number; rows: number }): void {
+  resize({ columns, rows }: TerminalSize): void {
     this.terminal.resize(columns, rows);
   }
 

@@ -11,9 +11,7 @@ const BACKGROUND_VARIABLES =
   /^(PATH|PATHEXT|HOME|USER|LANG|LC_ALL|TMPDIR|TEMP|TMP|USERPROFILE|SYSTEMROOT|WINDIR|COMSPEC|APPDATA|LOCALAPPDATA)$/i;
 
 export function ownEnvironment(): Environment {
-  return Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
-  );
+  return { ...process.env } as Environment;
 }
 
 export function withoutVariables(env: Environment, names: RegExp): Environment {

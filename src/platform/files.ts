@@ -1,17 +1,7 @@
-import {
-  type Dirent,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  type Stats,
-  statSync,
-} from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { hasCode } from "./errors";
+import { hasCode, unlessItFails } from "./errors";
 import { despiteReaders } from "./windows/contention";
 
 /** As many as Linux follows. */
@@ -35,11 +25,7 @@ export function readText(path: string): string | undefined {
 
 /** For files that another program may be writing: whatever cannot be read or parsed is nothing. */
 export function peekJson(path: string): unknown {
-  try {
-    return JSON.parse(readText(path) ?? "");
-  } catch {
-    return undefined;
-  }
+  return unlessItFails(() => JSON.parse(readText(path) ?? ""));
 }
 
 /** Replaces the file in one step, following a symlink rather than replacing it. Says whether it changed. */
@@ -54,21 +40,13 @@ export function writeJson(path: string, value: unknown): boolean {
   return writeIfChanged(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
-export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+export function statOf(path: string) {
+  return unlessItFails(() => statSync(path, { throwIfNoEntry: false }));
 }
 
 /** Not merely out of reach, as on a network drive that has a bad moment. */
 export function isDeleted(path: string): boolean {
-  try {
-    return !lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return false;
-  }
+  return unlessItFails(() => !lstatSync(path, { throwIfNoEntry: false })) ?? false;
 }
 
 export function isFolder(path: string): boolean {
@@ -76,12 +54,8 @@ export function isFolder(path: string): boolean {
 }
 
 /** A folder that is missing or unreadable has no entries. */
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+export function entriesOf(folder: string) {
+  return unlessItFails(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** Resolves symlinks as far as they lead, so that a file yet to be created has the real path that writing it would give it. */
@@ -101,11 +75,7 @@ function resolveLinks(absolute: string, links: { left: number }): string {
 }
 
 export function linkTarget(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return undefined;
-  }
+  return unlessItFails(() => readlinkSync(path));
 }
 
 /** Whether `path` is `folder` or lies below it. */

@@ -1,3 +1,5 @@
+import { unlessItFails } from "./errors";
+
 /** Reading other programs' records, whose shape may change in any release: a field of the wrong type is absent. */
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -5,15 +7,11 @@ const decoder = new TextDecoder();
 
 /** The object on a JSONL line, or nothing if the line holds anything else. */
 export function parseRecord(line: Uint8Array | string): Fields | undefined {
-  try {
-    const value: unknown = JSON.parse(typeof line === "string" ? line : decoder.decode(line));
-    return isFields(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value: unknown = unlessItFails(() => JSON.parse(typeof line === "string" ? line : decoder.decode(line)));
+  return isFields(value) ? value : undefined;
 }
 
-function isFields(value: unknown): value is Fields {
+export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
@@ -41,4 +39,9 @@ export function numberOf(value: unknown): number | undefined {
 /** Milliseconds since 1970, from an ISO date or such a number. */
 export function timeOf(value: unknown): number | undefined {
   return typeof value === "string" || typeof value === "number" ? numberOf(new Date(value).getTime()) : undefined;
+}
+
+/** Each of these keys is there afterwards, also one that had no value. */
+export function pick<Source, Key extends keyof Source>(source: Source, keys: readonly Key[]): Pick<Source, Key> {
+  return Object.fromEntries(keys.map((key) => [key, source[key]])) as Pick<Source, Key>;
 }

@@ -1,5 +1,5 @@
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
-import { setAwakeTimeout } from "./awake-time";
+import { awakeTimeoutSignal } from "./awake-time";
 
 /** Runs `job` one at a time. Callers who arrive during a run share the next, so each sees a run that began after its call. */
 export function coalesced(job: () => Promise<void>): () => Promise<void> {
@@ -59,17 +59,10 @@ export async function poll<Found>(
   timeoutMs: number,
   intervalMs = 20,
 ): Promise<Found | undefined> {
-  let isOver = timeoutMs <= 0;
-  const cancelTimeout = setAwakeTimeout(() => {
-    isOver = true;
-  }, timeoutMs);
-  try {
-    for (; ; await delay(intervalMs)) {
-      const found = await check();
-      if (found !== undefined && found !== false) return found;
-      if (isOver) return undefined;
-    }
-  } finally {
-    cancelTimeout();
+  const deadline = awakeTimeoutSignal(timeoutMs);
+  for (; ; await delay(intervalMs)) {
+    const found = await check();
+    if (found !== undefined && found !== false) return found;
+    if (timeoutMs <= 0 || deadline.aborted) return undefined;
   }
 }

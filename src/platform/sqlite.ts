@@ -27,7 +27,7 @@ export function tryLock(path: string): Lock | undefined {
   try {
     return lockOnce(path);
   } catch (error) {
-    if (!hasSqliteCode(error, SQLITE.corrupt, SQLITE.notADatabase))
+    if (!isDamage(error))
       throw new HandbellError("failed", `${path} cannot be locked: ${messageOf(error)}. Delete it, then try again.`);
     // Its content means nothing. Emptied and not replaced, it is still the file on which another process may hold the lock.
     truncateSync(path);
@@ -49,6 +49,9 @@ function lockOnce(path: string): Lock | undefined {
   }
 }
 
+export const isDamage = (error: unknown) => hasSqliteCode(error, SQLITE.corrupt, SQLITE.notADatabase);
+
+/** The higher bits of a code only refine it. */
 function hasSqliteCode(error: unknown, ...codes: number[]): boolean {
-  return error instanceof Error && "errcode" in error && codes.includes(Number(error.errcode));
+  return error instanceof Error && "errcode" in error && codes.includes(Number(error.errcode) & 0xff);
 }

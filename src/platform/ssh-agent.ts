@@ -31,9 +31,8 @@ export function forgetSshAgent(state: StateFolder, keeperId: string): void {
 export async function reviveSshAgents(state: StateFolder, { SSH_AUTH_SOCK: socket }: Environment): Promise<void> {
   if (!socket || socket.endsWith(SUFFIX) || process.platform === "win32") return;
   const folder = dirname(state.socket("hub"));
-  for (const link of readdirSync(folder)
-    .filter((name) => name.endsWith(SUFFIX))
-    .map((name) => join(folder, name))) {
+  const links = readdirSync(folder).filter((name) => name.endsWith(SUFFIX));
+  for (const link of links.map((name) => join(folder, name))) {
     if (!(await answers(link)) && (await answers(socket))) point(link, socket);
   }
 }
@@ -45,10 +44,7 @@ function point(link: string, target: string): void {
 
 async function answers(path: string): Promise<boolean> {
   const socket = connect(path);
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
+  const connected = await once(socket, "connect").catch(() => undefined);
+  socket.destroy();
+  return connected !== undefined;
 }

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync } from "node:fs";
 import type { Server } from "node:net";
 import { join, resolve } from "node:path";
-import { type Environment, expandHome } from "./environment";
+import { expandHome, ownEnvironment } from "./environment";
 import { HandbellError } from "./errors";
 import { makePrivateFolder, realPath } from "./files";
 import { requirePlainPath } from "./windows/batch";
@@ -22,7 +22,7 @@ export class StateFolder {
     this.path = realPath(path);
   }
 
-  static of(env: Environment): StateFolder {
+  static of(env = ownEnvironment()): StateFolder {
     const chosen = env.HANDBELL_HOME || "~/.handbell";
     return new StateFolder(chosen.startsWith("~") ? expandHome(chosen, env) : resolve(chosen));
   }

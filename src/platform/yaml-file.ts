@@ -1,4 +1,5 @@
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, Scalar, visit } from "yaml";
+import { messageOf } from "./errors";
 
 const MAX_ALIASES = 1000;
 
@@ -32,11 +33,8 @@ export class YamlFile {
       this.inspect();
       this.value = this.document.toJS({ maxAliasCount: MAX_ALIASES * 10 });
     } catch (error) {
-      const isDeep = error instanceof RangeError;
-      this.errors.push({
-        line: firstLine,
-        message: isDeep ? "The file is nested too deeply." : (error as Error).message,
-      });
+      const message = error instanceof RangeError ? "The file is nested too deeply." : messageOf(error);
+      this.errors.push({ line: firstLine, message });
     }
   }
 

@@ -74,10 +74,13 @@ export type InputOf<Tool extends AgentTool> = z.output<(typeof AGENT_TOOLS)[Tool
 /** All that a task which may delegate gets. */
 export const TASK_TOOLS: readonly AgentTool[] = ["task", "task_status", "task_cancel", "task_resume"];
 
-export const TASK_TOOLS_INTRODUCTION =
+const TASK_TOOLS_INTRODUCTION =
   "Handbell runs subagents on Claude Code, pi, Codex or Gemini CLI. Use its tool task to delegate a job, such as a review by another agent, " +
   "and task_status, task_cancel and task_resume to follow one up.";
-export const TOOLS_INTRODUCTION = `${TASK_TOOLS_INTRODUCTION} Use session_list and session_send to reach the user's other sessions.`;
+const TOOLS_INTRODUCTION = `${TASK_TOOLS_INTRODUCTION} Use session_list and session_send to reach the user's other sessions.`;
+
+export const toolsFor = (isTask: boolean) => (isTask ? TASK_TOOLS : (Object.keys(AGENT_TOOLS) as AgentTool[]));
+export const introductionFor = (isTask: boolean) => (isTask ? TASK_TOOLS_INTRODUCTION : TOOLS_INTRODUCTION);
 
 export interface ToolAnswer {
   /** For the model. */

@@ -9,14 +9,15 @@ import { buildIn, installRuntime, isNewer, needsRepair } from "../platform/insta
 import { numberOf } from "../platform/json";
 import { isRunning, runningSince } from "../platform/processes";
 import { poll } from "../platform/scheduling";
-import type { StateFolder } from "../platform/state-folder";
-import { SOCKET_RETURNS_MS } from "../platform/state-folder";
+import { SOCKET_RETURNS_MS, type StateFolder } from "../platform/state-folder";
 import type { HubNotices, HubRequests, HubStatus } from "./messages";
 import { ConnectionLost, Peer } from "./peer";
 
 const START_TIMEOUT_MS = 30_000;
 
 export type HubClient = Peer<HubRequests, HubNotices>;
+
+type Greeted = { hub: HubClient; status: HubStatus };
 
 export interface ClientOptions {
   state: StateFolder;
@@ -26,7 +27,7 @@ export interface ClientOptions {
 }
 
 /** Connects to the hub, starting one if there is none and replacing one that is out of date. */
-export async function connectToHub(options: ClientOptions): Promise<{ hub: HubClient; status: HubStatus }> {
+export async function connectToHub(options: ClientOptions): Promise<Greeted> {
   const { state, distFolder } = options;
   const attempt = async () => {
     const running = await greetHub(options);
@@ -49,10 +50,7 @@ function isOutOfDate(status: HubStatus, distFolder: string): boolean {
 }
 
 /** The running hub, if there is one. */
-export async function greetHub({
-  state,
-  env,
-}: ClientOptions): Promise<{ hub: HubClient; status: HubStatus } | undefined> {
+export async function greetHub({ state, env }: ClientOptions): Promise<Greeted | undefined> {
   const hub = await reachHub(state);
   if (!hub) return undefined;
   try {

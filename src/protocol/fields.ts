@@ -11,5 +11,7 @@ export const promptText = z
   .refine((text) => text.trim() !== "", "is empty");
 export const environment = z.record(z.string(), z.string());
 export const terminalSize = z.object({ columns: z.int().min(2).max(2000), rows: z.int().min(2).max(1000) });
+export type TerminalSize = z.output<typeof terminalSize>;
+export const byId = z.object({ id: name });
 /** A session by its id, or by a start of it that no other shares. */
 export const sessionTarget = z.object({ id: name, agent: name.optional() });

@@ -38,11 +38,7 @@ export interface AgentSummary {
 export function describeReports(reports: AgentReport[]): string {
   const describeCheck = ({ status, finding, remedy }: Check) =>
     `  ${status.padEnd(7)}  ${finding}${remedy ? `\n           ${remedy}` : ""}`;
-  return reports
-    .map(({ label, sessions, configFolders, checks }) =>
-      [`${label}: ${count(sessions, "session")} in ${configFolders.join(", ")}`, ...checks.map(describeCheck)].join(
-        "\n",
-      ),
-    )
-    .join("\n\n");
+  const describeReport = ({ label, sessions, configFolders, checks }: AgentReport) =>
+    [`${label}: ${count(sessions, "session")} in ${configFolders.join(", ")}`, ...checks.map(describeCheck)].join("\n");
+  return reports.map(describeReport).join("\n\n");
 }

@@ -18,26 +18,23 @@ export async function callAgentTool(
   connect: () => Promise<HubClient>,
   tool: AgentTool,
   input: unknown,
-  context: ToolContext,
+  { cwd, hints, client, signal, onProgress }: ToolContext,
 ): Promise<ToolAnswer> {
-  const { cwd, hints, client, signal, onProgress } = context;
   let awaited: string | undefined;
   const call = async (what: { tool: AgentTool; input: unknown }) => {
     const hub = await connect();
-    if (signal?.aborted) {
-      hub.close();
-      signal.throwIfAborted();
-    }
     const hangUp = () => hub.close();
-    signal?.addEventListener("abort", hangUp);
+    signal?.addEventListener("abort", hangUp, { signal: hub.closed });
     hub.onNotice("progress", ({ taskId, message }) => {
       awaited = taskId;
       onProgress?.(message);
     });
-    return hub.request("tool", { ...what, cwd, hints, client }).finally(() => {
-      signal?.removeEventListener("abort", hangUp);
-      hub.close();
-    });
+    try {
+      signal?.throwIfAborted();
+      return await hub.request("tool", { ...what, cwd, hints, client });
+    } finally {
+      hangUp();
+    }
   };
   try {
     return await call({ tool, input }).catch((error) => {

@@ -75,9 +75,8 @@ export async function surveyOwners(sources: Sources, fresh: boolean): Promise<Su
       ...certain.flatMap(({ record }) => record?.process ?? []),
       ...sources.hookReports.subagentProcesses,
     ];
-    unexplainedProcesses.push(
-      ...(await unexplainedAmong(running, agent, { owners, terminals: sources.terminals, tasks })),
-    );
+    const unexplained = await unexplainedAmong(running, agent, { owners, terminals: sources.terminals, tasks });
+    unexplainedProcesses.push(...unexplained);
   }
   return { ownerships, unexplainedProcesses };
 }
@@ -140,11 +139,7 @@ function ownershipOfTerminal(terminal: KeptTerminal, recorded: Ownership[], sour
  * No hook tells that a prompt was approved until the tool has finished, but the tool's process does.
  * Where one process runs several sessions, only a command whose environment names this one counts.
  */
-async function ranCommandSince(
-  report: HookReport | undefined,
-  running: ProcessInfo[],
-  isShared: boolean,
-): Promise<boolean> {
+async function ranCommandSince(report: HookReport | undefined, running: ProcessInfo[], isShared: boolean) {
   if (report?.turn.state !== "needs-input") return false;
   const commands = running.filter(
     ({ parentPid, startedAt }) =>

@@ -99,10 +99,8 @@ export class Tracker {
     await this.hookReports.catchUp();
     this.bindForks();
     const { homes, hookReports, catalog } = this;
-    this.survey = await surveyOwners(
-      { homes, hookReports, catalog, terminals: this.terminals.all, tasks: this.tasks.running },
-      fresh,
-    );
+    const sources = { homes, hookReports, catalog, terminals: this.terminals.all, tasks: this.tasks.running };
+    this.survey = await surveyOwners(sources, fresh);
     this.judge();
   });
 

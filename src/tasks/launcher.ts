@@ -258,12 +258,7 @@ export class Launcher {
   ): Promise<Task> {
     const { tasks, tracker, worktrees } = this.services;
     tasks.requireRoom();
-    const site = await launchSite(agent, {
-      state: this.state,
-      config: readConfig(this.state),
-      env: by.env,
-      home: plan.home,
-    });
+    const site = await launchSite(agent, { state: this.state, env: by.env, home: plan.home });
     const obstacle = headlessOf(agent).cannotEnforce(permissionsOf(plan.policy), site);
     if (obstacle)
       throw new HandbellError(

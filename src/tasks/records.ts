@@ -83,15 +83,18 @@ export class TaskRecords {
     for (const { name } of entriesOf(state.file("tasks"))) this.load(name);
   }
 
+  private get tasks(): Task[] {
+    return [...this.all.values()].map(({ task }) => task);
+  }
+
   /** Those that an agent on this machine is at work on. */
   get running(): Task[] {
-    const tasks = this.all.values().map(({ task }) => task);
-    return [...tasks.filter(({ host, state }) => !host && state !== "queued" && !hasEnded(state))];
+    return this.tasks.filter(({ host, state }) => !host && state !== "queued" && !hasEnded(state));
   }
 
   /** Whether the session with this key, which last changed then, is that of a task. */
   haveSession(key: string, updatedAt: number): boolean {
-    this.sessionKeys ??= new Set(this.all.values().flatMap(({ task }) => sessionKeysOf(task)));
+    this.sessionKeys ??= new Set(this.tasks.flatMap(sessionKeysOf));
     return this.sessionKeys.has(key) || this.prunedSessions.has(key, updatedAt);
   }
 
@@ -119,16 +122,11 @@ export class TaskRecords {
   prune(keepDays: number): void {
     const isOld = ({ state, endedAt = "" }: Task) =>
       keepDays > 0 && hasEnded(state) && Date.now() - Date.parse(endedAt) > keepDays * DAY_MS;
-    const kept = new Set(
-      this.all
-        .values()
-        .map(({ task }) => task)
-        .filter((task) => !isOld(task)),
-    );
+    const kept = new Set(this.tasks.filter((task) => !isOld(task)));
     for (const { resumedFrom = "", parentId = "" } of kept) {
       for (const needed of [this.all.get(resumedFrom), this.all.get(parentId)]) if (needed) kept.add(needed.task);
     }
-    const old = [...this.all.values()].map(({ task }) => task).filter((task) => !kept.has(task));
+    const old = this.tasks.filter((task) => !kept.has(task));
     this.prunedSessions.add(
       old.flatMap((task) => sessionKeysOf(task).map((key): [string, string] => [key, task.endedAt ?? ""])),
     );

@@ -3,7 +3,7 @@ import { sep } from "node:path";
 import { findAgent } from "../agents";
 import type { Agent, TranscriptSummary } from "../agents/agent";
 import type { Environment } from "../platform/environment";
-import { hasCode, messageOf } from "../platform/errors";
+import { hasCode, messageOf, unlessItFails } from "../platform/errors";
 import { Emitter } from "../platform/events";
 import { realPath, statOf } from "../platform/files";
 import type { Log } from "../platform/log";
@@ -48,7 +48,7 @@ export class TranscriptIndex {
   private readonly changing = new Emitter<string | undefined>();
   /** Gives the transcript's path; nothing when titles changed. */
   readonly onChange = this.changing.on;
-  private readonly store: IndexStore<Entry>;
+  readonly store: IndexStore<Entry>;
   /** From the last run, until the file is found again. */
   private readonly saved: Map<string, Entry>;
   private readonly entries = new Map<string, Entry>();
@@ -136,10 +136,6 @@ export class TranscriptIndex {
     this.follow(path, { agent, home: entry.home });
   }
 
-  save(): void {
-    this.store.save();
-  }
-
   private readonly catchUpSoon = batched(SUSPICION_DELAY_MS, () => void this.round());
 
   private readonly round = coalesced(async () => {
@@ -168,7 +164,12 @@ export class TranscriptIndex {
     const glanced = new Set<string>();
     const breathe = timeSlicer();
     for (const [path, { origin }] of isHurried ? unread : []) {
-      if (this.glance(path, origin)) glanced.add(path);
+      // If it fails, the full reading that follows says what is wrong.
+      const reading = unlessItFails(() => glanceAt(origin.agent.transcripts, path));
+      if (reading) {
+        this.put(path, this.entryOf(path, reading, origin));
+        glanced.add(path);
+      }
       await breathe();
     }
 
@@ -194,17 +195,6 @@ export class TranscriptIndex {
     const entry = this.entries.get(path);
     if (entry?.size !== stats.size || entry.modifiedAt !== stats.mtimeMs)
       this.outdated.set(path, { origin, size: stats.size });
-  }
-
-  private glance(path: string, origin: Origin): boolean {
-    try {
-      const reading = glanceAt(origin.agent.transcripts, path);
-      if (reading) this.put(path, this.entryOf(path, reading, origin));
-      return reading !== undefined;
-    } catch {
-      // The full reading that follows says what is wrong.
-      return false;
-    }
   }
 
   private async read(path: string, origin: Origin): Promise<void> {

@@ -2,7 +2,7 @@ import { lstatSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "smol-toml";
-import { HandbellError, hasCode, messageOf } from "../../platform/errors";
+import { HandbellError, hasCode, messageOf, unlessItFails } from "../../platform/errors";
 import { statOf, writeIfChanged } from "../../platform/files";
 import { type Fields, fieldsOf } from "../../platform/json";
 import { inlineToml, tomlKey } from "./overrides";
@@ -88,11 +88,7 @@ function leavesOf(value: unknown, path: string[] = []): Leaf[] {
 
 function holdsExactly(text: string, leaves: Leaf[]): boolean {
   const byPath = (list: Leaf[]) => new Map(list.map(([path, value]) => [JSON.stringify(path), value]));
-  try {
-    return isDeepStrictEqual(byPath(leavesOf(parsed(text))), byPath(leaves));
-  } catch {
-    return false;
-  }
+  return unlessItFails(() => isDeepStrictEqual(byPath(leavesOf(parsed(text))), byPath(leaves))) ?? false;
 }
 
 /** Codex puts tables of its own between ours, so each is found by its header. A user's comment among them stays. */
@@ -127,18 +123,10 @@ function lineEndOf(text: string): string {
 
 function headerOf(line: string): string[] | undefined {
   if (!line.trimStart().startsWith("[")) return undefined;
-  try {
-    return leavesOf(parsed(`${line}\nkey = 0`))[0]?.[0];
-  } catch {
-    return undefined;
-  }
+  return unlessItFails(() => leavesOf(parsed(`${line}\nkey = 0`))[0]?.[0]);
 }
 
 export function settingsIn(home: string): Fields {
-  try {
-    return new UserConfig(home).settings;
-  } catch {
-    // Codex says itself what is wrong with the file.
-    return {};
-  }
+  // Codex says itself what is wrong with the file.
+  return unlessItFails(() => new UserConfig(home).settings) ?? {};
 }

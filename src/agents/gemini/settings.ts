@@ -1,14 +1,11 @@
 import { parse } from "jsonc-parser";
+import { unlessItFails } from "../../platform/errors";
 import { readText } from "../../platform/files";
 import { type Fields, fieldsOf } from "../../platform/json";
 
 /** One of Gemini's settings files, which may hold comments. One that cannot be read says nothing. */
 export function readSettings(path: string): Fields {
-  try {
-    return fieldsOf(parse(readText(path) ?? ""));
-  } catch {
-    return {};
-  }
+  return fieldsOf(unlessItFails(() => parse(readText(path) ?? "")));
 }
 
 export function stringsOf(value: unknown): string[] {

@@ -8,7 +8,7 @@ import { launcherPath } from "../../platform/installation/launchers";
 import { currentRuntime } from "../../platform/installation/runtime";
 import type { StateFolder } from "../../platform/state-folder";
 import { CMD } from "../../platform/windows/programs";
-import { AGENT_TOOLS, type AgentTool, TASK_TOOLS } from "../../protocol/agent-tools";
+import { AGENT_TOOLS, toolsFor } from "../../protocol/agent-tools";
 import { greetHub, type HubClient } from "../../protocol/client";
 import { callAgentTool } from "../../protocol/tool-client";
 import type { DelegatingApi, ToolResult } from "./extension/api";
@@ -16,7 +16,7 @@ import { SPARE_PREFIX } from "./tools";
 
 /** Returns their names. Call it only once pi has loaded its extensions: until then, a name that is taken stops pi. */
 export function registerTools(pi: DelegatingApi, state: StateFolder, forTask: boolean): string[] {
-  const tools = forTask ? TASK_TOOLS : (Object.keys(AGENT_TOOLS) as AgentTool[]);
+  const tools = toolsFor(forTask);
   const taken = pi.getAllTools().map(({ name }) => name);
   const prefix = tools.some((tool) => taken.includes(tool)) ? SPARE_PREFIX : "";
   for (const tool of tools) {

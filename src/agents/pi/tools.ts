@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { unlessItFails } from "../../platform/errors";
 import { fieldsOf, stringOf } from "../../platform/json";
 import type { Tool, ToolCall } from "../../protocol/policy";
 
@@ -27,12 +28,8 @@ function plainPath(path: string): string {
     plain = plain.replace(/^~\\/, "~/");
   }
   if (/^~(\/|$)/.test(plain)) return join(homedir(), plain.slice(1));
-  try {
-    return plain.startsWith("file://") ? fileURLToPath(plain) : plain;
-  } catch {
-    // pi's tool fails on it in the same way.
-    return plain;
-  }
+  // pi's tool fails on a malformed URL in the same way.
+  return plain.startsWith("file://") ? (unlessItFails(() => fileURLToPath(plain)) ?? plain) : plain;
 }
 
 /** Handbell's tools go by it where another extension has one of their names. */

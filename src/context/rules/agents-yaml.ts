@@ -48,118 +48,88 @@ const decisionSchema = z.object(
 export function parseAgentsYaml(source: string, content: string): RuleFile {
   // Other tools use this name for files of their own.
   if (!/(^|[\s{,])["']?(context|decisions)["']?[ \t]*:/.test(content)) return { rules: [], problems: [] };
-  return new Parser(source, new YamlFile(content.replace(/\r\n?/g, "\n"))).parse();
-}
+  const yaml = new YamlFile(content.replace(/\r\n?/g, "\n"));
+  const problems = yaml.errors.map(({ line, message }): Problem => ({ severity: "error", source, line, message }));
+  const globs = new Globs();
+  const top = fieldsOf(yaml.value);
+  if (problems.length === 0 && !("context" in top || "decisions" in top)) return { rules: [], problems: [] };
+  warnOfUnknownKeys([], top, ["context", "decisions"]);
+  const rules = rulesUnder("context", ruleSchema, (entry, at) => ({
+    kind: "rule",
+    content: entry.content,
+    matches: matcher(at, entry.match, entry.exclude),
+    on: entry.on.length > 0 ? entry.on : ACTIONS,
+    when: entry.when.length > 0 ? entry.when : ["before"],
+  }));
+  const decisions = rulesUnder("decisions", decisionSchema, (entry, at) => ({
+    kind: "decision",
+    content: decisionText(entry),
+    matches: matcher(at, entry.match, []),
+    on: ACTIONS,
+    when: MOMENTS,
+  }));
+  return { rules: [...rules, ...decisions], problems: problems.sort((a, b) => a.line - b.line) };
 
-class Parser {
-  private readonly problems: Problem[];
-  private readonly globs = new Globs();
-
-  constructor(
-    private readonly source: string,
-    private readonly yaml: YamlFile,
-  ) {
-    this.problems = yaml.errors.map(({ line, message }) => ({ severity: "error", source, line, message }));
-  }
-
-  parse(): RuleFile {
-    const top = fieldsOf(this.yaml.value);
-    if (this.problems.length === 0 && !("context" in top || "decisions" in top)) return { rules: [], problems: [] };
-    this.warnOfUnknownKeys([], top, ["context", "decisions"]);
-    const rules = this.entries("context", ruleSchema, (entry, at) => ({
-      kind: "rule",
-      content: entry.content,
-      matches: this.matcher(at, entry.match, entry.exclude),
-      on: entry.on.length > 0 ? entry.on : ACTIONS,
-      when: entry.when.length > 0 ? entry.when : ["before"],
-    }));
-    const decisions = this.entries("decisions", decisionSchema, (entry, at) => ({
-      kind: "decision",
-      content: decisionText(entry),
-      matches: this.matcher(at, entry.match, []),
-      on: ACTIONS,
-      when: MOMENTS,
-    }));
-    return { rules: [...rules, ...decisions], problems: this.problems.sort((a, b) => a.line - b.line) };
-  }
-
-  private entries<Schema extends z.ZodObject>(
+  function rulesUnder<Schema extends z.ZodObject>(
     key: string,
     schema: Schema,
     toRule: (entry: z.output<Schema>, at: YamlPath) => Omit<Rule, "source" | "line" | "format">,
   ): Rule[] {
-    const entries = fieldsOf(this.yaml.value)[key] ?? [];
+    const entries = top[key] ?? [];
     if (!Array.isArray(entries)) {
-      this.report("error", [key], `"${key}" must be a list: start each entry with "- ".`);
+      report("error", [key], `"${key}" must be a list: start each entry with "- ".`);
       return [];
     }
     const absent = Object.fromEntries(Object.keys(schema.shape).map((field) => [field, undefined]));
     return entries.flatMap((entry, index) => {
       const at = [key, index];
-      if (entry === null || this.yaml.hasErrorIn(at)) return [];
+      if (entry === null || yaml.hasErrorIn(at)) return [];
       const isMap = fieldsOf(entry) === entry;
-      this.warnOfUnknownKeys(at, fieldsOf(entry), Object.keys(absent));
+      warnOfUnknownKeys(at, fieldsOf(entry), Object.keys(absent));
       const result = schema.safeParse(isMap ? { ...absent, ...entry } : entry);
       for (const { path, message } of result.error?.issues ?? []) {
-        this.report(
-          "error",
-          [...at, ...(path as YamlPath).slice(0, 1)],
-          `${path.length > 0 ? `"${String(path[0])}"` : "An entry"} ${message}.`,
-        );
+        const field = (path as YamlPath).slice(0, 1);
+        report("error", [...at, ...field], `${field.length > 0 ? `"${field[0]}"` : "An entry"} ${message}.`);
       }
-      return result.success
-        ? [
-            {
-              ...toRule(result.data, at),
-              source: this.source,
-              line: this.yaml.lineOf(at),
-              format: "agentsYaml" as const,
-            },
-          ]
-        : [];
+      if (!result.success) return [];
+      return { ...toRule(result.data, at), source, line: yaml.lineOf(at), format: "agentsYaml" };
     });
   }
 
-  private matcher(at: YamlPath, match: string[], exclude: string[]): Rule["matches"] {
+  function matcher(at: YamlPath, match: string[], exclude: string[]): Rule["matches"] {
     const compile = (field: string, patterns: string[]) =>
       patterns.map((pattern, index) => {
-        const glob = this.globs.compile(pattern);
-        const fault = faultOf(pattern, { ...glob, warning: glob.warning ?? this.doubtAbout(pattern) });
-        if (fault) this.report(fault.severity, [...at, field, index], fault.message);
+        const glob = globs.compile(pattern);
+        const fault = faultOf(pattern, { ...glob, warning: glob.warning ?? doubtAbout(pattern, source) });
+        if (fault) report(fault.severity, [...at, field, index], fault.message);
         return glob;
       });
     const [included, excluded] = [compile("match", match.length > 0 ? match : ["**"]), compile("exclude", exclude)];
     return (path) => included.some((glob) => glob.matches(path)) && !excluded.some((glob) => glob.matches(path));
   }
 
-  /** Patterns that are taken literally, where people mean something else. */
-  private doubtAbout(pattern: string): string | undefined {
-    if (pattern.startsWith("!")) return '"!" is taken as part of the name. Use "exclude" to leave files out';
-    if (/,[^,]*\*/.test(pattern.slice(0, 1000).replace(/\{.*\}/s, "")))
-      return "a comma is taken as part of the name. Write a list";
-    return isFolder(join(dirname(this.source), pattern)) ? `it names a folder. Write "${pattern}/**"` : undefined;
-  }
-
-  private warnOfUnknownKeys(at: YamlPath, fields: object, known: string[]): void {
-    for (const key of Object.keys(fields)
-      .filter((name) => !known.includes(name))
-      .slice(0, 20)) {
-      this.report("warning", [...at, key], `"${key}" is ignored. The keys here are ${known.join(", ")}.`);
+  function warnOfUnknownKeys(at: YamlPath, fields: object, known: string[]): void {
+    const unknown = Object.keys(fields).filter((name) => !known.includes(name));
+    for (const key of unknown.slice(0, 20)) {
+      report("warning", [...at, key], `"${key}" is ignored. The keys here are ${known.join(", ")}.`);
     }
   }
 
-  private report(severity: Problem["severity"], at: YamlPath, message: string): void {
-    this.problems.push({ severity, source: this.source, line: this.yaml.lineOf(at), message });
+  function report(severity: Problem["severity"], at: YamlPath, message: string): void {
+    problems.push({ severity, source, line: yaml.lineOf(at), message });
   }
 }
 
-function decisionText({
-  decision,
-  rationale,
-  alternatives,
-  revisit_when,
-  date,
-}: z.output<typeof decisionSchema>): string {
+/** Patterns that are taken literally, where people mean something else. */
+function doubtAbout(pattern: string, source: string): string | undefined {
+  if (pattern.startsWith("!")) return '"!" is taken as part of the name. Use "exclude" to leave files out';
+  if (/,[^,]*\*/.test(pattern.slice(0, 1000).replace(/\{.*\}/s, "")))
+    return "a comma is taken as part of the name. Write a list";
+  return isFolder(join(dirname(source), pattern)) ? `it names a folder. Write "${pattern}/**"` : undefined;
+}
+
+function decisionText(entry: z.output<typeof decisionSchema>): string {
+  const { decision, rationale, alternatives, revisit_when, date } = entry;
   return [
     `${decision.trim()}${date ? ` (${date})` : ""}`,
     `Why: ${rationale.trim()}`,

@@ -70,11 +70,8 @@ function malformation(pattern: string): string | undefined {
 
 function futility(pattern: string): string | undefined {
   if (pattern === "") return "it is empty";
-  if (pattern.endsWith("/"))
-    return `a file's path never ends in /. Write "${pattern
-      .replace(/\/$/, "")
-      .replace(/\*\*$/, "")
-      .replace(/([^/])$/, "$1/")}**"`;
+  const folder = pattern.replace(/(\*\*)?\/$/, "").replace(/([^/])$/, "$1/");
+  if (pattern.endsWith("/")) return `a file's path never ends in /. Write "${folder}**"`;
   if (/^\.?\//.test(pattern)) return `paths start at this file's folder. Write "${pattern.replace(/^\.?\/+/, "")}"`;
   if (pattern.split("/").includes("..")) return "a rule cannot reach above its own folder";
   if (pattern.split("/").includes(".")) return 'a path has no "." between its names';

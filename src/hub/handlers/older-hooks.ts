@@ -10,11 +10,7 @@ export function olderHookHandlers(hooks: HookDispatcher, { peer }: Caller): HubH
     settle?.(!peer.isClosed);
     return reply;
   };
-  const awaitPerson = (call: HookCall) => {
-    const gone = new AbortController();
-    peer.onClose(() => gone.abort());
-    return sent(hooks.awaitPerson(call, gone.signal));
-  };
+  const awaitPerson = (call: HookCall) => sent(hooks.awaitPerson(call, peer.closed));
   return {
     hook: (call) => sent(hooks.answer(call)),
     reviewedHook: awaitPerson,

@@ -22,9 +22,7 @@ export function subagentHandlers({ subagents }: Dependencies, caller: Caller): H
       const place = { cwd, env: caller.env };
       return { subagents: subagents.all(place).map(summaryOf), problems: subagents.problems(place) };
     },
-    approveSubagent: ({ name, cwd, digest }) => {
-      subagents.approve(name, { cwd, env: caller.env }, digest);
-    },
+    approveSubagent: ({ name, cwd, digest }) => subagents.approve(name, { cwd, env: caller.env }, digest),
     registerSubagents: ({ definitions }) => {
       const parsed = definitions.map(({ prompt, ...fields }) => definitionFrom(fields, prompt, { scope: "code" }));
       const mistakes = parsed.flatMap(({ name, problems }) =>

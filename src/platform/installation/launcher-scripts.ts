@@ -11,9 +11,11 @@ import { launcherPath, unusableLaunchers } from "./launchers";
 
 const CURL_TIMED_OUT = 28;
 
-interface Target {
+/** A copy of Handbell, and the program that runs it. */
+export interface Target {
   folder: string;
   executable: string;
+  /** Others that have run it, for when that one is gone. */
   spareExecutables: string[];
 }
 

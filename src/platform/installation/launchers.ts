@@ -34,11 +34,8 @@ export function hookCommand(state: StateFolder, agent: string, mode?: HookMode) 
   const words = mode ? [agent, mode] : [agent];
   if (WINDOWS) {
     const args = ["/d", "/c", "if", "exist", launcher, "call", launcher, ...words];
-    return {
-      program: CMD,
-      args,
-      line: `${CMD} ${args.map((arg) => (arg === launcher ? `"${arg}"` : arg)).join(" ")}`,
-    };
+    const quoted = args.map((arg) => (arg === launcher ? `"${arg}"` : arg));
+    return { program: CMD, args, line: `${CMD} ${quoted.join(" ")}` };
   }
   // Stdin is always read to its end: an agent takes a broken pipe for a failed hook.
   const guarded = (path: string, rest: string) => `[ -x ${path} ] && exec ${path} ${rest}; cat >/dev/null; exit 0`;

@@ -8,7 +8,7 @@ import { compareVersions } from "../versions";
 import { despiteReaders } from "../windows/contention";
 import { explainNoExecutable, MINIMUM_NODE, usableExecutables } from "./executable";
 import { damagedFilesIn, recordContents } from "./integrity";
-import { writeLaunchers } from "./launcher-scripts";
+import { type Target, writeLaunchers } from "./launcher-scripts";
 import { unusableLaunchers } from "./launchers";
 
 /** Which Handbell some code is. The time tells apart builds of one version. */
@@ -18,12 +18,7 @@ export interface Build {
 }
 
 /** The copy of Handbell in the state folder that runs the hub, keepers and hooks, and the program that runs it. */
-export interface Runtime extends Build {
-  folder: string;
-  executable: string;
-  /** Others that have run it, for when that one is gone. */
-  spareExecutables: string[];
-}
+export type Runtime = Build & Target;
 
 /** Where `npm install -g` puts the command, in every version. An extension's folder goes at each update. */
 const GLOBAL_PACKAGE = /[\\/](lib|npm)[\\/]node_modules[\\/]handbell[\\/]dist$/;
@@ -131,10 +126,8 @@ async function copyBuild(state: StateFolder, source: string, build: Build): Prom
   makePrivateFolder(dirname(folder));
   const staging = mkdtempSync(`${folder}.`);
   try {
-    await promises.cp(source, staging, {
-      recursive: true,
-      filter: (path) => !NOT_COPIED.includes(relative(source, path)),
-    });
+    const filter = (path: string) => !NOT_COPIED.includes(relative(source, path));
+    await promises.cp(source, staging, { recursive: true, filter });
     recordContents(staging);
     despiteReaders(() => renameSync(staging, folder));
   } catch (error) {

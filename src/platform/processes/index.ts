@@ -9,7 +9,7 @@ const PROBES: Partial<Record<NodeJS.Platform, ProcessProbe>> = { darwin: macosPr
 export const processes = PROBES[process.platform] ?? linuxProbe;
 
 /** Start times are coarse: `ps` gives whole seconds. */
-const START_TIME_SLACK_MS = 2000;
+export const START_TIME_SLACK_MS = 2000;
 
 export async function isRunning({ pid, start }: ProcessIdentity): Promise<boolean> {
   return (await processes.find(pid))?.start === start;

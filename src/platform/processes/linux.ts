@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { uptime } from "node:os";
+import { unlessItFails } from "../errors";
 import { entriesOf, linkTarget, realPath, statOf } from "../files";
 import type { ProcessInfo, ProcessProbe } from "./probe";
 
@@ -94,9 +95,5 @@ function describe(pid: number): ProcessInfo | undefined {
 
 /** A process may end, or belong to someone else, between any two reads. */
 function readProc(name: string): string {
-  try {
-    return readFileSync(`/proc/${name}`, "utf8");
-  } catch {
-    return "";
-  }
+  return unlessItFails(() => readFileSync(`/proc/${name}`, "utf8")) ?? "";
 }

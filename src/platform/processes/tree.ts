@@ -1,4 +1,5 @@
 import { LAUNCH_VARIABLE } from "../environment";
+import { unlessItFails } from "../errors";
 import { poll } from "../scheduling";
 import { isRunning, lineageOf, type ProcessIdentity, type ProcessInfo, processes } from "./index";
 
@@ -51,12 +52,7 @@ async function membersOf({ root, launchId, spare = [] }: Tree, earlier: ProcessI
 }
 
 async function signalAndWait(members: ProcessInfo[], signal: NodeJS.Signals): Promise<void> {
-  for (const { pid } of members) {
-    try {
-      process.kill(pid, signal);
-    } catch {
-      // It has ended by itself.
-    }
-  }
+  // One may have ended by itself.
+  for (const { pid } of members) unlessItFails(() => process.kill(pid, signal));
   await poll(async () => !(await Promise.all(members.map(isRunning))).includes(true), GRACE_MS);
 }

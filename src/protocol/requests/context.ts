@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ALL_BUT_TASKS, ANYONE, openTo, personWhoMay } from "../access";
 import type { ContextEntry, GivenRule, Problem, Review, WriteActivity } from "../context";
-import { name, path } from "../fields";
+import { byId, name, path } from "../fields";
 
 const session = z.object({ agent: name, id: name });
 
@@ -18,12 +18,10 @@ export const contextRequests = {
   unsavedFiles: openTo(personWhoMay("report unsaved files"))
     .returning()
     .takes(z.object({ paths: z.array(path) })),
-  review: openTo(ALL_BUT_TASKS)
-    .returning<Review>()
-    .takes(z.object({ id: name })),
+  review: openTo(ALL_BUT_TASKS).returning<Review>().takes(byId),
   answerReview: openTo(personWhoMay("answer a review"))
     .returning()
-    .takes(z.object({ id: name, approved: z.boolean(), note: z.string().max(10_000).optional() })),
+    .takes(byId.extend({ approved: z.boolean(), note: z.string().max(10_000).optional() })),
   givenRules: openTo(ALL_BUT_TASKS).returning<GivenRule[]>().takes(session),
   pauseHolds: openTo(personWhoMay("let a session write without waiting for rules or reviews"))
     .returning()

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { ALL_BUT_TASKS, openTo, personWhoMay } from "../access";
-import { name } from "../fields";
+import { byId } from "../fields";
 
 /** What an agent asks leave to do, in full. */
 export interface Permission {
@@ -15,11 +15,9 @@ export interface Permission {
 
 export const permissionRequests = {
   /** Nothing once it has been answered. */
-  permission: openTo(ALL_BUT_TASKS)
-    .returning<Permission | undefined>()
-    .takes(z.object({ id: name })),
+  permission: openTo(ALL_BUT_TASKS).returning<Permission | undefined>().takes(byId),
   /** Whether this answer came first. */
   answerPermission: openTo(personWhoMay("answer a permission prompt"))
     .returning<boolean>()
-    .takes(z.object({ id: name, allow: z.boolean() })),
+    .takes(byId.extend({ allow: z.boolean() })),
 };

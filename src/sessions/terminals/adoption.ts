@@ -73,13 +73,7 @@ export class Adoption {
       if (live?.owner.keeper) return;
       const args = live?.record?.attachArguments;
       if (!live || !args) throw notOurs(this.listing.describe(name), this.alternativesTo(name));
-      const { state } = this;
-      const site = await launchSite(name.agent, {
-        state,
-        config: readConfig(state),
-        env: options.env,
-        home: live.home,
-      });
+      const site = await launchSite(name.agent, { state: this.state, env: options.env, home: live.home });
       const cwd = live.cwd && isFolder(live.cwd) ? live.cwd : site.home;
       await this.open(name.agent, { site, cwd, args, size: options.size, sessionId: name.id, isViewer: true });
     });

@@ -43,17 +43,14 @@ export class OutboxStore {
 
   /** By session key, oldest first. */
   get bySession(): Map<string, OutboxMessage[]> {
-    return Map.groupBy(
-      [...this.byId.values()].sort((a, b) => a.postedAt - b.postedAt),
-      ({ to }) => sessionKey(to),
-    );
+    const oldestFirst = () => [...this.byId.values()].sort((a, b) => a.postedAt - b.postedAt);
+    this.grouped ??= Map.groupBy(oldestFirst(), ({ to }) => sessionKey(to));
+    return this.grouped;
   }
 
   /** Nothing if none waits for the session with this key. */
   countFor(key: string): number | undefined {
-    if (this.byId.size === 0) return undefined;
-    this.grouped ??= this.bySession;
-    return this.grouped.get(key)?.length;
+    return this.bySession.get(key)?.length;
   }
 
   get(id: string): OutboxMessage | undefined {

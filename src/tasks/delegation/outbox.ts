@@ -70,7 +70,7 @@ export class Outbox {
   /** For a session that has heard its doorbell. Empty if nothing is due. */
   fetch(key: string): string {
     const live = this.tracker.live.get(key);
-    const due = live ? this.dueTo(key, live) : [];
+    const due = this.dueTo(key, live);
     return live && due.length > 0 ? this.hand(key, live, due) : "";
   }
 
@@ -82,10 +82,13 @@ export class Outbox {
     for (const [key, messages] of this.store.bySession) {
       await this.settleHanded(key, messages);
       const live = this.tracker.live.get(key);
-      const due = live ? this.dueTo(key, live) : [];
-      if (!live?.agent.inbox || due.length === 0) continue;
+      const due = this.dueTo(key, live);
+      if (!live?.agent.inbox || due.length === 0 || Date.now() < this.recipientOf(key).notBefore) continue;
       if ("post" in live.agent.inbox) await this.postTo(key, live, due);
-      else this.ring(key, live);
+      else {
+        this.recipientOf(key).notBefore = Date.now() + LOOK_EVERY_MS;
+        this.routes.ring(live);
+      }
     }
   });
 
@@ -101,12 +104,8 @@ export class Outbox {
       "fetchesFor" in agent.inbox && live && (live.startedAt > first.at || Date.now() - quietSince > DROPPED_AFTER_MS);
 
     const path = this.tracker.catalog.get(agent, to.id)?.path ?? "";
-    const { arrived, offset } = await receiptsIn(
-      agent.inbox,
-      path,
-      first.offset,
-      handed.map(({ id }) => id),
-    );
+    const ids = handed.map(({ id }) => id);
+    const { arrived, offset } = await receiptsIn(agent.inbox, path, first.offset, ids);
     for (const message of handed) {
       if (arrived.has(message.id)) {
         this.deliveries.fire(message);
@@ -118,9 +117,9 @@ export class Outbox {
   }
 
   /** As many of the oldest as fit in one message, and none while an earlier one is under way. */
-  private dueTo(key: string, live: LiveSession): OutboxMessage[] {
+  private dueTo(key: string, live: LiveSession | undefined): OutboxMessage[] {
     const messages = this.store.bySession.get(key) ?? [];
-    const isOpen = live.state === "ready" && this.routes.canWake(live) && this.recipientOf(key).chain < MAX_CHAIN;
+    const isOpen = live?.state === "ready" && this.routes.canWake(live) && this.recipientOf(key).chain < MAX_CHAIN;
     if (!isOpen || messages.some(({ handed }) => handed)) return [];
     let length = 0;
     return messages.filter(({ text }, index) => {
@@ -141,16 +140,8 @@ export class Outbox {
     return messages.map(({ text }) => text).join("\n\n");
   }
 
-  private ring(key: string, live: LiveSession): void {
-    const recipient = this.recipientOf(key);
-    if (Date.now() < recipient.notBefore) return;
-    recipient.notBefore = Date.now() + LOOK_EVERY_MS;
-    this.routes.ring(live);
-  }
-
   private async postTo(key: string, live: LiveSession, messages: OutboxMessage[]): Promise<void> {
     const recipient = this.recipientOf(key);
-    if (Date.now() < recipient.notBefore) return;
     await this.routes.post(live, this.hand(key, live, messages)).catch((error) => {
       for (const message of messages) this.store.save(message);
       Object.assign(recipient, { wasWoken: false, chain: recipient.chain - 1, notBefore: Date.now() + RETRY_POST_MS });

@@ -1,17 +1,13 @@
 import { rmSync, writeFileSync } from "node:fs";
-import { open } from "node:fs/promises";
 import { doorbellPath, type Inbox } from "../../agents/inbox";
 import { launchSite } from "../../agents/launch";
 import { ownEnvironment } from "../../platform/environment";
 import { entriesOf, makePrivateFolder, statOf } from "../../platform/files";
 import { parseRecord } from "../../platform/json";
-import { readLines } from "../../platform/lines";
-import { processes, runningSince } from "../../platform/processes";
+import { readLines, withFile } from "../../platform/lines";
+import { processes, runningSince, START_TIME_SLACK_MS } from "../../platform/processes";
 import type { StateFolder } from "../../platform/state-folder";
-import { readConfig } from "../../protocol/config";
 import type { LiveSession } from "../../sessions/live-session";
-
-const START_TIME_SLACK_MS = 2000;
 
 /** The ways into live sessions. */
 export class WakeRoutes {
@@ -36,11 +32,7 @@ export class WakeRoutes {
     const { agent, id, home, owner } = live;
     const env = live.terminal?.env ?? (await processes.environmentOf(owner.pid ?? 0)) ?? ownEnvironment();
     if (agent.inbox && "post" in agent.inbox)
-      await agent.inbox.post(
-        await launchSite(agent, { state: this.state, config: readConfig(this.state), env, home }),
-        id,
-        text,
-      );
+      await agent.inbox.post(await launchSite(agent, { state: this.state, env, home }), id, text);
   }
 
   async removeStaleDoorbells(): Promise<void> {
@@ -57,19 +49,14 @@ export class WakeRoutes {
 }
 
 /** Which of these messages the transcript shows to have arrived after `start`, and how far it has now been read. */
-export async function receiptsIn(
-  inbox: Inbox,
-  path: string,
-  start: number,
-  ids: string[],
-): Promise<{ arrived: Set<string>; offset: number }> {
+export async function receiptsIn(inbox: Inbox, path: string, start: number, ids: string[]) {
   const arrived = new Set<string>();
   const end = statOf(path)?.size ?? 0;
   if (end === start || end === 0) return { arrived, offset: start };
-  const file = await open(path);
-  const { offset } = await readLines(file, { start: end < start ? 0 : start, end }, (line) => {
+  const note = (line: Buffer) => {
     const named = ids.filter((id) => line.includes(id));
     if (named.length > 0 && inbox.isReceipt(parseRecord(line) ?? {})) for (const id of named) arrived.add(id);
-  }).finally(() => file.close());
+  };
+  const { offset } = await withFile(path, (file) => readLines(file, { start: end < start ? 0 : start, end }, note));
   return { arrived, offset };
 }

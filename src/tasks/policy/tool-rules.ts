@@ -1,5 +1,6 @@
 import type { DefinitionSources } from "../../agents/headless";
 import { compileGlob } from "../../context/rules/globs";
+import { isFields } from "../../platform/json";
 import type { YamlPath } from "../../platform/yaml-file";
 import { type Decision, TOOLS, type Tool, type ToolRule } from "../../protocol/policy";
 import { takesPath } from "./policy";
@@ -17,6 +18,9 @@ export interface ToolRules {
 }
 
 type Report = (path: YamlPath, message: string) => void;
+
+const ownValue = <Value>(table: Record<string, Value>, key: string) =>
+  Object.hasOwn(table, key) ? table[key] : undefined;
 
 export function readToolRules(
   { tools, disallowedTools }: Record<string, unknown>,
@@ -44,7 +48,7 @@ export function readToolRules(
   };
   const decided = (name: string, value: unknown, path: YamlPath, pattern?: string) => {
     const word = (typeof value === "object" ? "" : String(value)).trim().toLowerCase();
-    const decision = Object.hasOwn(SPELLINGS, word) ? SPELLINGS[word] : undefined;
+    const decision = ownValue(SPELLINGS, word);
     if (!decision) report(path, `${pattern ?? name} must be allow, deny or ask.`);
     return decision ? rulesNamed(name, decision, path, pattern) : [];
   };
@@ -55,11 +59,11 @@ export function readToolRules(
       ["tools"],
       "tools is empty. List the tools, write tools: [] for none, or remove the line for all of a worker's.",
     );
-  if (isMapping(tools) && Object.keys(tools).length === 0) return { rules: disallowed, onlyTools: [] };
-  if (!isMapping(tools))
+  if (isFields(tools) && Object.keys(tools).length === 0) return { rules: disallowed, onlyTools: [] };
+  if (!isFields(tools))
     return { rules: disallowed, onlyTools: tools === undefined ? undefined : listed("tools", tools, "allow") };
   const written = Object.entries(tools).flatMap(([name, value]) =>
-    isMapping(value) && Object.keys(value).length > 0
+    isFields(value) && Object.keys(value).length > 0
       ? Object.entries(value).flatMap(([pattern, word]) => decided(name, word, ["tools", name, pattern], pattern))
       : decided(name, value, ["tools", name]),
   );
@@ -69,19 +73,11 @@ export function readToolRules(
 function meaningsOf(name: string, dialect: DefinitionSources | undefined): Omit<ToolRule, "decision">[] | undefined {
   const [, word = "", subagent] = /^(.*?)(?:(?<=^task):(.+))?$/is.exec(name) ?? [];
   const lower = word.toLowerCase();
-  const tool =
-    lower === "*"
-      ? lower
-      : (TOOLS.find((known) => known === lower) ?? (Object.hasOwn(ALIASES, lower) ? ALIASES[lower] : undefined));
   const own = dialect?.toolNamed?.(name);
-  return (
-    own ??
-    (tool
-      ? [{ tool, pattern: subagent }]
-      : dialect && /^[\w.*:-]+$/.test(name)
-        ? [{ tool: "other", pattern: name }]
-        : undefined)
-  );
+  if (own) return own;
+  const tool = lower === "*" ? lower : (TOOLS.find((known) => known === lower) ?? ownValue(ALIASES, lower));
+  if (tool) return [{ tool, pattern: subagent }];
+  return dialect && /^[\w.*:-]+$/.test(name) ? [{ tool: "other", pattern: name }] : undefined;
 }
 
 function faultIn({ tool, pattern }: ToolRule): string | undefined {
@@ -90,8 +86,4 @@ function faultIn({ tool, pattern }: ToolRule): string | undefined {
   const glob = takesPath(tool) ? compileGlob(pattern.replace(/^[.~]?\//, "")) : undefined;
   if (glob?.warning) return `The pattern "${pattern}" can never match: ${glob.warning}.`;
   return glob?.error && `The pattern "${pattern}" ${glob.error}.`;
-}
-
-function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

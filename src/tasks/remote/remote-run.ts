@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { ownEnvironment } from "../../platform/environment";
 import { HandbellError, messageOf } from "../../platform/errors";
+import { pick } from "../../platform/json";
 import { hasEnded, type Task } from "../../protocol/task";
 import type { Ending } from "../records";
 import type { RunContext } from "../run/attempt";
@@ -8,33 +9,13 @@ import { relay } from "./ssh";
 
 const RECONNECT_MS = { first: 1000, longest: 30_000 };
 
+const HOW_IT_RUNS = ["agent", "subagent", "cwd", "model", "executionMode", "pid", "sessionId"] as const;
+const PROGRESS = ["startedAt", "endedAt", "activity", "tokens", "costUsd", "state", "attempts"] as const;
+const OUTCOME = ["response", "error", "failure", "denied", "allowable", "notes"] as const;
+
 /** What the other machine's record says. All else is this machine's own. */
 export function mirrored(remote: Task): Partial<Task> {
-  const { agent, subagent, cwd, model, executionMode, pid, sessionId, startedAt, endedAt, activity, tokens, costUsd } =
-    remote;
-  const { state, attempts, response, error, failure, denied, allowable, notes } = remote;
-  return {
-    agent,
-    subagent,
-    cwd,
-    model,
-    executionMode,
-    pid,
-    sessionId,
-    startedAt,
-    endedAt,
-    activity,
-    tokens,
-    costUsd,
-    state,
-    attempts,
-    response,
-    error,
-    failure,
-    denied,
-    allowable,
-    notes,
-  };
+  return pick(remote, [...HOW_IT_RUNS, ...PROGRESS, ...OUTCOME]);
 }
 
 /** Mirrors a task that another machine's hub runs. Only that hub's word ends it: a lost connection is made again. */

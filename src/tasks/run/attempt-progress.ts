@@ -93,12 +93,8 @@ export class AttemptProgress {
     if (!isKnown && denied.length < MAX_DENIALS) denied.push(call);
   }
 
-  private count({
-    tokens,
-    costUsd,
-    tokensAreCumulative,
-    costIsCumulative,
-  }: Extract<RunEvent, { type: "usage" }>): void {
+  private count(usage: Extract<RunEvent, { type: "usage" }>): void {
+    const { tokens, costUsd, tokensAreCumulative, costIsCumulative } = usage;
     const { task, usedBefore } = this.record;
     if (tokens !== undefined) this.attempt.tokens = Math.max(0, tokens - (tokensAreCumulative ? usedBefore.tokens : 0));
     if (costUsd !== undefined)

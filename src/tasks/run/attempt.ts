@@ -9,14 +9,13 @@ import { HandbellError } from "../../platform/errors";
 import { isFolder, makePrivateFolder, writeJson } from "../../platform/files";
 import { gateCommand } from "../../platform/installation/launchers";
 import type { StateFolder } from "../../platform/state-folder";
-import { readConfig } from "../../protocol/config";
 import type { ToolCall } from "../../protocol/policy";
 import type { Attempt, FailureKind } from "../../protocol/task";
 import { type GateFile, gatePathIn, wasApproved } from "../policy/gate";
 import { decide, permissionsOf } from "../policy/policy";
 import type { Ending, TaskRecord } from "../records";
 import { AttemptProgress } from "./attempt-progress";
-import { endingOf } from "./endings";
+import { endingOf, failedWith } from "./endings";
 import { outputPaths, RunOutput } from "./run-output";
 import type { TaskKeeper } from "./task-keeper";
 import { redact, type TaskLog } from "./task-log";
@@ -63,14 +62,10 @@ export async function startAttempt(
   const [scratch, keep] = [scratchOf(runContext), join(runContext.folder, "session")];
   rmSync(scratch, { recursive: true, force: true });
   for (const folder of [scratch, keep]) makePrivateFolder(folder);
-  writeJson(gatePathOf(runContext), {
-    taskId: task.id,
-    agent: agent.id,
-    cwd: task.cwd,
-    policy: plan.policy,
-  } satisfies GateFile);
+  const gateFile: GateFile = { taskId: task.id, agent: agent.id, cwd: task.cwd, policy: plan.policy };
+  writeJson(gatePathOf(runContext), gateFile);
 
-  const site = await launchSite(agent, { state, config: readConfig(state), env, home: plan.home });
+  const site = await launchSite(agent, { state, env, home: plan.home });
   const resume =
     attempt.continued && task.sessionId ? { sessionId: task.sessionId, transcript: record.transcript } : undefined;
   const prepared = await runContext.headless.prepare({
@@ -93,11 +88,8 @@ export async function startAttempt(
   const command = commandFor(site, { keeperId: record.keeper, cwd: task.cwd, args: prepared.args, env: prepared.env });
   // Preparing can take long enough for a cancel to come.
   if (record.stopping) return;
-  await runContext.keeper.start(
-    runName(runContext),
-    { ...command, endsAbruptly: prepared.endsAbruptly },
-    { stdin: prepared.stdin, ...outputPaths(scratch) },
-  );
+  const io = { stdin: prepared.stdin, ...outputPaths(scratch) };
+  await runContext.keeper.start(runName(runContext), { ...command, endsAbruptly: prepared.endsAbruptly }, io);
 }
 
 /** Reads the attempt's output from its start until it has ended. `hasFallback` says whether another model could take over. */
@@ -125,22 +117,16 @@ export async function followAttempt(
   task.pid = keeper.record?.agent?.pid;
   runContext.changed(true);
 
-  for (
-    let givenUpOn: { failure: FailureKind; message: string } | undefined, isStopping = false;
-    ;
-    await keeper.changes.until(() => keeper.record?.exit, LOOK_EVERY_MS)
-  ) {
+  let givenUpOn: { failure: FailureKind; message: string } | undefined;
+  let isStopping = false;
+  for (; ; await keeper.changes.until(() => keeper.record?.exit, LOOK_EVERY_MS)) {
     const exit = await keeper.end();
     await output.catchUp(exit !== undefined);
     if (exit) {
       if (exit !== "unseen" && !exit.stopped) reader.end?.(exit).forEach(take);
       const { outcome, hasActed } = progress;
       if (outcome?.type === "completed") task.response = outcome.response;
-      const gaveUp: Ending | undefined = givenUpOn && {
-        state: "failed",
-        failure: givenUpOn.failure,
-        error: givenUpOn.message,
-      };
+      const gaveUp = givenUpOn && failedWith(givenUpOn);
       // A keeper that is silent or gone does not record that the end was asked for.
       const answered: Ending | undefined = isStopping && progress.answeredAt ? { state: "completed" } : undefined;
       const ending =

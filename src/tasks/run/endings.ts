@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Agent } from "../../agents/agent";
 import type { Exit } from "../../keeper/messages";
 import { duration } from "../../platform/text";
+import type { FailureKind } from "../../protocol/task";
 import type { Ending, Plan } from "../records";
 import type { AttemptProgress } from "./attempt-progress";
 
@@ -11,6 +12,10 @@ const SIGNAL_CODES: Record<number, string> = { 129: "SIGHUP", 130: "SIGINT", 137
 export function timeLimitEnding({ timeLimitMs = 0 }: Plan): Ending {
   const error = `It reached its time limit of ${duration(timeLimitMs)}. Resume it to let it go on.`;
   return { state: "failed", failure: "time-limit", error };
+}
+
+export function failedWith({ failure, message }: { failure: FailureKind; message: string }): Ending {
+  return { state: "failed", failure, error: message };
 }
 
 /** Exit codes lie, so the agent's own events come first. */
@@ -33,11 +38,11 @@ export function endingOf(
       error: `The task's files in Handbell's folder were deleted, so ${label} was ended. Retry it.`,
     };
   // A hub that gave up on the agent's retries may have died before it could record why.
-  if (wasStopped && trouble) return { state: "failed", failure: trouble.failure, error: trouble.message };
+  if (wasStopped && trouble) return failedWith(trouble);
   if (signal || wasStopped || outcome?.type === "killed")
     return { state: "killed", error: `${label} was ended from outside${signal ? ` (${signal})` : ""}.` };
   if (outcome?.type === "completed") return { state: "completed" };
-  if (outcome) return { state: "failed", failure: outcome.failure, error: outcome.message };
+  if (outcome) return failedWith(outcome);
   if (exit === "unseen")
     return {
       state: "lost",

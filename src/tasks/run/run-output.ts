@@ -1,9 +1,8 @@
-import { open } from "node:fs/promises";
 import { join } from "node:path";
 import type { RunEvent, RunReader } from "../../agents/headless";
 import { statOf } from "../../platform/files";
 import { parseRecord } from "../../platform/json";
-import { readLines } from "../../platform/lines";
+import { readLines, withFile } from "../../platform/lines";
 import type { ToolCall } from "../../protocol/policy";
 import { deniedPathOf, gatePathIn } from "../policy/gate";
 
@@ -45,8 +44,7 @@ export class RunOutput {
   private async read(path: string, hasEnded: boolean, onLine: (line: Buffer) => void): Promise<void> {
     const range = { start: this.offsets.get(path) ?? 0, end: statOf(path)?.size ?? 0 };
     if (range.end <= range.start) return;
-    const file = await open(path);
-    const { offset, rest } = await readLines(file, range, onLine).finally(() => file.close());
+    const { offset, rest } = await withFile(path, (file) => readLines(file, range, onLine));
     this.offsets.set(path, offset);
     if (hasEnded && rest.length > 0) onLine(rest);
   }

@@ -1,7 +1,6 @@
 import { type KeeperClient, readKeeperRecord, removeKeeperFiles } from "../../keeper/client";
 import { KeeperLink } from "../../keeper/keeper-link";
-import type { Command, Exit, KeeperRecord } from "../../keeper/messages";
-import type { HeadlessIo } from "../../keeper/run";
+import type { Command, Exit, HeadlessIo, KeeperRecord } from "../../keeper/messages";
 import { within } from "../../platform/awake-time";
 import type { Environment } from "../../platform/environment";
 import { Emitter } from "../../platform/events";
@@ -85,20 +84,15 @@ export class TaskKeeper {
   }
 
   private async greet(): Promise<void> {
-    const answered = this.link.requestPatiently("supervise", {}).then(
-      ({ brief, record }) => {
-        this.env = brief.env;
-        // The notice of its end may have overtaken this answer.
-        if (!this.record?.exit || this.record.run !== record.run) this.record = record;
-        return this.become("answering");
-      },
-      () => this.become("gone"),
-    );
-    const hasAnswered = await within(
-      SILENT_AFTER_MS,
-      answered.then(() => true),
-    );
-    if (!hasAnswered) this.become("silent");
+    const supervise = async () => {
+      const { brief, record } = await this.link.requestPatiently("supervise", {});
+      this.env = brief.env;
+      // The notice of its end may have overtaken this answer.
+      if (!this.record?.exit || this.record.run !== record.run) this.record = record;
+      return this.become("answering");
+    };
+    const answered = supervise().catch(() => this.become("gone"));
+    if (!(await within(SILENT_AFTER_MS, Promise.allSettled([answered])))) this.become("silent");
   }
 
   private become(status: TaskKeeper["status"]): void {

@@ -21,10 +21,8 @@ const TOKEN_SHAPES = [
 ];
 
 export function redact(text: string): string {
-  return TOKEN_SHAPES.reduce((rest, shape) => rest.replace(shape, REDACTED), text).replace(
-    SECRET_FIELD,
-    `$1${REDACTED}`,
-  );
+  const withoutTokens = TOKEN_SHAPES.reduce((rest, shape) => rest.replace(shape, REDACTED), text);
+  return withoutTokens.replace(SECRET_FIELD, `$1${REDACTED}`);
 }
 
 /** What a task did, as a JSON object on each line. */

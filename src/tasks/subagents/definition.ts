@@ -89,9 +89,8 @@ export function parseDefinition(text: string, origin: Origin & { source: string 
     origin,
     (path) => yaml.lineOf(path),
   );
-  definition.problems.unshift(
-    ...errors.map((error): Problem => ({ ...error, severity: "error", source: origin.source })),
-  );
+  const problems = errors.map((error): Problem => ({ ...error, severity: "error", source: origin.source }));
+  definition.problems.unshift(...problems);
   return { ...definition, digest: createHash("sha256").update(plain).digest("hex") };
 }
 
@@ -122,7 +121,8 @@ export function definitionFrom(
   if (fields.model !== undefined && fields.models !== undefined) report(["models"], "Give model or models, not both.");
   const { name: modeField = "", readOnly, others = [] } = agent?.definitions?.readOnlyField ?? {};
   const mode = fields[modeField];
-  if (mode !== undefined && mode !== readOnly && !others.includes(String(mode)))
+  const isReadOnly = mode !== undefined && mode === readOnly;
+  if (mode !== undefined && !isReadOnly && !others.includes(String(mode)))
     report([modeField], `${modeField} must be one of ${[readOnly, ...others].join(", ")}.`);
   return {
     scope,
@@ -139,11 +139,7 @@ export function definitionFrom(
     allowedSubagents: field("allowedSubagents") ?? [],
     maxDepth: field("maxDepth"),
     disable: field("disable"),
-    ...readToolRules(
-      mode !== undefined && mode === readOnly ? { ...fields, tools: READING_TOOLS } : fields,
-      agent?.definitions,
-      report,
-    ),
+    ...readToolRules(isReadOnly ? { ...fields, tools: READING_TOOLS } : fields, agent?.definitions, report),
   };
 }
 

@@ -5,7 +5,7 @@ import { rootOf } from "../../context/rules/rulebook";
 import type { Environment } from "../../platform/environment";
 import { HandbellError, messageOf } from "../../platform/errors";
 import { entriesOf, isFolder, isInside, peekJson, readText, realPath, statOf, writeJson } from "../../platform/files";
-import { fieldsOf } from "../../platform/json";
+import { fieldsOf, pick } from "../../platform/json";
 import type { StateFolder } from "../../platform/state-folder";
 import { readConfig, settingsFor } from "../../protocol/config";
 import type { Problem } from "../../protocol/context";
@@ -16,6 +16,7 @@ import { withoutInheritance } from "../policy/policy-changes";
 import { BUILT_INS } from "./built-ins";
 import { type Definition, definitionFrom, delegationRules, type Origin, parseDefinition } from "./definition";
 
+const APPROVALS = "approvals.json";
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_FOLDER_DEPTH = 8;
 
@@ -36,11 +37,8 @@ export interface Place {
 export class Subagents {
   /** Defined in code by other extensions, for as long as their window is open. */
   readonly registered = new Set<Definition>();
-  private readonly approvalsPath: string;
 
-  constructor(private readonly state: StateFolder) {
-    this.approvalsPath = state.file("approvals.json");
-  }
+  constructor(private readonly state: StateFolder) {}
 
   all(place: Place): Subagent[] {
     return [...this.survey(place).inForce.values()].filter(({ disable }) => !disable);
@@ -77,10 +75,8 @@ export class Subagents {
       throw new HandbellError("usage", `"${name}" is not a project's subagent, so it needs no approval.`);
     if (digest !== undefined && digest !== subagent.digest)
       throw new HandbellError("refused", `${subagent.source} has changed meanwhile. Look at it again.`);
-    writeJson(this.approvalsPath, {
-      format: 1,
-      digests: { ...this.approvals(), [subagent.source ?? ""]: subagent.digest },
-    });
+    const digests = { ...this.approvals(), [subagent.source ?? ""]: subagent.digest };
+    writeJson(this.state.file(APPROVALS), { format: 1, digests });
   }
 
   defaultAgent(env: Environment): string {
@@ -90,7 +86,7 @@ export class Subagents {
   }
 
   private approvals() {
-    return fieldsOf(fieldsOf(peekJson(this.approvalsPath)).digests);
+    return fieldsOf(fieldsOf(peekJson(this.state.file(APPROVALS))).digests);
   }
 
   private survey({ cwd, env }: Place): { read: Definition[]; inForce: Map<string, Subagent> } {
@@ -158,15 +154,8 @@ export function awaitsApproval({ ceiling, choosesAgent, rules, allowedSubagents,
 }
 
 export function summaryOf(subagent: Subagent): SubagentSummary {
-  const { name, description, scope, source, agent, background, problems } = subagent;
   return {
-    name,
-    description,
-    scope,
-    source,
-    agent,
-    background,
-    problems,
+    ...pick(subagent, ["name", "description", "scope", "source", "agent", "background", "problems"]),
     awaitsApproval: awaitsApproval(subagent) ? subagent.digest : undefined,
   };
 }
@@ -192,15 +181,8 @@ function readFile(source: string, name: string, origin: Origin): Definition {
     if (text.includes("\0")) throw new Error("it is not UTF-8 text. Save it as UTF-8");
     return parseDefinition(text, { ...origin, source });
   } catch (error) {
-    const problem: Problem = {
-      severity: "error",
-      source,
-      line: 1,
-      message: `This definition cannot be read: ${messageOf(error)}.`,
-    };
-    return {
-      ...definitionFrom({ name: name.slice(0, -".md".length) }, "", { ...origin, source }),
-      problems: [problem],
-    };
+    const message = `This definition cannot be read: ${messageOf(error)}.`;
+    const blank = definitionFrom({ name: name.slice(0, -".md".length) }, "", { ...origin, source });
+    return { ...blank, problems: [{ severity: "error", source, line: 1, message }] };
   }
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Edit } from "../../agents/edits";
+import { unlessItFails } from "../../platform/errors";
 import { statOf } from "../../platform/files";
 import { timeSlicer } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
@@ -140,11 +141,8 @@ function filledIn(edits: Edit[]): Edit[] {
 function textOnDisk(path: string): string | null | undefined {
   const stats = statOf(path);
   if (!stats) return null;
-  try {
-    return stats.isFile() && stats.size <= MAX_FILE_CHARACTERS ? readFileSync(path, "utf8") : undefined;
-  } catch {
-    return undefined;
-  }
+  const fits = stats.isFile() && stats.size <= MAX_FILE_CHARACTERS;
+  return fits ? unlessItFails(() => readFileSync(path, "utf8")) : undefined;
 }
 
 /** Agents record a file with its line ends made plain. */

@@ -1,5 +1,6 @@
 import { applyPatch, parsePatch, reversePatch, type StructuredPatch, structuredPatch } from "diff";
 import type { Edit, Replacement } from "../../agents/edits";
+import { unlessItFails } from "../../platform/errors";
 
 const DIFF_TIMEOUT_MS = 200;
 /** How many lines around an edit someone else may have changed. */
@@ -9,11 +10,10 @@ const FUZZ_LINES = 3;
 export function hunksOf(edit: Edit): string {
   const patch = patchOf(edit);
   if (patch) {
-    const hunks = patch.hunks.map(({ oldStart, oldLines, newStart, newLines, lines }) =>
-      [`@@ -${oldStart - Number(oldLines === 0)},${oldLines} +${newStart - Number(newLines === 0)},${newLines} @@`]
-        .concat(lines)
-        .join("\n"),
-    );
+    const hunks = patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+      `@@ -${oldStart - Number(oldLines === 0)},${oldLines} +${newStart - Number(newLines === 0)},${newLines} @@`,
+      ...lines,
+    ]);
     return hunks.join("\n");
   }
   const marked = (mark: string, text: string) =>
@@ -62,12 +62,9 @@ function patchOf(edit: Edit): StructuredPatch | undefined {
 }
 
 function parsed(patch: string | undefined): StructuredPatch | undefined {
-  try {
-    // Codex adds a line on where the file went.
-    return patch === undefined ? undefined : parsePatch(patch.replace(/\n\nMoved to: .*$/, ""))[0];
-  } catch {
-    return undefined;
-  }
+  // Codex adds a line on where the file went.
+  const hunks = patch?.replace(/\n\nMoved to: .*$/, "");
+  return hunks === undefined ? undefined : unlessItFails(() => parsePatch(hunks)[0]);
 }
 
 function fitted(text: string, patch: StructuredPatch): string | undefined {

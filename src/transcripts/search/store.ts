@@ -1,10 +1,9 @@
 import { rmSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
-import { openDatabase } from "../../platform/sqlite";
+import { isDamage, openDatabase } from "../../platform/sqlite";
 
 /** Raise it when the tables or the words in them change: the index is then made anew. */
 const VERSION = 1;
-const DAMAGE_CODES = [11, 26];
 
 /** A passage's id is its transcript's id followed by this many bits of its own number. Number 0 is the title. */
 export const PASSAGE_BITS = 24;
@@ -17,11 +16,7 @@ const TABLES = `
   CREATE INDEX edits_by_file ON edits (file);
   PRAGMA user_version = ${VERSION}`;
 
-export class IndexDamaged extends Error {
-  constructor() {
-    super("The search index was damaged, and is being built again. Try again in a moment.");
-  }
-}
+export class IndexDamaged extends Error {}
 
 /** The search index on disk. It is only a cache: one that cannot be read is made anew. */
 export class SearchStore {
@@ -49,7 +44,7 @@ export class SearchStore {
     } catch (error) {
       if (!isDamage(error)) throw error;
       this.discard();
-      throw new IndexDamaged();
+      throw new IndexDamaged("The search index was damaged, and is being built again. Try again in a moment.");
     }
   }
 
@@ -85,8 +80,4 @@ export class SearchStore {
     this.database = undefined;
     this.statements.clear();
   }
-}
-
-function isDamage(error: unknown): boolean {
-  return error instanceof Error && "errcode" in error && DAMAGE_CODES.includes(Number(error.errcode) & 0xff);
 }
