@@ -20,11 +20,8 @@ export async function launchSite(
   agent: Agent,
   caller: { state: StateFolder; config?: Config; env: Environment; home?: string },
 ): Promise<LaunchSite> {
-  const program = await findProgram(
-    agent,
-    settingsFor(caller.config ?? readConfig(caller.state), agent.id),
-    caller.env,
-  );
+  const settings = settingsFor(caller.config ?? readConfig(caller.state), agent.id);
+  const program = await findProgram(agent, settings, caller.env);
   const outdated = outdatedness(agent, program);
   if (outdated) throw new HandbellError("refused", `${outdated.finding} ${outdated.remedy}`);
   const unwanted = [CALLER_ONLY_VARIABLES, ...AGENTS.map((other) => other.program.sessionVariables)];

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { age, localTime } from "../platform/text";
-import { describeApplication, howToRestore, SAVED_DAYS, type Worktree, type Application } from "../protocol/worktree";
+import { type Application, describeApplication, howToRestore, SAVED_DAYS, type Worktree } from "../protocol/worktree";
 import { request } from "./hub-access";
 import { print, shortPath, table } from "./output";
 import { howToTakeBack } from "./replaced-commands";
@@ -23,7 +23,7 @@ export function addWorktreeCommands(program: Command): void {
   targeted("apply", "merge its changes into the files of the checkout that it was made from")
     .option("--conflicts", "apply even if some conflict, and leave markers in those files")
     .action(async (id: string, { conflicts: withConflicts }, command: Command) =>
-print(command, await request("applyWorktree", { id, withConflicts }), describeApplied),
+      print(command, await request("applyWorktree", { id, withConflicts }), describeApplied),
     );
 
   targeted("discard", "remove it without applying it")

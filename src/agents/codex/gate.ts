@@ -42,9 +42,9 @@ function callsOf(name: string, payload: Fields): ToolCall[] {
   return [{ tool: /^mcp__|^(list|read)_mcp_resource/.test(name) ? "mcp" : "other", subject: name }];
 }
 
-function denial(reason: string): string {
+export function denial(reason: string, more = {}): string {
   const output = { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason };
-  return JSON.stringify({ hookSpecificOutput: output });
+  return JSON.stringify({ hookSpecificOutput: { ...output, ...more } });
 }
 
 /** The gate as a hook's command. Codex lets a call through if its hook fails, unless that exits with 2 and says why. */

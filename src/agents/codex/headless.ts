@@ -1,5 +1,5 @@
 import { HandbellError } from "../../platform/errors";
-import { stringOf } from "../../platform/json";
+import { pick, stringOf } from "../../platform/json";
 import type { Headless, HeadlessRun } from "../headless";
 import { askForSetup } from "./app-server";
 import { cannotEnforce, confinement, gateMatchers } from "./confinement";
@@ -50,22 +50,13 @@ export const headless: Headless = {
 
 /** A task's state comes from its output, so of the usual hooks it needs only those that deliver rules. */
 function taskHooks(run: HeadlessRun): HookSet {
-  const {
-    UserPromptSubmit = [],
-    PreToolUse = [],
-    PostToolUse = [],
-    PreModelRequest = [],
-    PostCompact = [],
-  } = handbellHooks(run.site.state);
+  const usual = handbellHooks(run.site.state);
   const { before, onAsking } = gateMatchers(run.permissions);
   const gateOn = (matcher: string) =>
     matcher ? [hookGroup(gateLine(run), { matcher, timeout: GATE_TIMEOUT_SECONDS })] : [];
   return {
-    PreToolUse: [...PreToolUse, ...gateOn(before)],
+    PreToolUse: [...(usual.PreToolUse ?? []), ...gateOn(before)],
     PermissionRequest: gateOn(onAsking),
-    UserPromptSubmit,
-    PostToolUse,
-    PreModelRequest,
-    PostCompact,
+    ...pick(usual, ["UserPromptSubmit", "PostToolUse", "PreModelRequest", "PostCompact"]),
   };
 }

@@ -62,9 +62,8 @@ export function trustIn(hooks: HookSet, source: string): Record<string, { truste
   const entries = Object.entries(hooks).flatMap(([event, groups]) =>
     groups.map((group, index) => {
       const name = event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
-      const hash = createHash("sha256")
-        .update(JSON.stringify({ event_name: name, ...group }))
-        .digest("hex");
+      const definition = JSON.stringify({ event_name: name, ...group });
+      const hash = createHash("sha256").update(definition).digest("hex");
       return [`${source}:${name}:${index}:0`, { trusted_hash: `sha256:${hash}` }] as const;
     }),
   );

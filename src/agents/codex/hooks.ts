@@ -4,6 +4,7 @@ import { checkoutOf } from "../../platform/repository";
 import type { HookDialect, HookEvent } from "../agent";
 import { additionalContext } from "../context-hooks";
 import { isAgentsMdAbove } from "../own-rules";
+import { denial } from "./gate";
 import { latestResponseIn } from "./latest-response";
 import { patchedFiles, patchWrites } from "./patch";
 import { filesReadBy } from "./reads";
@@ -44,15 +45,7 @@ export const hooks: HookDialect = {
   },
 
   // In code mode the reason is an exception, which the model's script may swallow. Added context always reaches the model.
-  hold: (reason) =>
-    JSON.stringify({
-      hookSpecificOutput: {
-        hookEventName: "PreToolUse",
-        permissionDecision: "deny",
-        permissionDecisionReason: reason,
-        additionalContext: reason,
-      },
-    }),
+  hold: (reason) => denial(reason, { additionalContext: reason }),
   add: additionalContext,
   continueTurn: (reason) => JSON.stringify({ decision: "block", reason }),
   // It reads the files from the top of the repository down to its folder, and no others.

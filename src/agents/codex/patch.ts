@@ -60,10 +60,8 @@ function patched(current: string, patch: string[]): string | undefined {
   const lines = current === "" ? [] : current.replace(/\n$/, "").split("\n");
   const result: string[][] = [];
   let done = 0;
-  for (const hunk of patch
-    .join("\n")
-    .trimEnd()
-    .split(/\n(?=@@)/)) {
+  const text = patch.join("\n").trimEnd();
+  for (const hunk of text.split(/\n(?=@@)/)) {
     const rows = hunk.split("\n").filter((row, index) => index > 0 || row !== "");
     const anchor = rows[0]?.startsWith("@@") ? rows.shift()?.slice(2).trim() : "";
     const isAtEnd = rows.at(-1)?.startsWith("*** End of File") && rows.pop();

@@ -55,11 +55,9 @@ function aroundSubagent({ tool_name }: Fields): Meaning | undefined {
 function summaryIn(request: unknown): string | undefined {
   const messages = listOf(fieldsOf(request).messages);
   const at = messages.findIndex(({ role, content }) => role === "model" && AFTER_SUMMARY.test(String(content)));
-  return at > 0
-    ? createHash("sha256")
-        .update(String(messages[at - 1]?.content))
-        .digest("hex")
-    : undefined;
+  if (at <= 0) return undefined;
+  const summary = String(messages[at - 1]?.content);
+  return createHash("sha256").update(summary).digest("hex");
 }
 
 function filesOf({ tool_name, tool_input, cwd }: Fields, tools: string[]): string[] {
