@@ -29,8 +29,9 @@ describe("the manifest", () => {
       ...Object.values(JOBS_WITH_TARGETS).flatMap(({ session, task }) => [session.command, task.command]),
     ];
     const ofRows = ["sessions", "tasks"].flatMap((tree) => [`${tree}.showMore`, `${tree}.showSelected`]);
+    const ofQuestions = ["answerQuestion", "showRequest"];
 
-    assert.deepEqual(hidden.sort(), [...reached, ...ofRows].map((name) => `handbell.${name}`).sort());
+    assert.deepEqual(hidden.sort(), [...reached, ...ofRows, ...ofQuestions].map((name) => `handbell.${name}`).sort());
     assert.ok(commands.length - hidden.length <= 50, `it shows ${commands.length - hidden.length}`);
   });
 
