@@ -1,4 +1,4 @@
-import { HOLD_NOTICE } from "../protocol/context";
+import { HOLD_NOTICE, REJECTION_NOTICE, UNREVIEWED_NOTICE } from "../protocol/context";
 
 // What a model is told when its write is stopped for anything but rules.
 
@@ -22,7 +22,7 @@ export function outdated(files: string[]): string {
 }
 
 export function rejection(note: string | undefined, rules: string): string {
-  const verdict = "The user reviewed this write in Handbell and rejected it. Nothing was changed.";
+  const verdict = `${REJECTION_NOTICE}. Nothing was changed.`;
   const advice = note?.trim() ? `Their note: ${note.trim()}` : "They left no note. Do not send the same change again.";
   return [verdict, advice, rules].filter(Boolean).join("\n\n");
 }
@@ -33,5 +33,5 @@ export function unreviewed(cause: keyof typeof CAUSES, times: number): string {
     times > 1
       ? "Stop now: do not try again, and do not change the file in another way. Tell the user which change waits for their review."
       : "You may try once more.";
-  return `Handbell refused this write: the user must review it, and ${CAUSES[cause]}. Nothing was changed.\n\n${advice}`;
+  return `${UNREVIEWED_NOTICE}: the user must review it, and ${CAUSES[cause]}. Nothing was changed.\n\n${advice}`;
 }

@@ -7,6 +7,8 @@ export type Format = (typeof FORMATS)[number];
 
 /** How the reason for a hold begins, for whoever watches the agent. */
 export const HOLD_NOTICE = "This is not an error: Handbell paused this write";
+export const REJECTION_NOTICE = "The user reviewed this write in Handbell and rejected it";
+export const UNREVIEWED_NOTICE = "Handbell refused this write";
 /** How rules begin that are added to a prompt or to a tool's result. */
 export const ADDED_NOTICE = "Handbell adds these rules of the project. Follow them.";
 /** Agents let a write through once its hook has run for this long, so a review must end sooner. */

@@ -19,6 +19,8 @@ export interface Call<Change> {
   output?: string;
   /** Absent while it runs, or if its end was not recorded. */
   status?: "done" | "failed";
+  /** Set if it is `failed` only because Handbell stopped it. */
+  stopped?: "paused" | "rejected" | "not reviewed";
   /** What it asked to change. That happened only if it is `done`. */
   edits?: Change[];
   /** It only wraps calls that have entries of their own, so it is of no interest once it is `done`. */

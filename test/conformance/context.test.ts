@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { HOLD_NOTICE } from "../../src/protocol/context";
+import { isShown } from "../../src/protocol/conversation";
 import { RIGS } from "../support/rigs";
 import { tasksIn } from "../support/tasks";
 import { fullTierUnless } from "../support/tiers";
@@ -123,6 +124,13 @@ for (const rig of RIGS) {
       for (const phrase of [HOLD_NOTICE, "RULE-OF-PRICES", "DECIDED-ON-CENTS"])
         assert.ok(timesIn(held.raw, phrase) >= 2, phrase);
       assert.deepEqual(done.files, ["changed", "made"]);
+      const { entries } = (await window.request("conversation", { id })).page;
+      const calls = entries.slice(entries.findLastIndex(({ kind }) => kind === "prompt")).filter(isShown);
+      assert.deepEqual(
+        calls.flatMap(({ status, stopped }) => stopped ?? status ?? []),
+        ["paused", "paused", "done", "done"],
+        JSON.stringify(calls),
+      );
       assert.ok(done.questions - held.questions >= 2, "each write of the retry was asked about");
       assert.deepEqual(
         [held, done].map(({ raw }) => timesIn(raw, "RULE-AFTER-CREATING")),

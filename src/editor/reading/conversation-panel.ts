@@ -9,7 +9,7 @@ import { running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { usageOf } from "../plain-text";
 import { STATE_LOOKS } from "../session-look";
-import { openFileReference } from "./file-references";
+import { FileReferences } from "./file-references";
 import type { FromPage, Header, Match, Subject, ToPage } from "./page/messages";
 
 /** One conversation's tab. The page asks for what it wants to show, and this passes that on to the hub. */
@@ -18,6 +18,10 @@ export class ConversationPanel {
   isKept = false;
   private header: Header | undefined;
   private match: Match | undefined;
+  private readonly files = new FileReferences(async () => {
+    const { id, agent } = this.subject;
+    return (await this.services.hub.request("changes", { id, agent })).files.map(({ path }) => path);
+  });
 
   constructor(
     private readonly services: EditorServices,
@@ -47,7 +51,7 @@ export class ConversationPanel {
     if (message.type === "ready") this.post({ type: "open", subject, match: this.match });
     if (message.type === "used") this.isKept = true;
     if (message.type === "load") this.post(await this.load(message.range));
-    if (message.type === "file") await openFileReference(message.reference, header?.cwd ?? "");
+    if (message.type === "file") await this.files.open(message.reference);
     // Only what the header offers: the page shows a model's words, and runs no command of its own choosing.
     if (message.type === "action" && header?.actions.some(({ command }) => command === message.command))
       await running(message.command, /Task|Result/.test(message.command) ? subject.task : subject)();
@@ -62,7 +66,7 @@ export class ConversationPanel {
       const task = taskId ? await hub.request("task", { id: taskId }).catch(() => undefined) : undefined;
       this.header = headerOf(session, task, liveSessions.labelOf(agent));
       this.panel.title = oneLine(this.header.title, 40);
-      return { type: "page", page, header: this.header };
+      return { type: "page", page, header: this.header, spacedNames: this.files.learn(page.entries, session.cwd) };
     } catch (error) {
       return { type: "failure", message: messageOf(error) };
     }

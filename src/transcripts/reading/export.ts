@@ -44,10 +44,14 @@ export function factList({ facts }: Heading, format = (value: string) => value):
 function markdownOf(entry: Entry): string {
   if (entry.kind === "answer") return withFencesClosed(entry.text);
   if (entry.kind !== "call") return entry.kind === "note" ? `*${escaped(entry.text)}*` : fenced(entry.text, "text");
-  const { name = "", subject = "", status, input, output, edits = [] } = entry;
+  const { name = "", subject = "", status, stopped, input, output, edits = [] } = entry;
   const isBrief = oneLine(subject) === subject;
   const diffs = edits.map(({ path, movedTo = path, hunks }) => fenced(`--- ${path}\n+++ ${movedTo}\n${hunks}`, "diff"));
-  const title = [`**${escaped(name)}**`, subject && isBrief && code(subject), status === "failed" && "(failed)"];
+  const title = [
+    `**${escaped(name)}**`,
+    subject && isBrief && code(subject),
+    status === "failed" && `(${stopped ?? "failed"})`,
+  ];
   const details = [!isBrief && subject, input, (edits.length === 0 || status !== "done") && output];
   return [title.filter(Boolean).join(" "), ...diffs, ...details.flatMap((text) => (text ? fenced(text) : []))].join(
     "\n\n",

@@ -2,6 +2,7 @@ import type { Edit } from "../../agents/edits";
 import type { ConversationPage, Entry, Stretch } from "../../protocol/conversation";
 import type { PageRange } from "../../protocol/requests/reading";
 import { hunksOf } from "./edits";
+import { howStopped } from "./stopped-writes";
 import { mergeInto, type Source, TranscriptFile } from "./transcript-file";
 
 const PAGE_ENTRIES = 60;
@@ -54,5 +55,5 @@ export function forShowing(entry: Entry<Edit>, isClipped: boolean): Entry {
   if (entry.kind !== "call") return { ...entry, text: clip(entry.text, MESSAGE_CHARACTERS) };
   const [subject, input, output] = [entry.subject, entry.input, entry.output].map((text) => text && clip(text));
   const edits = entry.edits?.map((edit) => ({ path: edit.path, movedTo: edit.movedTo, hunks: clip(hunksOf(edit)) }));
-  return { ...entry, subject, input, output, edits };
+  return { ...entry, subject, input, output, edits, stopped: howStopped(entry) };
 }

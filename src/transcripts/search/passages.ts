@@ -1,5 +1,5 @@
+import { humpsOf, spaced } from "../../protocol/search-words";
 import { PASSAGE_BITS, type SearchStore } from "./store";
-import { humpsOf, spaced } from "./words";
 
 /** Messages are indexed in runs of about this length: ranking takes time by the row, and a snippet by the character. */
 const PASSAGE_CHARACTERS = 8000;

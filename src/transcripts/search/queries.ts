@@ -1,8 +1,8 @@
 import { realPath } from "../../platform/files";
+import { partsOf, wordsOf } from "../../protocol/search-words";
 import { type Passage, passageAt } from "./passages";
 import { snippetOf } from "./snippet";
 import { PASSAGE_BITS, type SearchStore } from "./store";
-import { partsOf, wordsOf } from "./words";
 
 /** A shorter start of a word fits so many that it tells nothing. */
 const MIN_PREFIX_LENGTH = 2;

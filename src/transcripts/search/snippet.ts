@@ -1,6 +1,6 @@
 import { oneLine } from "../../platform/text";
+import { folded, partsOf, wordsOf } from "../../protocol/search-words";
 import type { Passage } from "./passages";
-import { folded, partsOf, wordsOf } from "./words";
 
 const CHARACTERS_BEFORE = 40;
 const CHARACTERS = 160;

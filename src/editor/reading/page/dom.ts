@@ -16,16 +16,21 @@ export function byId(id: string): HTMLElement {
   return document.getElementById(id) as HTMLElement;
 }
 
-/** Puts each match of a global pattern into an element of its own, except inside elements that `skip` selects. */
-export function wrapMatches(root: Element, pattern: RegExp, skip: string, wrap: (text: string) => Node): void {
+/** Puts each match into an element of its own, except inside elements that `skip` selects. */
+export function wrapMatches(
+  root: Element,
+  find: (text: string) => { index: number; length: number }[],
+  skip: string,
+  wrap: (text: string) => Node,
+): void {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
   const nodes: Text[] = [];
   while (walker.nextNode()) nodes.push(walker.currentNode as Text);
   for (const node of nodes.filter(({ parentElement }) => !parentElement?.closest(skip))) {
-    for (const { 0: text, index } of [...node.data.matchAll(pattern)].reverse()) {
+    for (const { index, length } of find(node.data).reverse()) {
       const match = node.splitText(index);
-      match.splitText(text.length);
-      match.replaceWith(wrap(text));
+      match.splitText(length);
+      match.replaceWith(wrap(match.data));
     }
   }
 }

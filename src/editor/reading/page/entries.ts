@@ -5,23 +5,24 @@ import type { Header } from "./messages";
 
 /** A longer diff starts folded. */
 const OPEN_DIFF_LINES = 40;
+const STOPPED_WORDS = { paused: "paused by Handbell", rejected: "rejected by you", "not reviewed": "not reviewed" };
 
-export function renderEntry(entry: Entry, header: Header): HTMLElement {
+export function renderEntry(entry: Entry, header: Header, references: RegExp): HTMLElement {
   const article = (label: string, ...children: (Node | undefined)[]) =>
     element("article", { class: entry.kind, tabindex: "-1", "aria-label": label }, ...children);
   if (entry.kind === "call") return article(`Tool call: ${entry.name}`, renderCall(entry, header.cwd));
   if (entry.kind === "note")
     return article(entry.isError ? "Error" : "Note", element("p", entry.isError ? { class: "error" } : {}, entry.text));
-  if (entry.kind === "answer") return article(`${header.agentLabel} said`, renderMarkdown(entry.text));
+  if (entry.kind === "answer") return article(`${header.agentLabel} said`, renderMarkdown(entry.text, references));
   const time = entry.at && new Date(entry.at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   return article(
     "You said",
     element("h2", {}, "You", time ? element("time", {}, ` ${time}`) : undefined),
-    withFileLinks(element("p", {}, entry.text)),
+    withFileLinks(element("p", {}, entry.text), references),
   );
 }
 
-function renderCall({ name, tool, subject = "", input, output, status, edits = [] }: Call<Diff>, cwd: string) {
+function renderCall({ name, tool, subject = "", input, output, status, stopped, edits = [] }: Call<Diff>, cwd: string) {
   const short = (path: string) => relativeTo(cwd, path);
   const lines = edits.flatMap(({ hunks }) => hunks.split("\n"));
   const tally = (mark: string) => lines.filter((line) => line.startsWith(mark)).length;
@@ -35,7 +36,8 @@ function renderCall({ name, tool, subject = "", input, output, status, edits = [
     element("span", { class: "subject" }, ` ${about.slice(0, 300)} `),
     isMade && element("span", { class: "added" }, `+${tally("+")} `),
     isMade && element("span", { class: "removed" }, `−${tally("-")}`),
-    status === "failed" && element("span", { class: "error" }, "failed"),
+    status === "failed" && !stopped && element("span", { class: "error" }, "failed"),
+    stopped && element("span", { class: "pending" }, STOPPED_WORDS[stopped]),
     !status && element("span", { class: "pending" }, "no result yet"),
   );
   const block = (text: string | false | undefined, label: string) =>

@@ -2,6 +2,8 @@ import { type Entry, isShown, merged } from "../../../protocol/conversation";
 import { element, wrapMatches } from "./dom";
 import { renderEntry } from "./entries";
 import type { Header, Match } from "./messages";
+import { referencePattern } from "./references";
+import { searchMatchesIn } from "./search-marks";
 
 interface Row {
   entry: Entry;
@@ -12,6 +14,8 @@ interface Row {
 /** The entries that have been loaded, in order. */
 export class Feed {
   private readonly rows = new Map<string, Row>();
+  private spacedNames: string[] = [];
+  private references = referencePattern([]);
 
   constructor(private readonly list: HTMLElement) {}
 
@@ -22,6 +26,12 @@ export class Feed {
   clear(): void {
     this.rows.clear();
     this.list.replaceChildren();
+  }
+
+  /** Makes links of these files' names, which have spaces, in the entries to come. */
+  learnNames(names: string[]): void {
+    this.spacedNames = [...new Set([...this.spacedNames, ...names])];
+    this.references = referencePattern(this.spacedNames);
   }
 
   append(entries: Entry[], header: Header): void {
@@ -43,11 +53,16 @@ export class Feed {
   reveal({ offset, text = "" }: Match): void {
     const shown = [...this.rows.values()].filter(({ entry }) => isShown(entry) && entry.offset <= offset);
     const nearest = shown.reduce((most, { entry }) => Math.max(most, entry.offset), 0);
-    const words = text.split(/\s+/).flatMap((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") || []);
     const nodes = shown.filter(({ entry }) => entry.offset === nearest).map(({ node }) => node);
-    for (const node of words.length > 0 ? nodes : [])
-      wrapMatches(node, new RegExp(words.join("|"), "gi"), "h2:has(time)", (word) => element("mark", {}, word));
+    for (const node of nodes)
+      wrapMatches(
+        node,
+        (words) => searchMatchesIn(words, text),
+        "h2:has(time)",
+        (word) => element("mark", {}, word),
+      );
     const node = nodes.find((one) => one.querySelector(text ? "mark" : "details[open]")) ?? nodes[0];
+    node?.querySelector("details:has(> :not(summary) mark)")?.setAttribute("open", "");
     node?.classList.add("match");
     node?.focus({ preventScroll: true });
     (node?.querySelector("mark") ?? node)?.scrollIntoView({ block: "center" });
@@ -64,8 +79,9 @@ export class Feed {
 
   private draw(entry: Entry, header: Header): HTMLElement {
     const old = this.rows.get(entry.id)?.node;
-    const node = isShown(entry) ? renderEntry(entry, header) : element("div", { hidden: "" });
-    const hadFocus = old?.contains(document.activeElement);
+    const node = isShown(entry) ? renderEntry(entry, header, this.references) : element("div", { hidden: "" });
+    // The page remembers its focused element while the user types elsewhere.
+    const hadFocus = document.hasFocus() && old?.contains(document.activeElement);
     if (old?.querySelector("details")?.open) node.querySelector("details")?.setAttribute("open", "");
     old?.replaceWith(node);
     if (hadFocus) node.focus({ preventScroll: true });

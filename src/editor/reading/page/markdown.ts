@@ -3,13 +3,6 @@ import { element, wrapMatches } from "./dom";
 
 const WEB_ADDRESS = /^(https?:\/\/|mailto:)/i;
 const OTHER_SCHEME = /^(?!file:\/\/\/|[a-z]:[\\/%]|[^:]+\.\w+:\d)[a-z][\w+.-]*:/i;
-const LINE = String.raw`(?::\d+(?:[:-]\d+)?)`;
-const NAME = String.raw`[\p{L}\p{N}_@.-]{1,100}`;
-/** A name with an extension, and either a folder or a line: `src/cart.ts`, `cart.ts:7`. */
-const FILE_REFERENCE = new RegExp(
-  String.raw`(?<![\p{L}\p{N}_@./:~-])(?:(?:~?/)?(?:${NAME}/){1,30}${NAME}\.[a-z]\w{0,9}${LINE}?|${NAME}\.[a-z]\w{0,9}${LINE})`,
-  "giu",
-);
 
 const markdown = markdownIt({ html: false, linkify: true });
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
@@ -26,7 +19,7 @@ for (const cell of ["th", "td"]) {
     `<${cell} class="${/right|center/.exec(String(tokens[index]?.attrGet("style")))?.[0] ?? ""}">`;
 }
 
-export function renderMarkdown(text: string): HTMLElement {
+export function renderMarkdown(text: string, references: RegExp): HTMLElement {
   const body = element("div", { class: "markdown" });
   body.innerHTML = markdown.render(text);
   for (const link of body.querySelectorAll("a")) {
@@ -37,11 +30,12 @@ export function renderMarkdown(text: string): HTMLElement {
   // The page's own headings are the turns, and an answer's lie below them.
   for (const heading of body.querySelectorAll("h1, h2, h3, h4"))
     heading.setAttribute("aria-level", String(Number(heading.tagName[1]) + 2));
-  return withFileLinks(body);
+  return withFileLinks(body, references);
 }
 
-export function withFileLinks(body: HTMLElement): HTMLElement {
-  wrapMatches(body, FILE_REFERENCE, "a, pre", (reference) => fileLink(reference, reference));
+export function withFileLinks(body: HTMLElement, references: RegExp): HTMLElement {
+  const find = (text: string) => [...text.matchAll(references)].map(({ 0: { length }, index }) => ({ index, length }));
+  wrapMatches(body, find, "a, pre", (reference) => fileLink(reference, reference));
   return body;
 }
 
