@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { realPath } from "../../platform/files";
+import { realPath, statOf } from "../../platform/files";
 import type { ContextEntry, UpcomingWrite, WriteActivity } from "../../protocol/context";
 import { diagnosticOfProblem, SOURCE, uriInWorkspace } from "../diagnostics";
 import type { EditorServices } from "../editor-services";
@@ -66,8 +66,11 @@ export class RuleDiagnostics implements vscode.CodeActionProvider {
       add(uriInWorkspace(path), [Object.assign(warning, { source: SOURCE })]);
     }
     for (const write of upcoming) {
-      const rules = write.context.map((entry) => diagnosticOfRule(entry, write));
-      add(uriInWorkspace(write.path), rules);
+      const uri = uriInWorkspace(write.path);
+      for (const entry of uri ? write.context : []) {
+        if (statOf(write.path)) add(uri, [diagnosticOfRule(entry, `${write.writer} is about to write this file.`)]);
+        else add(placeOfRule(entry).target.with({ fragment: "" }), [diagnosticOfCreation(entry, write)]);
+      }
     }
     for (const uri of openFiles()) {
       const { context, problems } = await this.contexts.of(uri);
@@ -107,10 +110,18 @@ function openFiles(): Iterable<vscode.Uri> {
   return new Map(files.map(({ uri }) => [uri.toString(), uri])).values();
 }
 
-function diagnosticOfRule(entry: ContextEntry, write?: UpcomingWrite): vscode.Diagnostic {
+/** A problem opens its file, so that of a file which is not there yet stands at the rule. */
+function diagnosticOfCreation(entry: ContextEntry, { writer, path }: UpcomingWrite): vscode.Diagnostic {
+  const name = vscode.workspace.asRelativePath(uriInWorkspace(path) ?? path);
+  const line = Math.max(0, entry.line - 1);
+  const range = new vscode.Range(line, 0, line, 0);
+  return Object.assign(diagnosticOfRule(entry, `${writer} is about to create ${name}.`), { range });
+}
+
+function diagnosticOfRule(entry: ContextEntry, news?: string): vscode.Diagnostic {
   const whole = `${entry.kind === "decision" ? "Decision: " : ""}${entry.content.trim()}`;
   const text = whole.length > MAX_MESSAGE_CHARACTERS ? `${whole.slice(0, MAX_MESSAGE_CHARACTERS)}…` : whole;
-  const message = write ? `${text}\n${write.writer} is about to write this file.` : text;
+  const message = news ? `${text}\n${news}` : text;
   const diagnostic = new vscode.Diagnostic(TOP_OF_FILE, message, vscode.DiagnosticSeverity.Information);
   return Object.assign(diagnostic, { source: SOURCE, code: placeOfRule(entry) });
 }

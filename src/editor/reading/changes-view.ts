@@ -1,32 +1,47 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { parseRecord } from "../../platform/json";
 import { count, oneLine } from "../../platform/text";
 import type { Changes, FileChange } from "../../protocol/requests/reading";
 import { offer } from "../commands";
 import type { EditorServices } from "../editor-services";
+import type { Subject } from "./page/messages";
 
 const SCHEME = "handbell-changes";
 /** A multi-file diff asks for a file only when it scrolls into view, so the latest few are held whole. */
 const HELD_DIFFS = 8;
 
+/** A side's address says all that is needed to read it again, as after a reload. */
+interface Side extends Pick<FileChange, "path" | "part"> {
+  subject: Subject;
+  /** Differs each time that the changes are shown, since the editor keeps a text that it has read. */
+  key: string;
+  name: "before" | "after";
+}
+
 /** Shows what a session changed in the editor's multi-file diff. Both sides are read-only. */
 export class ChangesView implements vscode.TextDocumentContentProvider {
-  private readonly held = new Map<string, FileChange[]>();
+  private readonly held = new Map<string, Promise<FileChange[]>>();
 
   constructor(private readonly services: EditorServices) {
     services.context.subscriptions.push(vscode.workspace.registerTextDocumentContentProvider(SCHEME, this));
   }
 
-  async show(title: string, changes: Changes): Promise<void> {
+  async show(title: string, subject: Subject, changes: Changes): Promise<void> {
     const { files, doubts, opaqueCalls } = changes;
     if (files.length > 0) {
       const key = randomUUID();
-      this.held.set(key, files);
-      for (const old of [...this.held.keys()].slice(0, -HELD_DIFFS)) this.held.delete(old);
-      const rows = files.map((file, index) => {
+      this.hold(key, Promise.resolve(files));
+      const rows = files.map((file) => {
         const side = (name: "before" | "after", path: string) =>
-          file[name] === null ? undefined : uriOf(path, file.part, `${key} ${index} ${name}`);
+          file[name] === null
+            ? undefined
+            : uriOf(
+                path,
+                file.part,
+                JSON.stringify({ subject, key, name, path: file.path, part: file.part } satisfies Side),
+              );
         return [uriOf(file.path, file.part), side("before", file.movedFrom ?? file.path), side("after", file.path)];
       });
       await vscode.commands.executeCommand("vscode.changes", `Changes: ${oneLine(title, 40)}`, rows);
@@ -47,10 +62,18 @@ export class ChangesView implements vscode.TextDocumentContentProvider {
     if (remarks.length > 0) void offer("info", remarks.join(" "), hasDetails ? { Details: details } : {});
   }
 
-  provideTextDocumentContent({ query }: vscode.Uri): string {
-    const [key = "", index, side] = query.split(" ");
-    const file = this.held.get(key)?.[Number(index)];
-    return (side === "before" ? file?.before : file?.after) ?? "Run Show Changes again to see this.";
+  async provideTextDocumentContent({ query }: vscode.Uri): Promise<string> {
+    const { subject, key = "", name = "after", path, part } = (parseRecord(query) ?? {}) as Partial<Side>;
+    const read = async () => (subject ? (await this.services.hub.request("changes", subject)).files : []);
+    const files = await (this.held.get(key) ?? this.hold(key, read())).catch(() => void this.held.delete(key));
+    const file = files?.find((one) => one.path === path && one.part === part);
+    return file ? (file[name] ?? "") : "Run Show Changes again to see this.";
+  }
+
+  private hold(key: string, files: Promise<FileChange[]>): Promise<FileChange[]> {
+    this.held.set(key, files);
+    for (const old of [...this.held.keys()].slice(0, -HELD_DIFFS)) this.held.delete(old);
+    return files;
   }
 }
 

@@ -55,12 +55,13 @@ export function readingCommands(services: EditorServices): CommandTable {
     },
     showChanges: async (target: Target) => {
       const { id, agent, title } = await written(target);
-      await changes.show(title, await reading(hub.request("changes", { id, agent })));
+      await changes.show(title, { id, agent }, await reading(hub.request("changes", { id, agent })));
     },
     showTaskChanges: async (target: Target) => {
       const task = await taskWithSession(target);
       const { id, agent } = await hub.request("sessionOfTask", { id: task.id });
-      await changes.show(task.description, await reading(hub.request("changes", { id, agent, task: task.id })));
+      const subject = { id, agent, task: task.id };
+      await changes.show(task.description, subject, await reading(hub.request("changes", subject)));
     },
     handOff: async (target: Target) => handOff.draft(await written(target)),
     startHandOff: (uri?: vscode.Uri) => handOff.start(uri ?? vscode.window.activeTextEditor?.document.uri),
