@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
+import { coalesced } from "../platform/scheduling";
 import { grouped } from "../platform/text";
 import { type CommandTable, setContext } from "./commands";
 import type { EditorServices } from "./editor-services";
@@ -8,13 +9,15 @@ import { type Slot, Slots } from "./tree-slots";
 
 const PAGE_SIZE = 50;
 const MORE = "more";
+/** An element that is never drawn: see `redrawAll`. */
+const PROBE = "probe";
 /**
  * VS Code acts at once on a change to a tree or its message only after 200 ms without one.
  * Changes that come closer together put the redraw off for as long as they keep coming.
  */
 const REDRAW_GAP_MS = 210;
 
-type Element<Row> = Slot<Row> | typeof MORE;
+type Element<Row> = Slot<Row> | typeof MORE | typeof PROBE;
 
 export interface Page<Row> {
   rows: Row[];
@@ -42,6 +45,12 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   protected readonly slots = new Slots<Row>((row) => this.idOf(row));
   private limit = PAGE_SIZE;
   private drawnAt = -Infinity;
+  private fetched: Page<Row> = NO_ROWS;
+  private readonly redraw = coalesced(async () => {
+    await delay(Math.max(0, this.drawnAt + REDRAW_GAP_MS - performance.now()));
+    this.page = this.fetched;
+    this.redrawIfChanged();
+  });
 
   constructor(
     protected readonly services: EditorServices,
@@ -50,9 +59,9 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   ) {
     this.view = vscode.window.createTreeView(`handbell.${name}`, { treeDataProvider: this });
     this.reload = services.hub.follow(name, () => this.load());
-    const clock = setInterval(() => this.view.visible && this.redrawIfChanged(), clockMs);
+    const clock = setInterval(() => this.view.visible && this.redraw(), clockMs);
     services.context.subscriptions.push(this.view, this.redraws, { dispose: () => clearInterval(clock) });
-    this.view.onDidChangeVisibility(() => this.redrawIfChanged());
+    this.view.onDidChangeVisibility(this.redraw);
     setContext(`${name}.all`, this.showsAll);
     this.commands = {
       [`${name}.showAll`]: () => this.setShowsAll(true),
@@ -106,20 +115,24 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     // The selection is empty while the whole tree is redrawn.
     if (this.view.selection.length === 0) await delay(REDRAW_GAP_MS / 2);
     const [element] = this.view.selection;
-    if (element && element !== MORE) await this.show(element.row);
+    if (typeof element === "object") await this.show(element.row);
   }
 
   async getChildren(element?: Element<Row>): Promise<Element<Row>[]> {
-    if (element === MORE) return [];
+    if (typeof element === "string") return [];
     const children = (await this.childrenOf(element?.row)).map((row) => this.slots.of(row));
     return element || this.page.remaining === 0 ? children : [...children, MORE];
   }
 
-  getParent(): undefined {
-    return undefined;
+  async getParent(element: Element<Row>): Promise<Element<Row> | undefined> {
+    if (element !== PROBE) return undefined;
+    // By then VS Code has forgotten the rows, and has not yet taken another message.
+    await new Promise((resolve) => process.nextTick(resolve));
+    return (await this.getChildren())[0];
   }
 
   getTreeItem(element: Element<Row>): vscode.TreeItem {
+    if (element === PROBE) throw new vscode.CancellationError();
     const command = { title: "Show", command: `handbell.${this.name}.showSelected` };
     if (element !== MORE) return { id: this.idOf(element.row), command, ...this.itemFor(element.row) };
     return {
@@ -132,7 +145,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   }
 
   resolveTreeItem(item: vscode.TreeItem, element: Element<Row>): vscode.TreeItem {
-    return element === MORE ? item : { ...item, tooltip: this.tooltipFor(element.row) };
+    return typeof element === "string" ? item : { ...item, tooltip: this.tooltipFor(element.row) };
   }
 
   private async load(): Promise<void> {
@@ -140,10 +153,10 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     if (wait > 0) await delay(wait);
     const { failure } = this.services.hub;
     const query = { folders: this.showsAll ? undefined : workspaceFolders(), limit: this.limit };
-    this.page = failure ? NO_ROWS : await this.fetch(query);
+    this.fetched = failure ? NO_ROWS : await this.fetch(query);
     this.view.description = [...this.filterWords, ...(this.showsAll ? ["all projects"] : [])].join(", ") || undefined;
     setContext(`${this.name}.all`, this.showsAll);
-    this.redrawIfChanged();
+    await this.redraw();
     if (this.page.rows.length > 0) return;
     const reason = failure ? "no-hub" : this.page.elsewhere > 0 ? "elsewhere" : await this.whyEmpty();
     setContext(`${this.name}.empty`, reason);
@@ -154,12 +167,22 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
     return JSON.stringify([this.itemFor(row), this.tooltipFor(row).value, this.childrenMarkOf(row)]);
   }
 
+  /**
+   * VS Code forgets all rows until the window asks for them again, and a command chosen meanwhile gets no row.
+   * To reveal an element it must find its parent, and so it reads the rows at once. The probe then stops the revealing.
+   */
+  private redrawAll(): void {
+    if (this.view.visible) this.view.reveal(PROBE).then(undefined, () => {});
+    this.redraws.fire(undefined);
+  }
+
   private redrawIfChanged(): void {
     const { rows, remaining, problems } = this.page;
     const changed = this.slots.fill(rows, remaining, (row) => this.lookOf(row));
     const message = problems.slice(0, 3).join("\n") || undefined;
     const [hasNewRows, hasNewMessage] = [changed?.length !== 0, message !== (this.view.message || undefined)];
-    if (hasNewRows) this.redraws.fire(changed);
+    if (!changed) this.redrawAll();
+    else if (hasNewRows) this.redraws.fire(changed);
     if (hasNewMessage) this.view.message = message;
     if (hasNewRows || hasNewMessage) this.drawnAt = performance.now();
   }

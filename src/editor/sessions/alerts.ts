@@ -58,9 +58,9 @@ function run([program = "", ...args]: string[], text: string): Promise<unknown> 
   });
 }
 
-/** Over a remote connection only a webview runs on the user's side. Its tab is there for a moment, while they are away. */
+/** Over a remote connection only a webview runs on the user's side. Its tab has a column to itself, while they are away. */
 function playInWindow(sound: vscode.Uri): Promise<string> {
-  const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
+  const place = { viewColumn: vscode.window.tabGroups.all.length + 1, preserveFocus: true };
   const panel = vscode.window.createWebviewPanel("handbell.chime", "Handbell", place, {
     enableScripts: true,
     localResourceRoots: [vscode.Uri.joinPath(sound, "..")],
@@ -75,8 +75,9 @@ function playInWindow(sound: vscode.Uri): Promise<string> {
       audio.onended = () => editor.postMessage("played");
       audio.play().catch((error) => editor.postMessage(String(error)));
     </script>`;
-  return new Promise<string>((resolve) => {
-    panel.webview.onDidReceiveMessage(resolve);
-    setTimeout(resolve, TIMEOUT_MS, "the window did not play it in time");
-  }).finally(() => panel.dispose());
+  const { promise, resolve } = Promise.withResolvers<string>();
+  panel.webview.onDidReceiveMessage(resolve);
+  setTimeout(resolve, TIMEOUT_MS, "the window did not play it in time");
+  const watching = vscode.window.onDidChangeWindowState(({ focused }) => focused && resolve("the user came back"));
+  return promise.finally(() => vscode.Disposable.from(watching, panel).dispose());
 }

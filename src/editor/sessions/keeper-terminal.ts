@@ -29,7 +29,7 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
   constructor(
     private readonly state: StateFolder,
     private readonly keeperId: string,
-    private name: string,
+    public name: string,
   ) {}
 
   get hasEnded(): boolean {

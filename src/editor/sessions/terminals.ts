@@ -1,24 +1,32 @@
 import * as vscode from "vscode";
+import { batched, poll } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
 import { type Session, sessionKey } from "../../protocol/session";
 import { offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { KeeperTerminal } from "./keeper-terminal";
+import { keepingFrontTabs, type Layout, readLayout, tabOf, writeLayout } from "./terminal-layout";
 
-const OPEN_KEEPERS = "openKeepers";
+/** A terminal that moves, is renamed or closes with its window is nowhere for a moment. */
+const SETTLE_MS = 150;
+const TAB_TIMEOUT_MS = 5000;
 
 /** This window's terminals: Handbell's own, by keeper, and the user's, in which an agent may run. */
 export class Terminals {
   private readonly kept = new Map<string, { terminal: vscode.Terminal; pty: KeeperTerminal }>();
   private readonly shellPids = new Map<vscode.Terminal, number | undefined>();
-  /** Those that were open before a reload, until the hub has said which still run. */
-  private toRestore: string[];
+  /** As it was before a reload, until those that still run are back. */
+  private toRestore: Layout | undefined;
+  private restoring: Promise<void> | undefined;
+  private activeInPanel: vscode.Terminal | undefined;
+  private isShuttingDown = false;
+  private readonly remember = batched(SETTLE_MS, () => this.writeLayout());
   /** The user's own terminal that they went to, until they do something in an editor. */
   private visited: vscode.Terminal | undefined;
 
   constructor(private readonly services: EditorServices) {
     const { liveSessions, context } = services;
-    this.toRestore = context.workspaceState.get(OPEN_KEEPERS, []);
+    this.toRestore = readLayout(context.workspaceState);
     const notePid = async (terminal: vscode.Terminal) => this.shellPids.set(terminal, await terminal.processId);
     const visit = (terminal: vscode.Terminal | undefined) => {
       this.visited = terminal;
@@ -29,6 +37,9 @@ export class Terminals {
       vscode.window.onDidOpenTerminal(notePid),
       vscode.window.onDidCloseTerminal((terminal) => this.closed(terminal)),
       vscode.window.onDidChangeActiveTerminal(visit),
+      vscode.window.onDidChangeActiveTerminal(this.remember),
+      vscode.window.tabGroups.onDidChangeTabs(this.remember),
+      vscode.window.tabGroups.onDidChangeTabGroups(this.remember),
       vscode.window.onDidStartTerminalShellExecution(({ terminal }) => visit(terminal)),
       vscode.window.onDidChangeTextEditorSelection(({ kind }) => kind && visit(undefined)),
     );
@@ -36,23 +47,35 @@ export class Terminals {
   }
 
   /** False if it runs in no terminal that this window can show. */
-  show(session: Session, preserveFocus = false): boolean {
+  show(session: Session): boolean {
     const keeper = session.owner?.keeper;
     const terminal = keeper
       ? (this.kept.get(keeper)?.terminal ?? this.open(keeper, session))
       : this.usersTerminalOf(session);
-    terminal?.show(preserveFocus);
+    terminal?.show();
     return terminal !== undefined;
+  }
+
+  /** Gives it a terminal in the panel, and leaves the screen as it is. */
+  add(session: Session): void {
+    const keeper = session.owner?.keeper;
+    if (keeper && !this.kept.has(keeper)) this.open(keeper, session, vscode.TerminalLocation.Panel);
   }
 
   canShow(session: Session): boolean {
     return session.owner?.keeper !== undefined || this.usersTerminalOf(session) !== undefined;
   }
 
-  private open(keeper: string, session: Session): vscode.Terminal {
-    const pty = new KeeperTerminal(this.services.hub.state, keeper, nameOf(session));
+  private open(
+    keeper: string,
+    session: Session,
+    location?: vscode.ExtensionTerminalOptions["location"],
+  ): vscode.Terminal {
+    const name = this.nameFor(keeper, session);
+    const pty = new KeeperTerminal(this.services.hub.state, keeper, name);
     const terminal = vscode.window.createTerminal({
-      name: nameOf(session),
+      name,
+      location,
       pty,
       iconPath: new vscode.ThemeIcon("bell"),
       isTransient: true,
@@ -72,13 +95,47 @@ export class Terminals {
 
   private followSessions(): void {
     if (this.services.hub.failure) return;
-    const restored = this.toRestore.splice(0);
+    this.restoring ??= this.restore().catch((error) => this.services.log.error(error));
     for (const session of this.services.liveSessions.all) {
       const keeper = session.owner?.keeper ?? "";
-      if (restored.includes(keeper)) this.show(session, true);
-      this.kept.get(keeper)?.pty.rename(nameOf(session));
+      this.kept.get(keeper)?.pty.rename(this.nameFor(keeper, session));
     }
     this.tellWhatIsWatched();
+  }
+
+  /** No two are alike, since a name is all that tells which tab is whose. */
+  private nameFor(keeper: string, { agent, title }: Session): string {
+    const plain = `${agent}: ${oneLine(title, 40)}`.replaceAll("$", "$\u200b");
+    const taken = [...this.kept].flatMap(([other, { pty }]) => (other === keeper ? [] : pty.name));
+    let name = plain;
+    for (let number = 2; taken.includes(name); number++) name = `${plain} (${number})`;
+    return name;
+  }
+
+  private async restore(): Promise<void> {
+    const { places = [], active } = this.toRestore ?? {};
+    const terminalOf = (keeper = "") => this.kept.get(keeper)?.terminal;
+    const inFront = places.filter(({ isInFront }) => isInFront);
+    try {
+      await keepingFrontTabs(
+        inFront.flatMap(({ column }) => column ?? []),
+        async () => {
+          for (const { keeper, column } of places) {
+            const session = this.services.liveSessions.all.find(({ owner }) => owner?.keeper === keeper);
+            if (!session || this.kept.has(keeper)) continue;
+            const location = column ? { viewColumn: column, preserveFocus: true } : vscode.TerminalLocation.Panel;
+            const terminal = this.open(keeper, session, location);
+            if (column) await poll(() => tabOf([terminal.name]), TAB_TIMEOUT_MS);
+          }
+        },
+      );
+      // The last to be shown is the active one.
+      for (const { keeper } of inFront) if (keeper !== active) terminalOf(keeper)?.show(true);
+      if (inFront.some(({ keeper }) => keeper === active)) terminalOf(active)?.show(true);
+    } finally {
+      this.toRestore = undefined;
+      this.remember();
+    }
   }
 
   private tellWhatIsWatched(): void {
@@ -97,7 +154,8 @@ export class Terminals {
     entry.pty.close();
     this.tellWhatIsWatched();
     const reason = terminal.exitStatus?.reason;
-    if (reason === vscode.TerminalExitReason.Shutdown) return;
+    this.isShuttingDown ||= reason === vscode.TerminalExitReason.Shutdown;
+    if (this.isShuttingDown) return;
     this.remember();
     if (reason !== vscode.TerminalExitReason.User || entry.pty.hasEnded) return;
     const { hub, liveSessions } = this.services;
@@ -110,11 +168,26 @@ export class Terminals {
       });
   }
 
-  private remember(): void {
-    void this.services.context.workspaceState.update(OPEN_KEEPERS, [...this.kept.keys(), ...this.toRestore]);
+  private writeLayout(): void {
+    if (this.toRestore || this.isShuttingDown) return;
+    const { activeTerminal } = vscode.window;
+    const all = [...this.kept].map(([keeper, { terminal, pty }]) => ({
+      keeper,
+      terminal,
+      tab: tabOf([terminal.name, pty.name]),
+    }));
+    if (activeTerminal && !tabOf([activeTerminal.name])) this.activeInPanel = activeTerminal;
+    const indexOf = (tab?: vscode.Tab) => tab?.group.tabs.indexOf(tab) ?? 0;
+    const places = all
+      .sort(
+        (a, b) => (a.tab?.group.viewColumn ?? 0) - (b.tab?.group.viewColumn ?? 0) || indexOf(a.tab) - indexOf(b.tab),
+      )
+      .map(({ keeper, terminal, tab }) => ({
+        keeper,
+        column: tab?.group.viewColumn,
+        isInFront: tab ? tab.isActive : terminal === this.activeInPanel,
+      }));
+    const active = all.find(({ terminal }) => terminal === activeTerminal)?.keeper;
+    writeLayout(this.services.context.workspaceState, { places, active });
   }
-}
-
-function nameOf({ agent, title }: Session): string {
-  return `${agent}: ${oneLine(title, 40)}`.replaceAll("$", "$\u200b");
 }
