@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import type { HandbellApi } from "../api/handbell";
-import { registerCommands } from "./editor/commands";
+import { registerCommands } from "./editor/command-registration";
 import { offerToConnect } from "./editor/connect-offers";
 import { contextCommands } from "./editor/context/context-commands";
 import { Documents } from "./editor/documents";
+import { Drafts } from "./editor/drafts";
 import { HubLink } from "./editor/hub-link";
 import { LiveSessions } from "./editor/live-sessions";
 import { OpenQuestions } from "./editor/open-questions";
@@ -38,7 +39,9 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const liveSessions = new LiveSessions(hub);
   const unfinishedTasks = new UnfinishedTasks(hub);
   const documents = new Documents(hub, context);
-  const services = { context, log, hub, liveSessions, unfinishedTasks, questions: new OpenQuestions(hub), documents };
+  const questions = new OpenQuestions(hub);
+  const drafts = new Drafts(context.workspaceState);
+  const services = { context, log, hub, liveSessions, unfinishedTasks, questions, documents, drafts };
   const terminals = new Terminals(services);
   const sessionsView = new SessionsView(services);
   const commands = {
@@ -60,7 +63,7 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
     ...welcomeCommands(services),
     ...contextCommands(services),
   };
-  context.subscriptions.push(registerCommands(commands, log));
+  context.subscriptions.push(registerCommands(commands, services));
   showStatusBar(services);
   showDefinitionProblems(services);
   writeSettingsThrough(services);

@@ -1,32 +1,12 @@
 import * as vscode from "vscode";
-import { HandbellError, messageOf } from "../platform/errors";
 import { withoutLinks } from "./plain-text";
-import { Slot } from "./tree-slots";
 
 // biome-ignore lint/suspicious/noExplicitAny: VS Code passes whatever the caller of a command gave
 export type CommandTable = Record<string, (...args: any[]) => unknown>;
 
-/** Registers each as `handbell.NAME`, and turns whatever it throws into one plain message. */
-export function registerCommands(table: CommandTable, log: vscode.LogOutputChannel): vscode.Disposable {
-  const register = ([name, run]: [string, CommandTable[string]]) =>
-    vscode.commands.registerCommand(`handbell.${name}`, async (...args) => {
-      try {
-        return await run(...args.map((arg) => (arg instanceof Slot ? arg.row : arg)));
-      } catch (error) {
-        if (error instanceof vscode.CancellationError) return undefined;
-        const isExpected = error instanceof HandbellError;
-        log.error(`${name}:`, isExpected ? error.message : error);
-        const setting = /\bhandbell\.\w+\.[\w.]*\w/.exec(messageOf(error))?.[0];
-        void offer("error", messageOf(error), {
-          ...(setting && {
-            "Open Settings": () => vscode.commands.executeCommand("workbench.action.openSettings", setting),
-          }),
-          ...(!isExpected && { "Open Log": () => log.show() }),
-        });
-        return undefined;
-      }
-    });
-  return vscode.Disposable.from(...Object.entries(table).map(register));
+/** The action that gives the user back a text which was not used. */
+export function copying(text: string): Record<string, () => unknown> {
+  return { "Copy Text": () => vscode.env.clipboard.writeText(text) };
 }
 
 /** What the user chose; backing out ends the command without a word. */
@@ -61,6 +41,11 @@ export function whileNotifying<Result>(title: string, job: Parameters<typeof vsc
 /** An action that runs one of Handbell's commands, whose errors are then shown as usual. */
 export function running(name: string, ...args: unknown[]): () => Thenable<unknown> {
   return () => vscode.commands.executeCommand(`handbell.${name}`, ...args);
+}
+
+/** Ticks a step of the walkthrough. Running its command is not enough, since that may be cancelled or refused. */
+export function completeWalkthroughStep(step: "connect" | "adopt" | "spawn" | "rule"): void {
+  setContext(`done.${step}`, true);
 }
 
 export function setContext(name: string, value: unknown): void {

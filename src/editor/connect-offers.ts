@@ -3,16 +3,27 @@ import { offer, running } from "./commands";
 import type { EditorServices } from "./editor-services";
 
 const OFFERED = "connectOffered";
+const WELCOMED = "welcomed";
 
-/** Brings connected agents up to date, and offers to connect the rest, once ever. */
+/** Brings connected agents up to date, and offers the walkthrough and to connect the rest, each once ever. */
 export async function offerToConnect({ hub, context, log }: EditorServices): Promise<void> {
   for (const { agent, error } of await hub.request("refreshConnections", {})) if (error) log.warn(`${agent}: ${error}`);
   const installed = (await hub.request("agents", {})).filter((agent) => agent.installed);
-  if (context.globalState.get(OFFERED) || installed.every(({ connected }) => connected)) return;
+  if (context.globalState.get(OFFERED)) return;
+  const walkthrough = { "Get Started": running("getStarted") };
+  if (installed.every(({ connected }) => connected)) {
+    if (context.globalState.get(WELCOMED)) return;
+    await context.globalState.update(WELCOMED, true);
+    return offer("info", "Handbell is installed. A short walkthrough shows what it does.", walkthrough);
+  }
   await context.globalState.update(OFFERED, true);
   const message =
     "Connect your agents? Handbell adds a small plugin to each, so that it can tell you when one needs you, and give it your project's rules. To undo this, run Handbell: Disconnect Agents.";
-  await offer("info", message, { "Connect Agents": running("connect"), "Not Now": () => {} });
+  const connect = async () => {
+    await running("connect")();
+    await offer("info", "A short walkthrough shows what else Handbell does.", walkthrough);
+  };
+  await offer("info", message, { "Connect Agents": connect, ...walkthrough, "Not Now": () => {} });
 }
 
 /** For an agent that cannot be given hooks for one launch. It is asked once, and runs either way. */

@@ -47,8 +47,8 @@ export class Documents implements vscode.TextDocumentContentProvider {
     await vscode.window.showTextDocument(uri);
   }
 
-  async showResult(task: Task): Promise<void> {
-    await vscode.window.showTextDocument(uriFor("result", task.description, ".md", task.id));
+  async showResult(task: Task, options?: { preserveFocus: boolean }): Promise<void> {
+    await vscode.window.showTextDocument(uriFor("result", task.description, ".md", task.id), options);
     if (askedForAllowable(task))
       void offer("warning", `"${task.description}" was denied tools that it asked for.`, {
         "Allow and Resume": running("allowAndResume", task),

@@ -1,5 +1,6 @@
 import type * as vscode from "vscode";
 import type { Documents } from "./documents";
+import type { Drafts } from "./drafts";
 import type { HubLink } from "./hub-link";
 import type { LiveSessions } from "./live-sessions";
 import type { OpenQuestions } from "./open-questions";
@@ -14,4 +15,5 @@ export interface EditorServices {
   unfinishedTasks: UnfinishedTasks;
   questions: OpenQuestions;
   documents: Documents;
+  drafts: Drafts;
 }

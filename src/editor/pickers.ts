@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import type { Session } from "../protocol/session";
 import type { AgentSummary } from "../protocol/setup";
 import type { Task } from "../protocol/task";
+import { CommandRun } from "./command-run";
 import { chosen, offer } from "./commands";
 import type { EditorServices } from "./editor-services";
 import { type HubLink, workspaceFolders } from "./hub-link";
@@ -31,11 +32,45 @@ export async function pick<Value>(
   return (await chosen(vscode.window.showQuickPick(items, { title, placeHolder, matchOnDescription: true }))).value;
 }
 
-export function askText(prompt: string, options: vscode.InputBoxOptions = {}): Promise<string> {
-  const validateInput = (text: string) => (text.trim() ? undefined : "Type something, or press Escape.");
-  return chosen(
-    vscode.window.showInputBox({ prompt: withoutLinks(prompt), ignoreFocusOut: true, validateInput, ...options }),
-  );
+interface TextOptions {
+  value?: string;
+  /** Gives what is wrong with a text. By default, only an empty one is refused. */
+  validateInput?(text: string): string | undefined;
+}
+
+/** The box opens with whatever was last typed in answer to the same question and has not been used. */
+export function askText(prompt: string, options: TextOptions = {}): Promise<string> {
+  const requireText = (text: string) => (text.trim() ? undefined : "Type something, or press Escape.");
+  const { value = "", validateInput } = { validateInput: requireText, ...options };
+  const run = CommandRun.current;
+  const question = value ? `${prompt}\n${value}` : prompt;
+  const { promise, resolve } = Promise.withResolvers<string | undefined>();
+  const box = vscode.window.createInputBox();
+  let isAccepted = false;
+  const validate = () => {
+    box.validationMessage = validateInput?.(box.value);
+    return !box.validationMessage;
+  };
+  box.prompt = withoutLinks(prompt);
+  box.value = run?.drafts.for(question) ?? value;
+  box.ignoreFocusOut = true;
+  box.onDidChangeValue(validate);
+  box.onDidAccept(() => {
+    if (isAccepted || !validate()) return;
+    isAccepted = true;
+    run?.noteTyped(question, box.value);
+    resolve(box.value);
+    box.dispose();
+  });
+  // Any other picker closes this one, as Escape does.
+  box.onDidHide(() => {
+    if (isAccepted) return;
+    run?.drafts.keep(question, box.value === value ? "" : box.value);
+    resolve(undefined);
+    box.dispose();
+  });
+  box.show();
+  return chosen(promise);
 }
 
 export const NO_SESSION = "This project has no session yet. Run Handbell: New Session… to start one.";

@@ -22,9 +22,9 @@ export function passOnChanges(services: Services): void {
   // Writers are shown by their sessions' titles, which may come later.
   tracker.changes.on(() => (holds.upcoming.isEmpty && holds.collisions.isEmpty) || windows.announce("writes"));
   outbox.warnings.on((message) => windows.warn(message));
-  driving.warnings.on((message) => {
+  driving.warnings.on(({ message, unsent }) => {
     log(message);
-    windows.warn(message);
+    windows.warn(message, unsent);
   });
   tasks.endings.on(() => {
     tracker.refresh().catch((error) => log("Could not look at sessions", error));

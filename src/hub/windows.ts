@@ -70,8 +70,8 @@ export class Windows {
     this.sendChanges();
   }
 
-  warn(message: string): void {
-    void this.lastUsed?.notify("warning", { message });
+  warn(message: string, unsent?: HubNotices["warning"]["unsent"]): void {
+    void this.lastUsed?.notify("warning", { message, unsent });
   }
 
   /** The one window that is told of what happens in a folder: the last used of those that hold it, else the last used of all. */

@@ -58,7 +58,8 @@ export type HubRequests = typeof hubRequests;
 
 export interface HubNotices {
   changed: { topics: ("sessions" | "tasks" | "writes" | "questions")[] };
-  warning: { message: string };
+  /** `unsent` is a message that waited for a session and was not delivered. */
+  warning: { message: string; unsent?: { id: string; agent: string; text: string; hasEnded: boolean } };
   /** A question has come, or the window that was told of it has gone. Older windows read only the first four fields. */
   ask: {
     id: string;

@@ -47,10 +47,12 @@ describe("context in the editor", () => {
     world.model.on("Add tax", write("src/tax.ts", "in floats"), inCents.step, { text: "Done." });
     await world.json(["send", id, "Add tax"]);
 
-    await problem(/Claude Code \(Add tax\) is about to write this file/)
+    await problem(/Claude Code \(Add tax\) is about to create src\/tax\.ts/)
       .first()
       .waitFor();
-    await problem("Money is in cents.").waitFor();
+    await problem("Money is in cents.").click();
+    await editor.page.locator(".tab.active", { hasText: "AGENTS.yaml" }).waitFor();
+    await editor.command("View: Close All Editors");
     assert.equal(world.read("src/tax.ts"), undefined);
     inCents.release();
 
@@ -141,6 +143,23 @@ describe("context in the editor", () => {
     await editor.page.locator(".tab", { hasText: "proposed" }).waitFor({ state: "detached" });
   });
 
+  it("offers a note that came too late as a message", async () => {
+    world.model.on("Halve tax", write("src/tax.ts", "halved"), { text: "Done." });
+    world.model.on("Leave it as it is", { text: "I will leave it." });
+    await editor.clearToasts();
+    await world.json(["send", id, "Halve tax"]);
+    await editor.toast("waits for your review").getByRole("button", { name: "Review" }).click();
+    await editor.page.getByRole("button", { name: "Reject Write" }).first().click();
+    await editor.page.locator(".quick-input-message", { hasText: "A note for" }).waitFor();
+    await world.json(["interrupt", id]);
+    await editor.page.locator(".tab", { hasText: "proposed" }).waitFor({ state: "detached" });
+
+    await editor.type("A note for", "Leave it as it is");
+    await editor.toast("Your note was not sent").getByRole("button", { name: "Send as a Message" }).click();
+
+    await world.screenShows(id, "I will leave it.");
+  });
+
   it("pauses one session's holds, and lists the rules that it was given", async () => {
     await editor.openHandbell();
     await editor.rowMenu("claude", "Stop Checking Writes");
@@ -154,5 +173,16 @@ describe("context in the editor", () => {
 
     await editor.rowMenu("claude", "Check Writes Again");
     await editor.row("writes unchecked").waitFor({ state: "detached" });
+  });
+
+  it("shows in the conversation that a write was paused or rejected, and not that it failed", async () => {
+    await editor.rowMenu("claude", "Read Session");
+
+    const calls = editor.page
+      .frameLocator("iframe.webview.ready:visible")
+      .frameLocator("#active-frame")
+      .locator("summary");
+    await calls.filter({ hasText: "paused by Handbell" }).first().waitFor();
+    await calls.filter({ hasText: "rejected by you" }).waitFor();
   });
 });

@@ -51,6 +51,15 @@ describe("the installed VSIX, as a new user meets it", () => {
     await editor.clearToasts();
   });
 
+  it("refuses a worktree outside a repository before it asks for a prompt", async () => {
+    world.expectInLogs(/spawnInWorktree: .* is not in a git repository/);
+
+    await editor.command("Handbell: Spawn Subagent…", "In a git worktree");
+
+    await editor.toast("is not in a git repository").waitFor();
+    await editor.clearToasts();
+  });
+
   it("lists a session that was started outside, and refuses to adopt it while it is live", async () => {
     await furnishSample(world);
     world.model.on(TITLE, { text: "Refunds reverse a line of the cart." });
@@ -73,6 +82,7 @@ describe("the installed VSIX, as a new user meets it", () => {
   it("adopts it once it closes, and it answers in the terminal, in the same transcript", async () => {
     await editor.toast("is live").getByRole("button", { name: "Adopt When It Closes" }).click();
     await outside.submit("/exit");
+    await editor.toast("is now adopted").getByRole("button", { name: "Show" }).click();
     await editor.terminalShows("Refunds reverse a line");
     const { owner } = await world.session({ id: session.id, state: "ready" });
     const { TERM_PROGRAM, LANG, ELECTRON_RUN_AS_NODE } = await processes.environmentOf(owner.pid);

@@ -19,7 +19,9 @@ const ANSWER = `Shipping is now part of **total()**, at src/cart.ts:7.
 | From $50 | 0 |
 
 - The threshold is \`FREE_FROM\` in [shipping.ts](src/shipping.ts).
-- Amounts stay whole cents.`;
+- Amounts stay whole cents.
+
+See app/(shop)/cart/page.tsx, app/[id]/page.tsx:2, docs/my notes.md and shipping.ts:2, which call load_order_items.`;
 const MARKUP = `<img src=x onerror="document.title='ran'"><script>document.title='ran'</script>
 ![pixel](http://127.0.0.1:9/pixel.png) [quit](command:workbench.action.closeAllEditors) [js](javascript:alert(1))`;
 const THEMES = {
@@ -64,6 +66,8 @@ describe("reading sessions in the installed VSIX", () => {
     world = created;
     const starting = Workbench.start(world, { settings: { "window.autoDetectColorScheme": true } });
     await furnishSample(world);
+    for (const path of ["app/(shop)/cart/page.tsx", "app/[id]/page.tsx", "docs/my notes.md", "old/shipping.ts"])
+      world.write(path, `// First\n// In ${path}\n`);
     claudeRig.tasks.permitEverything(world.home);
     const { read, edit, write, shell } = claudeRig.tools;
     const cart = join(world.project, "src/cart.ts");
@@ -117,6 +121,19 @@ describe("reading sessions in the installed VSIX", () => {
     await editor.pick(TITLE);
 
     await view().locator("article.match", { hasText: "quantity, shipping" }).waitFor();
+  });
+
+  it("opens files with brackets or spaces in their names, or named without their folder", async () => {
+    for (const [link, text] of [
+      ["app/(shop)/cart/page.tsx", /In.app\/\(shop\)/],
+      ["app/[id]/page.tsx:2", /In.app\/\[id\]/],
+      ["docs/my notes.md", /In.docs\/my.notes/],
+      ["shipping.ts:2", /FREE_FROM/],
+    ] as const) {
+      await view().getByText(link, { exact: true }).click();
+      await editor.editorShows(text);
+      await editor.page.locator(".tab", { hasText: TITLE }).click();
+    }
   });
 
   it("shows the session's own changes, and says what it cannot attribute", async () => {
@@ -174,6 +191,10 @@ describe("reading sessions in the installed VSIX", () => {
 
     await view().locator("article.match mark", { hasText: "imports" }).waitFor();
     assert.match(await view().locator("#facts").innerText(), /· pi ·/);
+
+    await search("loadOrderItems");
+    await choice(TITLE).click();
+    await view().locator("article.match mark", { hasText: "load_order_items" }).waitFor();
   });
 
   it("opens a huge transcript at its end or at a match, and loads more on scroll", async () => {
@@ -208,8 +229,11 @@ describe("reading sessions in the installed VSIX", () => {
     await isInView(article("Step 799."));
   });
 
-  it("opens a finished task's conversation, which comes back after a reload", async () => {
+  it("opens a finished task's conversation, which comes back after a reload, as do changes", async () => {
     await closeAll();
+    await editor.rowMenu(TITLE, "Show Changes");
+    await tab("Changes").dblclick();
+    await editor.clearToasts();
     await world.json(["task", "run", "--agent", "pi", "Where is the total computed?"]);
     await editor.row("Where is the total").filter({ hasText: "In total()" }).locator(".label-name").click();
     await article("In total(), at").waitFor();
@@ -221,6 +245,8 @@ describe("reading sessions in the installed VSIX", () => {
     await article("In total(), at").waitFor();
     await button("Result");
     await editor.editorShows(/In\stotal/);
+    await editor.page.locator(".tab", { hasText: "Changes" }).click();
+    await editor.page.locator(".multiDiffEditor .view-lines", { hasText: "FREE_FROM" }).waitFor();
   });
 
   it("hands a session to another agent, with the brief as the user left it", async () => {
@@ -232,12 +258,13 @@ describe("reading sessions in the installed VSIX", () => {
     const start = editor.lens("Start pi with this brief");
     await start.waitFor();
     await inEachTheme("brief");
-    await start.click();
+    await start.dblclick();
 
     await editor.terminalShows("I have taken over.");
     const [request] = world.models.pi.requestsFor("Take over this work");
     assert.match(request.prompts[0], /^Mind the tax\. Take over.*src\/cart\.ts.*Shipping is now part/s);
     await tab("hand-off.md").waitFor({ state: "detached" });
+    assert.equal((await world.sessions()).filter(({ owner }) => owner?.keeper).length, 1);
   });
 
   it("says from the Explorer's menu that no session changed a file", async () => {

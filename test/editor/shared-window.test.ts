@@ -6,10 +6,12 @@ import { recordEachStep } from "../support/steps";
 import { Workbench } from "../support/workbench";
 import { type World, worldForSteps } from "../support/world";
 import { marksSteps } from "./shared-window/marks.steps";
+import { oneClickSteps } from "./shared-window/one-click.steps";
 import { paletteSteps } from "./shared-window/palette.steps";
 import { permissionsSteps } from "./shared-window/permissions.steps";
 import { questionsSteps } from "./shared-window/questions.steps";
 import { sendingSteps } from "./shared-window/sending.steps";
+import { typedTextSteps } from "./shared-window/typed-text.steps";
 import { walkthroughSteps } from "./shared-window/walkthrough.steps";
 import { worktreesSteps } from "./shared-window/worktrees.steps";
 
@@ -37,6 +39,8 @@ describe("the installed VSIX, one feature after another", () => {
     worktreesSteps,
     paletteSteps,
     questionsSteps,
+    typedTextSteps,
+    oneClickSteps,
   ])
     steps(() => editor);
 });

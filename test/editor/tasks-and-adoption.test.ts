@@ -53,6 +53,10 @@ describe("the commands of the installed VSIX @full", () => {
     await editor.openHandbell();
     await editor.command("Handbell: Spawn Subagent…", "Now, and wait");
     await spawnOnPi("What should the subagent do", "Where is the total computed?");
+    const result = editor.toast(/Where is the total.*completed/).getByRole("button", { name: "Open Result" });
+    await result.waitFor();
+    assert.equal(await editor.page.locator(".tab.active .label-name").innerText(), "cart.ts");
+    await result.click();
     await editor.editorShows(/at\ssrc\/cart.ts:7/);
 
     await editor.command("Handbell: Spawn Subagent…", "Now, and wait");

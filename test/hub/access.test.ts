@@ -39,7 +39,7 @@ const OPEN_TO = {
     hook reviewedHook offerPermission awaitPermission`,
   agent: `window doctor sessions session subagentSessions permission conversation changes brief search sessionsThatChanged
     completeIndex worktrees removedWorktrees worktreeChanges worktreeDiff writeActivity review givenRules sessionOfTask
-    questions question grants replacements`,
+    checkWorktree questions question grants replacements`,
   write: "start adopt",
   message: "send dialog interrupt stop output",
 };

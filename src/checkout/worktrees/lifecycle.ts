@@ -62,6 +62,11 @@ export class WorktreeLifecycle {
     }
   }
 
+  /** Throws if the checkout has no commit to make one from. */
+  async checkMake(checkout: string, env: Environment): Promise<void> {
+    await startingCommit(Git.in(checkout, env));
+  }
+
   /** Keeps the worktree, and throws, unless all of it could be saved. `lastCheck` may throw too. */
   async remove(
     record: WorktreeRecord,

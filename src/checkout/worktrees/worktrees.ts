@@ -77,19 +77,18 @@ export class Worktrees {
       }));
   }
 
+  /** Refuses as `launchIn` would, so that nobody writes a prompt in vain. */
+  async checkLaunch(folder: string, env: Environment): Promise<void> {
+    await this.lifecycle.checkMake(checkoutForWorktree(folder), env);
+  }
+
   /** Makes a worktree at the checkout's last commit and launches something in its twin of `folder`. If that fails, it goes again. */
   async launchIn<Result>(
     folder: string,
     { label, env }: { label: string; env: Environment },
     launch: (cwd: string, note: string) => Promise<Result>,
   ): Promise<Result> {
-    if (!isFolder(folder)) throw new HandbellError("usage", `There is no folder ${folder}.`);
-    const checkout = checkoutOf(realPath(folder));
-    if (!checkout)
-      throw new HandbellError(
-        "usage",
-        `${folder} is not in a git repository, so it can have no worktree. Run "git init" there, or work without a worktree.`,
-      );
+    const checkout = checkoutForWorktree(folder);
     const { id, path } = await this.queue.run(checkout, () => this.lifecycle.make(checkout, oneLine(label, 80), env));
     try {
       const cwd = join(path, relative(checkout, realPath(folder)));
@@ -303,4 +302,15 @@ export class Worktrees {
     if (!record) throw new HandbellError("usage", `There is no worktree ${id}.`);
     return record;
   }
+}
+
+function checkoutForWorktree(folder: string): string {
+  if (!isFolder(folder)) throw new HandbellError("usage", `There is no folder ${folder}.`);
+  const checkout = checkoutOf(realPath(folder));
+  if (!checkout)
+    throw new HandbellError(
+      "usage",
+      `${folder} is not in a git repository, so it can have no worktree. Run "git init" there, or work without a worktree.`,
+    );
+  return checkout;
 }

@@ -4,7 +4,7 @@ import { HandbellError } from "../../platform/errors";
 import { foldersUpFrom, isFolder, isInside, readText, statOf } from "../../platform/files";
 import type { WriteActivity } from "../../protocol/context";
 import { isLive, type Session } from "../../protocol/session";
-import type { CommandTable } from "../commands";
+import { type CommandTable, completeWalkthroughStep } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { workspaceFolders } from "../hub-link";
 import { askText, NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";
@@ -97,6 +97,7 @@ async function addRule(file: vscode.Uri): Promise<void> {
   const range = new vscode.Range(document.positionAt(start), document.positionAt(end));
   await editor.edit((edit) => edit.replace(range, text));
   editor.revealRange(range);
+  completeWalkthroughStep("rule");
   // Other unsaved changes are the user's to save.
   if (!wasDirty) await document.save();
 }

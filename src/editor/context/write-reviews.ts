@@ -3,7 +3,8 @@ import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import type { Review } from "../../protocol/context";
 import type { Question } from "../../protocol/question";
-import { type CommandTable, offer, setContext } from "../commands";
+import { CommandRun } from "../command-run";
+import { type CommandTable, copying, offer, running, setContext } from "../commands";
 import type { EditorServices } from "../editor-services";
 import type { HubLink } from "../hub-link";
 import type { OpenQuestions } from "../open-questions";
@@ -33,7 +34,18 @@ export class WriteReviews implements vscode.TextDocumentContentProvider {
     rejectWrite: async (target: Target) => {
       const { id, writer } = await this.reviewFor(target);
       const note = await askText(`A note for ${writer}: what should it do instead?`, { validateInput: undefined });
-      await this.hub.request("answerReview", { id, approved: false, note });
+      try {
+        await this.hub.request("answerReview", { id, approved: false, note });
+      } catch (error) {
+        const { ending, session } = await this.hub.request("question", { id }).catch(() => Promise.reject(error));
+        if (!ending || !note.trim()) throw error;
+        // There is nothing to try again, but the agent can still be told.
+        CommandRun.current?.fail();
+        void offer("warning", `Your note was not sent, since the review is over. ${ending.message}`, {
+          ...(session && { "Send as a Message": running("send", session, note) }),
+          ...copying(note),
+        });
+      }
     },
   };
 

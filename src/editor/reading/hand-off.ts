@@ -46,16 +46,18 @@ export class HandOff implements vscode.CodeLensProvider {
     await this.prune();
   }
 
-  async start(uri: vscode.Uri | undefined): Promise<void> {
+  async start(uri: vscode.Uri | undefined): Promise<unknown> {
     const destination = uri && this.destinationOf(uri);
     if (!destination) throw new HandbellError("usage", "No brief is waiting to be used. Hand Off writes one.");
     const document = await vscode.workspace.openTextDocument(uri);
     await document.save();
     const { agent, cwd } = destination;
-    if (!(await running("newSession", { agent, cwd, prompt: document.getText().trim() })())) return;
+    const session = await running("newSession", { agent, cwd, prompt: document.getText().trim() })();
+    if (!session) return undefined;
     // The notification may still be there, and must not start a second agent.
     await rm(destinationFile(uri.fsPath), { force: true });
     await closeTabs(({ fsPath }) => fsPath === uri.fsPath, true);
+    return session;
   }
 
   provideCodeLenses({ uri }: vscode.TextDocument): vscode.CodeLens[] {

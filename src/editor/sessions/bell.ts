@@ -74,7 +74,7 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
     await hub.request("taskAnnounced", { id: task.id }).catch(() => {});
   });
 
-  hub.onNotice("warning", ({ message }) => offer("warning", message));
+  hub.onNotice("warning", ({ message, unsent }) => unsent || offer("warning", message));
 
   hub.onNotice("ask", ({ id, message, inWorkspace, anyWindowFocused }) => {
     if (!inWorkspace && settings().get<string>("otherProjects") === "none") return;

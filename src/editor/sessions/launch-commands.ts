@@ -1,7 +1,16 @@
 import type * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { type Alternative, isLive, type Refusal, type Session } from "../../protocol/session";
-import { askInDialog, type CommandTable, offer, running, whileNotifying } from "../commands";
+import { CommandRun } from "../command-run";
+import {
+  askInDialog,
+  type CommandTable,
+  completeWalkthroughStep,
+  copying,
+  offer,
+  running,
+  whileNotifying,
+} from "../commands";
 import { askToConnect } from "../connect-offers";
 import type { EditorServices } from "../editor-services";
 import {
@@ -17,6 +26,13 @@ import type { Terminals } from "./terminals";
 
 const NO_CLOSED_SESSION = "This project has no closed session. Run Handbell: New Session… to start one.";
 
+interface StartOptions {
+  agent?: string;
+  cwd?: string;
+  prompt?: string;
+  worktree?: boolean;
+}
+
 interface AdoptOptions {
   prompt?: string;
   cwd?: string;
@@ -29,14 +45,24 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
   const { hub, liveSessions } = services;
   const closed = (target: Target) => sessionFor(services, target, ({ state }) => !isLive(state), NO_CLOSED_SESSION);
 
-  const adopt = async (session: Session, options: AdoptOptions = {}): Promise<Session | undefined> => {
+  const showNow = (session: Session): void => void terminals.show(session);
+  /** By now the user may be typing anywhere, even in another terminal. */
+  const showUnobtrusively = (session: Session) => {
+    terminals.add(session);
+    void offer("info", `"${session.title}" has closed, and is now adopted.`, { Show: running("show", session) });
+  };
+
+  const adopt = async (session: Session, options: AdoptOptions = {}, show = showNow): Promise<Session | undefined> => {
+    if (options.prompt) CommandRun.current?.noteGiven(options.prompt);
     await askToConnect(services, session.agent);
     try {
       const adopted = await hub.request("adopt", { id: session.id, agent: session.agent, ...options });
-      terminals.show(adopted);
+      completeWalkthroughStep("adopt");
+      show(adopted);
       return adopted;
     } catch (error) {
       if (!(error instanceof HandbellError) || !error.details) throw error;
+      CommandRun.current?.fail();
       void explainRefusal(error.message, error.details as Refusal, options);
       return undefined;
     }
@@ -55,7 +81,8 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
       "choose-folder": ["Choose Folder…", running("adoptInFolder", session, options)],
     };
     const offered = new Set<Alternative>([...(terminals.canShow(session) ? ["show" as const] : []), ...alternatives]);
-    return offer("warning", message, Object.fromEntries([...offered].map((alternative) => ways[alternative])));
+    const actions = Object.fromEntries([...offered].map((alternative) => ways[alternative]));
+    return offer("warning", message, { ...actions, ...(options.prompt && copying(options.prompt)) });
   };
 
   const untilIdle = ({ id, agent }: Session, token: vscode.CancellationToken) => {
@@ -71,17 +98,22 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
   };
 
   return {
-    newSession: async (options: { agent?: string; cwd?: string; prompt?: string; worktree?: boolean } = {}) => {
+    newSession: async (given?: StartOptions) => {
+      // The view's own button passes whichever row has the focus.
+      const options = given && !("id" in given) ? given : {};
       const agent = options.agent ?? (await pickAgent(hub)).id;
       const cwd = options.cwd ?? (await pickWorkspaceFolder());
       await askToConnect(services, agent);
       const session = await hub.request("start", { agent, cwd, prompt: options.prompt, worktree: options.worktree });
+      completeWalkthroughStep("adopt");
       terminals.show(session);
       return session;
     },
     adopt: async (target: Target, options?: AdoptOptions) => adopt(await closed(target), optionsIn(options)),
     adoptWithPrompt: async (target: Target) => {
       const session = await closed(target);
+      // The refusal, with its ways on, comes before anything is typed.
+      if (isLive(session.state)) return adopt(session);
       return adopt(session, { prompt: await askText(`The first thing to tell "${session.title}"`) });
     },
     adoptInFolder: async (target: Target, options?: AdoptOptions) =>
@@ -91,15 +123,19 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
     attach: async (target: Target) => {
       const none = "Claude Code and Codex run no session in the background. To resume a closed session, adopt it.";
       const { id, agent } = await sessionFor(services, target, ({ owner }) => owner?.kind === "background", none);
-      terminals.show(await hub.request("attach", { id, agent }));
+      const session = await hub.request("attach", { id, agent });
+      terminals.show(session);
+      return session;
     },
     adoptWhenClosed: async (target: Target, options?: AdoptOptions) => {
       const none = "No session is open, so you can adopt any of them now.";
       const session = await sessionFor(services, target, ({ state }) => state !== "idle", none);
+      // Its dialog must not come up later, in the middle of other work.
+      await askToConnect(services, session.agent);
       const hasClosed = await whileNotifying(`Waiting for "${session.title}" to close`, (_, token) =>
         untilIdle(session, token),
       );
-      return hasClosed ? adopt(session, optionsIn(options)) : undefined;
+      return hasClosed ? adopt(session, optionsIn(options), showUnobtrusively) : undefined;
     },
   };
 }

@@ -3,7 +3,8 @@ import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { isInside } from "../../platform/files";
 import { oneLine } from "../../platform/text";
-import { type CommandTable, running } from "../commands";
+import type { Session } from "../../protocol/session";
+import { type CommandTable, copying, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText, NO_TERMINAL, pick, sessionFor } from "../pickers";
 import { describeProblem, quote } from "../quoting";
@@ -17,12 +18,28 @@ interface Problem {
   diagnostic: vscode.Diagnostic;
 }
 
+export function messagePromptFor({ title }: Session): string {
+  return `Message to "${title}"`;
+}
+
 /** The commands that put something from the editor in front of a session. */
 export function sendCommands(services: EditorServices): CommandTable {
-  const { liveSessions, context } = services;
+  const { hub, liveSessions, context, drafts } = services;
+
+  hub.onNotice("warning", async ({ message, unsent }) => {
+    if (!unsent) return;
+    const { text, hasEnded, ...name } = unsent;
+    const session = await hub.request("session", name).catch(() => undefined);
+    if (session) drafts.keep(messagePromptFor(session), text);
+    const sending: Record<string, () => unknown> = hasEnded
+      ? { "Adopt and Send": running("adopt", name, { prompt: text }) }
+      : { "Send Again": running("send", name, text) };
+    await offer("warning", message, { ...(session && sending), ...copying(text) });
+  });
 
   const send = async (document: vscode.TextDocument, range: vscode.Range, suggestion: string, preface?: string) => {
     const session = await sessionFor(services, undefined, ({ owner }) => owner?.keeper, NO_TERMINAL);
+    await hub.request("checkSend", { id: session.id, agent: session.agent });
     const message = await askText(`What should "${session.title}" do with this?`, { value: suggestion });
     const { fileName, isUntitled } = document;
     const path = !isUntitled && isInside(session.cwd, fileName) ? relative(session.cwd, fileName) : fileName;

@@ -1,10 +1,12 @@
 import * as vscode from "vscode";
 import { oneLine } from "../../platform/text";
 import { describeQueue, isLive, type Session } from "../../protocol/session";
-import { type CommandTable, offer, running } from "../commands";
+import { CommandRun } from "../command-run";
+import { askInDialog, type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText, NO_SESSION, NO_TERMINAL, pick, sessionFor, type Target } from "../pickers";
 import { questionOf } from "../session-look";
+import { messagePromptFor } from "./send-commands";
 import type { SessionsView } from "./sessions-view";
 import type { Terminals } from "./terminals";
 import { giveBack } from "./withdrawn-messages";
@@ -32,6 +34,13 @@ export function sessionCommands(
     const message = `"${session.title}" runs outside this window, as ${session.owner.description}, in ${session.cwd}. Go there to continue.${asks}`;
     void offer("info", message, session.owner.kind === "background" ? { Attach: running("attach", session) } : {});
   };
+  const interrupt = async (working: Session) => {
+    const session = await hub.request("interrupt", { ...named(working), withdraw: true });
+    if (session.withdrawn) await giveBack(working, session.withdrawn);
+    const queue = describeQueue(session);
+    if (queue) void offer("info", `"${session.title}" was interrupted, and goes on with what waits for it (${queue}).`);
+    return session;
+  };
 
   return {
     show: async (target: Target, options?: { quietly?: boolean }) => {
@@ -39,8 +48,10 @@ export function sessionCommands(
       await show(await sessionFor(services, target, ({ state }) => isLive(state), none), options?.quietly);
     },
     send: async (target: Target, text?: unknown) => {
+      if (typeof text === "string") CommandRun.current?.noteGiven(text);
       const session = await kept(target);
-      const message = typeof text === "string" ? text : await askText(`Message to "${session.title}"`);
+      if (typeof text !== "string") await hub.request("checkSend", named(session));
+      const message = typeof text === "string" ? text : await askText(messagePromptFor(session));
       const { waiting, note } = await hub.request("send", { ...named(session), text: message });
       if (note) void offer("info", note);
       else if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);
@@ -64,19 +75,24 @@ export function sessionCommands(
     },
     interrupt: async (target: Target) => {
       const none = "No session is working in a Handbell terminal. Interrupt other sessions in their own terminal.";
-      const working = await kept(target, ({ state }) => state !== "ready", none);
-      const session = await hub.request("interrupt", { ...named(working), withdraw: true });
-      if (session.withdrawn) await giveBack(working, session.withdrawn);
-      const queue = describeQueue(session);
-      if (queue)
-        void offer("info", `"${session.title}" was interrupted, and goes on with what waits for it (${queue}).`);
-      return session;
+      return interrupt(await kept(target, ({ state }) => state !== "ready", none));
     },
     withdraw: async (target: Target) => {
       const session = await sessionFor(services, target, describeQueue, "No session has a queued message.");
       await giveBack(session, (await hub.request("withdraw", named(session))).withdrawn);
     },
-    stop: async (target: Target) => hub.request("stop", named(await kept(target))),
+    stop: async (target: Target) => {
+      const session = await kept(target);
+      // A script or a key binding that names the session is not asked.
+      const isByHand = !target || CommandRun.current?.isFromRow;
+      if (isByHand && (session.state === "working" || session.state === "needs-input")) {
+        const detail =
+          "It is in the middle of a turn. Stopping ends the agent and every process that it started. Interrupting ends only the turn.";
+        const choice = await chosen(askInDialog(`Stop "${session.title}"?`, detail, "Stop", "Interrupt"));
+        if (choice === "Interrupt") return interrupt(session);
+      }
+      return hub.request("stop", named(session));
+    },
     viewOutput: async (target: Target) => {
       const session = await kept(target);
       await documents.showText(`${session.title} (output)`, (await hub.request("output", named(session))).text);

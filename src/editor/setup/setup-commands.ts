@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { type ConnectionChange, describeReports } from "../../protocol/setup";
-import { type CommandTable, offer } from "../commands";
+import { type CommandTable, completeWalkthroughStep, offer } from "../commands";
 import type { EditorServices } from "../editor-services";
 
 export function setupCommands({ hub, liveSessions, documents, log }: EditorServices): CommandTable {
@@ -14,11 +14,14 @@ export function setupCommands({ hub, liveSessions, documents, log }: EditorServi
   const only = (agent: unknown) => ({ agent: typeof agent === "string" ? agent : undefined });
 
   return {
-    connect: async (agent) =>
-      report(
-        await hub.request("connect", only(agent)),
+    connect: async (agent) => {
+      const changes = await hub.request("connect", only(agent));
+      if (changes.some(({ error }) => !error)) completeWalkthroughStep("connect");
+      return report(
+        changes,
         (agents) => `Connected ${agents}. Restart any agent that is running, so that it loads Handbell's plugin.`,
-      ),
+      );
+    },
     disconnect: async (agent) =>
       report(await hub.request("disconnect", only(agent)), (agents) => `Removed Handbell's hooks from ${agents}.`),
     doctor: async () => {

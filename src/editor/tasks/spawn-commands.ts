@@ -2,9 +2,19 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
+import { oneLine } from "../../platform/text";
 import type { TaskRequest } from "../../protocol/requests/tasks";
 import type { SubagentSummary, Task } from "../../protocol/task";
-import { askInDialog, type CommandTable, chosen, whileNotifying } from "../commands";
+import { CommandRun } from "../command-run";
+import {
+  askInDialog,
+  type CommandTable,
+  chosen,
+  completeWalkthroughStep,
+  offer,
+  running,
+  whileNotifying,
+} from "../commands";
 import { askToConnect } from "../connect-offers";
 import type { EditorServices } from "../editor-services";
 import { askText, pick, pickAgent, pickWorkspaceFolder } from "../pickers";
@@ -36,6 +46,7 @@ export function spawnCommands(services: EditorServices): CommandTable {
   /** Asks for whatever is not given. `material` follows the prompt. */
   const spawn = async (given: Partial<TaskRequest>, about?: { uri: vscode.Uri; label: string; material: string }) => {
     const cwd = given.cwd ?? (await pickWorkspaceFolder(about?.uri));
+    if (given.worktree && given.prompt === undefined) await hub.request("checkWorktree", { cwd });
     const prompt =
       given.prompt ??
       (await askText(about ? `What should the subagent do with ${about.label}?` : "What should the subagent do?"));
@@ -57,6 +68,8 @@ export function spawnCommands(services: EditorServices): CommandTable {
       request.background ??= subagent.background;
     }
     const task = await hub.request("runTask", { ...request, background: request.background ?? true });
+    CommandRun.current?.noteUsed(prompt);
+    completeWalkthroughStep("spawn");
     return task.background ? task : waitInForeground(task);
   };
 
@@ -90,7 +103,16 @@ export function spawnCommands(services: EditorServices): CommandTable {
       });
       return hub.untilEnded(id).finally(stop);
     });
-    if (task.state !== "cancelled") await documents.showResult(task);
+    if (task.state === "cancelled") return task;
+    // The user may have gone on working, so the result opens by itself only where it covers nothing.
+    if (!vscode.window.tabGroups.activeTabGroup.activeTab) await documents.showResult(task, { preserveFocus: true });
+    else {
+      const how = task.state === "completed" || task.state === "failed" ? task.state : `was ${task.state}`;
+      const news = `The task "${oneLine(description, 60)}" ${how}. ${oneLine(task.error ?? task.response ?? "", 200)}`;
+      void offer(task.state === "completed" ? "info" : "warning", news.trim(), {
+        "Open Result": running("openResult", task),
+      });
+    }
     return task;
   };
 

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
+import { isFolder } from "../../platform/files";
 import { type Tool, WRITING_TOOLS } from "../../protocol/policy";
 import { askedForAllowable, describeDenials, hasEnded, type Task } from "../../protocol/task";
 import { askInDialog, type CommandTable, chosen, running } from "../commands";
@@ -14,6 +15,20 @@ export function taskCommands(services: EditorServices): CommandTable {
   const any = (target: Target) => taskFor(services, target, () => true, NO_TASK);
   const isResumable = ({ state, sessionId }: Task) => hasEnded(state) && sessionId;
   const open = (task: Task) => (hasEnded(task.state) ? documents.showResult(task) : documents.showLog(task));
+
+  /** What can be told before a prompt is typed. The hub has the last word. */
+  const refuseUnlessResumable = async ({ id, description, state, sessionId, model, host, cwd }: Task) => {
+    const refusal = (reason: string) => new HandbellError("refused", `"${description}" ${reason}`);
+    if (!hasEnded(state)) throw refusal(`is still ${state}. Wait for it to end, or cancel it.`);
+    if (host) return;
+    if (!sessionId || !model) throw refusal("left no conversation to resume. Retry it instead.");
+    if (!isFolder(cwd)) throw refusal(`cannot be resumed, since its folder ${cwd} is gone. Retry it instead.`);
+    const session = await hub.request("sessionOfTask", { id });
+    if (session.state !== "idle")
+      throw refusal(
+        `cannot be resumed while ${session.owner?.description ?? "another process"} has its conversation open. End that first.`,
+      );
+  };
 
   return {
     pickTask: async (target: Target) => open(await any(target)),
@@ -31,7 +46,9 @@ export function taskCommands(services: EditorServices): CommandTable {
     },
     resumeTask: async (target: Target, text?: unknown) => {
       const none = "No task has ended with a conversation to resume.";
-      const { id, description } = await taskFor(services, target, isResumable, none);
+      const task = await taskFor(services, target, isResumable, none);
+      const { id, description } = task;
+      if (typeof text !== "string") await refuseUnlessResumable(task);
       const prompt = typeof text === "string" ? text : await askText(`What should "${description}" do next?`);
       return hub.request("resumeTask", { id, prompt, background: true });
     },

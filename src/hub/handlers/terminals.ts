@@ -65,6 +65,7 @@ export function terminalHandlers(
       await followUps.send(by, await listing.findAfresh(target), text);
       return { waiting: true };
     },
+    checkSend: async (target) => driving.checkSend(await listing.findAfresh(target)),
     dialog: async (target) => driving.dialog(await listing.findAfresh(target)),
     answer: async ({ option, question, ...target }) => ({
       option: await driving.answer(await listing.findAfresh(target), option, question),

@@ -31,6 +31,7 @@ export function worktreeHandlers(
   return {
     worktrees: () => worktrees.records.open.map(summaryOf),
     removedWorktrees: () => worktrees.restorable,
+    checkWorktree: ({ cwd }) => worktrees.checkLaunch(cwd, caller.env),
     worktreeChanges: async ({ id }) => worktrees.changes(await worktreeFor(id), caller.env),
     worktreeDiff: async ({ id }) => ({ diff: await worktrees.diff(await worktreeFor(id), caller.env) }),
     applyWorktree: async ({ id, ...wish }) => worktrees.apply(await worktreeFor(id), caller.env, wish),

@@ -34,6 +34,8 @@ export const terminalRequests = {
   send: openTo(withGrant("message"))
     .returning<{ waiting: boolean; note?: string }>()
     .takes(sessionTarget.extend({ text: promptText })),
+  /** Fails if `send` would be refused now. */
+  checkSend: openTo(personWhoMay("type into a session")).returning().takes(sessionTarget),
   /** Takes the user's queued messages back, and returns their whole texts, oldest first. */
   withdraw: openTo(personWhoMay("withdraw the user's messages"))
     .returning<{ withdrawn: string[] }>()

@@ -3,6 +3,7 @@ import { HandbellError, messageOf } from "../../platform/errors";
 import { Emitter } from "../../platform/events";
 import { KeyedQueue, poll } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
+import type { HubNotices } from "../../protocol/messages";
 import type { Dialog } from "../../protocol/session";
 import { keyOf, type Listing, type SessionName } from "../listing";
 import { ILLEGIBLE, type LiveSession } from "../live-session";
@@ -33,7 +34,7 @@ export interface UntypedRoute {
 /** What can be done to a session under a keeper. One thing at a time is typed into each terminal. */
 export class Driving {
   /** Messages for the user about prompts that were accepted and then could not be submitted. */
-  readonly warnings = new Emitter<string>();
+  readonly warnings = new Emitter<HubNotices["warning"]>();
   private readonly queue = new KeyedQueue();
   private readonly delivering = new Set<KeptTerminal>();
 
@@ -47,9 +48,9 @@ export class Driving {
     };
     tracker.changes.on(deliverAll);
     tracker.terminals.changes.on(deliverAll);
-    tracker.terminals.endings.on(({ waiting }) => {
-      for (const { text } of waiting)
-        this.warnUndelivered(text, "The session ended first. Adopt it, and send the message again.");
+    tracker.terminals.endings.on((terminal) => {
+      for (const prompt of terminal.waiting)
+        this.warnUndelivered(terminal, prompt, "The session ended first. Adopt it, and send the message again.");
     });
   }
 
@@ -75,18 +76,23 @@ export class Driving {
     await poll(hasId, ID_TIMEOUT_MS, 100);
   }
 
+  /** Refuses as `send` would now, so that nobody writes a message in vain. */
+  checkSend(name: SessionName): Promise<void> {
+    const terminal = this.terminalOf(name);
+    return this.oneAtATime(terminal, async () => {
+      await terminal.look();
+      this.refuseIfUnreceptive(terminal);
+    });
+  }
+
   send(name: SessionName, text: string): Promise<{ waiting: boolean; note?: string }> {
     const terminal = this.terminalOf(name);
     return this.oneAtATime(terminal, async () => {
       const { keystrokes } = await terminal.look();
       const obstacle = obstacleIn(terminal);
-      if (obstacle === "dialog" || this.stateOf(terminal) === "needs-input") {
-        throw new HandbellError("refused", "The session is asking a question. Answer or interrupt it first.");
-      }
+      this.refuseIfUnreceptive(terminal);
       const hindrance = this.hindranceToTyping(terminal);
       if (hindrance) return { waiting: true, note: this.sendUntyped(terminal, text, hindrance) };
-      if (obstacle === "draft")
-        throw new HandbellError("refused", "Its prompt box has unsent text. Send or clear that first.");
       // A working agent may open a dialog at any moment, which Enter would then answer.
       const mustWait = obstacle === "busy" || this.stateOf(terminal) === "working" || terminal.waiting.length > 0;
       if (!mustWait) await this.submit(terminal, text, keystrokes);
@@ -143,7 +149,9 @@ export class Driving {
       // Nothing else is typed into this terminal until this job is over.
       if (withdraws) return [...this.untyped.withdrawFromUser(name), ...(await takeWaiting(terminal))];
       for (const { text } of terminal.waiting)
-        this.warnings.fire(`The turn was interrupted, so the queued message "${oneLine(text, 300)}" is sent now.`);
+        this.warnings.fire({
+          message: `The turn was interrupted, so the queued message "${oneLine(text, 300)}" is sent now.`,
+        });
       return [];
     });
   }
@@ -207,7 +215,7 @@ export class Driving {
           else if (obstacleIn(terminal)) await terminal.setWaiting([next, ...later]).catch(() => {});
           else await this.submit(terminal, next.text, keystrokes);
         } catch (error) {
-          this.warnUndelivered(next.text, messageOf(error));
+          this.warnUndelivered(terminal, next, messageOf(error));
         }
       }
     });
@@ -250,8 +258,22 @@ export class Driving {
     throw new HandbellError("refused", `${hindrance}, so nothing was typed. Type it there yourself.`);
   }
 
-  private warnUndelivered(text: string, why: string): void {
-    this.warnings.fire(`The message "${oneLine(text, 300)}" was not sent. ${why}`);
+  private warnUndelivered(
+    terminal: KeptTerminal,
+    { text, sessionId }: KeptTerminal["waiting"][number],
+    why: string,
+  ): void {
+    const id = sessionId ?? terminal.sessionId;
+    const unsent = { id, agent: terminal.agent.id, text, hasEnded: Boolean(terminal.end) || id !== terminal.sessionId };
+    this.warnings.fire({ message: `The message "${oneLine(text, 300)}" was not sent. ${why}`, unsent });
+  }
+
+  private refuseIfUnreceptive(terminal: KeptTerminal): void {
+    const obstacle = obstacleIn(terminal);
+    if (obstacle === "dialog" || this.stateOf(terminal) === "needs-input")
+      throw new HandbellError("refused", "The session is asking a question. Answer or interrupt it first.");
+    if (obstacle === "draft" && !this.hindranceToTyping(terminal))
+      throw new HandbellError("refused", "Its prompt box has unsent text. Send or clear that first.");
   }
 
   /** The agent's own record may tell of a dialog a moment before it is drawn. */

@@ -13,12 +13,14 @@ export function walkthroughSteps(currentEditor: () => Workbench) {
   });
 
   it("connects from the walkthrough, and installs the shell command", async () => {
-    await editor.declineToConnect();
     // Offline, VS Code registers an extension's walkthrough five seconds after its commands.
     await editor.command("Welcome: Open Walkthrough...");
     await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "Get started with Handbell" }).waitFor();
     await editor.page.keyboard.press("Escape");
-    await editor.command("Handbell: Get Started");
+    await editor.command("Notifications: Show Notifications");
+    await editor.page.locator(".notifications-center").getByRole("button", { name: "Get Started" }).click();
+    await editor.page.locator(".getting-started-step").first().waitFor();
+    await editor.page.locator(".notifications-center").waitFor({ state: "hidden" });
     await editor.page.locator(".getting-started-step").getByRole("button", { name: "Connect Agents" }).click();
     await editor.toast("Connected Claude Code").waitFor();
     await editor.page
@@ -37,11 +39,20 @@ export function walkthroughSteps(currentEditor: () => Workbench) {
 
   it("adds a rule from the walkthrough, where no file is open", async () => {
     const step = editor.page.locator(".getting-started-step", { hasText: "Add a rule" });
+    const tick = step.locator(".codicon.complete");
     await step.getByText("Add a rule").click();
+    await step.getByRole("button", { name: "Add Rule", exact: true }).click();
+    await editor.page.locator(".quick-input-list").getByText("prices.json").waitFor();
+    await editor.page.keyboard.press("Escape");
+    await editor.page.locator(".quick-input-widget").waitFor({ state: "hidden" });
+    assert.equal(await tick.count(), 0);
+
     await step.getByRole("button", { name: "Add Rule", exact: true }).click();
     await editor.pick("prices.json");
     await editor.type("before it writes prices.json", "Prices include tax.");
 
     await until("the rule to be saved", () => world.read("AGENTS.yaml").includes("Prices include tax."));
+    await editor.command("Handbell: Get Started");
+    await tick.waitFor();
   });
 }
