@@ -151,7 +151,9 @@ describe("tasks, whatever their agent", () => {
     configure({ keepDays: 0 });
 
     const { stdout, stderr } = await world.cli(["--json", "task", "list", "--all"]);
-    assert.deepEqual(JSON.parse(stdout), [JSON.parse(world.read(join(PROJECT, "test/stored/task-1.json"))).task]);
+    const { task: stored } = JSON.parse(world.read(join(PROJECT, "test/stored/task-1.json")));
+    // That release did not record what Allow and Resume offers.
+    assert.deepEqual(JSON.parse(stdout), [{ ...stored, allowable: ["bash"] }]);
     assert.match(stderr, /damaged0 is damaged, and was set aside/);
     assert.deepEqual(await world.json(["task", "list"]), []);
 
