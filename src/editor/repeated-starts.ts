@@ -3,7 +3,10 @@ import { fieldsOf } from "../platform/json";
 /** The longest that the two clicks of a double click lie apart. */
 const DOUBLE_CLICK_MS = 500;
 
-/** The commands that start something, or that lead to it through a dialog. A spawn first asks for its prompt. */
+/**
+ * The commands that start something, that lead to it through a dialog, or whose button gives way to one that does.
+ * A spawn first asks for its prompt.
+ */
 const STARTING_COMMANDS = new Set([
   "adopt",
   "adoptInFolder",
@@ -13,6 +16,7 @@ const STARTING_COMMANDS = new Set([
   "allowAndResume",
   "applyWorktree",
   "attach",
+  "cancelTask",
   "connect",
   "discardWorktree",
   "fork",
@@ -23,12 +27,16 @@ const STARTING_COMMANDS = new Set([
   "retryTask",
   "startHandOff",
   "stop",
+  "withdraw",
 ]);
+
+/** When one question is answered, the next one's tab or notification takes its place under the pointer. */
+const APPROVING_COMMANDS = new Set(["allow", "approveWrite"]);
 
 /** Makes a double click, or an impatient second one, share the outcome of the first. */
 export class RepeatedStarts {
   private readonly starts = new Map<string, { outcome: Promise<unknown>; until: number }>();
-  private rowStartedAt = Number.NEGATIVE_INFINITY;
+  private clickedAt = Number.NEGATIVE_INFINITY;
 
   constructor(private readonly now = () => performance.now()) {}
 
@@ -38,11 +46,14 @@ export class RepeatedStarts {
     const key = keyOf(name, args);
     const earlier = key && this.starts.get(key);
     if (earlier) return earlier.outcome;
-    // The first click moves the rows, so the second may land on another row's button.
-    if (isFromRow && this.now() - this.rowStartedAt < DOUBLE_CLICK_MS) return undefined;
+    const isClick = key ? isFromRow : APPROVING_COMMANDS.has(name) && typeof args[0] === "object";
+    if (isClick) {
+      // The first click moves things, so the second may land on another button.
+      if (this.now() - this.clickedAt < DOUBLE_CLICK_MS) return undefined;
+      this.clickedAt = this.now();
+    }
     if (!key) return command();
 
-    if (isFromRow) this.rowStartedAt = this.now();
     const start = { outcome: command(), until: Number.POSITIVE_INFINITY };
     this.starts.set(key, start);
     const result = await start.outcome.catch(() => undefined);

@@ -10,7 +10,7 @@ const EXTENSIONS = { text: ".handbell-request", diff: ".diff" };
 const ANSWERED = "This has been answered already.";
 
 /** A request by its document's address, or by its id. */
-type Asked = vscode.Uri | { request: string };
+type Asked = vscode.Uri | { request: string } | string;
 
 /** Shows a permission prompt's exact command or diff in a document, with Allow and Deny above it for as long as they count. */
 export function permissionCommands(services: EditorServices): CommandTable {
@@ -74,11 +74,16 @@ export function permissionCommands(services: EditorServices): CommandTable {
   const answer =
     (allow: boolean) =>
     async (asked: Asked | undefined = vscode.window.activeTextEditor?.document.uri) => {
-      const id = asked instanceof vscode.Uri ? asked.scheme === SCHEME && asked.query : asked?.request;
+      const id = idOf(asked);
       if (!id || typeof id !== "string") return void (await running("reviewRequest")());
       if (!(await hub.request("answerPermission", { id, allow }))) return tellOfEnd(id);
       await closeTabs(({ scheme, query }) => scheme === SCHEME && query === id);
     };
 
   return { reviewRequest: review, showRequest: show, allow: answer(true), deny: answer(false) };
+}
+
+function idOf(asked: Asked | undefined): string | undefined {
+  if (asked instanceof vscode.Uri) return asked.scheme === SCHEME ? asked.query : undefined;
+  return typeof asked === "string" ? asked : asked?.request;
 }

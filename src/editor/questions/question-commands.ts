@@ -44,7 +44,7 @@ export function questionCommands({ hub, questions, liveSessions }: EditorService
     const answers =
       kind === "review"
         ? { Approve: running("approveWrite", id), "Reject…": running("rejectWrite", id) }
-        : { Allow: running("allow", { request: id }), Deny: running("deny", { request: id }) };
+        : { Allow: running("allow", id), Deny: running("deny", id) };
     const choices = Object.entries(answers).map(([label, value]) => ({ label, value }));
     await (await pick(`${withoutIcons(sentenceOf(question))} (Escape to look first)`, choices))();
   };

@@ -28,6 +28,24 @@ describe("a command that is given twice", () => {
     assert.deepEqual(started, ["retryTask", "retryTask"]);
   });
 
+  it("does not retry the task that the first click cancelled", async () => {
+    await run("cancelTask", { id: "a" }, { isFromRow: true });
+    await run("retryTask", { id: "a" }, { isFromRow: true });
+
+    assert.deepEqual(started, ["cancelTask"]);
+  });
+
+  it("does not approve the question that took the first one's place, unless its id is given", async () => {
+    await run("allow", { request: "a" });
+    await run("allow", { request: "b" });
+    await run("approveWrite", { query: "c" });
+    await run("approveWrite", "d");
+    now = 600;
+    await run("allow", { request: "b" });
+
+    assert.deepEqual(started, ["allow", "approveWrite", "allow"]);
+  });
+
   it("can be tried again at once after a failure, and gives a script all that it asks for", async () => {
     await run("adopt", { id: "a" }, { succeeds: false });
     await run("adopt", { id: "a" });
