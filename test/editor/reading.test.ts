@@ -239,8 +239,7 @@ describe("reading sessions in the installed VSIX", () => {
     await article("In total(), at").waitFor();
     assert.match(await view().locator("#facts").innerText(), /^task completed · pi/);
 
-    // Unlike the browser's own reload, this one first saves which tabs are open.
-    await Promise.all([editor.page.waitForEvent("load"), editor.command("Developer: Reload Window")]);
+    await editor.reload();
 
     await article("In total(), at").waitFor();
     await button("Result");

@@ -91,6 +91,11 @@ export class Workbench {
     await this.page.locator(".monaco-workbench .part.statusbar").waitFor();
   }
 
+  /** Unlike the browser's own reload, this one first saves which tabs and views are open. */
+  async reload() {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+  }
+
   async close() {
     await this.page.close();
     this.server.kill();

@@ -17,7 +17,6 @@ export function oneClickSteps(currentEditor: () => Workbench) {
   const tasks = () => tasksIn(world, ["--agent", "claude"]);
   const tasksNamed = async (name: string) =>
     (await world.ask("tasks", {})).tasks.filter(({ description }) => description === name);
-  const reload = () => Promise.all([editor.page.waitForEvent("load"), editor.command("Developer: Reload Window")]);
 
   it("retries a task once for a double click", async () => {
     world.model.on("Oil the door", { text: "Oiled." });
@@ -81,7 +80,7 @@ export function oneClickSteps(currentEditor: () => Workbench) {
     await panel.filter({ hasText: "Pack beans" }).waitFor();
     await editor.clearToasts();
 
-    await reload();
+    await editor.reload();
 
     await until("the tabs", async () => (await inPanel()) === String(names.slice(0, 3)), inPanel);
     await panel.filter({ hasText: "Done with: Pack beans" }).waitFor();

@@ -40,7 +40,7 @@ export function questionsSteps(currentEditor: () => Workbench) {
     await tasks.spawn("Touch wood", "--subagent", "careful");
     await editor.row(/Touch wood.*needs you/).waitFor();
 
-    await editor.open();
+    await editor.reload();
     await editor.toast("asks to use bash: touch wood").waitFor();
     await editor.rowAction(/Touch wood.*needs you/, "Answer");
     await editor.dialog("touch wood").getByRole("button", { name: "Allow" }).click();
