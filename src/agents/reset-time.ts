@@ -1,4 +1,6 @@
 // Providers tell when a limit resets only in words, each in its own.
+import { unlessItFails } from "../platform/errors";
+
 const DAY_MS = 86_400_000;
 const UNIT_MS: Record<string, number> = { d: DAY_MS, h: 3_600_000, m: 60_000, s: 1000 };
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -41,13 +43,10 @@ function clockTimeIn(message: string, at: number): number | undefined {
 /** How far the zone's clocks are ahead of UTC at any time. Nothing for a zone that is not known. */
 function offsetsIn(timeZone: string | undefined): ((time: number) => number) | undefined {
   if (!timeZone) return (time) => -new Date(time).getTimezoneOffset() * 60_000;
-  try {
-    const format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
-    return (time) => {
-      const [, sign = "+", hours = "0", minutes = "0"] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(time)) ?? [];
-      return (sign === "+" ? 1 : -1) * (Number(hours) * 60 + Number(minutes)) * 60_000;
-    };
-  } catch {
-    return undefined;
-  }
+  const format = unlessItFails(() => new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" }));
+  if (!format) return undefined;
+  return (time) => {
+    const [, sign = "+", hours = "0", minutes = "0"] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(time)) ?? [];
+    return (sign === "+" ? 1 : -1) * (Number(hours) * 60 + Number(minutes)) * 60_000;
+  };
 }

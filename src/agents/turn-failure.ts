@@ -1,3 +1,4 @@
+import { fieldsOf, parseRecord, stringOf } from "../platform/json";
 import { oneLine } from "../platform/text";
 import type { TurnFailure } from "../protocol/session";
 import { resetTimeIn } from "./reset-time";
@@ -17,4 +18,11 @@ export function turnFailureOf(
   if (!recorded.isLimit && !LIMIT.test(start)) return { kind: "api-error", message };
   const resetsAt = recorded.resetsAtSeconds ? recorded.resetsAtSeconds * 1000 : resetTimeIn(start, at);
   return { kind: "usage-limit", message, resetsAt: (resetsAt && new Date(resetsAt).toJSON()) || undefined };
+}
+
+/** Agents pass on a provider's JSON as it came, some after words of their own, which are kept. */
+export function errorText(error: string): string {
+  const body = parseRecord(error.slice(error.indexOf("{"))) ?? {};
+  const message = stringOf(fieldsOf(body.error).message ?? body.message);
+  return message ? `${error.slice(0, error.indexOf("{"))}${message}` : error;
 }

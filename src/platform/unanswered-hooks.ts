@@ -1,7 +1,9 @@
 // A hook that gets no answer says nothing, unless it is about a write that the user wants to review.
+
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { unlessItFails } from "./errors";
 import type { StateFolder } from "./state-folder";
 
 /** The payload of every agent's hook before a write holds one of these. Installed hooks do not say which they are. */
@@ -47,9 +49,5 @@ export function answerWithoutHub(state: StateFolder, agent: string, payload: str
 }
 
 function textOf(path: string): string | undefined {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return undefined;
-  }
+  return unlessItFails(() => readFileSync(path, "utf8"));
 }

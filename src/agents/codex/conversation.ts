@@ -1,7 +1,8 @@
 import { contentOf, type Fields, fieldsOf, listOf, parseRecord, stringOf } from "../../platform/json";
 import { COMPACTED, type ConversationFormat, IMAGE, INTERRUPTED, inputText, message, type Part } from "../conversation";
 import type { Edit } from "../edits";
-import { EDITOR_CONTEXT, errorText, INJECTED, RECORD_KIND, textsOf } from "./transcripts";
+import { errorText } from "../turn-failure";
+import { EDITOR_CONTEXT, INJECTED, RECORD_KIND, textsOf } from "./transcripts";
 
 const BULK = /^(world_state|turn_context|token_usage_record|token_count|reasoning|additional_tools)$/;
 const SHELL_TOOLS = /^(shell|shell_command|exec_command|local_shell|container\.exec)$/;

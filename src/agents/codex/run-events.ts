@@ -3,8 +3,9 @@ import type { ToolCall } from "../../protocol/policy";
 import type { ProviderFailure } from "../../protocol/task";
 import { failureOfStatus, type Permissions, type RunEvent, type RunReader } from "../headless";
 import { delegationCall, SERVER } from "../own-tools";
+import { errorText } from "../turn-failure";
 import { readsByShell } from "./confinement";
-import { errorText, textsOf } from "./transcripts";
+import { textsOf } from "./transcripts";
 
 /** For failures that Codex words itself, with no status. */
 const FAILURES: [words: RegExp, failure: ProviderFailure][] = [

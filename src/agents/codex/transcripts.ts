@@ -3,7 +3,7 @@ import { type Fields, fieldsOf, listOf, numberOf, parseRecord, stringOf, timeOf 
 import { oneLine } from "../../platform/text";
 import type { Folded, TranscriptFormat, Turn } from "../agent";
 import { jobTitleOf } from "../job-title";
-import { turnFailureOf } from "../turn-failure";
+import { errorText, turnFailureOf } from "../turn-failure";
 
 interface Digest extends Folded<"id" | "parentId" | "cwd" | "branch" | "model" | "updatedAt" | "turn"> {
   /** The name that its parent gave to a subagent, or its kind. */
@@ -193,9 +193,4 @@ export function textsOf(message: Fields): string[] {
 
 function titleOf(prompt: string): string | undefined {
   return jobTitleOf(prompt.replace(EDITOR_CONTEXT, ""));
-}
-
-/** Codex passes on the body of a provider's error as it came. */
-export function errorText(message: string): string {
-  return stringOf(fieldsOf(parseRecord(message)?.error).message) ?? message;
 }

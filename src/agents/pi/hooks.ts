@@ -4,7 +4,7 @@ import type { HookDialect, HookEvent } from "../agent";
 import type { Write } from "../context-hooks";
 import { replacingWrite, wholeWrite } from "../edits";
 import { isAgentsMdAbove } from "../own-rules";
-import { errorText } from "./messages";
+import { errorText } from "../turn-failure";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, listOf, numberOf, parseRecord, stringOf } from "../../platform/json";
+import { type Fields, listOf, numberOf, stringOf } from "../../platform/json";
 
 /** The entries by which a task's extension tells the reader of its output what pi does not. */
 export const SESSION_ENTRY = "handbell-session";
@@ -9,13 +9,6 @@ const USAGE_FIELDS = ["input", "output", "cacheRead", "cacheWrite"];
 export function textOf({ content }: Fields): string {
   const texts = listOf(content).flatMap((block) => (block.type === "text" && stringOf(block.text)) || []);
   return stringOf(content) ?? texts.join("\n");
-}
-
-/** pi gives the status, and then the provider's JSON as it came. */
-export function errorText(error: string): string {
-  const body = parseRecord(error.slice(error.indexOf("{"))) ?? {};
-  const message = stringOf(body.message ?? fieldsOf(body.error).message);
-  return message ? `${error.slice(0, error.indexOf("{"))}${message}` : error;
 }
 
 /** As `--model` takes it: a model's id alone may belong to several providers. */

@@ -4,8 +4,8 @@ import { type Fields, fieldsOf, numberOf, stringOf, timeOf } from "../../platfor
 import { oneLine } from "../../platform/text";
 import type { Folded, TranscriptFormat } from "../agent";
 import { jobTitleOf } from "../job-title";
-import { turnFailureOf } from "../turn-failure";
-import { errorText, modelOf, textOf, tokensIn } from "./messages";
+import { errorText, turnFailureOf } from "../turn-failure";
+import { modelOf, textOf, tokensIn } from "./messages";
 import { settingsIn } from "./settings";
 
 interface Digest extends Folded<"id" | "cwd" | "model" | "updatedAt" | "failure"> {
