@@ -7,6 +7,8 @@ export interface ContextDialect {
   hold(reason: string): string;
   /** What the hook prints to add text to the prompt, or to the tool's result, that its payload tells of. */
   add(text: string, payload: Fields): string;
+  /** Tells a model that would end its turn how to get the outcome of a call that it has left running. */
+  awaitCall?: string;
   /** Above this, the agent does not give added text to its model whole. */
   maxAddedCharacters?: number;
   /** Whether the agent gives a rule file to its model by itself, by this occasion. `folder` is where the session began. */
@@ -31,6 +33,14 @@ export interface ContextEvent {
   /** What a tool has just written, or read. */
   written?: string[];
   read?: string[];
+  /** What a shell command has just shown of files. Unlike `read`, it brings no rules. */
+  printed?: string[];
+  /** What the model got of the files in `read` and `printed`, where that may be less than all. */
+  excerpt?: string;
+  /** A shell command of the agent's own, which may change any file. One that is refused or interrupted has no end. */
+  command?: "starts" | "ends";
+  /** The model is about to be asked again, or to end its turn, though one of its calls may still be running. */
+  outruns?: "request" | "stop";
   /** Whatever the hook adds goes to the model ahead of its next answer, as with a prompt. */
   opensTurn?: boolean;
   /** `delivered`: tool results so far are on their way to the model. `abandoned`: they may never be. `forgotten`: its memory was reset. */

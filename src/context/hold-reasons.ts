@@ -1,4 +1,5 @@
 import { HOLD_NOTICE, REJECTION_NOTICE, UNREVIEWED_NOTICE } from "../protocol/context";
+import type { UnseenChange } from "./seen-files";
 
 // What a model is told when its write is stopped for anything but rules.
 
@@ -10,15 +11,35 @@ const CAUSES = {
   unchecked: "Handbell could not check the file's rules",
 };
 
-/** `other` names the session that changed the file; without one, it is the user. */
-export function warningOf(file: string, other: string | undefined): string {
-  return other
-    ? `${other} is also at work here, and has changed ${file} since you last read or wrote it. Read the file again, and keep that change.`
-    : `The user has unsaved changes in ${file}, which you cannot see. If you write it now, they will have to merge the two. Consider asking them to save it first.`;
+/** For all the files of one write together. */
+export const MAX_DIFF_CHARACTERS = 6000;
+
+export function changedBySession(file: string, other: string): string {
+  return `${other} is also at work here, and has changed ${file} since you last read or wrote it. Read the file again, and keep that change.`;
 }
 
-export function outdated(files: string[]): string {
-  return `${HOLD_NOTICE} because ${files.join(", ")} changed while it waited for the user's review. Nothing was written.\n\nRead it again, keep that change, and apply yours to what it holds now.`;
+export function changedOnDisk(file: string, { isDeleted, diff }: UnseenChange, room: number): string {
+  if (isDeleted)
+    return `${file} has been deleted or moved since you last saw it. Make it again only if that is wanted.`;
+  const warning = `${file} has changed on disk, and you have not seen the change. It may be the user's. Read the file again, and keep that change.`;
+  const whole = diff?.join("\n");
+  if (!whole) return warning;
+  const shown =
+    whole.length > room ? `${whole.slice(0, room).toWellFormed()}\n[The rest of the change is left out.]` : whole;
+  return `${warning} This is what changed:\n${shown}`;
+}
+
+/** `isRepeated`: the model has been told of these very changes before. */
+export function unsavedChanges(file: string, isRepeated: boolean): string {
+  const advice = isRepeated
+    ? "Stop now: do not try again, and do not change the file in another way. Tell the user that your change waits for them to save it."
+    : "Do not change it in another way. Go on with other work, or ask them to save it. Then read it again.";
+  return `The user has unsaved changes in ${file}, which you cannot see. No write to it will go through until they save or revert it. ${advice}`;
+}
+
+export function outdated(files: string[], warnings: string[]): string {
+  const cause = `${HOLD_NOTICE} because ${files.join(", ")} changed while it waited for the user's review. Nothing was written.`;
+  return [cause, ...warnings, "Read it again, keep that change, and apply yours to what it holds now."].join("\n\n");
 }
 
 export function rejection(note: string | undefined, rules: string): string {

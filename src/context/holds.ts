@@ -8,8 +8,16 @@ import { type ContextEntry, HOLD_NOTICE } from "../protocol/context";
 import type { ContextSettings } from "../protocol/context-settings";
 import { sessionKey } from "../protocol/session";
 import type { QuestionQueue } from "../sessions/questions/queue";
-import { Collisions } from "./collisions";
-import { outdated, rejection, unreviewed, warningOf } from "./hold-reasons";
+import { type Collision, Collisions, type Model } from "./collisions";
+import {
+  changedBySession,
+  changedOnDisk,
+  MAX_DIFF_CHARACTERS,
+  outdated,
+  rejection,
+  unreviewed,
+  unsavedChanges,
+} from "./hold-reasons";
 import type { Ledger } from "./ledger";
 import { hasRule, type PlannedWrite, planWrites } from "./planned-writes";
 import { Reviews } from "./reviews";
@@ -45,7 +53,9 @@ export class Holds {
   constructor(private readonly dependencies: Dependencies) {
     this.collisions = new Collisions(dependencies.directory);
     this.upcoming = new UpcomingWrites(dependencies.directory);
-    this.reviews = new Reviews(dependencies.directory, dependencies.questions);
+    this.reviews = new Reviews(dependencies.directory, dependencies.questions, (path) =>
+      this.collisions.isUnsaved(path),
+    );
     this.ledger = dependencies.ledger;
     this.seenRulesRegistry = new SeenRulesRegistry(dependencies.state);
     for (const { changes } of [this.collisions, this.upcoming, this.reviews]) changes.on(() => this.changes.fire());
@@ -79,7 +89,11 @@ export class Holds {
     seenRules.unreviewed = outcome === "unanswered" ? seenRules.unreviewed + 1 : 0;
     if (outcome === "approved") return {};
     for (const { path } of writes) this.upcoming.remove(writer.session, path);
-    if (outcome === "outdated") return { deny: outdated(writes.map(({ path }) => relative(writer.root, path))) };
+    if (outcome === "outdated") {
+      const changed = writes.map(({ path }) => ({ path, collisions: this.collisionsOf(hook, delivery, path) }));
+      const files = writes.map(({ path }) => relative(writer.root, path));
+      return this.handOver({ deny: outdated(files, this.warn(hook, delivery, changed)) }, delivery);
+    }
     if (outcome === "unanswered") return { deny: unreviewed("no-answer", seenRules.unreviewed) };
     const rules = delivery.giveInReason(writes.flatMap(({ path, context }) => itemsOf(delivery.unseen(context), path)));
     return this.handOver({ deny: rejection(note, rules) }, delivery);
@@ -132,47 +146,63 @@ export class Holds {
     return { deny, waitMs: settings.reviewSeconds * 1000 + REVIEW_MARGIN_MS };
   }
 
-  private reasonToHold({ writer }: Hook, delivery: RuleDelivery, writes: PlannedWrite[], settings: ContextSettings) {
-    const { seenRules } = delivery;
+  private reasonToHold(hook: Hook, delivery: RuleDelivery, writes: PlannedWrite[], settings: ContextSettings) {
     const held = writes.flatMap(({ path, context }) => {
       const unseen = delivery.unseen(context);
-      const all = settings.collisions ? this.collisions.before(writer.session, path) : [];
-      const collisions = all.filter(({ key }) => !seenRules.hasSeen(key));
+      const collisions = this.collisionsOf(hook, delivery, path);
       // Decisions go along with rules, and hold nothing by themselves. In a review it is the user who checks the rules.
       const isDue = collisions.length > 0 || (settings.mode === "deliver" && hasRule(unseen));
-      return isDue && seenRules.mayHold(path) ? [{ path, unseen, collisions }] : [];
+      return isDue && (collisions.some(isUnsaved) || delivery.seenRules.mayHold(path))
+        ? [{ path, unseen, collisions }]
+        : [];
     });
     if (held.length === 0) return undefined;
 
-    const warnings = held.flatMap(({ path, collisions }) => {
-      if (collisions.length > 0) this.collisions.noteWarning(writer.session, path, collisions);
-      for (const { key } of collisions) delivery.warn(key);
-      const file = relative(writer.root, path);
-      return collisions.map(({ other }) => warningOf(file, other && this.dependencies.directory.nameOf(other)));
-    });
+    const warnings = this.warn(hook, delivery, held);
     const rules = delivery.giveInReason(held.flatMap(({ path, unseen }) => itemsOf(unseen, path)));
     const purpose =
       warnings.length > 0 ? "because someone else has changed the file" : "to show the project's rules first";
     const next = settings.mode === "review" ? "It will not be paused for this again." : "It will go through.";
-    const request = `Now apply the change again, adjusted to the above if need be. ${next}`;
+    const mustWait = held.some(({ collisions }) => collisions.some(isUnsaved));
+    const request = !mustWait && `Now apply the change again, adjusted to the above if need be. ${next}`;
     return [`${HOLD_NOTICE} ${purpose}. Nothing was changed.`, ...warnings, rules, request]
       .filter(Boolean)
       .join("\n\n");
   }
 
+  /** Being told is enough for a change that is on disk. Unsaved changes hold for as long as they last. */
+  private collisionsOf(hook: Hook, { seenRules }: RuleDelivery, path: string): Collision[] {
+    const all = this.dependencies.settings().collisions ? this.collisions.before(modelOf(hook), path) : [];
+    return all.filter((collision) => isUnsaved(collision) || !seenRules.hasSeen(collision.key));
+  }
+
+  private warn(hook: Hook, delivery: RuleDelivery, files: { path: string; collisions: Collision[] }[]): string[] {
+    const room = MAX_DIFF_CHARACTERS / files.filter(({ collisions }) => collisions.length > 0).length;
+    return files.flatMap(({ path, collisions }) => {
+      this.collisions.noteWarning(modelOf(hook), path, collisions);
+      const file = relative(hook.writer.root, path);
+      return collisions.map((collision) => {
+        delivery.warn(collision.key, collision.kind === "disk" ? collision.markSeen : undefined);
+        if (collision.kind === "disk") return changedOnDisk(file, collision, room);
+        if (collision.kind === "unsaved") return unsavedChanges(file, delivery.seenRules.hasSeen(collision.key));
+        return changedBySession(file, this.dependencies.directory.nameOf(collision.other));
+      });
+    });
+  }
+
   /** Follows a prompt, a read or a write. What a hold did not give, because holds were paused or reviewed, is given now. */
-  private addition({ event, writer }: Hook, delivery: RuleDelivery): string {
+  private addition(hook: Hook, delivery: RuleDelivery): string {
+    const { event, writer } = hook;
     const { rulebook, settings } = this.dependencies;
-    const read = (event.read ?? []).map(realPath).filter((path) => statOf(path)?.isFile());
+    const read = filesAmong(event.read);
     const written = (event.written ?? []).map(realPath);
     const actions = written.map((path) => {
       const action = delivery.seenRules.actions.get(path) ?? "edit";
       delivery.seenRules.actions.delete(path);
-      this.collisions.noteWrite(writer.session, path);
       this.upcoming.remove(writer.session, path);
       return { path, on: action };
     });
-    for (const path of read) this.collisions.noteRead(writer.session, path);
+    this.collisions.note(modelOf(hook), { ...event, written, read: [...read, ...filesAmong(event.printed)] });
 
     const touched = [...actions, ...read.map((path) => ({ path, on: "read" as const }))];
     if ((!event.opensTurn && touched.length === 0) || settings().mode === "off") return "";
@@ -181,6 +211,16 @@ export class Holds {
     const general = itemsOf(rulebook.generalRules(writer.folder, writer.root));
     return delivery.add([...ofFiles, ...general], event.opensTurn ? "start" : read.length > 0 ? "read" : "after");
   }
+}
+
+const isUnsaved = ({ kind }: Collision) => kind === "unsaved";
+
+function modelOf({ writer, event }: Hook): Model {
+  return { session: writer.session, subagentId: event.subagentId };
+}
+
+function filesAmong(paths: string[] = []): string[] {
+  return paths.map(realPath).filter((path) => statOf(path)?.isFile());
 }
 
 function itemsOf(entries: ContextEntry[], path?: string): Item[] {

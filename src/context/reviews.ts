@@ -8,6 +8,7 @@ import { Emitter } from "../platform/events";
 import { readText, statOf } from "../platform/files";
 import type { Review } from "../protocol/context";
 import type { QuestionQueue } from "../sessions/questions/queue";
+import { stampOf } from "./file-versions";
 import type { PlannedWrite } from "./planned-writes";
 import { DIRECTORY_LAG_MS, type SessionDirectory, type Writer } from "./writer";
 
@@ -37,6 +38,7 @@ export class Reviews {
   constructor(
     private readonly directory: SessionDirectory,
     private readonly questions: QuestionQueue,
+    private readonly isUnsaved: (path: string) => boolean,
   ) {}
 
   get waiting(): { id: string; paths: string[] }[] {
@@ -61,7 +63,12 @@ export class Reviews {
       timeoutMs,
       otherwise: "The write was refused.",
       withdrawn: AbortSignal.any([gone, withdrawal.signal]),
-      accept: (option) => option === APPROVE && withdrawIfOutdated(),
+      accept: (option) => {
+        if (option !== APPROVE) return;
+        withdrawIfOutdated();
+        const unsaved = files.find(({ path }) => this.isUnsaved(path));
+        if (unsaved && !withdrawal.signal.aborted) throw notShown(relative(root, unsaved.path));
+      },
     });
     this.open.set(id, { session, files, since: Date.now(), withdraw: () => withdrawal.abort(), withdrawIfOutdated });
     this.changes.fire();
@@ -95,9 +102,11 @@ export class Reviews {
   }
 }
 
-function stampOf(path: string): string {
-  const { ino, size, ctimeMs } = statOf(path) ?? {};
-  return `${ino} ${size} ${ctimeMs}`;
+function notShown(file: string): HandbellError {
+  return new HandbellError(
+    "refused",
+    `The write was not approved, because you have unsaved changes in ${file} that the diff does not show. Save the file, and the agent is told to make its change again on top of yours. Or revert the file, and approve again.`,
+  );
 }
 
 function diffOf({ path, before, after, isExact }: Review["files"][number]): string {

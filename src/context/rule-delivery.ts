@@ -54,8 +54,8 @@ export class RuleDelivery {
   }
 
   /** Counts a warning as part of this answer. */
-  warn(key: string): void {
-    this.seenRules.tell(this.handover, key);
+  warn(key: string, onDelivery?: () => void): void {
+    this.seenRules.tell(this.handover, key, onDelivery);
   }
 
   settle(isReceived: boolean): void {

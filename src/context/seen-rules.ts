@@ -4,6 +4,7 @@ import { awakeSince } from "../platform/awake-time";
 import type { StateFolder } from "../platform/state-folder";
 import { NOTHING_HELD_MARKER } from "../platform/unanswered-hooks";
 import type { Action } from "../protocol/context";
+import { remember } from "./recent";
 
 /** If an agent never says that its model has had the reason, a write must get through all the same. */
 const MAX_BLIND_HOLDS_OF_A_FILE = 24;
@@ -101,12 +102,7 @@ export class SeenRulesRegistry {
   }
 
   get(key: string, session: string): SeenRules {
-    const seenRules = this.all.get(key) ?? new SeenRules(session);
-    this.all.delete(key);
-    this.all.set(key, seenRules);
-    const [leastRecent = ""] = this.all.keys();
-    if (this.all.size > MAX_CONVERSATIONS) this.all.delete(leastRecent);
-    return seenRules;
+    return remember(this.all, key, this.all.get(key) ?? new SeenRules(session), MAX_CONVERSATIONS);
   }
 
   abandon(session: string): void {

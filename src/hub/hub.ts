@@ -29,6 +29,7 @@ import { worktreeHandlers } from "./handlers/worktrees";
 import { HookDispatcher } from "./hooks/hook-dispatcher";
 import { messagesHookHandler, permissionHookHandler, rulesHookHandler, stateHookHandler } from "./hooks/hook-handlers";
 import { serveHooks } from "./hooks/hook-server";
+import { outrunningHookHandler } from "./hooks/outrunning";
 import { startRinging } from "./ringing";
 import { createServices, type Services } from "./services";
 import { passOnChanges, startTidying } from "./upkeep";
@@ -52,7 +53,13 @@ export class Hub {
     private readonly log: Log,
   ) {
     this.services = createServices(state, log);
-    const hookHandlers = [stateHookHandler, rulesHookHandler, permissionHookHandler, messagesHookHandler];
+    const hookHandlers = [
+      stateHookHandler,
+      rulesHookHandler,
+      permissionHookHandler,
+      outrunningHookHandler,
+      messagesHookHandler,
+    ];
     this.hooks = new HookDispatcher(
       hookHandlers.map((handlerFor) => handlerFor(this.services)),
       log,

@@ -48,7 +48,8 @@ export interface UpcomingWrite {
 export interface WriteActivity {
   upcoming: UpcomingWrite[];
   changed: { path: string; writers: string[] }[];
-  collisions: { path: string; message: string }[];
+  /** `stopped` is the session whose write cannot go through until the user saves or reverts the file. */
+  collisions: { path: string; message: string; stopped?: { session: string; writer: string } }[];
   /** The ids of the reviews that the asking window should show. Only older windows read it. */
   reviews: string[];
 }

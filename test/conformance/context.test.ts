@@ -49,7 +49,7 @@ for (const rig of RIGS) {
     let world: World;
     let window;
     let id: string;
-    const { read, write, edit } = rig.tools;
+    const { read, write, edit, shell } = rig.tools;
     const at = (path: string) => join(world.project, path);
     const activity = () => window.request("writeActivity", { folders: [world.project] });
 
@@ -167,6 +167,23 @@ for (const rig of RIGS) {
       );
     });
 
+    it("shows what the user has saved, and holds nothing for the agent's own command", async () => {
+      const note = at("notes/own.txt");
+      world.write(note, "one\n");
+      const failingFormatter = (rig.tools.unconfinedShell ?? shell)(`sed -i.old s/one/two/ ${note} && false`);
+      const [, , , own] = await turn("Tidy up", [note], [read(note)], [failingFormatter], [edit(note, "two", "three")]);
+      assert.deepEqual(own.files, ["three"]);
+
+      world.write(note, "three\nSAVED-BY-THE-USER\n");
+      const [, , held] = await turn("Redo it", [note], [shell("ls")], [edit(note, "three", "four")]);
+      assert.deepEqual(held.files, ["three\nSAVED-BY-THE-USER"]);
+      assert.match(held.results.at(-1), /has changed on disk.*\+SAVED-BY-THE-USER/s);
+
+      world.write(note, "three\nSAVED-AGAIN\n");
+      const [, , done] = await turn("Look first", [note], [shell(`head -n 5 ${note}`)], [edit(note, "three", "five")]);
+      assert.deepEqual(done.files, ["five\nSAVED-AGAIN"]);
+    });
+
     it(`waits for a review past a hook's usual time, and passes on the user's note${fullTierUnless(rig === RIGS[0])}`, async () => {
       await window.request("changeConfig", { changes: { "context.mode": "review" } });
       const note = at("notes/a.txt");
@@ -189,6 +206,21 @@ for (const rig of RIGS) {
         [true, ["second"], ["right"]],
       );
       assert.ok(done.questions > rejected.questions, "an approval does not answer the agent's own question");
+    });
+
+    it(`keeps a line that was saved while the review waited${fullTierUnless(rig === RIGS[0])}`, async () => {
+      await window.request("changeConfig", { changes: { "context.mode": "review" } });
+      const note = at("notes/b.txt");
+      world.write(note, "old\n");
+      const running = turn("Replace it", [note], [read(note)], [write(note, "new")]);
+
+      const review = await until("a review", async () => (await activity()).reviews[0]);
+      world.write(note, "old\nSAVED-MEANWHILE\n");
+      await assert.rejects(window.request("answerReview", { id: review, approved: true }), /file changed after/);
+
+      const [, , refused] = await running;
+      assert.deepEqual(refused.files, ["old\nSAVED-MEANWHILE"]);
+      assert.match(refused.results.at(-1), /changed while it waited.*\+SAVED-MEANWHILE/s);
     });
   });
 }

@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs, { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { mock } from "node:test";
 import * as fc from "fast-check";
 import { agentNamed } from "../../src/agents";
-import { onlyAfterReads } from "../../src/agents/codex/reads";
 import { wholeWrite } from "../../src/agents/edits";
 import { inDialect } from "../../src/agents/hook-answers";
 import { Holds } from "../../src/context/holds";
@@ -226,7 +224,8 @@ describe("holds", () => {
       one.respond();
       const { deny = "", settle } = one.offer(one.writing(["a.ts"]));
       settle(false);
-      for (const phrase of ["CENTS", "unsaved changes"]) assert.notEqual(deny.includes(phrase), heard.includes(phrase));
+      assert.notEqual(deny.includes("CENTS"), heard.includes("CENTS"));
+      assert.equal(deny.includes("Stop now"), heard.includes("unsaved changes"));
       assert.equal(holds.ledger.givenTo(session).length, heard.includes("CENTS") ? 1 : 0);
     });
     fc.assert(property, { seed: 13, numRuns: 100 });
@@ -274,21 +273,118 @@ describe("holds", () => {
       assert.equal(one.write("a.md"), "");
       two.wrote("a.md");
       live.two = undefined;
-      assert.equal(one.write("a.md"), "");
+      assert.match(one.write("a.md"), /was changed\.\\n\\na\.md has changed on disk/);
     });
 
-    it("holds once for each spell of unsaved changes", () => {
+    it("holds for as long as changes are unsaved, and once more when they are saved", () => {
       const [one, window] = [conversation("one"), {}];
-      holds.collisions.setUnsaved(window, [at("a.md")]);
-      assert.match(one.write("a.md"), /unsaved changes in a\.md/);
+      holds.collisions.setUnsaved(window, [scratch.write("a.md", "old")]);
+      assert.match(one.write("a.md"), /unsaved changes in a\.md.*ask them to save/);
       one.respond();
       holds.collisions.setUnsaved(window, [at("b.md"), at("a.md")]);
-      assert.deepEqual([one.write("a.md"), holds.collisions.activity.collisions.length], ["", 1]);
-      holds.collisions.setUnsaved(window, []);
-      assert.deepEqual(holds.collisions.activity.collisions, []);
-      holds.collisions.setUnsaved(window, [at("a.md")]);
-      assert.notEqual(one.write("a.md"), "");
+      for (let tries = 0; tries < 30; tries++) assert.match(one.write("a.md"), /unsaved changes in a\.md.*Stop now/);
+      const stopped = () => holds.collisions.activity.collisions.map((collision) => collision.stopped.writer);
+      assert.deepEqual(stopped(), ["Agent one"]);
+      scratch.write("a.md", "MINE");
+      holds.collisions.setUnsaved(window, [at("b.md")]);
+      assert.deepEqual(stopped(), []);
+      assert.match(one.write("a.md"), /has changed on disk/);
+      assert.doesNotMatch(one.write("a.md"), /MINE/, "it has never read the file, and may not be allowed to");
+      one.respond();
+      assert.equal(one.write("a.md"), "");
       settings.collisions = false;
+      assert.equal(one.write("b.md"), "");
+    });
+
+    it("shows a change on disk until the model has had it, within bounds", () => {
+      const one = conversation("one");
+      one.read("a.md");
+      scratch.write("a.md", "MINE");
+      assert.match(one.write("a.md"), /Read the file again.*-old.*\+MINE/);
+      one.say({ conversation: "abandoned" });
+      assert.match(one.write("a.md"), /\+MINE/);
+      scratch.write("a.md", "LATER");
+      one.respond();
+      assert.match(one.write("a.md"), /-MINE.*\+LATER/);
+      one.respond();
+      assert.equal(one.write("a.md"), "");
+      for (const [text, reason] of [
+        ["x".repeat(100_000), /left out/],
+        ["\0", /keep that change\.\\n\\nNow/],
+        ["x".repeat(2_000_000), /keep that change\.\\n\\nNow/],
+        [undefined, /deleted or moved/],
+      ] as const) {
+        if (text) scratch.write("a.md", text);
+        else fs.rmSync(at("a.md"));
+        const answer = one.write("a.md");
+        assert.match(answer, reason);
+        one.respond();
+        assert.deepEqual([answer.length < 7000, one.write("a.md")], [true, ""]);
+      }
+    });
+
+    it("tells the agent's own changes from those of others", () => {
+      const [window, lines] = [{}, "a\nb\nc\nd\ne\nf\n"];
+      const isHeldAfter = (story: string, index: number) => {
+        const [one, name] = [conversation(`s${index}`), `${index}.md`];
+        const add = (text: string) => fs.appendFileSync(at(name), text);
+        const steps = {
+          reads: () => one.say({ read: [at(name)] }),
+          writes: () => one.say({ written: [at(name)] }),
+          "reads-top": () => one.say({ printed: [at(name)], excerpt: "a\nb" }),
+          "reads-end": () => one.say({ printed: [at(name)], excerpt: "e\nf\nz" }),
+          "helper-reads": () => conversation(`s${index}`, { subagentId: "h" }).say({ read: [at(name)] }),
+          "other-writes": () => conversation("ended").wrote(name),
+          "(": () => one.say({ command: "starts" }),
+          ")": () => one.say({ command: "ends" }),
+          change: () => add("z\n"),
+          format: () => add(";\n"),
+          touch: () => scratch.write(name, lines),
+          types: () => holds.collisions.setUnsaved(window, [at(name)]),
+          clean: () => holds.collisions.setUnsaved(window, []),
+        };
+        scratch.write(name, lines);
+        for (const step of story.split(" ")) steps[step]();
+        return one.write(name) !== "";
+      };
+      const passing = [
+        "reads touch",
+        "reads types clean",
+        "reads change reads",
+        "reads change reads-end",
+        "reads ( change )",
+        "reads types clean ( change )",
+        "writes format",
+        "writes format ( change )",
+        "change",
+      ];
+      const held = [
+        "writes change",
+        "reads format",
+        "writes types format clean",
+        "reads change reads-top",
+        "reads change helper-reads",
+        "reads change ( change )",
+        "reads ( ) change",
+        "reads ( change",
+        "reads change )",
+        "reads ( types change clean )",
+        "reads ( types change ) clean",
+        "reads ( other-writes )",
+        "reads types change clean writes",
+      ];
+      assert.deepEqual([...passing, ...held].filter(isHeldAfter), held);
+    });
+
+    it("holds for what the user has saved during the session, though no hook told of a read", () => {
+      const [one, window] = [conversation("one"), {}];
+      const earlier = mock.method(Date, "now", () => 1);
+      one.prompt();
+      earlier.mock.restore();
+      holds.collisions.setUnsaved(window, [scratch.write("a.md", "MINE")]);
+      holds.collisions.setUnsaved(window, []);
+      assert.match(one.write("a.md"), /has changed on disk/);
+      one.respond();
       assert.equal(one.write("a.md"), "");
     });
   });
@@ -311,6 +407,24 @@ describe("holds", () => {
       assert.match(await one.review("a.ts"), /deny.*no answer came in time.*once more/);
       assert.match(await one.review("a.ts"), /deny.*no answer came in time.*Stop now/);
       assert.deepEqual(holds.reviews.waiting, []);
+    });
+
+    it("approves nothing over a line that was typed or saved while the review waited", async () => {
+      settings.reviewSeconds = 100;
+      const [one, window] = [conversation("one"), {}];
+      const approve = () => holds.reviews.answer(holds.reviews.waiting[0].id, true);
+      one.read("a.ts");
+      const reverted = one.review("a.ts");
+      holds.collisions.setUnsaved(window, [at("a.ts")]);
+      assert.throws(approve, /not approved.*unsaved changes in a\.ts/);
+      holds.collisions.setUnsaved(window, []);
+      approve();
+      assert.equal(await reverted, "");
+
+      const saved = one.review("a.ts");
+      scratch.write("a.ts", "MINE");
+      assert.throws(approve, /The file changed after the write was proposed/);
+      assert.match(await saved, /deny.*changed while it waited.*\+MINE/);
     });
 
     it("gives the rules with a rejection, allows nothing on approval, and ends when the hook has gone", async () => {
@@ -385,18 +499,6 @@ describe("what a hook says of files", () => {
     assert.equal(summaryOf("Hello", "Hello."), undefined);
     assert.equal(summaryOf("First", thanks), summaryOf("First", thanks, "More"));
     assert.notEqual(summaryOf("First", thanks), summaryOf("Second", thanks));
-  });
-
-  it("is not asked for after a command of Codex's that reads nothing", () => {
-    const runs = (command: string) => {
-      const input = JSON.stringify({ tool_input: { command }, tool_response: 'said "cat a"' });
-      return (
-        execFileSync("/bin/sh", ["-c", onlyAfterReads("cat")], { input, env: { PATH: "/usr/bin:/bin" } }).toString() ===
-        input
-      );
-    };
-    const commands = ["cat a", 'cd "x" && sed -n 1p a', "ls\nnl a", "npm test", "concat a"];
-    assert.deepEqual(commands.map(runs), [true, true, true, false, false]);
   });
 
   it("is the files that Codex reads with plain commands", () => {

@@ -100,9 +100,17 @@ describe("context in the editor", () => {
 
     await lastResult("Redo the cart", /unsaved changes in src\/cart\.ts/);
     await problem("while you had unsaved changes").locator(".codicon-warning").waitFor();
+    const toast = editor.toast("cannot write src/cart.ts while you have unsaved changes");
+    await toast.waitFor();
+    await editor.page.keyboard.type(" still");
     await editor.screenshot("context collision");
-    await editor.command("File: Revert File");
+    await toast.getByRole("button", { name: "Save" }).click();
     await problem("while you had unsaved changes").waitFor({ state: "detached" });
+
+    world.model.on("It is saved", write("src/cart.ts", "theirs"), { text: "I will read it." });
+    await world.json(["send", id, "It is saved"]);
+    await lastResult("It is saved", /src\/cart\.ts has changed on disk/);
+    assert.match(world.read("src/cart.ts"), /mine still/);
   });
 
   it("shows a write for review beside its context, to be rejected with a note or approved", async () => {

@@ -3,12 +3,14 @@ import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
 import type { HookDialect, HookEvent } from "../agent";
 import { additionalContext, type Write } from "../context-hooks";
 import { replacingWrite, wholeWrite } from "../edits";
+import { endOfCommand, excerptOf } from "../shell-reads";
 import { loadsItself } from "./own-rules";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
 export const WRITE_TOOLS = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
 export const READ_TOOL = "Read";
+export const SHELL_TOOLS = ["Bash", "PowerShell"];
 
 const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
   // Compaction starts a session anew in the middle of a turn.
@@ -21,8 +23,11 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
   SubagentStart: () => ({ opensTurn: true }),
   PreToolUse: (payload) => ({
     writes: filesOf(payload, WRITE_TOOLS).map((path) => writeOf(path, fieldsOf(payload.tool_input))),
+    command: isShell(payload) ? "starts" : undefined,
   }),
-  PostToolUse: (payload) => ({ written: filesOf(payload, WRITE_TOOLS), read: filesOf(payload, [READ_TOOL]) }),
+  PostToolUse: touchedBy,
+  // A command that fails may have changed files all the same, as a linter does.
+  PostToolUseFailure: (payload) => (isShell(payload) ? { command: "ends" } : {}),
   PostToolBatch: () => ({ conversation: "delivered" }),
   PermissionRequest: (payload) => ({
     lifecycle: "needs-input",
@@ -62,6 +67,20 @@ export function describeCall(tool: unknown, toolInput: unknown): string {
   const subject =
     pathOf(input) ?? stringOf(input.command ?? input.pattern ?? input.url ?? input.query ?? input.description);
   return question ?? (subject ? `${tool}: ${subject}` : String(tool));
+}
+
+function isShell({ tool_name }: Fields): boolean {
+  return SHELL_TOOLS.includes(String(tool_name));
+}
+
+function touchedBy(payload: Fields): Meaning {
+  const [input, output] = [fieldsOf(payload.tool_input), payload.tool_response];
+  if (isShell(payload)) return endOfCommand(input.command, payload.cwd, output);
+  return {
+    written: filesOf(payload, WRITE_TOOLS),
+    read: filesOf(payload, [READ_TOOL]),
+    excerpt: excerptOf(input, output),
+  };
 }
 
 function filesOf({ tool_name, tool_input, cwd }: Fields, tools: string[]): string[] {

@@ -10,7 +10,7 @@ import { connectionByDropIn, DropIn, type Files } from "../drop-in";
 import { SERVER } from "../own-tools";
 import type { IntegrationSite } from "../site";
 import { hookHandler } from "./hook-handler";
-import { READ_TOOL, WRITE_TOOLS } from "./hooks";
+import { READ_TOOL, SHELL_TOOLS, WRITE_TOOLS } from "./hooks";
 import { inboxHooks } from "./inbox";
 import { forbidsPluginFlag } from "./managed-settings";
 
@@ -63,13 +63,17 @@ function pluginFiles(state: StateFolder, role: Role): Files {
     const handler = { ...hookHandler(command), timeout, async: options.async };
     return [{ matcher: options.matcher, hooks: [handler] }];
   };
-  // Claude waits only for the hooks that hold a write or give its model rules. Its own prompt shows while `ask` waits.
+  // Claude waits only for the hooks that guard a write or give its model rules. Its own prompt shows while `ask` waits.
   const hooks: Record<string, object[]> = {
     SessionStart: [...hook({ matcher: "compact|clear" }), ...hook({ matcher: "startup|resume", async: true })],
     UserPromptSubmit: hook(),
     SubagentStart: hook(),
-    PreToolUse: hook({ matcher: WRITE_TOOLS.join("|"), timeout: WRITE_HOOK_TIMEOUT_SECONDS }),
-    PostToolUse: hook({ matcher: [...WRITE_TOOLS, READ_TOOL].join("|") }),
+    PreToolUse: [
+      ...hook({ matcher: WRITE_TOOLS.join("|"), timeout: WRITE_HOOK_TIMEOUT_SECONDS }),
+      ...hook({ matcher: SHELL_TOOLS.join("|") }),
+    ],
+    PostToolUse: hook({ matcher: [...WRITE_TOOLS, READ_TOOL, ...SHELL_TOOLS].join("|") }),
+    PostToolUseFailure: hook({ matcher: SHELL_TOOLS.join("|") }),
     PostToolBatch: hook({ mode: "if-held" }),
     PermissionRequest: [
       ...hook({ async: true }),

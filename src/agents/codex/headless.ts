@@ -48,7 +48,7 @@ export const headless: Headless = {
   },
 };
 
-/** A task's state comes from its output, so of the usual hooks it needs only those that deliver rules. */
+/** A task's state comes from its output, so of the usual hooks it needs only those that deliver rules and wait for the user. */
 function taskHooks(run: HeadlessRun): HookSet {
   const usual = handbellHooks(run.site.state);
   const { before, onAsking } = gateMatchers(run.permissions);
@@ -57,6 +57,6 @@ function taskHooks(run: HeadlessRun): HookSet {
   return {
     PreToolUse: [...(usual.PreToolUse ?? []), ...gateOn(before)],
     PermissionRequest: gateOn(onAsking),
-    ...pick(usual, ["UserPromptSubmit", "PostToolUse", "PreModelRequest", "PostCompact"]),
+    ...pick(usual, ["UserPromptSubmit", "PostToolUse", "PreModelRequest", "PostCompact", "Stop"]),
   };
 }

@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import { type HookMode, hookCommand } from "../../platform/installation/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
-import { onlyAfterReads } from "./reads";
 
 /** The most that Codex gives to `Interrupt` and `SessionEnd`. A higher number would be lowered, and so hashed differently. */
 const TIMEOUT_SECONDS = 3;
@@ -36,13 +35,14 @@ export function handbellHooks(state: StateFolder): HookSet {
     UserPromptSubmit: adding,
     PreToolUse: [
       hookGroup(line(), { matcher: "apply_patch", wholeContext: true, timeout: WRITE_HOOK_TIMEOUT_SECONDS }),
+      hookGroup(line(), { matcher: "^Bash$" }),
     ],
     PostToolUse: [
       hookGroup(line(), { matcher: "^apply_patch$", wholeContext: true }),
-      // The shell is how Codex reads a file.
-      hookGroup(onlyAfterReads(line()), { matcher: "^Bash$", wholeContext: true }),
+      hookGroup(line(), { matcher: "^Bash$", wholeContext: true }),
     ],
-    PreModelRequest: [hookGroup(line("if-held"))],
+    // It keeps the model waiting while one of its calls waits for the user.
+    PreModelRequest: [hookGroup(line(), { timeout: WRITE_HOOK_TIMEOUT_SECONDS })],
     PostCompact: always,
     // The transcript does not tell of it, so a hub that starts later must find it written down.
     PermissionRequest: [hookGroup(line("remember"))],

@@ -1,13 +1,14 @@
+import { resolve } from "node:path";
 import { isInside } from "../../platform/files";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
 import { checkoutOf } from "../../platform/repository";
 import type { HookDialect, HookEvent } from "../agent";
 import { additionalContext } from "../context-hooks";
 import { isAgentsMdAbove } from "../own-rules";
+import { endOfCommand } from "../shell-reads";
 import { denial } from "./gate";
-import { latestResponseIn } from "./latest-response";
+import { latestResponseIn, leavesScriptRunning } from "./latest-response";
 import { patchedFiles, patchWrites } from "./patch";
-import { filesReadBy } from "./reads";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
@@ -18,17 +19,25 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
     opensTurn: source === "compact",
   }),
   UserPromptSubmit: () => ({ lifecycle: "progress", opensTurn: true }),
-  PreToolUse: (payload) => ({ writes: isRemote(payload) ? [] : patchWrites(payload), ...responseOf(payload) }),
+  PreToolUse: (payload) => ({
+    writes: isRemote(payload) ? [] : patchWrites(payload),
+    command: isLocalShell(payload) ? "starts" : undefined,
+    ...responseOf(payload),
+  }),
   PostToolUse: (payload) => ({
     written: pathsOf(payload),
-    read: isRemote(payload) ? [] : filesReadBy(payload),
+    ...(isLocalShell(payload) && afterCommand(payload)),
     ...responseOf(payload),
   }),
   // A request may also be one for a summary, or a review of a command.
-  PreModelRequest: ({ kind }) => ({ conversation: kind === "sampling" ? "delivered" : undefined }),
+  PreModelRequest: ({ kind }) => (kind === "sampling" ? { conversation: "delivered", outruns: "request" } : {}),
   PostCompact: () => ({ conversation: "forgotten" }),
   PermissionRequest: (payload) => ({ lifecycle: "needs-input", detail: describeCall(payload) }),
-  Stop: () => ({ lifecycle: "stop", conversation: "delivered" }),
+  // A turn that leaves a script running may be made to go on. If it is not, the transcript tells of its end.
+  Stop: ({ transcript_path }) => ({
+    ...(leavesScriptRunning(stringOf(transcript_path)) ? { outruns: "stop" } : { lifecycle: "stop" }),
+    conversation: "delivered",
+  }),
   Interrupt: () => ({ lifecycle: "stop", interrupted: true, conversation: "abandoned" }),
   SessionEnd: () => ({ lifecycle: "end" }),
 };
@@ -47,6 +56,9 @@ export const hooks: HookDialect = {
   // In code mode the reason is an exception, which the model's script may swallow. Added context always reaches the model.
   hold: (reason) => denial(reason, { additionalContext: reason }),
   add: additionalContext,
+  // After 30 seconds a script yields, and its model hears "Script running" with no word of why.
+  awaitCall:
+    "Handbell: do not end your turn yet. A tool call in your running script needed the user's decision, and you have not seen its outcome. Call `wait` on the script's cell, with `yield_time_ms` 600000, until the script has completed. Then act on its result.",
   continueTurn: (reason) => JSON.stringify({ decision: "block", reason }),
   // It reads the files from the top of the repository down to its folder, and no others.
   loadsItself: (rule, { folder }) => isAgentsMdAbove(rule, folder) && isInside(checkoutOf(folder) ?? folder, rule.base),
@@ -55,6 +67,21 @@ export const hooks: HookDialect = {
 /** Older versions have no `PreModelRequest`, so only the transcript tells that the model has answered again. */
 function responseOf(payload: Fields): Meaning {
   return { response: latestResponseIn(stringOf(payload.transcript_path)) };
+}
+
+/** The shell is how Codex reads a file. */
+function afterCommand({ tool_input, tool_response, cwd }: Fields): Meaning {
+  const { command, workdir } = fieldsOf(tool_input);
+  const { printed: read, ...end } = endOfCommand(
+    command,
+    resolve(stringOf(cwd) ?? "", stringOf(workdir) ?? ""),
+    tool_response,
+  );
+  return { ...end, read };
+}
+
+function isLocalShell(payload: Fields): boolean {
+  return payload.tool_name === "Bash" && !isRemote(payload);
 }
 
 function isRemote(payload: Fields): boolean {

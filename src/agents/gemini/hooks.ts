@@ -4,8 +4,9 @@ import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
 import type { HookDialect, HookEvent } from "../agent";
 import { additionalContext, type Write } from "../context-hooks";
 import { replacingWrite, wholeWrite } from "../edits";
+import { endOfCommand, excerptOf } from "../shell-reads";
 import { loadsItself } from "./own-rules";
-import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
+import { SHELL_TOOL, SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
@@ -22,7 +23,9 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning | undefined> = {
     conversation: "delivered",
     summary: summaryIn(llm_request),
   }),
-  BeforeTool: (payload) => aroundSubagent(payload) ?? { writes: writesOf(payload) },
+  BeforeTool: (payload) =>
+    aroundSubagent(payload) ??
+    (payload.tool_name === SHELL_TOOL ? { command: "starts" } : { writes: writesOf(payload) }),
   AfterTool: (payload) => aroundSubagent(payload) ?? touchedBy(payload),
   // The automatic kind is announced before every request, whether or not anything is then compressed.
   PreCompress: ({ trigger }) => (trigger === "manual" ? { conversation: "forgotten" } : undefined),
@@ -74,8 +77,19 @@ function writesOf(payload: Fields): Write[] {
 }
 
 function touchedBy(payload: Fields): Meaning {
-  if (fieldsOf(payload.tool_response).error) return {};
-  return { written: filesOf(payload, WRITE_TOOLS), read: filesOf(payload, [READ_TOOL]) };
+  const [input, { error, llmContent }] = [fieldsOf(payload.tool_input), fieldsOf(payload.tool_response)];
+  if (payload.tool_name === SHELL_TOOL)
+    return endOfCommand(
+      input.command,
+      resolve(stringOf(payload.cwd) ?? "", stringOf(input.dir_path) ?? ""),
+      llmContent,
+    );
+  if (error) return {};
+  return {
+    written: filesOf(payload, WRITE_TOOLS),
+    read: filesOf(payload, [READ_TOOL]),
+    excerpt: excerptOf(input, llmContent),
+  };
 }
 
 function describeQuestion({ title, command, prompt, toolDisplayName }: Fields): string | undefined {

@@ -10,7 +10,7 @@ import { SERVER } from "../own-tools";
 import type { IntegrationSite } from "../site";
 import { READ_TOOL } from "./hooks";
 import { readSettings, stringsOf } from "./settings";
-import { SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
+import { SHELL_TOOL, SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
 const NAME = "handbell";
 const HOOK_TIMEOUT_MS = 5000;
@@ -37,8 +37,11 @@ function extensionFiles(state: StateFolder): Files {
     SessionStart: hook({ mode: "remember" }),
     BeforeAgent: hook({ mode: "remember" }),
     BeforeModel: hook(),
-    BeforeTool: hook({ matcher: tools(...WRITE_TOOLS, SUBAGENT_TOOL), timeout: WRITE_HOOK_TIMEOUT_SECONDS * 1000 }),
-    AfterTool: hook({ matcher: tools(...WRITE_TOOLS, READ_TOOL, SUBAGENT_TOOL) }),
+    BeforeTool: hook({
+      matcher: tools(...WRITE_TOOLS, SHELL_TOOL, SUBAGENT_TOOL),
+      timeout: WRITE_HOOK_TIMEOUT_SECONDS * 1000,
+    }),
+    AfterTool: hook({ matcher: tools(...WRITE_TOOLS, READ_TOOL, SHELL_TOOL, SUBAGENT_TOOL) }),
     PreCompress: hook({ matcher: "manual" }),
     Notification: hook({ mode: "remember" }),
     AfterAgent: hook({ mode: "remember" }),

@@ -1,9 +1,10 @@
-import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
+import { contentOf, type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
 import type { HookDialect, HookEvent } from "../agent";
 import type { Write } from "../context-hooks";
 import { replacingWrite, wholeWrite } from "../edits";
 import { isAgentsMdAbove } from "../own-rules";
+import { endOfCommand } from "../shell-reads";
 import { errorText } from "../turn-failure";
 
 type Meaning = Omit<HookEvent, "sessionId">;
@@ -15,7 +16,13 @@ const MEANINGS = {
   agent_start: () => ({ lifecycle: "progress" }),
   turn_start: () => ({ conversation: "delivered" }),
   tool_call: ({ path, input }) => ({ writes: typeof path === "string" ? [writeOf(path, fieldsOf(input))] : [] }),
-  tool_result: ({ path, writes }) => ({ [writes ? "written" : "read"]: typeof path === "string" ? [path] : [] }),
+  tool_result: ({ path, writes, excerpt }) => ({
+    [writes ? "written" : "read"]: typeof path === "string" ? [path] : [],
+    excerpt: contentOf(excerpt),
+  }),
+  // These two are a shell's `tool_call` and `tool_result`.
+  command_start: () => ({ command: "starts" }),
+  command_end: ({ command, cwd, output }) => endOfCommand(command, cwd, output),
   ui_prompt_start: ({ title }) => ({ lifecycle: "needs-input", detail: stringOf(title) }),
   // A command may ask between turns, and its answer ends none.
   ui_prompt_end: ({ isRunning }) => ({ lifecycle: isRunning ? "progress" : "start" }),

@@ -28,13 +28,16 @@ export class ChangedFiles implements vscode.FileDecorationProvider {
   }
 }
 
+export function unsavedUris(): vscode.Uri[] {
+  return [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments]
+    .filter(({ isDirty, isClosed, uri }) => isDirty && !isClosed && uri.scheme === "file")
+    .map(({ uri }) => uri);
+}
+
 /** Keeps the hub told of this window's files with unsaved changes. */
 export function reportUnsavedFiles({ hub, context }: EditorServices): void {
   let reported = "";
-  const unsaved = () =>
-    [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments]
-      .filter(({ isDirty, isClosed, uri }) => isDirty && !isClosed && uri.scheme === "file")
-      .map(({ uri }) => uri.fsPath);
+  const unsaved = () => unsavedUris().map(({ fsPath }) => fsPath);
   const report = (client: Pick<HubClient, "request">) => {
     const paths = unsaved();
     reported = paths.join("\0");

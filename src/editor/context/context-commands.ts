@@ -13,6 +13,7 @@ import { contextText, givenText } from "./context-text";
 import { FileContexts } from "./file-contexts";
 import { ruleInsertion, takesRules } from "./new-rule";
 import { RuleDiagnostics } from "./rule-diagnostics";
+import { StoppedWrites } from "./stopped-writes";
 import { WriteReviews } from "./write-reviews";
 
 const RULE_FILE_NAMES = ["AGENTS.yaml", "AGENTS.yml"];
@@ -23,7 +24,7 @@ export function contextCommands(services: EditorServices): CommandTable {
   const { hub, documents } = services;
   const contexts = new FileContexts(services);
   const reviews = new WriteReviews(services);
-  const surfaces = [new RuleDiagnostics(services, contexts), new ChangedFiles(services)];
+  const surfaces = [new RuleDiagnostics(services, contexts), new ChangedFiles(services), new StoppedWrites()];
   hub.follow("writes", async () => {
     const activity = await hub.request("writeActivity", { folders: workspaceFolders() }).catch(() => NO_ACTIVITY);
     await Promise.all(surfaces.map((surface) => surface.show(activity)));

@@ -41,7 +41,7 @@ export function rulesHookHandler({
     otherwise: ({ event, asksPerson }) => (event?.writes?.length && !asksPerson ? holds.unchecked() : undefined),
     async awaitPerson(incoming, gone) {
       const hook = withWriter(incoming);
-      return hook && holds.review(hook, gone);
+      return hook?.event.writes?.length ? holds.review(hook, gone) : undefined;
     },
   };
 }

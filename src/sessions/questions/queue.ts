@@ -114,6 +114,20 @@ export class QuestionQueue {
     return this.mentions(({ task }) => task === id);
   }
 
+  isAsking({ session, task }: Asker): boolean {
+    return (task ? this.ofTask(task) : session && this.ofSession(sessionKey(session))) !== undefined;
+  }
+
+  /** Resolves once the asker has no question open, or the caller is gone. */
+  async allEnded(asker: Asker, gone: AbortSignal): Promise<void> {
+    if (gone.aborted || !this.isAsking(asker)) return;
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const stopListening = this.endings.on(() => this.isAsking(asker) || resolve());
+    gone.addEventListener("abort", () => resolve());
+    await promise;
+    stopListening();
+  }
+
   private mentions(isWanted: (question: Question) => boolean): QuestionMention[] | undefined {
     const found = this.waiting.size > 0 ? this.open.filter(isWanted) : [];
     return found.length > 0 ? found.map(({ id, kind, summary }) => ({ id, kind, summary })) : undefined;

@@ -7,7 +7,7 @@ import { ARE_OLDEST_AGENTS } from "../tiers";
 import type { Rig } from "./rig";
 
 /** What Codex itself says in the user's name. */
-const INJECTED = /^(<[a-z_]+>|# AGENTS\.md instructions)/;
+const INJECTED = /^(<[a-z_]+>|<hook_prompt |# AGENTS\.md instructions)/;
 
 const textOf = (content) =>
   typeof content === "string"
@@ -132,6 +132,7 @@ export const codexRig: Rig = {
         justification: "May I make the file?",
       }),
     shell,
+    unconfinedShell: (cmd) => shellToItsEnd({ cmd, sandbox_permissions: "require_escalated", justification: "May I?" }),
     inBackground: (cmd) => inScript("exec_command", { cmd, login: false, yield_time_ms: 250 }),
     read: (path) => shell(`cat '${path}'`),
     write: (path, content) => inScript("apply_patch", patch(`*** Add File: ${path}`, marked("+", content))),

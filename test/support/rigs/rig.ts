@@ -42,6 +42,8 @@ export interface Rig {
     /** Makes the agent ask the user first. If allowed, it creates `path` and then runs on for `seconds`. */
     askToCreate(path: string, seconds?: number): ToolCall;
     shell(command: string): ToolCall;
+    /** For an agent with a sandbox: asks to run the command outside it. */
+    unconfinedShell?(command: string): ToolCall;
     /** Returns at once, and leaves the command running. */
     inBackground(command: string): ToolCall;
     read(path: string): ToolCall;

@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
-import { type Fields, listOf, stringOf } from "../../../platform/json";
+import { type Fields, fieldsOf, listOf, stringOf } from "../../../platform/json";
 import { WRITING_TOOLS } from "../../../protocol/policy";
+import { excerptOf } from "../../shell-reads";
 import type { EventName } from "../hooks";
 import { textOf } from "../messages";
-import { callOf } from "../tools";
+import { callOf, SHELL_TOOLS } from "../tools";
 import type { ExtensionApi, ExtensionContext } from "./api";
 import type { HubLine } from "./line";
 
@@ -27,6 +28,7 @@ export function holdWrites(pi: ExtensionApi, line: HubLine): void {
   });
 
   pi.on("tool_call", async (call, context) => {
+    if (isShell(call)) return void (await ask(context, "command_start"));
     const { path, writes } = fileOf(call, context);
     if (!writes) return undefined;
     const answer = await ask(context, "tool_call", { path, input: call.input });
@@ -38,8 +40,11 @@ export function holdWrites(pi: ExtensionApi, line: HubLine): void {
   });
 
   pi.on("tool_result", async (result, context) => {
+    const [input, output] = [fieldsOf(result.input), textOf(result)];
+    if (isShell(result)) await ask(context, "command_end", { command: input.command, output });
     const { path, writes } = fileOf(result, context);
-    const answer = path && !result.isError ? await ask(context, "tool_result", { path, writes }) : undefined;
+    const excerpt = excerptOf(input, output);
+    const answer = path && !result.isError ? await ask(context, "tool_result", { path, writes, excerpt }) : undefined;
     const added = stringOf(answer?.text);
     owesReceipt ||= added !== undefined;
     if (result.parentToolCallId) return void (added && keepForScript(result, added));
@@ -47,7 +52,7 @@ export function holdWrites(pi: ExtensionApi, line: HubLine): void {
     const untold = [...textsOfScripts]
       .filter(([script]) => `${script}/`.startsWith(`${result.toolCallId}/`))
       .flatMap(([, texts]) => [...texts])
-      .filter((text) => !textOf(result).includes(text))
+      .filter((text) => !output.includes(text))
       .concat(added ?? []);
     if (untold.length === 0) return undefined;
     const content = [...listOf(result.content), ...untold.map((text) => ({ type: "text", text }))];
@@ -65,6 +70,10 @@ export function holdWrites(pi: ExtensionApi, line: HubLine): void {
   for (const event of ["session_compact", "session_tree"] as const) {
     pi.on(event, async (_, context) => void (await ask(context, event)));
   }
+}
+
+function isShell({ toolName }: Fields): boolean {
+  return SHELL_TOOLS.includes(String(toolName));
 }
 
 /** No path unless the tool reads or writes one file. */
