@@ -35,6 +35,14 @@ describe("the manifest", () => {
     assert.ok(commands.length - hidden.length <= 50, `it shows ${commands.length - hidden.length}`);
   });
 
+  it("has keys that also work while an agent's terminal has the focus", () => {
+    const { keybindings, configurationDefaults } = contributes;
+    assert.deepEqual(
+      configurationDefaults["terminal.integrated.commandsToSkipShell"],
+      keybindings.map(({ command }) => command),
+    );
+  });
+
   it("gives no row more than three inline actions", () => {
     const rowsOf = (...slots: string[][]) =>
       slots.reduce((rows, slot) => rows.flatMap((row) => slot.map((flag) => (flag ? `${row}${flag}:` : row))), [":"]);

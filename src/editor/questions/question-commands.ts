@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { age, oneLine } from "../../platform/text";
 import { type Question, sentenceOf } from "../../protocol/question";
-import { sessionKey } from "../../protocol/session";
+import { describeFailure, type Session, sessionKey } from "../../protocol/session";
 import { askInDialog, type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askerKeyOf } from "../open-questions";
@@ -46,7 +46,7 @@ export function questionCommands({ hub, questions, liveSessions }: EditorService
         ? { Approve: running("approveWrite", id), "Reject…": running("rejectWrite", id) }
         : { Allow: running("allow", id), Deny: running("deny", id) };
     const choices = Object.entries(answers).map(([label, value]) => ({ label, value }));
-    await (await pick(`${withoutIcons(sentenceOf(question))} (Escape to look first)`, choices))();
+    await (await pick("Answer, or press Escape to read it first", choices, withoutIcons(sentenceOf(question))))();
   };
 
   const items = (): Item[] => {
@@ -60,16 +60,18 @@ export function questionCommands({ hub, questions, liveSessions }: EditorService
       iconPath: new vscode.ThemeIcon(ICONS[question.kind]),
       act: question.ending ? undefined : () => answerByKeyboard(question),
     });
-    const finished = liveSessions.finished.map((session) => ({
+    const itemOfSession = (session: Session): Item => ({
       key: sessionKey(session),
       label: withoutIcons(session.title),
       description: liveSessions.labelOf(session.agent),
-      iconPath: new vscode.ThemeIcon("check"),
+      detail: session.failure && withoutIcons(oneLine(describeFailure(session.failure))),
+      iconPath: new vscode.ThemeIcon(session.failure ? "error" : "check"),
       act: running("show", session),
-    }));
+    });
     return [
       ...section("Needs you", questions.all.map(itemOf)),
-      ...section("Finished", finished),
+      ...section("Failed", liveSessions.all.filter(({ failure }) => failure).map(itemOfSession)),
+      ...section("Finished", liveSessions.finished.filter(({ failure }) => !failure).map(itemOfSession)),
       ...section("Over", questions.ended.slice(0, MAX_ENDED_SHOWN).map(itemOf)),
     ];
   };
