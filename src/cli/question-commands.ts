@@ -10,11 +10,16 @@ export function addQuestionCommands(program: Command): void {
   program
     .command("questions")
     .description("list all that waits for you, or show one question whole")
-    .argument("[id]")
+    .argument("[id]", "the id of the question, or of the session or task that asks it")
     .option("--wait", "wait until there is one; agents can then ask you with no editor open")
     .option("--ended", "list the last that are over, and how each ended")
     .action(async (id: string | undefined, { wait, ended }, command: Command) => {
-      if (id) return print(command, await withHub((hub) => hub.request("question", { id })), describeQuestion);
+      if (id) {
+        const question = await withHub(async (hub) =>
+          hub.request("question", { id: (await askedBy(hub, id))[0]?.id ?? id }),
+        );
+        return print(command, question, describeQuestion);
+      }
       const found = await withHub((hub) => hub.request("questions", { wait }));
       print(command, ended ? found.ended : found.open, (questions) => questionTable(questions, ended));
     });
@@ -28,7 +33,9 @@ export function addQuestionCommands(program: Command): void {
     .option("--note <text>", "tell the agent why you reject its write")
     .action(async (id: string, option: string, { agent, note }, command: Command) => {
       const answer = await withHub(async (hub) => {
-        const question = await queuedQuestionFor(hub, id);
+        const question = await queuedQuestionFor(hub, id, option);
+        if (!question && note)
+          throw new HandbellError("usage", "--note goes only with a write that you reject. Leave it out.");
         if (!question) return hub.request("answer", { id, agent, option });
         const { ending } = (await hub.request("answerQuestion", { id: question, option, note })) ?? {};
         return { option: ending?.option ?? option, message: ending?.message };
@@ -52,17 +59,26 @@ export function addQuestionCommands(program: Command): void {
 }
 
 /** Nothing where the answer is to be picked on a session's screen. */
-async function queuedQuestionFor(hub: HubClient, id: string): Promise<string | undefined> {
+async function queuedQuestionFor(hub: HubClient, id: string, option: string): Promise<string | undefined> {
   if (/^q[\da-f]{8}$/.test(id)) return id;
-  const { open } = await hub.request("questions", {});
-  const asked = open.filter(({ session, task }) => id.length >= 4 && (task ?? session?.id)?.startsWith(id));
-  const [only, another] = asked.filter(({ kind }) => kind !== "prompt" && kind !== "permission");
+  const asked = await askedBy(hub, id);
+  // A permission is on the screen too, where its options have other names and numbers.
+  const isNamed = (one: string) => one.toLowerCase() === option.toLowerCase();
+  const [only, another] = asked.filter(({ kind, options }) =>
+    kind === "permission" ? options.some(isNamed) : kind !== "prompt",
+  );
   if (only && (another || asked.length > 1))
     throw new HandbellError(
       "usage",
       `"${id}" asks several things. Name one: ${asked.map((one) => one.id).join(", ")}.`,
     );
   return only?.id;
+}
+
+/** The open questions of the session or task whose id begins so. */
+async function askedBy(hub: HubClient, id: string): Promise<Question[]> {
+  const { open } = await hub.request("questions", {});
+  return open.filter(({ session, task }) => id.length >= 4 && (task ?? session?.id)?.startsWith(id));
 }
 
 function describeQuestion(question: Question & { detail: string }): string {

@@ -60,6 +60,7 @@ export class Reviews {
       summary: `review of ${files.map(({ path }) => relative(root, path)).join(", ")}`,
       detail: () => files.map(diffOf).join("\n"),
       options: [APPROVE, REJECT],
+      takesNoteWith: REJECT,
       timeoutMs,
       otherwise: "The write was refused.",
       withdrawn: AbortSignal.any([gone, withdrawal.signal]),

@@ -10,10 +10,10 @@ import type { Tasks } from "../tasks/tasks";
 import type { Caller } from "./caller";
 import type { Windows } from "./windows";
 
-/** After this, the end of a task is no news. */
+/** After this, the end of a task or a question is no news. */
 const NEWS_MS = 12 * 3_600_000;
-/** Of tasks that ended while no window was there, only the latest are announced. */
-const MAX_BELATED_TASKS = 3;
+/** Of tasks and questions that ended while no window was there, only the latest are announced. */
+const MAX_BELATED = 3;
 /** Whoever waits for a task has its result within this time. */
 const COLLECTED_WITHIN_MS = 2000;
 
@@ -30,6 +30,8 @@ export class Announcements {
   private readonly unannouncedTasks: StoredTimes;
   /** The window that was told, by the id of the question or task. */
   private readonly told = new Map<string, Caller["peer"]>();
+  /** The questions that ended unanswered while no window was there. */
+  private untoldEndings: Question[];
 
   constructor(
     state: StateFolder,
@@ -37,9 +39,11 @@ export class Announcements {
   ) {
     const { windows, questions, tasks, log } = dependencies;
     this.unannouncedTasks = new StoredTimes(state.file("unannounced-tasks.json"), NEWS_MS, log);
+    // A permission prompt is still on the agent's screen.
+    this.untoldEndings = questions.cutShort.filter(({ kind }) => kind !== "permission");
     windows.changes.on(() => this.tellAll());
     questions.arrivals.on(() => this.tellAll());
-    questions.endings.on((question) => this.tellOfEnding(question));
+    questions.endings.on((question) => this.noteEnding(question));
     tasks.settlings.on((task) => this.noteEnd(task));
   }
 
@@ -73,12 +77,13 @@ export class Announcements {
         ...place,
       });
     }
+    this.tellOfEndings();
     let belated = 0;
     for (const [id, endedAt] of this.unannouncedTasks.all.reverse().filter(([one]) => !this.isTold(one))) {
       const { task } = tasks.records.all.get(id) ?? {};
       const age = Date.now() - endedAt;
       const { peer, inWorkspace, anyWindowFocused } = windows.listenerFor(task?.madeIn ?? task?.cwd ?? "");
-      if (!task || age > NEWS_MS || (inWorkspace && ++belated > MAX_BELATED_TASKS)) this.settle(id);
+      if (!task || age > NEWS_MS || (inWorkspace && ++belated > MAX_BELATED)) this.settle(id);
       else if (peer && inWorkspace && (task.background || age > COLLECTED_WITHIN_MS)) {
         this.told.set(id, peer);
         // Nobody waits for it any more.
@@ -87,12 +92,21 @@ export class Announcements {
     }
   }
 
-  private tellOfEnding(question: Question): void {
-    const { id, ending, cwd } = question;
-    this.told.delete(id);
-    if (ending?.how !== "timed-out") return;
-    const message = `${ending.message} The question was: ${sentenceOf(question)}.`;
-    void this.dependencies.windows.listenerFor(cwd).peer?.notify("warning", { message });
+  private noteEnding(question: Question): void {
+    this.told.delete(question.id);
+    if (question.ending?.how !== "timed-out") return;
+    this.untoldEndings = [...this.untoldEndings, question].slice(-MAX_BELATED);
+    this.tellOfEndings();
+  }
+
+  private tellOfEndings(): void {
+    const { windows } = this.dependencies;
+    if (!windows.lastUsed) return;
+    for (const question of this.untoldEndings.splice(0).slice(-MAX_BELATED)) {
+      if (Date.now() - Date.parse(question.askedAt) > NEWS_MS) continue;
+      const message = `${question.ending?.message} The question was: ${sentenceOf(question)}.`;
+      void windows.listenerFor(question.cwd).peer?.notify("warning", { message });
+    }
   }
 
   private isTold(id: string): boolean {

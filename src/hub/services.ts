@@ -11,6 +11,7 @@ import { inspectConfig } from "../protocol/config";
 import { Listing } from "../sessions/listing";
 import { Marks } from "../sessions/marks";
 import { Permissions } from "../sessions/questions/permissions";
+import { QuestionStore } from "../sessions/questions/question-store";
 import { QuestionQueue } from "../sessions/questions/queue";
 import { Adoption } from "../sessions/terminals/adoption";
 import { Driving } from "../sessions/terminals/driving";
@@ -50,7 +51,7 @@ export function createServices(state: StateFolder, log: Log) {
   // What knows.
   const windows = new Windows();
   const tracker = new Tracker(state, taskRecords, log);
-  const questions = new QuestionQueue();
+  const questions = new QuestionQueue(new QuestionStore(state.file("questions.json"), log));
   const permissions = new Permissions(tracker, questions);
   const listing = new Listing(tracker, marks, {
     tasks: taskRecords,

@@ -67,8 +67,30 @@ describe("what waits for a person", () => {
 
     assert.partialDeepStrictEqual((await waiting).open, [{ kind: "call", task: id, summary: "bash: git push" }]);
     assert.match((await world.cli(["task", "list"])).stdout, /needs you/);
+    assert.equal((await world.json(["questions", id])).summary, "bash: git push");
     await world.json(["answer", id, "1"]);
     assert.deepEqual([await call, (await world.ask("task", { id })).questions], [true, undefined]);
+  });
+
+  it("is told to have ended if the hub is killed, and earlier endings are still known", async () => {
+    const { id } = await tasksIn(world).spawnHeld("Hold on");
+    const window = await openWindow();
+    const ask = (subject: string) => window.request("askForCall", { id, call: { tool: "bash", subject } });
+    const calls = Promise.allSettled([ask("git pull"), ask("git push")]);
+    const [pull, push] = await until("both", () => window.heard.ask[1] && window.heard.ask);
+    await window.request("answerQuestion", { id: pull.id, option: "Allow" });
+
+    await killHub(world);
+    await calls;
+
+    const next = await openWindow();
+    assert.match(
+      (await firstOf(next.heard.warning)).message,
+      /restarted before you answered\. The call was denied.*git push/,
+    );
+    await assert.rejects(next.request("answerQuestion", { id: push.id, option: "Allow" }), /is over.*restarted/);
+    const { open, ended } = await next.request("questions", {});
+    assert.deepEqual([open, ended.map(({ ending }) => ending.how)], [[], ["withdrawn", "answered"]]);
   });
 
   it("is a review, which is refused if the file changes meanwhile, and whose timeout is told", async () => {

@@ -18,9 +18,10 @@ describe("the queue of questions", () => {
 
   it("takes the first answer, by number or by text, and tells a second how it ended", async () => {
     const queue = new QuestionQueue();
-    const [first, second] = [queue.ask(draft), queue.ask(draft)];
+    const [first, second] = [queue.ask(draft), queue.ask({ ...draft, takesNoteWith: "Deny" })];
     assert.equal(queue.ofTask("one").length, 2);
     for (const wrong of ["0", "4", "al", "maybe"]) assert.throws(() => queue.answer(first.id, wrong), /1 \(Allow\)/);
+    assert.throws(() => queue.answer(second.id, "Allow", "Take care."), /note cannot go with "Allow"/);
 
     queue.answer(first.id, "allow");
     queue.answer(second.id, "3", "No.");

@@ -24,7 +24,8 @@ export function questionHandlers(services: Dependencies, caller: Caller): HubHan
       const askedAt = new Date(turn?.at ?? updatedAt).toISOString();
       return { id, kind: "prompt", summary, options, askedAt, ...directory.askerOf(key) };
     });
-  const open = () => [...prompts(), ...questions.open].sort((a, b) => a.askedAt.localeCompare(b.askedAt));
+  const open = () =>
+    permissions.inOrderOfCalls([...prompts(), ...questions.open].sort((a, b) => a.askedAt.localeCompare(b.askedAt)));
 
   return {
     questions: async ({ wait }) => {

@@ -3,6 +3,7 @@ import { Emitter } from "../../platform/events";
 import type { Fields } from "../../platform/json";
 import { coalesced } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
+import type { Question } from "../../protocol/question";
 import type { Permission } from "../../protocol/requests/permissions";
 import type { Session } from "../../protocol/session";
 import { keyOf } from "../listing";
@@ -71,7 +72,7 @@ export class Permissions {
       summary,
       detail: () => asked.body,
       options: [ALLOW, DENY],
-      otherwise: "",
+      otherwise: "The agent goes on asking in its terminal.",
       withdrawn: withdrawal.signal,
     });
     const progress = () => dialect.progressOf(payload, at).catch(() => undefined);
@@ -87,6 +88,18 @@ export class Permissions {
   requestOf(key: string): Session["request"] {
     const [first] = this.of(key);
     return first && { id: first.id, summary: first.summary, isWhole: first.isWhole };
+  }
+
+  /** The hooks of a session's calls arrive in any order. Its questions swap places to be in that of its terminal. */
+  inOrderOfCalls(questions: Question[]): Question[] {
+    const pending = new Map(this.pending.values().map((one) => [one.id, one]));
+    const placeOf = ({ id }: Question) => pending.get(id)?.place ?? 0;
+    const groupOf = ({ id }: Question) => pending.get(id)?.key ?? id;
+    const groups = Map.groupBy(
+      questions.toSorted((a, b) => placeOf(a) - placeOf(b)),
+      groupOf,
+    );
+    return questions.map((question) => groups.get(groupOf(question))?.shift() ?? question);
   }
 
   get(id: string): Permission | undefined {

@@ -5,6 +5,7 @@ import { Emitter } from "../../platform/events";
 import { duration, oneLine } from "../../platform/text";
 import { type Question, type QuestionEnding, type QuestionMention, sentenceOf } from "../../protocol/question";
 import { sessionKey } from "../../protocol/session";
+import type { QuestionStore } from "./question-store";
 
 /** For a question that holds up a tool call. It is less than agents wait for one. */
 export const ANSWER_WITHIN_MS = 4 * 60_000;
@@ -25,6 +26,8 @@ export interface Draft extends Pick<Question, "kind" | "summary" | "options"> {
   accept?(option: string): void;
   /** An answer is worth having even after the asker has gone on. */
   takesLateAnswer?: boolean;
+  /** The option with which the asker gets a note. */
+  takesNoteWith?: string;
 }
 
 export interface Answer {
@@ -34,7 +37,7 @@ export interface Answer {
 
 interface Entry {
   question: Question;
-  draft: Draft;
+  draft: Pick<Draft, "detail" | "otherwise" | "accept" | "takesLateAnswer" | "takesNoteWith">;
   settle(answer?: Answer): void;
 }
 
@@ -43,7 +46,17 @@ export class QuestionQueue {
   readonly arrivals = new Emitter<Question>();
   readonly endings = new Emitter<Question>();
   private readonly waiting = new Map<string, Entry>();
-  private over: Entry[] = [];
+  private over: Entry[];
+  /** Those that were open when the last hub ended. */
+  readonly cutShort: Question[];
+
+  constructor(private readonly store?: QuestionStore) {
+    const { cutShort = [], ended = [] } = store?.load() ?? {};
+    this.cutShort = cutShort;
+    const draft = { detail: () => "", otherwise: "" };
+    this.over = [...cutShort, ...ended].slice(0, MAX_ENDED).map((question) => ({ question, draft, settle() {} }));
+    if (cutShort.length > 0) this.save();
+  }
 
   /** Oldest first. */
   get open(): Question[] {
@@ -75,6 +88,7 @@ export class QuestionQueue {
     withdrawn?.addEventListener("abort", withdraw);
     void answer.then(() => withdrawn?.removeEventListener("abort", withdraw));
     this.waiting.set(id, entry);
+    this.save();
     this.arrivals.fire(question);
     return { id, answer };
   }
@@ -91,6 +105,8 @@ export class QuestionQueue {
     const isLate = question.ending !== undefined;
     if (isLate && (question.ending?.how === "answered" || !draft.takesLateAnswer)) throw isOver(question);
     const option = optionIn(question.options, wanted);
+    if (note?.trim() && option !== draft.takesNoteWith)
+      throw new HandbellError("usage", `A note cannot go with "${option}", so nothing was answered. Leave it out.`);
     draft.accept?.(option);
     const message = `The answer was "${option}".`;
     // Accepting may have shown that it is out of date.
@@ -103,6 +119,7 @@ export class QuestionQueue {
         message: `${message} It came too late for that call, and holds from the next.`,
       });
     else this.end(entry, { how: "answered", option, message }, { option, note });
+    if (isLate) this.save();
     return question;
   }
 
@@ -136,7 +153,10 @@ export class QuestionQueue {
   private find(id: string): Entry {
     const entry = this.waiting.get(id) ?? this.over.find(({ question }) => question.id === id);
     if (entry) return entry;
-    throw new HandbellError("usage", `No question "${oneLine(id)}" is open, and it is not one of the last that ended.`);
+    throw new HandbellError(
+      "usage",
+      `No question "${oneLine(id)}" is open, or has lately ended. "handbell questions" lists them.`,
+    );
   }
 
   private end(entry: Entry, ending: Omit<QuestionEnding, "at">, answer?: Answer): void {
@@ -147,7 +167,16 @@ export class QuestionQueue {
     const kept = draft.takesLateAnswer ? entry : { ...entry, draft: { ...draft, detail: () => "", accept: undefined } };
     this.over = [kept, ...this.over].slice(0, MAX_ENDED);
     entry.settle(answer);
+    this.save();
     this.endings.fire(question);
+  }
+
+  private save(): void {
+    const cutShort = [...this.waiting.values()].reverse().map(({ question, draft }) => {
+      const message = `Handbell was stopped or restarted before you answered. ${draft.otherwise}`.trim();
+      return { ...question, ending: endingNow({ how: "withdrawn", message }) };
+    });
+    this.store?.save({ cutShort, ended: this.ended });
   }
 }
 

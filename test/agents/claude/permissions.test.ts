@@ -75,7 +75,7 @@ describe("claude: a permission prompt", () => {
     const paths = ["a", "b", "c"].map((name) => world.write(join(world.home, `${name}.txt`), `Text of ${name}`));
     world.model.on("Read all", { calls: paths.map(rig.tools.read) }, { text: "Dealt with the files." });
     await world.json(["connect", "claude"]);
-    const window = await openWindow();
+    await openWindow();
     const terminal = await world.openOutside();
     const asks = (amount: number, first: string) =>
       until(
@@ -90,11 +90,13 @@ describe("claude: a permission prompt", () => {
 
     const { questions } = await asks(3, "a.txt");
     await terminal.shows(/a\.txt/);
+    const listed = (await world.json(["questions"])).map(({ summary }) => summary.slice(-5));
+    assert.deepEqual(listed, ["a.txt", "b.txt", "c.txt"]);
     await world.session({ unread: true });
     await terminal.tap(rig.keys.allow);
-    const { request } = await asks(2, "b.txt");
+    const { id } = await asks(2, "b.txt");
     await world.json(["answer", questions.find(({ summary }) => summary.includes("c.txt")).id, "Allow"]);
-    await window.request("answerPermission", { id: request.id, allow: false });
+    await world.json(["answer", id, "deny"]);
 
     await terminal.shows("Dealt with the files.");
     assert.deepEqual(
