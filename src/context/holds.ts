@@ -69,6 +69,8 @@ export class Holds {
     if (event.lifecycle === "end") this.seenRulesRegistry.abandon(writer.session);
     if ((event.lifecycle === "stop" || event.lifecycle === "end") && !event.subagentId)
       this.upcoming.endTurn(writer.session);
+    if (event.outruns === "stop" || event.lifecycle === "stop")
+      this.reviews.noteLeftRunning(writer.session, event.outruns === "stop");
     const answer = event.writes?.length ? this.beforeWrite(hook, delivery) : { context: this.addition(hook, delivery) };
     return this.handOver(answer, delivery);
   }

@@ -26,6 +26,8 @@ interface OpenReview {
   session: string;
   files: Review["files"];
   since: number;
+  /** The model has given its last answer and left the write running. Its agent then looks ready, though it still waits. */
+  isLeftRunning?: boolean;
   withdraw(): void;
   withdrawIfOutdated(): void;
 }
@@ -94,10 +96,15 @@ export class Reviews {
     this.questions.answer(id, isApproved ? APPROVE : REJECT, note);
   }
 
+  noteLeftRunning(session: string, isLeftRunning: boolean): void {
+    for (const review of this.open.values()) if (review.session === session) review.isLeftRunning = isLeftRunning;
+  }
+
   /** An agent that is interrupted may leave its hook running. */
   sweep(): void {
-    for (const { session, since, withdraw, withdrawIfOutdated } of this.open.values()) {
-      if (this.directory.stateOf(session) === "ready" && awakeSince(since) > DIRECTORY_LAG_MS) withdraw();
+    for (const { session, since, isLeftRunning, withdraw, withdrawIfOutdated } of this.open.values()) {
+      const isOver = !isLeftRunning && this.directory.stateOf(session) === "ready";
+      if (isOver && awakeSince(since) > DIRECTORY_LAG_MS) withdraw();
       else withdrawIfOutdated();
     }
   }

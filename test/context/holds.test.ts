@@ -409,6 +409,22 @@ describe("holds", () => {
       assert.deepEqual(holds.reviews.waiting, []);
     });
 
+    it("keeps a review that the model has left running, until the turn is really over", async () => {
+      settings.reviewSeconds = 100;
+      const one = conversation("one");
+      const earlier = mock.method(Date, "now", () => 1);
+      const review = one.review("a.ts");
+      earlier.mock.restore();
+      live.one = "ready";
+      one.say({ outruns: "stop" });
+      holds.sweep();
+      await new Promise(setImmediate);
+      assert.equal(holds.reviews.waiting.length, 1);
+      one.say({ lifecycle: "stop" });
+      holds.sweep();
+      assert.match(await review, /no answer came/);
+    });
+
     it("approves nothing over a line that was typed or saved while the review waited", async () => {
       settings.reviewSeconds = 100;
       const [one, window] = [conversation("one"), {}];
