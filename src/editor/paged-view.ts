@@ -43,6 +43,9 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   protected readonly view: vscode.TreeView<Element<Row>>;
   protected page: Page<Row> = NO_ROWS;
   protected readonly slots = new Slots<Row>((row) => this.idOf(row));
+  /** The top rows that VS Code was last given. */
+  private given = new Set<Element<Row>>();
+  private isProbing = false;
   private limit = PAGE_SIZE;
   private drawnAt = -Infinity;
   private fetched: Page<Row> = NO_ROWS;
@@ -121,14 +124,19 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
   async getChildren(element?: Element<Row>): Promise<Element<Row>[]> {
     if (typeof element === "string") return [];
     const children = (await this.childrenOf(element?.row)).map((row) => this.slots.of(row));
+    if (!element) this.given = new Set(children);
     return element || this.page.remaining === 0 ? children : [...children, MORE];
   }
 
   async getParent(element: Element<Row>): Promise<Element<Row> | undefined> {
-    if (element !== PROBE) return undefined;
+    // Probes that a busy window held up come together, and one would cancel the other's reading.
+    if (element !== PROBE || this.isProbing) return undefined;
+    this.isProbing = true;
     // By then VS Code has forgotten the rows, and has not yet taken another message.
     await new Promise((resolve) => process.nextTick(resolve));
-    return (await this.getChildren())[0];
+    this.isProbing = false;
+    // If it put the redraw off, it still has the old rows, and would log an error for a new one.
+    return (await this.childrenOf(undefined)).map((row) => this.slots.of(row)).find((slot) => this.given.has(slot));
   }
 
   getTreeItem(element: Element<Row>): vscode.TreeItem {
