@@ -27,6 +27,6 @@ export class OpenQuestions {
   }
 }
 
-export function askerKeyOf({ session, task, asker }: Question): string {
+function askerKeyOf({ session, task, asker }: Question): string {
   return task ?? (session ? sessionKey(session) : asker);
 }

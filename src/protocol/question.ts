@@ -22,7 +22,8 @@ export interface Question {
 }
 
 export interface QuestionEnding {
-  how: "answered" | "timed-out" | "withdrawn";
+  /** `lost`: the hub ended while it was open. */
+  how: "answered" | "timed-out" | "withdrawn" | "lost";
   option?: string;
   /** The agent had gone on without it. */
   isLate?: boolean;

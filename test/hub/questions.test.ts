@@ -90,7 +90,7 @@ describe("what waits for a person", () => {
     );
     await assert.rejects(next.request("answerQuestion", { id: push.id, option: "Allow" }), /is over.*restarted/);
     const { open, ended } = await next.request("questions", {});
-    assert.deepEqual([open, ended.map(({ ending }) => ending.how)], [[], ["withdrawn", "answered"]]);
+    assert.deepEqual([open, ended.map(({ ending }) => ending.how)], [[], ["lost", "answered"]]);
   });
 
   it("is a review, which is refused if the file changes meanwhile, and whose timeout is told", async () => {

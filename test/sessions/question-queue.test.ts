@@ -51,7 +51,7 @@ describe("the queue of questions", () => {
     const { id } = await new Promise((resolve) => queue.arrivals.on(resolve));
     mkdirSync(`${scratch.path}/grants.json`);
 
-    assert.throws(() => queue.answer(id, "Always"), /grants\.json/);
+    assert.throws(() => queue.answer(id, "Always"), /does not count.*grants\.json/);
     assert.equal(queue.open.length, 1);
 
     rmSync(`${scratch.path}/grants.json`, { recursive: true });

@@ -4,7 +4,6 @@ import { type Question, sentenceOf } from "../../protocol/question";
 import { describeFailure, type Session, sessionKey } from "../../protocol/session";
 import { askInDialog, type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { askerKeyOf } from "../open-questions";
 import { pick } from "../pickers";
 import { withoutIcons } from "../plain-text";
 
@@ -129,7 +128,8 @@ export function questionCommands({ hub, questions, liveSessions }: EditorService
     goToNext: async () => {
       const stops = [
         ...questions.firstOfEachAsker.map((question) => ({
-          key: askerKeyOf(question),
+          // A session that was visited and asks anew comes first again.
+          key: `${question.id} ${question.kind === "prompt" ? question.summary : ""}`,
           // What an agent asks itself is best seen in its terminal.
           go: ["prompt", "permission"].includes(question.kind)
             ? running("show", question.session)

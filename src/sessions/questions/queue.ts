@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { setAwakeTimeout } from "../../platform/awake-time";
-import { HandbellError } from "../../platform/errors";
+import { HandbellError, messageOf } from "../../platform/errors";
 import { Emitter } from "../../platform/events";
 import { duration, oneLine } from "../../platform/text";
 import { type Question, type QuestionEnding, type QuestionMention, sentenceOf } from "../../protocol/question";
@@ -107,7 +107,14 @@ export class QuestionQueue {
     const option = optionIn(question.options, wanted);
     if (note?.trim() && option !== draft.takesNoteWith)
       throw new HandbellError("usage", `A note cannot go with "${option}", so nothing was answered. Leave it out.`);
-    draft.accept?.(option);
+    try {
+      draft.accept?.(option);
+    } catch (error) {
+      throw new HandbellError(
+        "failed",
+        `Your answer could not be stored, so it does not count. Answer again. ${messageOf(error)}`,
+      );
+    }
     const message = `The answer was "${option}".`;
     // Accepting may have shown that it is out of date.
     if (!isLate && question.ending) throw isOver(question);
@@ -174,7 +181,7 @@ export class QuestionQueue {
   private save(): void {
     const cutShort = [...this.waiting.values()].reverse().map(({ question, draft }) => {
       const message = `Handbell was stopped or restarted before you answered. ${draft.otherwise}`.trim();
-      return { ...question, ending: endingNow({ how: "withdrawn", message }) };
+      return { ...question, ending: endingNow({ how: "lost", message }) };
     });
     this.store?.save({ cutShort, ended: this.ended });
   }
