@@ -65,3 +65,9 @@ export interface Write {
 export function additionalContext(text: string, { hook_event_name: hookEventName }: Fields): string {
   return JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext: text } });
 }
+
+/** The answer by which Claude Code and Codex both stop a tool call. */
+export function denial(reason: string, more = {}): string {
+  const output = { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason };
+  return JSON.stringify({ hookSpecificOutput: { ...output, ...more } });
+}

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { structuredPatch } from "diff";
+import { unlessItFails } from "../platform/errors";
 import { statOf } from "../platform/files";
 
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -97,9 +98,5 @@ function costOf(content: Buffer): number {
 }
 
 function bytesOf(path: string): Buffer | undefined {
-  try {
-    return readFileSync(path);
-  } catch {
-    return undefined;
-  }
+  return unlessItFails(() => readFileSync(path));
 }

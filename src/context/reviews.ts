@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import type { Write } from "../agents/context-hooks";
 import { awakeSince } from "../platform/awake-time";
-import { HandbellError } from "../platform/errors";
+import { HandbellError, unlessItFails } from "../platform/errors";
 import { Emitter } from "../platform/events";
 import { readText, statOf } from "../platform/files";
 import type { Review } from "../protocol/context";
@@ -136,9 +136,5 @@ function compare({ path, from = path, apply, request }: Write): { before: string
 function textOf(path: string): string | undefined {
   const stats = statOf(path);
   if (stats && (!stats.isFile() || stats.size > MAX_COMPARED_BYTES)) return undefined;
-  try {
-    return readText(path) ?? "";
-  } catch {
-    return undefined;
-  }
+  return unlessItFails(() => readText(path) ?? "");
 }

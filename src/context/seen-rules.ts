@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import type { HookEvent } from "../agents/agent";
 import { awakeSince } from "../platform/awake-time";
+import { unlessItFails } from "../platform/errors";
 import type { StateFolder } from "../platform/state-folder";
 import { NOTHING_HELD_MARKER } from "../platform/unanswered-hooks";
 import type { Action } from "../protocol/context";
@@ -117,12 +118,8 @@ export class SeenRulesRegistry {
     const markers = [this.state.file("held"), this.state.file(NOTHING_HELD_MARKER)];
     const [present = "", absent = ""] = isWaiting ? markers : markers.toReversed();
     this.isMarked = isWaiting;
-    for (const change of [() => rmSync(absent, { force: true }), () => writeFileSync(present, "", { mode: 0o600 })]) {
-      try {
-        change();
-      } catch {
-        // Holding needs only memory.
-      }
-    }
+    // Holding needs only memory.
+    unlessItFails(() => rmSync(absent, { force: true }));
+    unlessItFails(() => writeFileSync(present, "", { mode: 0o600 }));
   }
 }

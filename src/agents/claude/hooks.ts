@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Fields, fieldsOf, listOf, stringOf } from "../../platform/json";
 import type { HookDialect, HookEvent } from "../agent";
-import { additionalContext, type Write } from "../context-hooks";
+import { additionalContext, denial, type Write } from "../context-hooks";
 import { replacingWrite, wholeWrite } from "../edits";
 import { endOfCommand, excerptOf } from "../shell-reads";
 import { loadsItself } from "./own-rules";
@@ -50,10 +50,7 @@ export const hooks: HookDialect = {
     return { ...meaning, sessionId, subagentId: stringOf(payload.agent_id), cwd: stringOf(payload.cwd) };
   },
 
-  hold: (reason) =>
-    JSON.stringify({
-      hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason },
-    }),
+  hold: denial,
   add: additionalContext,
   continueTurn: (reason) => JSON.stringify({ decision: "block", reason }),
   maxAddedCharacters: 9900,

@@ -5,6 +5,7 @@ import { shellQuote } from "../../platform/text";
 import { batchFile, batchWord } from "../../platform/windows/batch";
 import { CMD } from "../../platform/windows/programs";
 import type { ToolCall } from "../../protocol/policy";
+import { denial } from "../context-hooks";
 import type { GateDialect, HeadlessRun } from "../headless";
 import { isTaskTool } from "./mcp-server";
 import { patchedFiles } from "./patch";
@@ -40,11 +41,6 @@ function callsOf(name: string, payload: Fields): ToolCall[] {
   if (name === "view_image") return [{ tool: "read", subject: stringOf(input.path) }];
   if (/^web_*(run|search)$/.test(name)) return [{ tool: "web" }];
   return [{ tool: /^mcp__|^(list|read)_mcp_resource/.test(name) ? "mcp" : "other", subject: name }];
-}
-
-export function denial(reason: string, more = {}): string {
-  const output = { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason };
-  return JSON.stringify({ hookSpecificOutput: { ...output, ...more } });
 }
 
 /** The gate as a hook's command. Codex lets a call through if its hook fails, unless that exits with 2 and says why. */

@@ -3,10 +3,9 @@ import { isInside } from "../../platform/files";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
 import { checkoutOf } from "../../platform/repository";
 import type { HookDialect, HookEvent } from "../agent";
-import { additionalContext } from "../context-hooks";
+import { additionalContext, denial } from "../context-hooks";
 import { isAgentsMdAbove } from "../own-rules";
 import { endOfCommand } from "../shell-reads";
-import { denial } from "./gate";
 import { latestResponseIn, leavesScriptRunning } from "./latest-response";
 import { patchedFiles, patchWrites } from "./patch";
 

@@ -1,6 +1,6 @@
 import { existsSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf } from "../../platform/errors";
+import { messageOf, unlessItFails } from "../../platform/errors";
 import { readText } from "../../platform/files";
 import { type Fields, fieldsOf } from "../../platform/json";
 import type { Check } from "../../protocol/setup";
@@ -57,7 +57,9 @@ export const integration: Integration = {
   async disconnect({ home }) {
     const plugin = pluginIn(home);
     const removed = plugin.remove();
-    if (removed.length > 0) removeEmpty(dirname(plugin.folder), dirname(dirname(plugin.folder)));
+    const parents = removed.length > 0 ? [dirname(plugin.folder), dirname(dirname(plugin.folder))] : [];
+    // Something else may have been put there.
+    for (const folder of parents) unlessItFails(() => rmdirSync(folder));
     if (!readText(configPathIn(home))?.includes(PLUGIN)) return removed;
     const config = new UserConfig(home);
     return [...removed, ...config.save(config.textWith([], isOurs))];
@@ -99,14 +101,6 @@ function trust(home: string, hooks: HookSet, more: Fields = {}): string[] {
   return config.save(
     config.textWith([{ path: ["plugins", PLUGIN], values: { enabled: true } }, ...tables], isReplaced),
   );
-}
-
-function removeEmpty(...folders: string[]): void {
-  try {
-    for (const folder of folders) rmdirSync(folder);
-  } catch {
-    // Something else has been put there.
-  }
 }
 
 /** Asks Codex itself, since its settings, an administrator's, or its version may each keep a hook from running. */
