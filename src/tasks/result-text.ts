@@ -1,4 +1,5 @@
 // What agents are told of tasks and peers.
+import { pick } from "../platform/json";
 import { describeDenials, hasEnded, type Task } from "../protocol/task";
 
 /** Claude Code cuts off a hook's words not far above this, and Codex takes a message as one argument. */
@@ -24,31 +25,13 @@ export function reportOn(task: Task, whole: string, limit = MAX_DELIVERED_CHARAC
 }
 
 /** The fields that agents' tools give, by the names that they take. */
-export function dataOf({
-  id,
-  state,
-  agent,
-  subagent,
-  model,
-  executionMode,
-  sessionId,
-  host,
-  resumedFrom,
-  error,
-  delivery,
-}: Task) {
+export function dataOf(task: Task) {
   return {
-    task_id: id,
-    state,
-    agent,
-    subagent,
-    model,
-    execution_mode: executionMode,
-    session_id: sessionId,
-    host,
-    resumed_from: resumedFrom,
-    error,
-    delivery,
+    task_id: task.id,
+    ...pick(task, ["state", "agent", "subagent", "model", "host", "error", "delivery"]),
+    execution_mode: task.executionMode,
+    session_id: task.sessionId,
+    resumed_from: task.resumedFrom,
   };
 }
 

@@ -1,4 +1,5 @@
-import type { Action, ContextEntry, Format, Moment, Problem } from "../../protocol/context";
+import type { RuleSource } from "../../agents/context-hooks";
+import type { Action, ContextEntry, Moment, Problem } from "../../protocol/context";
 
 export interface Rule extends ContextEntry {
   /** Takes the path from the rule file's base, with `/` between names. */
@@ -13,9 +14,4 @@ export interface RuleFile {
 }
 
 /** Where a rule file lies, or could. */
-export interface RulePlace {
-  source: string;
-  format: Format;
-  /** The folder that its patterns start from. */
-  base: string;
-}
+export type RulePlace = Omit<RuleSource, "general">;
