@@ -169,7 +169,7 @@ export class Collisions {
       wrote: new Map(),
       warned: new Map(),
       seen: new Map(),
-      since: heardAt,
+      since: this.directory.startOf(session) ?? heardAt,
       heardAt,
     };
     this.footprints.set(session, Object.assign(footprint, { heardAt }));

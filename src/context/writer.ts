@@ -20,6 +20,8 @@ export interface SessionDirectory {
   askerOf(session: string): Asker;
   /** Nothing unless it is live. */
   stateOf(session: string): LiveState | undefined;
+  /** When its process began, which may be before this hub did. */
+  startOf(session: string): number | undefined;
 }
 
 /** A session's hook may arrive this long before the hub has found out that it is live, or at work. */

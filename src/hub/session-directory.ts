@@ -25,6 +25,8 @@ export function directoryOfSessions(tracker: Tracker, listing: Listing, tasks: T
   return {
     nameOf,
     stateOf: (session) => (taskOf(session) ? "working" : tracker.live.get(session)?.state),
+    startOf: (session) =>
+      Date.parse(taskOf(session)?.startedAt ?? "") || tracker.live.get(session)?.startedAt || undefined,
     askerOf(key) {
       // One of an agent's own helpers asks through its session.
       const { agent, id } = parseSessionKey(key);

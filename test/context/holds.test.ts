@@ -38,6 +38,7 @@ describe("holds", () => {
     const directory = {
       nameOf: (session) => `Agent ${session}`,
       stateOf: (session) => live[session],
+      startOf: (session) => (session === "older" ? 1 : undefined),
       askerOf: () => ({}),
     };
     const rulebook = new Rulebook(() => settings.formats);
@@ -374,6 +375,13 @@ describe("holds", () => {
         "reads types change clean writes",
       ];
       assert.deepEqual([...passing, ...held].filter(isHeldAfter), held);
+    });
+
+    it("holds for a save that comes before the first hook of a session that is older than the hub", () => {
+      const window = {};
+      holds.collisions.setUnsaved(window, [scratch.write("a.md", "MINE")]);
+      holds.collisions.setUnsaved(window, []);
+      assert.match(conversation("older").write("a.md"), /has changed on disk/);
     });
 
     it("holds for what the user has saved during the session, though no hook told of a read", () => {
