@@ -34,6 +34,8 @@ export async function pick<Value>(
 
 interface TextOptions {
   value?: string;
+  /** What the text is kept under, where the prompt may change or be another's too. */
+  draftKey?: string;
   /** Gives what is wrong with a text. By default, only an empty one is refused. */
   validateInput?(text: string): string | undefined;
 }
@@ -43,7 +45,7 @@ export function askText(prompt: string, options: TextOptions = {}): Promise<stri
   const requireText = (text: string) => (text.trim() ? undefined : "Type something, or press Escape.");
   const { value = "", validateInput } = { validateInput: requireText, ...options };
   const run = CommandRun.current;
-  const question = value ? `${prompt}\n${value}` : prompt;
+  const question = options.draftKey ?? (value ? `${prompt}\n${value}` : prompt);
   const { promise, resolve } = Promise.withResolvers<string | undefined>();
   const box = vscode.window.createInputBox();
   let isAccepted = false;
@@ -54,7 +56,11 @@ export function askText(prompt: string, options: TextOptions = {}): Promise<stri
   box.prompt = withoutLinks(prompt);
   box.value = run?.drafts.for(question) ?? value;
   box.ignoreFocusOut = true;
-  box.onDidChangeValue(validate);
+  // With each key, since a reload closes the box without a word.
+  box.onDidChangeValue(() => {
+    validate();
+    run?.drafts.keep(question, box.value === value ? "" : box.value);
+  });
   box.onDidAccept(() => {
     if (isAccepted || !validate()) return;
     isAccepted = true;
@@ -65,7 +71,6 @@ export function askText(prompt: string, options: TextOptions = {}): Promise<stri
   // Any other picker closes this one, as Escape does.
   box.onDidHide(() => {
     if (isAccepted) return;
-    run?.drafts.keep(question, box.value === value ? "" : box.value);
     resolve(undefined);
     box.dispose();
   });

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { isInside } from "../../platform/files";
 import { oneLine } from "../../platform/text";
-import type { Session } from "../../protocol/session";
+import { type Session, sessionKey } from "../../protocol/session";
 import { type CommandTable, copying, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText, NO_TERMINAL, pick, sessionFor } from "../pickers";
@@ -18,8 +18,9 @@ interface Problem {
   diagnostic: vscode.Diagnostic;
 }
 
-export function messagePromptFor({ title }: Session): string {
-  return `Message to "${title}"`;
+/** Not by its title, which changes, and which two sessions may share. */
+export function messageDraftKeyOf(session: Session): string {
+  return `message ${sessionKey(session)}`;
 }
 
 /** The commands that put something from the editor in front of a session. */
@@ -30,7 +31,7 @@ export function sendCommands(services: EditorServices): CommandTable {
     if (!unsent) return;
     const { text, hasEnded, ...name } = unsent;
     const session = await hub.request("session", name).catch(() => undefined);
-    if (session) drafts.keep(messagePromptFor(session), text);
+    if (session) drafts.keep(messageDraftKeyOf(session), text);
     const sending: Record<string, () => unknown> = hasEnded
       ? { "Adopt and Send": running("adopt", name, { prompt: text }) }
       : { "Send Again": running("send", name, text) };

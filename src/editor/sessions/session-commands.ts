@@ -6,7 +6,7 @@ import { askInDialog, type CommandTable, chosen, offer, running } from "../comma
 import type { EditorServices } from "../editor-services";
 import { askText, NO_SESSION, NO_TERMINAL, pick, sessionFor, type Target } from "../pickers";
 import { questionOf } from "../session-look";
-import { messagePromptFor } from "./send-commands";
+import { messageDraftKeyOf } from "./send-commands";
 import type { SessionsView } from "./sessions-view";
 import type { Terminals } from "./terminals";
 import { giveBack } from "./withdrawn-messages";
@@ -51,7 +51,10 @@ export function sessionCommands(
       if (typeof text === "string") CommandRun.current?.noteGiven(text);
       const session = await kept(target);
       if (typeof text !== "string") await hub.request("checkSend", named(session));
-      const message = typeof text === "string" ? text : await askText(messagePromptFor(session));
+      const message =
+        typeof text === "string"
+          ? text
+          : await askText(`Message to "${session.title}"`, { draftKey: messageDraftKeyOf(session) });
       const { waiting, note } = await hub.request("send", { ...named(session), text: message });
       if (note) void offer("info", note);
       else if (waiting) vscode.window.setStatusBarMessage("The message will be sent when this turn ends", HINT_MS);

@@ -40,11 +40,13 @@ export function typedTextSteps(currentEditor: () => Workbench) {
     await editor.rowAction(TITLE, "Stop Session");
     await editor.dialog(`Stop "${TITLE}"?`).getByRole("button", { name: "Interrupt" }).click();
     await world.session({ id, state: "ready" });
+    await world.ask("mark", { id, title: `${TITLE} again` });
     await editor.rowMenu(TITLE, "Send Message");
     await asks("Message to");
     assert.equal(await box().inputValue(), "By colour, please");
     await editor.page.keyboard.press("Enter");
     await world.screenShows(id, "By colour.");
+    await world.ask("mark", { id, title: TITLE });
 
     await editor.rowMenu(TITLE, "Send Message");
     await asks("Message to");
