@@ -3,6 +3,7 @@ import type { ScreenReading } from "./agent";
 type Menu = NonNullable<ScreenReading["dialog"]>;
 
 const MAX_QUESTION_LINES = 12;
+const SCROLL_ARROW = /^\s*[↑↓]\s*($|\d+\. )/;
 const RULE = /^\s*[─━▔╌╭╮╰╯]{8,}/;
 
 /** The last list of options among `lines`, numbered or not, whose current option stands behind `marker`. */
@@ -12,7 +13,9 @@ export function readMenu(lines: string[], marker: string): Menu | undefined {
   if (markedLine === undefined) return undefined;
   const rows = lines.with(current, markedLine.replace(marker, " ".repeat(marker.length)));
   const optionRows = /^\s*\d+\. /.test(rows[current] ?? "") ? numberedRows(rows, current) : alignedRows(rows, current);
+  const hasMore = rows.slice(Math.max(0, (optionRows[0] ?? current) - 1)).some((row) => SCROLL_ARROW.test(row));
   return {
+    ...(hasMore && { hasMore }),
     question: questionAbove(rows, optionRows[0] ?? current),
     options: optionRows.map((row) => labelAt(rows, row)),
     selected: optionRows.indexOf(current),

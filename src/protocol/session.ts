@@ -84,6 +84,8 @@ export interface Refusal {
 export interface Dialog {
   question: string;
   options: string[];
+  /** The terminal is too low to show all the options, and the list scrolls. */
+  hasMore?: boolean;
 }
 
 /** Something that happened in a session and is worth telling the user. */

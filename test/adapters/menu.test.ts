@@ -28,6 +28,14 @@ describe("reading a menu", () => {
     assert.deepEqual(menu.options, [`${long} commands`, "Red"]);
   });
 
+  it("tells a list that scrolls in a low terminal from a hint about the arrow keys", () => {
+    const ends = ["↓", " ↓ 3. Perhaps", " ↑/↓ to navigate", " ↓ to manage"];
+    assert.deepEqual(
+      ends.map((end) => menuIn(" ❯ 1. Yes", "   2. Always", end).hasMore),
+      [true, true, undefined, undefined],
+    );
+  });
+
   it("reads options that have no numbers by their alignment", () => {
     assert.deepEqual(menuIn(" Pick one", "   Light", " ❯ Dark", "", "   Enter to confirm"), {
       question: "Pick one",

@@ -66,14 +66,17 @@ export function sessionCommands(
       const isOnScreen = session.questions?.every(({ kind }) => kind === "permission") ?? true;
       if (!isOnScreen) return void (await running("answerQuestion", session)());
       if (!session.owner?.keeper) return void (await running(session.request ? "reviewRequest" : "show", session)());
-      const { question, options } = await hub.request("dialog", named(session));
+      const { question, options, hasMore } = await hub.request("dialog", named(session));
       // The whole question stands under the first option, since a quick pick's title has room for one line.
       const choices = options.map((label, index) => ({
         value: String(index + 1),
         label,
         detail: index === 0 ? oneLine(question, 400) : undefined,
       }));
+      if (hasMore)
+        choices.push({ value: "", label: "Other Options…", detail: "Scroll to them in the agent's terminal" });
       const option = await pick(question.split("\n").at(-1) ?? "", choices, session.title);
+      if (!option) return show(session);
       await hub.request("answer", { ...named(session), option, question });
     },
     interrupt: async (target: Target) => {

@@ -107,8 +107,8 @@ export class Driving {
   }
 
   async dialog(name: SessionName): Promise<Dialog> {
-    const { question, options } = dialogIn(await this.askingTerminalOf(name));
-    return { question, options };
+    const { question, options, hasMore } = dialogIn(await this.askingTerminalOf(name));
+    return { question, options, hasMore };
   }
 
   async answer(name: SessionName, option: string, question?: string): Promise<string> {

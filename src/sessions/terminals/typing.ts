@@ -68,7 +68,7 @@ export async function pickOption(terminal: KeptTerminal, wanted: string, questio
   const { keystrokes } = await terminal.look();
   const dialog = dialogIn(terminal);
   if (question !== undefined && question !== dialog.question) throw changedMeanwhile();
-  const index = indexOfOption(dialog.options, wanted);
+  const index = indexOfOption(dialog.options, wanted, dialog.hasMore);
   const label = dialog.options[index] ?? "";
   if (dialog.keys) {
     await typeChoice(terminal, dialog.keys[index] ?? "", keystrokes);
@@ -113,7 +113,7 @@ async function typeChoice(terminal: KeptTerminal, key: string, keystrokes: numbe
     throw new HandbellError("failed", `${terminal.agent.label} did not take the answer. Look at its terminal.`);
 }
 
-export function indexOfOption(options: string[], wanted: string): number {
+export function indexOfOption(options: string[], wanted: string, hasMore = false): number {
   const text = wanted.trim().toLowerCase();
   const labels = options.map((option) => option.toLowerCase());
   const starting = labels.filter((label) => label.startsWith(text));
@@ -121,7 +121,11 @@ export function indexOfOption(options: string[], wanted: string): number {
   const match = byNumber ?? labels.find((label) => label === text) ?? (starting.length === 1 ? starting[0] : undefined);
   if (match !== undefined) return byNumber === undefined ? labels.indexOf(match) : Number(text) - 1;
   const list = options.map((option, index) => `\n  ${index + 1}. ${option}`).join("");
-  throw new HandbellError("usage", `"${oneLine(wanted)}" does not name one option. Give a number or the text:${list}`);
+  const more = hasMore ? "\nThere are more than its terminal has room for. Pick those in the terminal." : "";
+  throw new HandbellError(
+    "usage",
+    `"${oneLine(wanted)}" does not name one option. Give a number or the text:${list}${more}`,
+  );
 }
 
 async function press(terminal: KeptTerminal, data: string, keystrokes: number): Promise<void> {
