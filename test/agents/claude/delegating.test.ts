@@ -39,7 +39,7 @@ describe("claude: delegating", () => {
     await tasks.run("Try the command");
     assert.deepEqual(
       refusalsOf().map((result) => /may not delegate|cannot reach|Only a person/.exec(result)?.[0]),
-      ["may not delegate", "cannot reach", "Only a person", "Only a person", "may not delegate"],
+      ["may not delegate", "cannot reach", "cannot reach", "Only a person", "may not delegate"],
     );
 
     await world.runOutside("Try the command");
