@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { findingOnly } from "../support/doctor";
 import { RIGS } from "../support/rigs";
 import { fullTierUnless } from "../support/tiers";
 import { type World, worldPerTest } from "../support/world";
@@ -19,7 +20,8 @@ for (const rig of RIGS) {
       world = created;
     });
 
-    const report = async () => (await world.json(["doctor"])).find(({ agent }) => agent === rig.agent);
+    const report = async () =>
+      (await world.json(["doctor"], findingOnly(world, rig.agent))).find(({ agent }) => agent === rig.agent);
 
     it("connects once, says so in doctor, and disconnects without a trace", async () => {
       const home = join(world.home, rig.homeFolder);

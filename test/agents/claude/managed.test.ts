@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
+import { findingOnly } from "../../support/doctor";
 import { claudeRig as rig } from "../../support/rigs/claude";
 import { tasksIn } from "../../support/tasks";
 import { until } from "../../support/until";
@@ -35,7 +36,7 @@ describe("claude: under the managed setting disableSideloadFlags", () => {
       (await tasks.run("Lead", "--subagent", "lead")).error,
       /disableSideloadFlags.*handbell connect claude/,
     );
-    assert.match((await world.cli(["doctor"])).stdout, /note .*disableSideloadFlags/);
+    assert.match((await world.cli(["doctor"], findingOnly(world, "claude"))).stdout, /note .*disableSideloadFlags/);
 
     await world.json(["connect", "claude"]);
 

@@ -3,6 +3,7 @@ import { chmodSync, existsSync, lstatSync, renameSync, rmSync, statSync, symlink
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { hookGroup, trustIn } from "../../../src/agents/codex/hook-set";
+import { findingOnly } from "../../support/doctor";
 import { codexRig as rig } from "../../support/rigs/codex";
 import { type World, worldPerTest } from "../../support/world";
 
@@ -17,7 +18,7 @@ describe("codex: the user's config.toml", () => {
   });
 
   const checks = async () => {
-    const { stdout } = await world.cli(["--json", "doctor"]);
+    const { stdout } = await world.cli(["--json", "doctor"], findingOnly(world, "codex"));
     return JSON.parse(stdout).find(({ agent }) => agent === "codex").checks;
   };
   const problems = async () => (await checks()).filter(({ status }) => status === "problem");

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { findingOnly } from "../../support/doctor";
 import { piRig as rig } from "../../support/rigs/pi";
 import { RING_WINDOW_MS, ringsStay } from "../../support/rings";
 import { heldReply } from "../../support/scripted-model";
@@ -221,7 +222,7 @@ describe("pi: the extension", () => {
   it("is reported by doctor when pi's settings keep it from loading", async () => {
     changeSettings({ extensions: ["-extensions/handbell/index.js"] });
     assert.doesNotMatch((await world.openOutside()).text, /handbell(?!-)/);
-    const { stdout } = await world.cli(["doctor"]);
+    const { stdout } = await world.cli(["doctor"], findingOnly(world, "pi"));
     assert.match(stdout, /switched off in pi/);
   });
 });
