@@ -21,7 +21,8 @@ describe("on Electron, the runtime of desktop editors", () => {
   it("runs the command from its launcher, and Doctor's hook and MCP call", async () => {
     const { code, stdout, stderr } = await world.run(join(world.stateFolder, "bin/handbell"), ["doctor"]);
 
-    assert.deepEqual([code, stderr, /ok +Handbell's hook and MCP server answer/.test(stdout)], [0, "", true], stdout);
+    assert.deepEqual([code, /ok +Handbell's hook and MCP server answer/.test(stdout)], [0, true], stdout);
+    assert.match(stderr, /^(Checking .*…\n)+$/);
   });
 
   it("keeps a terminal whose agent gets a rule, delegates to an in-process task, and sees none of Electron's variables", async () => {

@@ -124,8 +124,8 @@ describe("sessions in awkward conditions", () => {
     await world.json(["hub", "status"]);
 
     for (const [agent, plugin, events, tool] of [
-      ["claude", ".claude/skills", ["PreToolUse", "PostToolUse"], "Bash"],
-      ["gemini", ".gemini/extensions", ["BeforeTool", "AfterTool"], "run_shell_command"],
+      ["claude", ".claude/skills", ["PreToolUse", "PostToolUse"], "Grep"],
+      ["gemini", ".gemini/extensions", ["BeforeTool", "AfterTool"], "grep_search"],
     ] as const) {
       await world.json(["connect", agent]);
       const { hooks } = JSON.parse(world.read(join(world.home, plugin, "handbell/hooks/hooks.json")));
