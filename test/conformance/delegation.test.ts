@@ -4,7 +4,6 @@ import { NOT_REPLYABLE } from "../../src/tasks/delegation/delegation-mode";
 import { RIGS } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";
-import { fullTierUnless } from "../support/tiers";
 import { throughout, until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -104,7 +103,7 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
         await hears("VERDICT-TWO");
       });
 
-      it(`keeps an answer out of a new conversation, and delivers it when its own is adopted${fullTierUnless(rig === RIGS[0])}`, async () => {
+      it("keeps an answer out of a new conversation, and delivers it when its own is adopted @full", async () => {
         await world.json(["connect", rig.agent]);
         const terminal = await world.openOutside();
         const { task, finish } = await delegateHeldJob(terminal);
@@ -126,7 +125,7 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
         assert.deepEqual([timesHeard("VERDICT-ONE"), timesHeard("Something else")], [1, 0]);
       });
 
-      it(`still gets an answer that was ready when Esc was pressed${fullTierUnless(rig === RIGS[0])}`, async () => {
+      it("still gets an answer that was ready when Esc was pressed @full", async () => {
         const terminal = await startInTerminal();
         const { task, finish } = await delegateHeldJob(terminal);
         world.model.on("Keep busy", { calls: [rig.tools.sleep(600)] });

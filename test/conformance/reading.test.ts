@@ -71,7 +71,7 @@ for (const rig of RIGS) {
       assert.deepEqual(await hub.request("sessionsThatChanged", { path: made }), []);
     });
 
-    it(`finds a task, and tells its changes from those of the task that resumed it${fullTierUnless(rig.keepsOwnRecords || rig.tasks.modes.length > 1)}`, async () => {
+    it(`finds a task, and tells its changes from those of the task that resumed it${fullTierUnless(rig === RIGS[0])}`, async () => {
       rig.tasks.permitEverything(world.home);
       const tasks = tasksIn(world, ["--agent", rig.agent]);
       for (const name of ["first", "second"])

@@ -12,7 +12,7 @@ const TOOL_IS_SEEN_MS = 2600;
 
 for (const rig of RIGS) {
   for (const where of ["elsewhere", "by Handbell"]) {
-    describe(`${rig.agent}: the state of a session started ${where}${fullTierUnless(where === "elsewhere" || rig === RIGS[0])}`, () => {
+    describe(`${rig.agent}: the state of a session started ${where}${fullTierUnless(where === "elsewhere")}`, () => {
       let world: World;
       let terminal;
       let rings;

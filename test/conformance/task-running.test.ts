@@ -83,31 +83,35 @@ for (const rig of RIGS) {
         assert.ok(rig.tasks.otherModel.endsWith(world.model.requestsFor("Which fruit")[0].model));
       });
 
-      it("falls back to the next model on each kind of provider failure", async () => {
-        const statuses = { auth: 401, "missing-model": 404, "rate-limit": 429, overload: 503 };
-        const models = Object.keys(statuses).map((failure) => rig.tasks.modelNamed(failure));
-        world.model.on("Answer", ({ model }) => {
-          const status = Object.values(statuses)[models.findIndex((name) => name.endsWith(model))];
-          return status ? { status, message: "Scripted failure" } : { text: "From the last." };
+      for (const [statuses, isUsual] of [
+        [{ "rate-limit": 429 }, true],
+        [{ auth: 401, "missing-model": 404, overload: 503 }, rig === RIGS[0]],
+      ] as const) {
+        it(`falls back to the next model after a failure of the kind ${Object.keys(statuses).join(", ")}${fullTierUnless(isUsual)}`, async () => {
+          const models = Object.keys(statuses).map((failure) => rig.tasks.modelNamed(failure));
+          world.model.on("Answer", ({ model }) => {
+            const status = Object.values(statuses)[models.findIndex((name) => name.endsWith(model))];
+            return status ? { status, message: "Scripted failure" } : { text: "From the last." };
+          });
+
+          const task = await tasks.run(
+            "Answer",
+            ...[...models, rig.tasks.otherModel].flatMap((name) => ["--model", name]),
+          );
+
+          assert.deepEqual(
+            [task.state, task.response, task.model],
+            ["completed", "From the last.", rig.tasks.otherModel],
+          );
+          assert.deepEqual(
+            task.attempts.map((attempt) => [attempt.model, attempt.failure]),
+            [
+              ...Object.keys(statuses).map((failure, index) => [models[index], failure]),
+              [rig.tasks.otherModel, undefined],
+            ],
+          );
         });
-
-        const task = await tasks.run(
-          "Answer",
-          ...[...models, rig.tasks.otherModel].flatMap((name) => ["--model", name]),
-        );
-
-        assert.deepEqual(
-          [task.state, task.response, task.model],
-          ["completed", "From the last.", rig.tasks.otherModel],
-        );
-        assert.deepEqual(
-          task.attempts.map((attempt) => [attempt.model, attempt.failure]),
-          [
-            ...Object.keys(statuses).map((failure, index) => [models[index], failure]),
-            [rig.tasks.otherModel, undefined],
-          ],
-        );
-      });
+      }
 
       it(`fails with the cause when no model can be reached${fullTierUnless(rig === RIGS[0])}`, async () => {
         await world.model.close();
@@ -154,7 +158,7 @@ for (const rig of RIGS) {
         assert.deepEqual(await world.processes(SLEEPER), []);
       });
 
-      it("completes with its answer while a command runs on in the background, and ends that", async () => {
+      it(`completes with its answer while a command runs on in the background, and ends that${fullTierUnless(rig === RIGS[0])}`, async () => {
         rig.tasks.permitEverything(world.home);
         world.model.on("Start a server", { calls: [rig.tools.inBackground("sleep 6000")] }, async () => {
           await until("the command to run", async () => (await world.processes(SLEEPER)).length > 0);

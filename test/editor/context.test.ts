@@ -62,7 +62,7 @@ describe("context in the editor", () => {
     await editor.row("tax.ts").locator('[aria-label*="Changed by Claude Code (Add tax)"]').waitFor();
   });
 
-  it("sums up an open file's context, opens it and its rules, and takes a new rule", async () => {
+  it("sums up an open file's context, opens it and its rules, and takes a new rule @full", async () => {
     await openFile("cart.ts");
     await editor.lens("1 rule · 1 decision").click();
     await editor.editorShows(/Rule.·.AGENTS\.yaml:2.*Why:.They.round.*Be.brief.everywhere/s);
@@ -151,7 +151,7 @@ describe("context in the editor", () => {
     await editor.page.locator(".tab", { hasText: "proposed" }).waitFor({ state: "detached" });
   });
 
-  it("offers a note that came too late as a message", async () => {
+  it("offers a note that came too late as a message @full", async () => {
     world.model.on("Halve tax", write("src/tax.ts", "halved"), { text: "Done." });
     world.model.on("Leave it as it is", { text: "I will leave it." });
     await editor.clearToasts();

@@ -148,7 +148,7 @@ describe("the installed VSIX, as a new user meets it", () => {
     assert.equal(await editor.toast("Connect your agents").count(), 0);
   });
 
-  it("brings it back after the extension host is killed too", async () => {
+  it("brings it back after the extension host is killed too @full", async () => {
     const hosts = await world.processes(/--type=extensionHost/);
     for (const { pid } of hosts) process.kill(pid, "SIGKILL");
     await world.json(["send", session.id, "Where is the total now?"]);
@@ -227,7 +227,7 @@ describe("the installed VSIX, as a new user meets it", () => {
     assert.equal(world.read("notes.txt"), "noted");
   });
 
-  it("chimes on the user's side while they are in another application", async () => {
+  it("chimes on the user's side while they are in another application @full", async () => {
     await editor.setFocused(false);
     const { id } = await world.json(["start", "claude", "--detach", "--prompt", "Run the migration"]);
 

@@ -197,7 +197,7 @@ describe("reading sessions in the installed VSIX", () => {
     await view().locator("article.match mark", { hasText: "load_order_items" }).waitFor();
   });
 
-  it("opens a huge transcript at its end or at a match, and loads more on scroll", async () => {
+  it("opens a huge transcript at its end or at a match, and loads more on scroll @full", async () => {
     const { prompt, answer } = claudeRecords(world.project);
     const turns = (from: number) =>
       Array.from(
@@ -229,7 +229,7 @@ describe("reading sessions in the installed VSIX", () => {
     await isInView(article("Step 799."));
   });
 
-  it("opens a finished task's conversation, which comes back after a reload, as do changes", async () => {
+  it("opens a finished task's conversation, which comes back after a reload, as do changes @full", async () => {
     await closeAll();
     await editor.rowMenu(TITLE, "Show Changes");
     await tab("Changes").dblclick();

@@ -24,7 +24,7 @@ describe("the hub under faults", () => {
     world.write(join(world.home, `.claude/projects/-project/${id}.jsonl`), text);
   const fifty = (job) => Promise.all(Array.from({ length: 50 }, job));
 
-  it("is one hub when 50 clients race to start it, and starts one process when 50 adopt", async () => {
+  it("is one hub when 50 clients race to start it, and starts one process when 50 adopt @full", async () => {
     const statuses = await fifty(() => world.json(["hub", "status"]));
     assert.equal(new Set(statuses.map(({ pid }) => pid)).size, 1);
     await until("the losers to end", async () => (await world.processes(/handbell-hub/)).length === 1);
@@ -100,7 +100,7 @@ describe("the hub under faults", () => {
     );
   });
 
-  it("reads past a 520 MiB line in a transcript of 1 GiB with flat memory, and reports it", async () => {
+  it("reads past a 520 MiB line in a transcript of 1 GiB with flat memory, and reports it @full", async () => {
     const path = transcript("huge", prompt("First"));
     // Sparse files cost no disk, and their zeros are one long line.
     for (const size of [520 * MIB, 1024 * MIB]) {

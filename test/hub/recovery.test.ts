@@ -62,7 +62,7 @@ describe("recovering", () => {
     await ended;
   });
 
-  it("with paused keepers serves all else, ends nothing, and takes them over when they go on", async () => {
+  it("with paused keepers serves all else, ends nothing, and takes them over when they go on @full", async () => {
     world.write(join(world.stateFolder, "config.json"), '{"tasks": {"maxRunning": 2}}');
     const session = await world.json(["start", "claude", "--detach"]);
     const [task, finishing] = [await tasks.spawnHeld("Hold on"), await tasks.spawnHeld("Finish")];

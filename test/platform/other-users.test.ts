@@ -7,6 +7,7 @@ import { dirname, join } from "node:path";
 import { foldersUpFrom } from "../../src/platform/files";
 import { StateFolder } from "../../src/platform/state-folder";
 import { mockRig } from "../support/rigs/mock";
+import { fullTierUnless } from "../support/tiers";
 import { claudeRecords } from "../support/transcripts";
 import { type World, worldPerTest } from "../support/world";
 
@@ -47,7 +48,7 @@ describe("another user of the machine", () => {
     { where: "a state folder whose sockets lie elsewhere", name: TOO_LONG_FOR_A_SOCKET, umask: "000" },
     { where: "a state folder that the user made", name: "mine", umask: "022", exists: true },
   ]) {
-    it(`can read and command nothing of ${where}, under umask ${umask}`, async () => {
+    it(`can read and command nothing of ${where}, under umask ${umask}${fullTierUnless(!exists)}`, async () => {
       const folder = join(world.home, name);
       world.env.HANDBELL_HOME = folder;
       if (exists) mkdirSync(folder, { mode: 0o755 });

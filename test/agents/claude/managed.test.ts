@@ -25,7 +25,7 @@ describe("claude: under the managed setting disableSideloadFlags", () => {
   const timesRuleIsIn = (phrase: string) =>
     world.model.requestsFor(phrase).at(-1).raw.split("Mind the rule").length - 1;
 
-  it("starts sessions and tasks with their hooks, and delegates once it is connected", async () => {
+  it("starts sessions and tasks with their hooks, and delegates once it is connected @full", async () => {
     const tasks = tasksIn(world);
     tasks.define("lead", "allowedSubagents: [explorer]");
     await world.json(["start", "claude", "--detach", "--prompt", "In a session"]);

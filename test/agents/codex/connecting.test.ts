@@ -23,22 +23,24 @@ describe("codex: the user's config.toml", () => {
   };
   const problems = async () => (await checks()).filter(({ status }) => status === "problem");
 
-  it("keeps every byte, however it was saved, and Codex trusts the hooks", async () => {
-    const commented = `# Mine.\nnote = """\n[plugins."not a table"]\n"""\nsince = 2026-01-02 # why\n${plain}\n# The end.`;
-    for (const original of [
-      "",
-      commented,
-      `\uFEFF${commented}\n\n`.replaceAll("\n", "\r\n"),
-      `${plain}\n[hooks]\n[plugins]\n`,
-    ]) {
+  const commented = () =>
+    `# Mine.\nnote = """\n[plugins."not a table"]\n"""\nsince = 2026-01-02 # why\n${plain}\n# The end.`;
+  for (const [kind, saved] of Object.entries({
+    "with a byte order mark and CRLF": () => `\uFEFF${commented()}\n\n`.replaceAll("\n", "\r\n"),
+    "with comments @full": commented,
+    "with empty tables @full": () => `${plain}\n[hooks]\n[plugins]\n`,
+    "that is empty @full": () => "",
+  })) {
+    it(`has Codex trust the hooks, and keeps every byte of a file ${kind}`, async () => {
+      const original = saved();
       world.write(path, original);
       await world.json(["connect", "codex"]);
       assert.ok(world.read(path).startsWith(original));
       assert.ok((await checks()).some(({ finding }) => /loads and trusts/.test(finding)));
       await world.json(["disconnect", "codex"]);
       assert.equal(world.read(path), original);
-    }
-  });
+    });
+  }
 
   it("keeps a symlink and the file's mode", async () => {
     const target = join(world.home, "dotfile.toml");

@@ -22,7 +22,7 @@ describe("codex: delegating", () => {
     world.model.on("VERDICT", { text: "It is in." });
   };
 
-  it("asks first, runs one server when connected and launched, and starts no daemon", async () => {
+  it("asks first, runs one server when connected and launched, and starts no daemon @full", async () => {
     await world.json(["connect", "codex"]);
     askForReview();
     const terminal = world.cliInTerminal(["start", "codex"]);

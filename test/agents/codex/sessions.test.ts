@@ -4,6 +4,7 @@ import { codexRig as rig, script } from "../../support/rigs/codex";
 import { ringsReach } from "../../support/rings";
 import { heldReply } from "../../support/scripted-model";
 import { killHub } from "../../support/tasks";
+import { fullTierUnless } from "../../support/tiers";
 import { throughout, until } from "../../support/until";
 import { type World, worldPerTest } from "../../support/world";
 
@@ -127,7 +128,7 @@ text(await tools.message_user__request_user_input(${JSON.stringify(input)}));`;
   });
 
   for (const where of ["elsewhere", "by Handbell"]) {
-    it(`needs input for a question that the model asks as it works on, in a session started ${where}`, async () => {
+    it(`needs input for a question that the model asks as it works on, in a session started ${where}${fullTierUnless(where === "elsewhere")}`, async () => {
       const questions = [{ title: "Which colour?", options: ["Red", "Blue"] }];
       const [asking, answered] = [heldReply({ calls: [rig.tools.sleep(0)] }), heldReply()];
       world.model.on(

@@ -215,7 +215,7 @@ describe("pi: tasks", () => {
     );
   });
 
-  it("are not called cancelled, nor resumed, while such a tool cannot be stopped without harm to another task", async () => {
+  it("are not called cancelled, nor resumed, while such a tool cannot be stopped without harm to another task @full", async () => {
     const id = await spawnUnheeding();
     const other = await tasks.spawnHeld("Hold on");
 
@@ -235,7 +235,7 @@ describe("pi: tasks", () => {
     assert.partialDeepStrictEqual(await tasks.run("Say anything"), { state: "completed", executionMode: "in-process" });
   });
 
-  it("run as a process, and say why, where the SDK cannot serve; or fail if in-process was asked for", async () => {
+  it("run as a process, and say why, where the SDK cannot serve; or fail if in-process was asked for @full", async () => {
     const wrapper = world.write(join(world.home, "bin/pi"), `#!/bin/sh\nexec "${world.tools.agentBin}/pi" "$@"\n`);
     chmodSync(wrapper, 0o755);
     for (const [env, reason] of [

@@ -39,7 +39,7 @@ export function worktreesSteps(currentEditor: () => Workbench) {
     assert.match(world.read("NOTES.md"), /Mine\n=+\nTheirs/);
   });
 
-  it("asks before it discards work, and starts a session in a worktree", async () => {
+  it("asks before it discards work, and starts a session in a worktree @full", async () => {
     const { path } = await newestWorktree();
     await editor.rowMenu("Take notes", "Discard Worktree");
     await editor
@@ -63,7 +63,7 @@ export function worktreesSteps(currentEditor: () => Workbench) {
     await world.session({ cwd: (await newestWorktree()).path });
   });
 
-  it("keeps Allow and Deny in reach in each theme, beside a narrow sidebar", async () => {
+  it("keeps Allow and Deny in reach in each theme, beside a narrow sidebar @full", async () => {
     const { id } = await world.session({ cwd: (await newestWorktree()).path });
     await editor.command("View: Toggle Panel Visibility");
     await world.json(["send", id, "Run the migration"]);
