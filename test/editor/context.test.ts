@@ -92,6 +92,7 @@ describe("context in the editor", () => {
   });
 
   it("warns both sides of a write to a file with unsaved changes", async () => {
+    await openFile("cart.ts");
     await editor.page.locator(".editor-instance .view-line").first().click();
     await editor.page.keyboard.type(" // mine");
     await editor.page.locator(".tab.dirty", { hasText: "cart.ts" }).waitFor();
