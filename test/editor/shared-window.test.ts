@@ -27,6 +27,8 @@ describe("the installed VSIX, one feature after another", () => {
     await commitAll(world);
     editor = await Workbench.start(world);
     await editor.open();
+    // The first step finds it in the list of notifications, which VS Code closes while it is empty.
+    await editor.toast("Connect your agents").waitFor();
     await editor.openHandbell();
   });
   recordEachStep("shared window", () => editor);

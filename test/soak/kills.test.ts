@@ -37,6 +37,7 @@ describe("under SIGKILL at random moments @full", () => {
     const killed = new Set<number>();
     const kill = ({ pid }) => killIfRunning(pid);
     let editor: Workbench;
+    const connections = () => editor.extensionLog().split("Connected to hub").length - 1;
 
     /** A command or a window that starts the job and waits for it. Neither owns the task, which must outlive it. */
     const waiterFor = async (job: number) => {
@@ -49,14 +50,13 @@ describe("under SIGKILL at random moments @full", () => {
       if (!editor) {
         editor = await Workbench.start(world);
         await editor.open();
-        await editor.toast("Connect your agents").waitFor();
+        await until("the extension to connect", () => connections() > 0);
       }
       await editor.command("Handbell: Spawn Subagent…", "Now, and wait");
       await editor.type("What should the subagent do", `job ${job}`);
       await editor.pick("explorer");
       await editor.pick("pi");
       const hosts = await world.processes(/--type=extensionHost/);
-      const connections = () => editor.extensionLog().split("Connected to hub").length;
       const before = connections();
       return {
         async kill() {

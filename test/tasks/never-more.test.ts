@@ -44,6 +44,7 @@ describe("what a task may do", () => {
     const records = new TaskRecords(state);
     const tasks = Object.assign(Object.create(Tasks.prototype), {
       records,
+      runs: new Map(),
       requireRoom() {},
       async enqueue(record: TaskRecord) {
         const { task } = record;

@@ -36,13 +36,14 @@ describe("pi: sessions", () => {
     // With a package, only Doctor asks.
     world.write(join(world.root, "slow/package.json"), JSON.stringify({ name: program.npmPackage, version: "99.0.0" }));
     const doctor = world.cli(["doctor"], { env: { HANDBELL_PI_BIN: slowPi } });
-    await until("Doctor to ask", async () => (await world.processes(/^pi\b/))[0]);
+    const { pid } = await until("Doctor to ask", async () => (await world.processes(/^pi\b/))[0]);
     await world.sessions();
     world.write(join(world.root, "answer"), "");
 
     const { stdout } = await doctor;
     assert.match(stdout, /slow.pi does not tell its version/);
-    assert.doesNotMatch(stdout, /has not said which session/);
+    // By its pid, since Doctor also sees the pi of any test that runs beside this one.
+    assert.doesNotMatch(stdout, new RegExp(`Process ${pid} has not said`));
   });
 
   it("counts a fork's tokens and cost from where it forked", async () => {
