@@ -79,7 +79,12 @@ function runTests(suite, env) {
   const shared = mkdtempSync(join(process.platform === "win32" ? tmpdir() : "/var/tmp", "handbell-shared-"));
   process.on("exit", () => rmSync(shared, { recursive: true, force: true }));
   runTool("mocha", "mocha", [...(namesFiles ? [] : [...workers, ...suite]), ...args], {
-    env: { ...env, HANDBELL_TEST_SHARED: shared, NODE_COMPILE_CACHE: join(env.HOME, "compiled") },
+    env: {
+      ...env,
+      HANDBELL_TEST_SHARED: shared,
+      HANDBELL_TEST_QUICK_NODE: "1",
+      NODE_COMPILE_CACHE: join(env.HOME, "compiled"),
+    },
   });
 }
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { NOT_REPLYABLE } from "../../src/tasks/delegation/delegation-mode";
-import { RIGS } from "../support/rigs";
+import { RIGS, SLEEPER } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";
 import { throughout, until } from "../support/until";
@@ -130,7 +130,7 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
         const { task, finish } = await delegateHeldJob(terminal);
         world.model.on("Keep busy", { calls: [rig.tools.sleep(600)] });
         await terminal.submit("Keep busy");
-        await until("the tool to run", async () => (await world.processes(/^(\S*node -e|sleep) /)).length > 0);
+        await until("the tool to run", async () => (await world.processes(SLEEPER)).length > 0);
         finish();
         await tasks.reaches(task.id, "be queued", ({ delivery }) => delivery === "queued");
 

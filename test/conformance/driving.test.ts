@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { RIGS } from "../support/rigs";
+import { RIGS, SLEEPER } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub } from "../support/tasks";
 import { fullTierUnless } from "../support/tiers";
@@ -19,7 +19,7 @@ for (const rig of RIGS) {
     });
 
     const asked = (phrase) => until(`the model to be asked "${phrase}"`, () => world.model.requestsFor(phrase).at(-1));
-    const sleepers = () => world.processes(/^node -e setTimeout/);
+    const sleepers = () => world.processes(SLEEPER);
 
     it("delivers a prompt as text, whatever it holds", async () => {
       const long = Array.from({ length: 100 }, (_, line) => `line ${line}: "é日本" $(touch ran) \`touch ran\``).join(

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { RIGS } from "../support/rigs";
+import { RIGS, SLEEPER } from "../support/rigs";
 import { mockRig } from "../support/rigs/mock";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";
@@ -15,7 +15,7 @@ for (const rig of [mockRig, ...RIGS]) {
     worldPerTest([rig], (created) => {
       world = created;
     });
-    const sleepers = () => world.processes(/^node -e setTimeout/);
+    const sleepers = () => world.processes(SLEEPER);
 
     it("shows a session that appears while the hub runs", async () => {
       assert.deepEqual(await world.sessions(), []);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { cpSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { PROJECT } from "../support/tools";
 import { type World, worldPerTest } from "../support/world";
@@ -24,7 +24,8 @@ describe("the tarball of npm pack", () => {
     const [checkout, prefix] = [join(world.root, "checkout"), join(world.root, "prefix")];
     for (const name of SOURCES) cpSync(join(PROJECT, name), join(checkout, name), { recursive: true });
     symlinkSync(join(PROJECT, "node_modules"), join(checkout, "node_modules"));
-    const env = { npm_config_offline: "true", npm_config_update_notifier: "false" };
+    const PATH = [dirname(process.execPath), world.env.PATH].join(delimiter);
+    const env = { PATH, npm_config_offline: "true", npm_config_update_notifier: "false" };
     await succeed("npm", ["pack", "--pack-destination", world.project], { cwd: checkout, env });
     rmSync(checkout, { recursive: true });
 

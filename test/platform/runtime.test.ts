@@ -63,7 +63,7 @@ describe("the program that Handbell borrows to run on", () => {
     const { code, stderr } = await launcher(["sessions"], withOldNode);
     assert.match(stderr, /^Handbell cannot start: it ran on \S+, which is gone, and the PATH has no Node\.js 22\.18/);
     assert.deepEqual([code, world.read("ran")], [1, undefined]);
-    assert.equal(await runsOn({}), world.tools.node);
+    assert.equal(await runsOn({}), process.execPath);
   });
 
   it("may go while an agent runs, whose keeper then starts the hub on another", async () => {

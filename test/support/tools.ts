@@ -15,6 +15,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { makeQuickNode, wantsQuickNode } from "./quick-node";
 
 export const PROJECT = resolve(__dirname, "../..");
 /** Codex behaves differently with a home in the system's temporary folder. Windows may give a short name, as `RUNNER~1`. */
@@ -40,10 +41,14 @@ const ownTools: Tools = {
 
 /** The programs that a test runs. To run an agent's package as another user, root copies them to where anyone can read. */
 export function toolsFor(unprivilegedPackage?: string): Tools {
-  if (!unprivilegedPackage || process.getuid?.() !== 0) return ownTools;
+  if (!unprivilegedPackage || process.getuid?.() !== 0) {
+    if (!wantsQuickNode) return ownTools;
+    const quick = madeOnce("quick-node", (folder) => makeQuickNode(process.execPath, folder));
+    return { ...ownTools, node: join(quick, "node") };
+  }
   const root = madeOnce("unprivileged", (folder) => stage(unprivilegedPackage, folder));
   return {
-    node: join(root, "bin/node"),
+    node: join(root, wantsQuickNode ? "quick/node" : "bin/node"),
     dist: join(root, "dist"),
     agentBin: join(root, "agents"),
     compileCache: join(root, "cache"),
@@ -74,7 +79,8 @@ export function madeOnce(name: string, fill: (folder: string) => void): string {
 function stage(name: string, root: string) {
   const copy = (from, ...to) => cpSync(from, join(root, ...to), { recursive: true, dereference: true });
   copy(ownTools.dist, "dist");
-  copyNode(root);
+  const node = copyNode(root);
+  if (wantsQuickNode) makeQuickNode(node, join(root, "quick"));
   const { bin, optionalDependencies } = JSON.parse(readFileSync(join(AGENT_PACKAGES, name, "package.json"), "utf8"));
   // The agent is bundled but for its native modules, without which it would run commands with no terminal.
   for (const needed of [name, ...Object.keys(optionalDependencies ?? {})]) {
