@@ -41,7 +41,8 @@ export function typedTextSteps(currentEditor: () => Workbench) {
     await editor.dialog(`Stop "${TITLE}"?`).getByRole("button", { name: "Interrupt" }).click();
     await world.session({ id, state: "ready" });
     await world.ask("mark", { id, title: `${TITLE} again` });
-    await editor.rowMenu(TITLE, "Send Message");
+    // By its new title, which it has only once it has left the top of the list.
+    await editor.rowMenu(`${TITLE} again`, "Send Message");
     await asks("Message to");
     assert.equal(await box().inputValue(), "By colour, please");
     await editor.page.keyboard.press("Enter");
