@@ -67,7 +67,7 @@ for (const rig of RIGS) {
         assert.equal(world.read("made"), undefined);
       });
 
-      it("resumes in the same session, with the same model", async () => {
+      it(`resumes in the same session, with the same model${fullTierUnless(rig === RIGS[0])}`, async () => {
         world.model.on("Remember PLUM", { text: "Noted." });
         world.model.on("Which fruit", ({ raw }) => ({ text: raw.includes("PLUM") ? "A plum." : "No idea." }));
         const first = await tasks.run("Remember PLUM", "--model", rig.tasks.otherModel);
@@ -82,7 +82,8 @@ for (const rig of RIGS) {
       });
 
       for (const [statuses, isUsual] of [
-        [{ "rate-limit": 429 }, true],
+        // Gemini CLI is by far the slowest to start.
+        [{ "rate-limit": 429 }, rig.agent !== "gemini"],
         [{ auth: 401, "missing-model": 404, overload: 503 }, rig === RIGS[0]],
       ] as const) {
         it(`falls back to the next model after a failure of the kind ${Object.keys(statuses).join(", ")}${fullTierUnless(isUsual)}`, async () => {

@@ -18,7 +18,7 @@ for (const rig of RIGS) {
   describe(`${rig.agent}: a task in a worktree`, () => {
     worldPerTest([rig], withRepository);
 
-    it(`changes nothing in the checkout until it is applied${fullTierUnless(!rig.needsConnection)}`, async () => {
+    it(`changes nothing in the checkout until it is applied${fullTierUnless(rig === RIGS[0])}`, async () => {
       if (rig.agent === "gemini")
         world.write(
           join(world.home, ".gemini/trustedFolders.json"),

@@ -14,7 +14,7 @@ export async function until<Found>(
     const found = await check();
     if (found) return found;
     if (Date.now() > deadline) throw new Error(`Timed out waiting for ${what}.\n${await explain()}`);
-    await delay(Math.min(1000, 50 + 4 * (Date.now() - began)));
+    await delay(Math.min(1000, 50 + 7 * (Date.now() - began)));
   }
 }
 
