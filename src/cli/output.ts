@@ -1,4 +1,5 @@
-import { fstatSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
+import { Socket } from "node:net";
 import { Readable } from "node:stream";
 import type { Command } from "commander";
 import { ownEnvironment, userHome } from "../platform/environment";
@@ -16,9 +17,9 @@ export function print<Result>(command: Command, result: Result, describe: (resul
   const output = command.optsWithGlobals().json ? JSON.stringify(result) : withoutControls(describe(result));
   if (output === "") return;
   try {
-    // To a file, Node's stream writes as much as fits, and says nothing of the rest.
-    if (fstatSync(STDOUT).isFile()) writeFileSync(STDOUT, `${output}\n`);
-    else process.stdout.write(`${output}\n`);
+    // Terminals and pipes are sockets. To a file, Node's stream writes as much as fits, and says nothing of the rest.
+    if (process.stdout instanceof Socket) process.stdout.write(`${output}\n`);
+    else writeFileSync(STDOUT, `${output}\n`);
   } catch (error) {
     exitForLostOutput(error);
   }
