@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { RIGS, SLEEPER } from "../support/rigs";
+import { RIGS } from "../support/rigs";
 import { tasksIn } from "../support/tasks";
 import { fullTierUnless } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
+
+const SLEEPER = /^(\S*node (--\S+ )*-e|sleep) /;
 
 for (const rig of RIGS) {
   for (const mode of rig.tasks.modes) {

@@ -6,4 +6,4 @@ import { piRig } from "./pi";
 export const RIGS = [claudeRig, piRig, codexRig, geminiRig];
 
 /** The command line of the process that a rig's `sleep` tool starts. */
-export const SLEEPER = /^(\S*node (--\S+ )*-e setTimeout|sleep )/;
+export const SLEEPER = /^\S*node (--\S+ )*-e setTimeout/;
