@@ -85,6 +85,8 @@ await build({
     uninstall: "src/cli/uninstall-main.ts",
     "handbell-hub": "src/hub/main.ts",
     "handbell-reader": "src/transcripts/reading/main.ts",
+    "usage-rows": "src/transcripts/usage/usage-rows.ts",
+    rulebook: "src/context/rules/rulebook.ts",
     "handbell-keeper": "src/keeper/main.ts",
     ...Object.fromEntries(insideAgents),
   },

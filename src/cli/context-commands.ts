@@ -1,5 +1,7 @@
+import { createRequire } from "node:module";
 import { dirname, relative, resolve } from "node:path";
 import { type Command, Option } from "commander";
+import type * as RulebookModule from "../context/rules/rulebook";
 import { HandbellError } from "../platform/errors";
 import { isFolder, isInside, realPath } from "../platform/files";
 import { StateFolder } from "../platform/state-folder";
@@ -47,7 +49,8 @@ export function addContextCommands(program: Command): void {
 }
 
 async function openRulebook() {
-  const { Rulebook, rootOf } = await import("../context/rules/rulebook");
+  // A bundle of its own, so that no other command loads the parsers.
+  const { Rulebook, rootOf }: typeof RulebookModule = createRequire(__filename)("./rulebook.js");
   const { inspectConfig } = await import("../protocol/config");
   const { config, problems } = inspectConfig(StateFolder.of());
   problems.forEach(tell);

@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { agentNamed } from "../../agents";
 import type { TranscriptReference } from "../../agents/transcript-source";
 import type { SearchFilter, SearchPlace } from "../../protocol/requests/reading";
@@ -15,8 +16,8 @@ import { readLastAnswer, readLastTurn, readTurnOf } from "./turns";
 
 export type Jobs = ReturnType<typeof createJobs>;
 
-/** The prices take a while to load. */
-const loadUsage = () => import("../usage/usage-rows");
+/** A bundle of its own, since the prices are more than half of all that this thread could load. */
+const loadUsage = (): { usageRows: typeof usageRows } => createRequire(__filename)("./usage-rows.js");
 
 /** What the reader's thread does for the hub. */
 export function createJobs(indexPath: string) {
@@ -27,8 +28,8 @@ export function createJobs(indexPath: string) {
     readChanges,
     exportMarkdown,
     writeBrief,
-    loadPrices: async () => void (await loadUsage()),
-    usageRows: async (...args: Parameters<typeof usageRows>) => (await loadUsage()).usageRows(...args),
+    loadPrices: () => void loadUsage(),
+    usageRows: (...args: Parameters<typeof usageRows>) => loadUsage().usageRows(...args),
     readWithRows: (agent: string, reference: TranscriptReference) => readWithRows(agentNamed(agent), reference),
     glanceAtEach,
     readTurnOf,

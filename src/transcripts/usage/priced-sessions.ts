@@ -27,48 +27,84 @@ export interface PricedSession {
   cwd: string;
   parent?: string;
   revision: number;
-  spendings: Spending[];
+  /** For `PricedSessions.spendingsIn`. As plain numbers, a long history takes a third of the room. */
+  figures: number[];
 }
 
 type SessionRow = { number: number; key: string; revision: number } & Record<"parent" | "cwd" | "rates", string | null>;
 
+const FIGURES_OF_A_SPENDING = 9;
+const [HAS_PRICED, HAS_UNPRICED] = [1, 2];
+
 /** The stored responses, priced and summed. Only the sessions that have changed are read again. */
 export class PricedSessions {
-  private sessions = new Map<string, PricedSession>();
+  private readonly sessions = new Map<string, PricedSession>();
   private readonly listPrices = new ListPrices();
+  private readonly models: string[] = [];
+  private readonly modelNumbers = new Map<string, number>();
   private basis = "";
 
   read(database: DatabaseSync, ownPrices: OwnPrices): ReadonlyMap<string, PricedSession> {
-    const rows = database
-      .prepare("SELECT number, key, revision, parent, cwd, rates FROM sessions ORDER BY lastAt")
-      .all() as SessionRow[];
-    const ratesIn = ({ rates }: SessionRow) => Object.entries<Rates>(JSON.parse(rates ?? "{}"));
+    const ratesIn = (rates: unknown) => Object.entries<Rates>(JSON.parse(String(rates ?? "{}")));
     // For a session that tells of none itself, as while it runs. The earliest stay the same.
-    const firstRates = new Map(rows.flatMap(ratesIn).reverse());
-    const basis = JSON.stringify([database.prepare("SELECT id FROM identity").get(), ownPrices, [...firstRates]]);
-    const earlier = basis === this.basis ? this.sessions : new Map<string, PricedSession>();
+    const latestFirst = "SELECT rates FROM sessions WHERE rates NOT NULL GROUP BY rates ORDER BY min(lastAt) DESC";
+    const firstRates = new Map<string, Rates>();
+    for (const { rates } of database.prepare(latestFirst).iterate())
+      for (const [model, its] of ratesIn(rates)) firstRates.set(model, its);
+    const basis = JSON.stringify([
+      database.prepare("SELECT id FROM identity").get(),
+      ownPrices,
+      [...firstRates].sort(),
+    ]);
+    if (basis !== this.basis) this.sessions.clear();
+    this.basis = basis;
+
     const responsesOf = database.prepare(
       "SELECT at, model, provider, input, output, cacheRead, cacheWrite, cacheWriteHour, costUsd FROM responses WHERE session = ?",
     );
     responsesOf.setReturnArrays(true);
-    const price = (row: SessionRow): PricedSession => {
-      const { number, key, revision, parent, cwd } = row;
-      const agentsRates = new Map([...firstRates, ...ratesIn(row)]);
-      const spendings = this.spendingsOf(
-        responsesOf.all(number) as unknown as ResponseFigures[],
-        ownPrices,
-        agentsRates,
-      );
-      return { ...parseSessionKey(key), cwd: cwd ?? "", parent: parent ?? undefined, revision, spendings };
-    };
-    this.sessions = new Map(
-      rows.map((row) => {
-        const known = earlier.get(row.key);
-        return [row.key, known?.revision === row.revision ? known : price(row)];
-      }),
-    );
-    this.basis = basis;
+    const sessions = database.prepare("SELECT number, key, revision, parent, cwd, rates FROM sessions");
+    for (const row of sessions.iterate()) {
+      const { number, key, revision, parent, cwd, rates } = row as SessionRow;
+      if (this.sessions.get(key)?.revision === revision) continue;
+      const responses = responsesOf.all(number) as unknown as ResponseFigures[];
+      const spendings = this.spendingsOf(responses, ownPrices, new Map([...firstRates, ...ratesIn(rates)]));
+      const { agent, id } = parseSessionKey(key);
+      const figures = this.figuresOf(spendings);
+      this.sessions.set(key, { agent, id, cwd: cwd ?? "", parent: parent ?? undefined, revision, figures });
+    }
     return this.sessions;
+  }
+
+  *spendingsIn({ figures }: PricedSession): Generator<Spending> {
+    for (let start = 0; start < figures.length; start += FIGURES_OF_A_SPENDING) {
+      const figure = (index: number) => figures[start + index] ?? 0;
+      yield {
+        at: figure(0),
+        model: this.models[figure(1)] ?? UNKNOWN_MODEL,
+        input: figure(2),
+        output: figure(3),
+        cacheRead: figure(4),
+        cacheWrite: figure(5),
+        reportedCostUsd: figure(6),
+        estimatedCostUsd: figure(7),
+        hasPriced: (figure(8) & HAS_PRICED) !== 0,
+        hasUnpriced: (figure(8) & HAS_UNPRICED) !== 0,
+      };
+    }
+  }
+
+  private figuresOf(spendings: Spending[]): number[] {
+    const figures: number[] = [];
+    for (const { at, model, input, output, cacheRead, cacheWrite, ...costs } of spendings) {
+      const modelNumber = this.modelNumbers.get(model) ?? this.models.push(model) - 1;
+      this.modelNumbers.set(model, modelNumber);
+      const pricing = (costs.hasPriced ? HAS_PRICED : 0) | (costs.hasUnpriced ? HAS_UNPRICED : 0);
+      figures.push(at, modelNumber, input, output, cacheRead, cacheWrite);
+      figures.push(costs.reportedCostUsd, costs.estimatedCostUsd, pricing);
+    }
+    // A list that has grown keeps room for more.
+    return figures.slice();
   }
 
   private spendingsOf(responses: ResponseFigures[], ownPrices: OwnPrices, agentsRates: Map<string, Rates>): Spending[] {
