@@ -160,6 +160,12 @@ export interface HookEvent extends ContextEvent {
   cwd?: string;
   transcript?: string;
   lifecycle?: Lifecycle;
+  /** It comes from one of the agent's own subagents, which `sessionId` names. */
+  isOfHelper?: boolean;
+  /** Set when a prompt begins a turn. */
+  prompt?: string;
+  /** The model has given its last answer, and this hook can make it go on. */
+  endsTurn?: boolean;
   /** What is asked, or what went wrong. */
   detail?: string;
   /** With `stop`: the user cut the turn short. */

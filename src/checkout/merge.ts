@@ -16,12 +16,15 @@ export interface Merge {
  */
 export async function mergeWithCheckout(git: Git, base: string, theirs: string, files: string[]): Promise<Merge> {
   const from = await treeWithFiles(git, base, files);
-  const ours = await git.commit(from, [base]);
+  return { from, ...(await mergeCommits(git, await git.commit(from, [base]), theirs)) };
+}
+
+export async function mergeCommits(git: Git, ours: string, theirs: string): Promise<Omit<Merge, "from">> {
   const [to = "", ...conflicts] = await git.list(
     ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs],
     { settings: [...WHOLE_TREE.settings, "merge.directoryRenames=false"], tolerate: 1 },
   );
   // A conflict also ends with 1, but then there is a tree.
   if (!to) throw new HandbellError("failed", `Git could not merge the changes in ${git.folder}.`);
-  return { from, to, conflicts };
+  return { to, conflicts };
 }

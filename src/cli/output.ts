@@ -16,6 +16,12 @@ export function print<Result>(command: Command, result: Result, describe: (resul
   if (output !== "") write(`${output}\n`);
 }
 
+/** For a text that another program must get as it is, such as a patch. Only a terminal is spared its control characters. */
+export function printExactly(command: Command, result: unknown, text: string): void {
+  if (command.optsWithGlobals().json || process.stdout.isTTY) print(command, result, () => text.replace(/\n$/, ""));
+  else write(text);
+}
+
 /** For a result that comes in pieces. Resolves once the reader has room for more. */
 export async function printPiece(text: string): Promise<void> {
   write(withoutControls(text));

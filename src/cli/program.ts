@@ -12,6 +12,8 @@ import { addReadingCommands } from "./sessions/reading-commands";
 import { addSetupCommands } from "./setup-commands";
 import { addSubagentCommands } from "./subagent-commands";
 import { addTaskCommands } from "./task-commands";
+import { addCheckCommands } from "./turns/check-commands";
+import { addTurnCommands } from "./turns/turn-commands";
 import { addUninstallCommand } from "./uninstall-command";
 import { addUsageCommand } from "./usage-command";
 import { addWaitCommand } from "./waiting/wait-command";
@@ -32,6 +34,8 @@ export function createProgram(): Command {
   addDrivingCommands(program);
   addWaitCommand(program);
   addReadingCommands(program);
+  addTurnCommands(program);
+  addCheckCommands(program);
   addMarkCommands(program);
   addQuestionCommands(program);
   addSearchCommand(program);

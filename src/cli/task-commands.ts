@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf } from "../platform/errors";
 import { age } from "../platform/text";
+import { describeResults } from "../protocol/check";
 import type { HubClient } from "../protocol/client";
 import { TOOLS } from "../protocol/policy";
 import {
@@ -41,13 +42,20 @@ export function addTaskCommands(program: Command): void {
     .option("--host <host>", "run it on this SSH host; --cwd is then a folder there")
     .option("--description <text>", "a few words to list it by")
     .option("--time-limit <minutes>", "end it after this long", minutes)
+    .option("--check <command>", "a command that its work must pass; repeat it for more", collect)
+    .option(
+      "--allow <tool>",
+      `a tool that it may use beyond its subagent's own; repeat it for more (${TOOLS.join(", ")})`,
+      collectTool,
+    )
     .option(...background)
     .action(async (argument: string, second: string | undefined, given, command: Command) => {
-      const { model, cwd, timeLimit, background = false, ...options } = given;
+      const { model, cwd, timeLimit, check: checks, background = false, ...options } = given;
       const request = {
         ...options,
         background,
         prompt: await promptWithInput(argument, second),
+        checks,
         models: model,
         cwd: options.host && cwd ? cwd : resolve(cwd ?? "."),
         madeIn: resolve("."),
@@ -145,6 +153,8 @@ async function follow(command: Command, queue: (hub: HubClient) => Promise<Task>
   if (denials) tell(denials);
   const howToAllow = describeAllowing(task);
   if (howToAllow) tell(howToAllow);
+  const unpassed = describeResults(task.checks?.filter(({ passed }) => !passed) ?? []);
+  if (unpassed) tell(unpassed);
   if (task.state === "completed") return;
   tell(describeEnd(task));
   process.exitCode = EXIT_CODES.failed;
@@ -192,9 +202,22 @@ function describeTask(task: Task): string {
     Log: task.log,
   };
   const lines = Object.entries(facts).flatMap(([label, value]) => (value ? `${label.padEnd(9)} ${value}` : []));
-  return [lines.join("\n"), ...task.notes, describeDenials(task), describeAllowing(task), task.error, task.response]
+  return [
+    lines.join("\n"),
+    ...task.notes,
+    describeResults(task.checks ?? []),
+    describeDenials(task),
+    describeAllowing(task),
+    task.error,
+    task.response,
+  ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+function collectTool(tool: string, earlier?: string[]): string[] {
+  if (!TOOLS.some((known) => known === tool)) throw new InvalidArgumentError(`Choose from ${TOOLS.join(", ")}.`);
+  return collect(tool, earlier);
 }
 
 function minutes(text: string): number {

@@ -2,7 +2,7 @@ import type { HookEvent } from "../agents/agent";
 import { Emitter } from "../platform/events";
 import { statOf } from "../platform/files";
 import type { WriteActivity } from "../protocol/context";
-import { FileVersions } from "./file-versions";
+import { FileVersions, stampOf } from "./file-versions";
 import { remember } from "./recent";
 import { SeenFiles, type UnseenChange } from "./seen-files";
 import { DIRECTORY_LAG_MS, type SessionDirectory } from "./writer";
@@ -27,6 +27,8 @@ interface Footprint {
   /** By path, the tick at which the session last read or wrote the file, and at which it last wrote it. */
   looked: Map<string, number>;
   wrote: Map<string, number>;
+  /** By path, the stamp that a write tool left the file with. */
+  byTool: Map<string, string>;
   /** By path, the causes that it was held for and that the user is shown. `other` is the session, unless it was the user. */
   warned: Map<string, { key: string; other?: string }[]>;
   /** By the id of the helper, which is empty for the session's own model. */
@@ -99,7 +101,7 @@ export class Collisions {
   }
 
   note(model: Model, { command, read, written, excerpt }: Activity): void {
-    const [{ looked, wrote }, seen] = [this.footprintOf(model.session), this.seenBy(model)];
+    const [{ looked, wrote, byTool }, seen] = [this.footprintOf(model.session), this.seenBy(model)];
     if (command === "starts") seen.startCommand();
     // Word of a save may come after the command's end.
     if (command === "ends") seen.endCommand((path) => this.isUnsaved(path));
@@ -107,10 +109,25 @@ export class Collisions {
     for (const path of read) seen.noteRead(path, excerpt);
     for (const path of written) {
       remember(wrote, path, this.tick, MAX_FILES);
+      remember(byTool, path, stampOf(path), MAX_FILES);
       seen.noteWrite(path);
       this.noteTouch(path, seen);
     }
     if (written.length > 0) this.changes.fire();
+  }
+
+  /** For what a checkpoint has found, which a shell command may have done. */
+  noteChanges(session: string, paths: string[]): void {
+    const { looked, wrote, byTool } = this.footprintOf(session);
+    // A scan finds a tool's write again, perhaps after others have read it.
+    const news = paths.filter((path) => byTool.get(path) !== stampOf(path)).slice(0, MAX_FILES);
+    for (const path of news) for (const ticks of [looked, wrote]) remember(ticks, path, ++this.tick, MAX_FILES);
+    if (news.length > 0) this.changes.fire();
+  }
+
+  /** Such a write had its rules, even if it was one of the session's helpers that made it. */
+  wroteByTool(session: string, path: string): boolean {
+    return this.footprints.get(session)?.byTool.has(path) ?? false;
   }
 
   noteWarning(model: Model, path: string, causes: Collision[]): void {
@@ -167,6 +184,7 @@ export class Collisions {
     const footprint = known ?? {
       looked: new Map(),
       wrote: new Map(),
+      byTool: new Map(),
       warned: new Map(),
       seen: new Map(),
       since: this.directory.startOf(session) ?? heardAt,

@@ -6,7 +6,7 @@ import { isUninstalled } from "../platform/installation/removal";
 import type { StateFolder } from "../platform/state-folder";
 import { type ContextEntry, HOLD_NOTICE } from "../protocol/context";
 import type { ContextSettings } from "../protocol/context-settings";
-import { sessionKey } from "../protocol/session";
+import { parseSessionKey, sessionKey } from "../protocol/session";
 import type { QuestionQueue } from "../sessions/questions/queue";
 import { type Collision, Collisions, type Model } from "./collisions";
 import {
@@ -26,10 +26,12 @@ import type { Item } from "./rule-text";
 import type { Rulebook } from "./rules/rulebook";
 import { SeenRulesRegistry } from "./seen-rules";
 import { UpcomingWrites } from "./upcoming-writes";
-import type { SessionDirectory } from "./writer";
+import type { SessionDirectory, Writer } from "./writer";
 
 /** How much longer than a review its hook waits for the hub's word. */
 const REVIEW_MARGIN_MS = 5000;
+/** Of one turn, whose rules are looked up while its hook waits. */
+const MAX_CHANGED_FILES = 300;
 
 export interface Dependencies {
   state: StateFolder;
@@ -99,6 +101,28 @@ export class Holds {
     if (outcome === "unanswered") return { deny: unreviewed("no-answer", seenRules.unreviewed) };
     const rules = delivery.giveInReason(writes.flatMap(({ path, context }) => itemsOf(delivery.unseen(context), path)));
     return this.handOver({ deny: rejection(note, rules) }, delivery);
+  }
+
+  /** The rules of files that a session has changed past its write tools, less those that it knows. They count as given. */
+  rulesAfterChanges(writer: Writer, paths: string[]): string | undefined {
+    const { rulebook, settings } = this.dependencies;
+    if (paths.length === 0 || settings().mode === "off" || this.ledger.paused.has(writer.session)) return undefined;
+    const event = { sessionId: parseSessionKey(writer.session).id, opensTurn: true };
+    const delivery = this.deliveryFor({ writer, event, payload: {} });
+    const unknown = filesAmong(
+      paths.filter((path) => !this.collisions.wroteByTool(writer.session, path)).slice(0, MAX_CHANGED_FILES),
+    );
+    const items = unknown.flatMap((path) => {
+      const entries = (["edit", "create"] as const).flatMap((on) => rulebook.contextOf(path, writer.root, { on }));
+      const untold = delivery
+        .unseen(entries)
+        .filter(({ general, content }) => !general && !delivery.seenRules.isTold(content));
+      return hasRule(untold) ? itemsOf(untold, path) : [];
+    });
+    if (items.length === 0) return undefined;
+    const text = delivery.giveInReason(items, "after");
+    delivery.settle(true);
+    return text;
   }
 
   /** Drops what belongs to turns and sessions that are over. */

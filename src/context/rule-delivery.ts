@@ -29,11 +29,11 @@ export class RuleDelivery {
     return entries.filter((entry) => !this.seenRules.hasSeen(entry.content) && !this.agentLoads(entry, "start"));
   }
 
-  /** The rules as part of the reason for stopping a write. */
-  giveInReason(items: Item[]): string {
+  /** The rules as part of the reason for stopping a write, or for not ending a turn. */
+  giveInReason(items: Item[], occasion: "before" | "after" = "before"): string {
     this.handover.isHold = true;
     const { text, shown, left } = brief(items, this.hook.writer.root, MAX_BRIEFING_CHARACTERS);
-    for (const item of [...shown, ...left]) this.tell(item, "before");
+    for (const item of [...shown, ...left]) this.tell(item, occasion);
     return text;
   }
 

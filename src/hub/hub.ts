@@ -16,6 +16,7 @@ import { Peer } from "../protocol/peer";
 import { Connections } from "../sessions/setup/connections";
 import type { Caller } from "./caller";
 import { type HubHandlers, withAccessChecks } from "./dispatcher";
+import { checkHandlers } from "./handlers/checks";
 import { contextHandlers } from "./handlers/context";
 import { delegationHandlers } from "./handlers/delegation";
 import { olderHookHandlers } from "./handlers/older-hooks";
@@ -27,6 +28,7 @@ import { setupHandlers } from "./handlers/setup";
 import { subagentHandlers } from "./handlers/subagents";
 import { taskHandlers } from "./handlers/tasks";
 import { terminalHandlers } from "./handlers/terminals";
+import { turnHandlers } from "./handlers/turns";
 import { usageHandlers } from "./handlers/usage";
 import { waitingHandlers } from "./handlers/waiting";
 import { worktreeHandlers } from "./handlers/worktrees";
@@ -36,6 +38,7 @@ import { serveHooks } from "./hooks/hook-server";
 import { outrunningHookHandler } from "./hooks/outrunning";
 import { startRinging } from "./ringing";
 import { createServices, type Services } from "./services";
+import { TurnHooks } from "./turns/turn-hooks";
 import { passOnChanges, startTidying } from "./upkeep";
 
 const IDLE_LIMIT_MS = 10 * 60_000;
@@ -46,6 +49,7 @@ const FAREWELL_MS = 1000;
 export class Hub {
   private readonly services: Services;
   private readonly hooks: HookDispatcher;
+  private readonly turnHooks: TurnHooks;
   /** Those that said hello; hooks do not, and so keep no hub alive. */
   private readonly clients = new Set<Caller>();
   private hooksAreCurrent: Promise<void> | undefined;
@@ -57,17 +61,17 @@ export class Hub {
     private readonly log: Log,
   ) {
     this.services = createServices(state, log);
+    const { services } = this;
+    this.turnHooks = new TurnHooks(services);
     const hookHandlers = [
-      stateHookHandler,
-      rulesHookHandler,
-      permissionHookHandler,
-      outrunningHookHandler,
-      messagesHookHandler,
+      stateHookHandler(services),
+      rulesHookHandler(services, (hook) => this.turnHooks.dueAfterWrite(hook) !== undefined),
+      this.turnHooks,
+      permissionHookHandler(services),
+      outrunningHookHandler(services),
+      messagesHookHandler(services),
     ];
-    this.hooks = new HookDispatcher(
-      hookHandlers.map((handlerFor) => handlerFor(this.services)),
-      log,
-    );
+    this.hooks = new HookDispatcher(hookHandlers, log);
   }
 
   async start(): Promise<void> {
@@ -81,7 +85,7 @@ export class Hub {
     await tracker.start();
     outbox.start();
     followUps.start();
-    startTidying(this.services);
+    startTidying(this.services, this.turnHooks);
     await tasks.reconcile();
 
     await this.state.listen("hooks", (address) => serveHooks(address, this.hooks, this.log));
@@ -111,7 +115,12 @@ export class Hub {
   private get hasWork(): boolean {
     const { tracker, tasks, outbox } = this.services;
     const hasMailToDeliver = outbox.store.bySession.keys().some((key) => tracker.live.has(key));
-    return tracker.terminals.all.length > 0 || tasks.runs.size > 0 || hasMailToDeliver;
+    return (
+      tracker.terminals.all.length > 0 ||
+      tasks.runs.size > 0 ||
+      this.services.recorder.open.size > 0 ||
+      hasMailToDeliver
+    );
   }
 
   private serve(caller: Caller): void {
@@ -139,6 +148,8 @@ export class Hub {
       ...usageHandlers(services),
       ...readingHandlers(services, caller),
       ...worktreeHandlers(services, caller),
+      ...turnHandlers(services),
+      ...checkHandlers(services, caller),
       ...contextHandlers(services, caller),
       ...taskHandlers(services, caller),
       ...subagentHandlers(services, caller),

@@ -13,7 +13,8 @@ export function startRinging({
   marks,
   questions,
   windows,
-}: Pick<Services, "tracker" | "listing" | "marks" | "questions" | "windows">): void {
+  turnLog,
+}: Pick<Services, "turnLog" | "tracker" | "listing" | "marks" | "questions" | "windows">): void {
   const bell = new Bell(Date.now());
   const seen = new Set<string>();
   const due = new Map<string, Due["event"]>();
@@ -30,7 +31,11 @@ export function startRinging({
       seen.add(key);
       const earlier = rungForInput.get(key);
       if (event === "needs-input") rungForInput.set(key, session);
-      return session.muted ? [] : [{ event, session, ...(earlier && !earlier.request && { isRepeat: true }) }];
+      const turn = event === "finished" ? turnLog.of(key).at(-1) : undefined;
+      const changingTurn = turn?.changes.length ? turn.id : undefined;
+      return session.muted
+        ? []
+        : [{ event, session, changingTurn, ...(earlier && !earlier.request && { isRepeat: true }) }];
     });
     due.clear();
     windows.ring(rings);

@@ -1,10 +1,19 @@
+import { TurnLog } from "../checkout/turns/turn-log";
+import { TurnRecorder } from "../checkout/turns/turn-recorder";
+import { TurnUndoing } from "../checkout/turns/undoing";
 import { WorktreeGate } from "../checkout/worktrees/gate";
 import { WorktreeRecords } from "../checkout/worktrees/records";
 import { Worktrees } from "../checkout/worktrees/worktrees";
 import { CheckoutWriter } from "../checkout/writing/checkout-writer";
+import { CheckApprovals } from "../context/checks/check-approvals";
+import { CheckBoard } from "../context/checks/check-board";
+import { CheckRunner } from "../context/checks/check-runner";
+import { ProjectChecks } from "../context/checks/project-checks";
+import { TurnChecking } from "../context/checks/turn-checking";
 import { Holds } from "../context/holds";
 import { Ledger } from "../context/ledger";
 import { Rulebook } from "../context/rules/rulebook";
+import { ownEnvironment } from "../platform/environment";
 import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import { inspectConfig } from "../protocol/config";
@@ -33,6 +42,9 @@ import { Search } from "../transcripts/search/search";
 import { Announcements } from "./announcements";
 import { SessionAndTaskTranscripts } from "./searched-transcripts";
 import { directoryOfSessions } from "./session-directory";
+import { EditorProblems } from "./turns/editor-problems";
+import { turnsOfTasks } from "./turns/task-turns";
+import { TurnDirectory } from "./turns/turn-directory";
 import { Windows } from "./windows";
 import { occupantOf } from "./worktree-occupants";
 
@@ -50,11 +62,14 @@ export function createServices(state: StateFolder, log: Log) {
   const ledger = new Ledger(state, log);
   const subagents = new Subagents(state);
   const rulebook = new Rulebook(() => config().context.formats);
+  const turnLog = new TurnLog(state, log);
+  const checkBoard = new CheckBoard();
+  const projectChecks = new ProjectChecks(rulebook, new CheckApprovals(state));
 
   // What knows.
   const windows = new Windows();
   const reader = new Reader(state.file("search.db"), log);
-  const tracker = new Tracker(state, taskRecords, log, reader);
+  const tracker = new Tracker(state, taskRecords, log, reader, checkBoard);
   const questions = new QuestionQueue(new QuestionStore(state.file("questions.json"), log));
   const permissions = new Permissions(tracker, questions);
   const listing = new Listing(tracker, marks, {
@@ -64,14 +79,23 @@ export function createServices(state: StateFolder, log: Log) {
     ledger,
     questions,
     permissions,
+    checks: checkBoard,
   });
   const directory = directoryOfSessions(tracker, listing, taskRecords);
+  const recorder = new TurnRecorder({
+    state,
+    turnLog,
+    env: ownEnvironment(),
+    isOn: () => config().checkpoints.enabled,
+  });
+  const editorProblems = new EditorProblems(windows);
 
   // What acts.
+  const writer = new CheckoutWriter(state, log);
   const gate = new WorktreeGate(worktreeRecords);
   const adoption = new Adoption(state, tracker, listing, gate);
   const worktrees = new Worktrees(worktreeRecords, {
-    writer: new CheckoutWriter(state, log),
+    writer,
     gate,
     occupantOf: (id) => occupantOf(id, { tracker, listing, taskRecords, worktreeRecords }),
     log,
@@ -85,7 +109,20 @@ export function createServices(state: StateFolder, log: Log) {
     settings: () => config().context,
     hasPerson: () => windows.hasPerson,
   });
-  const tasks = new Tasks(state, taskRecords, adoption, config, log);
+  const undoing = new TurnUndoing({ turnLog, recorder, writer, isUnsaved: (path) => holds.collisions.isUnsaved(path) });
+  const checking = new TurnChecking(new CheckRunner(editorProblems.lookFor), checkBoard);
+  const taskTurns = turnsOfTasks({
+    turnLog,
+    recorder,
+    taskRecords,
+    projectChecks,
+    checking,
+    editorProblems,
+    holds,
+    maxRounds: () => config().checks.rounds,
+  });
+  const tasks = new Tasks(state, taskRecords, adoption, taskTurns, config, log);
+  const turnDirectory = new TurnDirectory({ turnLog, recorder, tracker, listing, tasks, reader });
   const search = new Search(
     reader,
     new SessionAndTaskTranscripts(tracker, listing, tasks),
@@ -127,5 +164,13 @@ export function createServices(state: StateFolder, log: Log) {
     followUps,
     driving,
     sessionWaiting,
+    turnLog,
+    recorder,
+    turnDirectory,
+    undoing,
+    projectChecks,
+    checking,
+    checkBoard,
+    editorProblems,
   };
 }

@@ -1,12 +1,17 @@
 import { rmSync } from "node:fs";
+import { pruneCheckpoints } from "../checkout/turns/pruning";
+import { taskOfOwner } from "../checkout/turns/turn-log";
 import { ownEnvironment } from "../platform/environment";
 import { unlessItFails } from "../platform/errors";
 import { UNINSTALLED_MARKER } from "../platform/installation/removal";
 import { inspectConfig } from "../protocol/config";
+import { sessionKey } from "../protocol/session";
 import type { Services } from "./services";
 import { followTranscriptOfTask } from "./task-transcripts";
 
 const PRUNE_EVERY_MS = 6 * 3_600_000;
+/** It reads every turn, which a hub that has just started has no time for. */
+const PRUNE_TURNS_AFTER_MS = 300_000;
 const SWEEP_MS = 1000;
 
 /** Tells the windows of each change, and each feature of the others' changes that concern it. */
@@ -22,6 +27,17 @@ export function passOnChanges(services: Services): void {
   windows.changes.on(() => rmSync(services.state.file(UNINSTALLED_MARKER), { force: true }));
   windows.changes.on(services.search.indexSoon);
   holds.changes.on(() => windows.announce("writes"));
+  services.recorder.changedFiles.on(({ owner, paths }) => {
+    const { agent = "", sessionId } = tasks.records.all.get(taskOfOwner(owner) ?? "")?.task ?? {};
+    holds.collisions.noteChanges(sessionId ? sessionKey({ agent, id: sessionId }) : owner, paths);
+  });
+  services.turnLog.changes.on(({ owner }) => windows.announce(taskOfOwner(owner) ? "tasks" : "sessions"));
+  services.checkBoard.changes.on(() => {
+    for (const topic of ["checks", "sessions", "tasks"] as const) windows.announce(topic);
+  });
+  services.checking.wantsApproval.on(
+    (root) => void windows.listenerFor(root).peer?.notify("checksAwaitApproval", { root }),
+  );
   // Writers are shown by their sessions' titles, which may come later.
   tracker.changes.on(() => (holds.upcoming.isEmpty && holds.collisions.isEmpty) || windows.announce("writes"));
   outbox.warnings.on((message) => windows.warn(message));
@@ -41,17 +57,23 @@ export function passOnChanges(services: Services): void {
 }
 
 /** Drops what belongs to turns that are over, and to tasks that are old. */
-export function startTidying({ state, tasks, followUps, holds, worktrees }: Services): void {
+export function startTidying(services: Services, turnHooks: { sweep(): void }): void {
+  const { state, tasks, followUps, holds, worktrees, log } = services;
   const prune = () => {
     void worktrees.tidy(ownEnvironment());
     const { config } = inspectConfig(state);
     tasks.records.prune(config.tasks.keepDays);
     followUps.prune(config.tasks.keepDays);
     tasks.changes.fire();
+    const pruneTurns = () =>
+      pruneCheckpoints(services, config.checkpoints).catch((error) => log("Could not prune checkpoints", error));
+    setTimeout(pruneTurns, PRUNE_TURNS_AFTER_MS).unref();
   };
   // What an earlier hub wrote for a reader, and did not live to remove.
   unlessItFails(() => rmSync(state.file("exports"), { recursive: true, force: true }));
   prune();
   setInterval(prune, PRUNE_EVERY_MS).unref();
-  setInterval(() => holds.sweep(), SWEEP_MS).unref();
+  setInterval(() => {
+    for (const part of [holds, turnHooks]) part.sweep();
+  }, SWEEP_MS).unref();
 }

@@ -46,8 +46,13 @@ export class Git {
     return new Git(this.folder, { ...this.env, ...variables });
   }
 
-  run(args: string[], { input = "", tolerate, settings = [] }: Options = {}): Promise<string> {
+  async run(args: string[], options?: Options): Promise<string> {
+    return (await this.bytes(args, options)).toString();
+  }
+
+  bytes(args: string[], { input = "", tolerate, settings = [] }: Options = {}): Promise<Buffer> {
     const options = {
+      encoding: "buffer" as const,
       cwd: this.folder,
       env: this.env,
       maxBuffer: MAX_OUTPUT_BYTES,
@@ -60,7 +65,7 @@ export class Git {
         if (!error || (tolerate !== undefined && error.code === tolerate)) return resolve(stdout);
         const cause = hasCode(error, "ENOENT")
           ? "git is not on the PATH. Install it, then try again."
-          : stderr.trim() || error.message;
+          : stderr.toString().trim() || error.message;
         reject(new HandbellError("failed", `git ${args[0]} failed in ${this.folder}: ${cause}`));
       });
       child.stdin?.on("error", () => {}).end(input);

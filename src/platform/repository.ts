@@ -21,11 +21,20 @@ export function twinsInWorktrees(folder: string): string[] {
   return [...main, ...linked].map((worktree) => realPath(join(worktree, relative(checkout, folder))));
 }
 
-function sharedGitFolder(checkout: string): string | undefined {
+/** What all the worktrees of a repository have in common, if `folder` is the top of one. */
+export function repositoryAt(folder: string): string | undefined {
+  const shared = sharedGitFolder(folder);
+  return shared && realPath(shared);
+}
+
+export function ownGitFolder(checkout: string): string | undefined {
   const dotGit = join(checkout, ".git");
   if (isFolder(dotGit)) return dotGit;
   const pointer = readText(dotGit)?.match(/^gitdir: (.+?)\r?$/m)?.[1];
-  if (!pointer) return undefined;
-  const own = resolve(checkout, pointer);
-  return resolve(own, readText(join(own, "commondir"))?.trim() ?? ".");
+  return pointer && resolve(checkout, pointer);
+}
+
+function sharedGitFolder(checkout: string): string | undefined {
+  const own = ownGitFolder(checkout);
+  return own && resolve(own, readText(join(own, "commondir"))?.trim() ?? ".");
 }

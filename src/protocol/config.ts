@@ -46,6 +46,10 @@ const configSchema = z.object({
     })
     .prefault({}),
   context: contextSettings,
+  checkpoints: z
+    .object({ enabled: z.boolean().default(true), keepDays: z.number().min(1).max(365).default(14) })
+    .prefault({}),
+  checks: z.object({ rounds: z.int().min(0).max(5).default(3) }).prefault({}),
   delegation: z
     .object({
       grants: z.record(z.string(), z.array(grant)).default({}),
@@ -86,6 +90,7 @@ const CAUTIOUS_VALUES: Record<string, (typed: unknown) => unknown> = {
     ["deliver", "off", "false"].some((mode) => isNearly(String(typed), mode)) ? "deliver" : "review",
   "tasks.maxRunning": () => 1,
   "tasks.keepDays": () => 0,
+  "checkpoints.keepDays": () => 365,
   "usage.prices": () => ({}),
 };
 
@@ -122,7 +127,7 @@ export function inspectConfig(state: StateFolder, agents?: readonly { id: string
     const mayReview = /\breview\b|\bmode\b/i.test(text) || !existsSync(state.file(UNREVIEWED_CONFIG));
     if (!values.has("context.mode") && mayReview) values.set("context.mode", "review");
     if (!values.has("tasks.maxRunning")) values.set("tasks.maxRunning", 1);
-    values.set("tasks.keepDays", 0);
+    values.set("tasks.keepDays", 0).set("checkpoints.keepDays", 365);
   }
   const config = { ...configSchema.parse(nested(values)), mistakes };
   const isReviewing = config.context.mode === "review";

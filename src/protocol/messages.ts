@@ -1,7 +1,9 @@
 import * as z from "zod";
 import type { Build } from "../platform/installation/runtime";
 import { ALL_BUT_TASKS, ANYONE, type HubRequest, openTo, personWhoMay } from "./access";
+import type { ProjectCheck } from "./check";
 import { environment, name, nothing, path } from "./fields";
+import { checkRequests } from "./requests/checks";
 import { contextRequests } from "./requests/context";
 import { delegationRequests } from "./requests/delegation";
 import { olderHookRequests } from "./requests/older-hooks";
@@ -13,6 +15,7 @@ import { setupRequests } from "./requests/setup";
 import { subagentRequests } from "./requests/subagents";
 import { taskRequests } from "./requests/tasks";
 import { terminalRequests } from "./requests/terminals";
+import { turnRequests } from "./requests/turns";
 import { usageRequests } from "./requests/usage";
 import { waitingRequests } from "./requests/waiting";
 import { worktreeRequests } from "./requests/worktrees";
@@ -51,7 +54,9 @@ export const hubRequests = {
   ...readingRequests,
   ...usageRequests,
   ...worktreeRequests,
+  ...turnRequests,
   ...contextRequests,
+  ...checkRequests,
   ...taskRequests,
   ...subagentRequests,
   ...delegationRequests,
@@ -61,7 +66,13 @@ export const hubRequests = {
 export type HubRequests = typeof hubRequests;
 
 export interface HubNotices {
-  changed: { topics: ("sessions" | "tasks" | "writes" | "questions")[] };
+  changed: { topics: ("sessions" | "tasks" | "writes" | "questions" | "checks")[] };
+  /** The checks of this project would have run, had they been approved. */
+  checksAwaitApproval: { root: string };
+  /** The problems that the window knows of now are not that turn's. */
+  turnStarted: { at: number };
+  /** To be answered with `problemsSeen`. `since` is when the turn started. */
+  lookForProblems: { id: string; paths: string[]; level: NonNullable<ProjectCheck["problems"]>; since: number };
   /** `unsent` is a message that waited for a session and was not delivered. */
   warning: { message: string; unsent?: { id: string; agent: string; text: string; hasEnded: boolean } };
   /** A question has come, or the window that was told of it has gone. Older windows read only the first four fields. */

@@ -1,4 +1,5 @@
 import { count, localTime, oneLine } from "../platform/text";
+import type { CheckState } from "./check";
 import type { QuestionMention } from "./question";
 
 export type LiveState = "working" | "needs-input" | "ready";
@@ -47,6 +48,8 @@ export interface Session {
   queuedPrompts?: string[];
   /** Its last turn ended on an error. The state is then `ready` or `idle` all the same. */
   failure?: TurnFailure;
+  /** Of the checks of its latest turn. */
+  checkState?: CheckState;
   /** The id that it had before its agent named it, which every request still takes. */
   startId?: string;
 }
@@ -94,6 +97,8 @@ export interface Ring {
   session: Session;
   /** The question has rung already, before it could be answered from outside. */
   isRepeat?: boolean;
+  /** The id of the turn that has finished, if it changed files. */
+  changingTurn?: string;
 }
 
 /** "usage limit, resets 2026-11-01 09:30", or the error in its own words. */

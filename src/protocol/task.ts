@@ -1,4 +1,5 @@
 import { count, oneLine } from "../platform/text";
+import type { CheckResult } from "./check";
 import type { Problem } from "./context";
 import { describeToolCall, type Tool, type ToolCall } from "./policy";
 import type { QuestionMention } from "./question";
@@ -17,7 +18,7 @@ export const MAX_MINUTES = 10_080;
 /** The failures that another model may not have. */
 export const PROVIDER_FAILURES = ["auth", "missing-model", "rate-limit", "overload", "network"] as const;
 export type ProviderFailure = (typeof PROVIDER_FAILURES)[number];
-export type FailureKind = ProviderFailure | "time-limit" | "other";
+export type FailureKind = ProviderFailure | "time-limit" | "check" | "other";
 
 export interface Attempt {
   model?: string;
@@ -75,6 +76,8 @@ export interface Task {
   response?: string;
   error?: string;
   failure?: FailureKind;
+  /** The checks of its work, as they last came out. */
+  checks?: CheckResult[];
   /** The calls that it was not permitted to make. */
   denied: ToolCall[];
   /** What Allow and Resume offers: the tools of denied calls that it would help with, or else those that were withheld. */

@@ -27,6 +27,7 @@ export interface OtherFeatures {
   outbox: { countFor(key: string): number | undefined };
   questions: { ofSession(key: string): Session["questions"] };
   permissions: { requestOf(key: string): Session["request"] };
+  checks?: { stateOf(key: string): Session["checkState"] };
   worktrees: {
     holding(folder: string | undefined): { checkout: string } | undefined;
     openIdAt(folder: string | undefined): string | undefined;
@@ -129,6 +130,7 @@ export class Listing {
       queuedPrompts: live?.queuedPrompts,
       failure:
         state === "needs-input" ? undefined : live ? live.failure : (transcript?.turn?.failure ?? transcript?.failure),
+      checkState: live && this.others.checks?.stateOf(key),
       startId: this.tracker.terminals.startIds.of(key),
       holdsPaused: this.others.ledger.paused.has(key) || undefined,
       questions,

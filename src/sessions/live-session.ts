@@ -27,10 +27,12 @@ interface Observations {
   transcript?: Transcript;
   viewer?: KeptTerminal;
   blindSpot(): string | undefined;
+  /** Its agent waits for a check, and may look at rest meanwhile. */
+  isChecking?: boolean;
 }
 
 export function liveSessionOf(ownership: Ownership, observations: Observations): LiveSession {
-  const { report, transcript, viewer, blindSpot } = observations;
+  const { report, transcript, viewer, blindSpot, isChecking } = observations;
   const { record, terminal, task } = ownership;
   const startedAt = terminal?.claim.createdAt ?? record?.process?.startedAt;
   const isIllegible = (terminal ?? viewer)?.isIllegible(record?.state !== undefined);
@@ -45,6 +47,8 @@ export function liveSessionOf(ownership: Ownership, observations: Observations):
         ownedSince: startedAt,
         ranCommandSinceAsking: ownership.ranCommandSinceAsking,
       });
+  if (isChecking && verdict.state === "ready")
+    Object.assign(verdict, { state: "working", detail: undefined, failure: undefined });
   const queued = (terminal ?? viewer)?.waiting;
   const waiting = queued?.length ? `${count(queued.length, "message")} waiting to be sent` : undefined;
   const unseen = terminal || task || verdict.state === "needs-input" ? undefined : blindSpot();

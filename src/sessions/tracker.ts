@@ -41,6 +41,7 @@ export class Tracker {
     private readonly tasks: { readonly running: TaskClaim[] },
     private readonly log: Log,
     reader?: Reader,
+    private readonly checks?: { changes: Emitter; isChecking(key: string): boolean },
   ) {
     this.index = new TranscriptIndex(state, log, reader);
     this.catalog = new Catalog(this.index);
@@ -53,6 +54,7 @@ export class Tracker {
       judgeSoon();
     });
     this.terminals.changes.on(judgeSoon);
+    checks?.changes.on(judgeSoon);
     this.terminals.endings.on(this.refreshSoon);
   }
 
@@ -136,7 +138,8 @@ export class Tracker {
             (transcript?.turn?.state !== "working" &&
               agent.integration.isConnected({ state: this.state, home, env: {} })),
         );
-      this.live.set(key, liveSessionOf(ownership, { report, transcript, viewer, blindSpot }));
+      const isChecking = this.checks?.isChecking(key);
+      this.live.set(key, liveSessionOf(ownership, { report, transcript, viewer, blindSpot, isChecking }));
     }
     passStatesToParents(this.live, this.catalog);
 

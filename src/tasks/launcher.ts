@@ -70,6 +70,14 @@ export class Launcher {
         "usage",
         "A task on another machine cannot be given a worktree from here. Leave out --worktree or --host.",
       );
+    const { checks, allow = [] } = request;
+    if (checks?.length && !first) this.services.authority.requirePerson(by, "give a task a check");
+    if (allow.length > 0) this.services.authority.requirePerson(by, "give a task more tools");
+    if (request.host && (checks?.length || allow.length > 0))
+      throw new HandbellError(
+        "usage",
+        "A task on another machine takes no --check or --allow from here. Run it there.",
+      );
     if (request.host) return this.remote.spawn(request.host, request, by);
     const { subagents, authority, worktrees } = this.services;
     const { cwd, prompt, description } = request;
@@ -98,7 +106,11 @@ export class Launcher {
       { ...subagent, choosesAgent: subagent.choosesAgent && !isAgentAsked },
       (definition) => maxDepthOf(definition) > depth,
     );
-    const afresh = strictestOf(own, limitsOf(by, agent), request.ceiling ?? []);
+    const afresh = strictestOf(
+      allow.length > 0 ? widened(own, allow) : own,
+      limitsOf(by, agent),
+      request.ceiling ?? [],
+    );
     const policy = strictestOf(afresh, first?.policy ?? []);
     await authority.permitSpawn(by, {
       subagent: subagent.name,
@@ -130,7 +142,9 @@ export class Launcher {
       background: request.background ?? subagent.background ?? false,
       mode: request.executionMode ?? (isForThisAgent ? subagent.executionMode : undefined),
       plan: {
-        instructions: subagent.instructions,
+        instructions: promptAllowing(subagent.instructions, allow),
+        checks,
+        allowed: request.allow,
         policy,
         models,
         isAgentAsked,
@@ -164,6 +178,8 @@ export class Launcher {
     const asked = {
       models: plan.models,
       executionMode: plan.mode,
+      checks: plan.checks,
+      allow: plan.allowed,
       timeLimitMinutes: plan.timeLimitMs && plan.timeLimitMs / 60_000,
     };
     const request = { prompt, description, agent, subagent, ...place, ...asked, madeIn, background: true };

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { messageOf } from "../platform/errors";
 import { entriesOf, readText, writeJson } from "../platform/files";
 import type { StateFolder } from "../platform/state-folder";
-import type { Policy } from "../protocol/policy";
+import type { Policy, Tool } from "../protocol/policy";
 import { sessionKey } from "../protocol/session";
 import { type Attempt, type EndState, hasEnded, type Task } from "../protocol/task";
 import { PrunedSessions } from "./pruned-sessions";
@@ -34,6 +34,10 @@ export interface Plan {
   worktreeOf?: string;
   /** The task as it was before a person allowed it more tools. An agent may go on only from there. */
   widenedFrom?: string;
+  /** The tools that a person allowed it from the start. */
+  allowed?: Tool[];
+  /** Commands that a person asked its work to pass. */
+  checks?: string[];
 }
 
 /** `tasks/ID/task.json`. It never holds the environment. */
@@ -44,7 +48,10 @@ export interface TaskRecord {
   keeper: string;
   /** Its id on `task.host`. */
   remoteId?: string;
-  /** What its children have reported, which is the prompt of its current attempt, and which children it has heard from. */
+  /** How often it has been sent back for failing checks, and whether for rules. */
+  checkRounds?: number;
+  wasGivenRules?: boolean;
+  /** What its children or its checks have reported, which is the prompt of its current attempt, and which children it has heard from. */
   reports?: { prompt: string; from: string[] };
   /** The session's file, for an agent that must be told. */
   transcript?: string;

@@ -1,5 +1,7 @@
 // What agents are told of tasks and peers.
+
 import { pick } from "../platform/json";
+import { describeResults, isFailure } from "../protocol/check";
 import { describeDenials, hasEnded, type Task } from "../protocol/task";
 
 /** Claude Code cuts off a hook's words not far above this, and Codex takes a message as one argument. */
@@ -18,8 +20,9 @@ export function reportOn(task: Task, whole: string, limit = MAX_DELIVERED_CHARAC
   const { id, description, subagent, agent, state, error, activity, response = "" } = task;
   const head = `Task ${id} ("${description}", ${subagent} on ${agent}) is ${state}${activity ? `: ${activity}` : "."}`;
   const waitOn = hasEnded(state) ? "" : `To go on waiting, call task_status with {"task_id": "${id}", "wait": true}.`;
+  const failures = describeResults(task.checks?.filter(isFailure) ?? []).slice(0, 1000);
   const answer = cut(response, limit, `The whole answer is in ${whole}`);
-  return [head, ...task.notes, describeDenials(task), error?.slice(0, 1000), waitOn, answer]
+  return [head, ...task.notes, describeDenials(task), error?.slice(0, 1000), failures, waitOn, answer]
     .filter(Boolean)
     .join("\n\n");
 }

@@ -20,7 +20,7 @@ import { RemoteRun } from "./remote/remote-run";
 import { enveloped, MAX_DELIVERED_CHARACTERS, reportOn } from "./result-text";
 import { TaskKeeper } from "./run/task-keeper";
 import { TaskLog } from "./run/task-log";
-import { TaskRun } from "./run/task-run";
+import { TaskRun, type TaskTurns } from "./run/task-run";
 
 const MIN_PREFIX_LENGTH = 4;
 /** Each holds a keeper, and with it some memory, while it waits. */
@@ -50,6 +50,7 @@ export class Tasks {
     private readonly state: StateFolder,
     readonly records: TaskRecords,
     private readonly adoption: Adoption,
+    private readonly turns: TaskTurns,
     private readonly config: () => Config,
     private readonly log: Log,
   ) {}
@@ -162,6 +163,7 @@ export class Tasks {
         childReports: () => this.childReports(record),
         endChildren: () => this.cancelChildren(task),
       },
+      this.turns,
     );
   }
 

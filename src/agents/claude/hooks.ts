@@ -5,6 +5,7 @@ import { additionalContext, denial, type Write } from "../context-hooks";
 import { replacingWrite, wholeWrite } from "../edits";
 import { endOfCommand, excerptOf } from "../shell-reads";
 import { loadsItself } from "./own-rules";
+import { withoutAddedBlocks } from "./typed-words";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
@@ -19,7 +20,12 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
     conversation: source === "compact" || source === "clear" ? "forgotten" : undefined,
     opensTurn: source === "compact",
   }),
-  UserPromptSubmit: () => ({ lifecycle: "progress", conversation: "abandoned", opensTurn: true }),
+  UserPromptSubmit: ({ prompt }) => ({
+    prompt: withoutAddedBlocks(stringOf(prompt) ?? ""),
+    lifecycle: "progress",
+    conversation: "abandoned",
+    opensTurn: true,
+  }),
   SubagentStart: () => ({ opensTurn: true }),
   PreToolUse: (payload) => ({
     writes: filesOf(payload, WRITE_TOOLS).map((path) => writeOf(path, fieldsOf(payload.tool_input))),
@@ -33,7 +39,7 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
     lifecycle: "needs-input",
     detail: describeCall(payload.tool_name, payload.tool_input),
   }),
-  Stop: (payload) => ({ lifecycle: listOf(payload.background_tasks).length > 0 ? "progress" : "stop" }),
+  Stop: (payload) => ({ lifecycle: listOf(payload.background_tasks).length > 0 ? "progress" : "stop", endsTurn: true }),
   StopFailure: ({ error, last_assistant_message }) => ({
     lifecycle: "stop",
     detail: `API error: ${stringOf(error) ?? "unknown"}`,

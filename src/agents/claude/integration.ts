@@ -4,6 +4,7 @@ import { ANSWER_TIMEOUT_MS } from "../../platform/hook-call";
 import { type HookMode, hookCommand, mcpCommand } from "../../platform/installation/launchers";
 import { fieldsOf } from "../../platform/json";
 import type { StateFolder } from "../../platform/state-folder";
+import { CHECK_HOOK_TIMEOUT_SECONDS } from "../../protocol/check";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Integration } from "../agent";
 import { connectionByDropIn, DropIn, type Files } from "../drop-in";
@@ -63,7 +64,7 @@ function pluginFiles(state: StateFolder, role: Role): Files {
     const handler = { ...hookHandler(command), timeout, async: options.async };
     return [{ matcher: options.matcher, hooks: [handler] }];
   };
-  // Claude waits only for the hooks that guard a write or give its model rules. Its own prompt shows while `ask` waits.
+  // Claude waits only for the hooks that guard a write, give its model rules or check its work. Its own prompt shows while `ask` waits.
   const hooks: Record<string, object[]> = {
     SessionStart: [...hook({ matcher: "compact|clear" }), ...hook({ matcher: "startup|resume", async: true })],
     UserPromptSubmit: hook(),
@@ -72,14 +73,17 @@ function pluginFiles(state: StateFolder, role: Role): Files {
       ...hook({ matcher: WRITE_TOOLS.join("|"), timeout: WRITE_HOOK_TIMEOUT_SECONDS }),
       ...hook({ matcher: SHELL_TOOLS.join("|") }),
     ],
-    PostToolUse: hook({ matcher: [...WRITE_TOOLS, READ_TOOL, ...SHELL_TOOLS].join("|") }),
+    PostToolUse: [
+      ...hook({ matcher: WRITE_TOOLS.join("|"), timeout: CHECK_HOOK_TIMEOUT_SECONDS }),
+      ...hook({ matcher: [READ_TOOL, ...SHELL_TOOLS].join("|") }),
+    ],
     PostToolUseFailure: hook({ matcher: SHELL_TOOLS.join("|") }),
     PostToolBatch: hook({ mode: "if-held" }),
     PermissionRequest: [
       ...hook({ async: true }),
       ...(role === "session" ? hook({ mode: "ask", timeout: ANSWER_TIMEOUT_MS / 1000 + HOOK_TIMEOUT_SECONDS }) : []),
     ],
-    Stop: hook({ async: true }),
+    Stop: hook({ timeout: CHECK_HOOK_TIMEOUT_SECONDS }),
     StopFailure: hook({ async: true }),
     SessionEnd: hook(),
   };

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type HookMode, hookCommand } from "../../platform/installation/launchers";
 import type { StateFolder } from "../../platform/state-folder";
+import { CHECK_HOOK_TIMEOUT_SECONDS } from "../../protocol/check";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 
 /** The most that Codex gives to `Interrupt` and `SessionEnd`. A higher number would be lowered, and so hashed differently. */
@@ -38,7 +39,7 @@ export function handbellHooks(state: StateFolder): HookSet {
       hookGroup(line(), { matcher: "^Bash$" }),
     ],
     PostToolUse: [
-      hookGroup(line(), { matcher: "^apply_patch$", wholeContext: true }),
+      hookGroup(line(), { matcher: "^apply_patch$", wholeContext: true, timeout: CHECK_HOOK_TIMEOUT_SECONDS }),
       hookGroup(line(), { matcher: "^Bash$", wholeContext: true }),
     ],
     // It keeps the model waiting while one of its calls waits for the user.
@@ -46,7 +47,7 @@ export function handbellHooks(state: StateFolder): HookSet {
     PostCompact: always,
     // The transcript does not tell of it, so a hub that starts later must find it written down.
     PermissionRequest: [hookGroup(line("remember"))],
-    Stop: always,
+    Stop: [hookGroup(line(), { timeout: CHECK_HOOK_TIMEOUT_SECONDS })],
     Interrupt: always,
     SessionEnd: always,
   };

@@ -8,6 +8,7 @@ import { isAgentsMdAbove } from "../own-rules";
 import { endOfCommand } from "../shell-reads";
 import { latestResponseIn, leavesScriptRunning } from "./latest-response";
 import { patchedFiles, patchWrites } from "./patch";
+import { withoutWrapper } from "./transcripts";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
@@ -17,7 +18,11 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
     lifecycle: source === "compact" ? undefined : "start",
     opensTurn: source === "compact",
   }),
-  UserPromptSubmit: () => ({ lifecycle: "progress", opensTurn: true }),
+  UserPromptSubmit: ({ prompt }) => ({
+    prompt: withoutWrapper(stringOf(prompt) ?? ""),
+    lifecycle: "progress",
+    opensTurn: true,
+  }),
   PreToolUse: (payload) => ({
     writes: isRemote(payload) ? [] : patchWrites(payload),
     command: isLocalShell(payload) ? "starts" : undefined,
@@ -34,7 +39,7 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
   PermissionRequest: (payload) => ({ lifecycle: "needs-input", detail: describeCall(payload) }),
   // A turn that leaves a script running may be made to go on. If it is not, the transcript tells of its end.
   Stop: ({ transcript_path }) => ({
-    ...(leavesScriptRunning(stringOf(transcript_path)) ? { outruns: "stop" } : { lifecycle: "stop" }),
+    ...(leavesScriptRunning(stringOf(transcript_path)) ? { outruns: "stop" } : { lifecycle: "stop", endsTurn: true }),
     conversation: "delivered",
   }),
   Interrupt: () => ({ lifecycle: "stop", interrupted: true, conversation: "abandoned" }),
@@ -48,7 +53,7 @@ export const hooks: HookDialect = {
     if (!sessionId || !meaning) return undefined;
     const [subagentId, cwd] = [stringOf(payload.agent_id), stringOf(payload.cwd)];
     // A subagent has a lock, a transcript and so a state of its own, and may work on after its parent's turn.
-    if (subagentId && meaning.lifecycle) return { ...meaning, sessionId: subagentId, cwd };
+    if (subagentId && meaning.lifecycle) return { ...meaning, sessionId: subagentId, isOfHelper: true, cwd };
     return { ...meaning, sessionId, subagentId, cwd };
   },
 

@@ -7,6 +7,7 @@ import { replacingWrite, wholeWrite } from "../edits";
 import { endOfCommand, excerptOf } from "../shell-reads";
 import { loadsItself } from "./own-rules";
 import { SHELL_TOOL, SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
+import { promptIn } from "./transcripts";
 
 type Meaning = Omit<HookEvent, "sessionId">;
 
@@ -16,7 +17,12 @@ const AFTER_SUMMARY = /^Got it\. Thanks for the additional context/;
 
 const MEANINGS: Record<string, (payload: Fields) => Meaning | undefined> = {
   SessionStart: () => ({ lifecycle: "start" }),
-  BeforeAgent: () => ({ lifecycle: "progress", conversation: "abandoned", opensTurn: true }),
+  BeforeAgent: ({ prompt }) => ({
+    prompt: promptIn(stringOf(prompt) ?? ""),
+    lifecycle: "progress",
+    conversation: "abandoned",
+    opensTurn: true,
+  }),
   // Unlike a tool's end, a request to the model never follows Esc.
   BeforeModel: ({ llm_request }) => ({
     lifecycle: "progress",
@@ -33,7 +39,8 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning | undefined> = {
     notification_type === "ToolPermission"
       ? { lifecycle: "needs-input", detail: describeQuestion(fieldsOf(details)) }
       : undefined,
-  AfterAgent: () => ({ lifecycle: "stop" }),
+  // It also follows an error of the API, and in some versions Esc.
+  AfterAgent: ({ prompt_response }) => ({ lifecycle: "stop", endsTurn: prompt_response !== "[no response text]" }),
   SessionEnd: () => ({ lifecycle: "end" }),
 };
 

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type HookMode, hookCommand, mcpCommand } from "../../platform/installation/launchers";
 import { fieldsOf } from "../../platform/json";
 import type { StateFolder } from "../../platform/state-folder";
+import { CHECK_HOOK_TIMEOUT_SECONDS } from "../../protocol/check";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Check } from "../../protocol/setup";
 import type { Integration } from "../agent";
@@ -41,10 +42,13 @@ function extensionFiles(state: StateFolder): Files {
       matcher: tools(...WRITE_TOOLS, SHELL_TOOL, SUBAGENT_TOOL),
       timeout: WRITE_HOOK_TIMEOUT_SECONDS * 1000,
     }),
-    AfterTool: hook({ matcher: tools(...WRITE_TOOLS, READ_TOOL, SHELL_TOOL, SUBAGENT_TOOL) }),
+    AfterTool: hook({
+      matcher: tools(...WRITE_TOOLS, READ_TOOL, SHELL_TOOL, SUBAGENT_TOOL),
+      timeout: CHECK_HOOK_TIMEOUT_SECONDS * 1000,
+    }),
     PreCompress: hook({ matcher: "manual" }),
     Notification: hook({ mode: "remember" }),
-    AfterAgent: hook({ mode: "remember" }),
+    AfterAgent: hook({ mode: "remember", timeout: CHECK_HOOK_TIMEOUT_SECONDS * 1000 }),
     SessionEnd: hook({ mode: "forget" }),
   };
   const { program: command, args } = mcpCommand(state);

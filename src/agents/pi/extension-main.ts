@@ -3,6 +3,7 @@
 import { isInside } from "../../platform/files";
 import { StateFolder } from "../../platform/state-folder";
 import type { DelegatingApi, Events, ExtensionApi } from "./extension/api";
+import { checkWork } from "./extension/checks";
 import { holdWrites } from "./extension/holds";
 import { receiveMessages } from "./extension/inbox";
 import { reportLifecycle } from "./extension/lifecycle";
@@ -26,6 +27,7 @@ export function activate(pi: ExtensionApi & DelegatingApi, stateFolder: string):
         }
       }),
   };
+  checkWork(pi, harmless, line);
   reportLifecycle(harmless, line);
   holdWrites(harmless, line);
   offerDelegation(pi, harmless, state);

@@ -12,7 +12,8 @@ type Meaning = Omit<HookEvent, "sessionId">;
 /** The extension passes on pi's events under pi's own names. */
 const MEANINGS = {
   session_start: () => ({ lifecycle: "start" }),
-  before_agent_start: () => ({ opensTurn: true }),
+  before_agent_start: ({ prompt }) => ({ opensTurn: true, prompt: contentOf(prompt) }),
+  agent_end: () => ({ endsTurn: true }),
   agent_start: () => ({ lifecycle: "progress" }),
   turn_start: () => ({ conversation: "delivered" }),
   tool_call: ({ path, input }) => ({ writes: typeof path === "string" ? [writeOf(path, fieldsOf(input))] : [] }),
@@ -54,6 +55,7 @@ export const hooks: HookDialect = {
 
   hold: (reason) => JSON.stringify({ block: true, reason }),
   add: (text) => JSON.stringify({ text }),
+  continueTurn: (text) => JSON.stringify({ text }),
   loadsItself: (rule, { folder }) => isAgentsMdAbove(rule, folder),
 };
 

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { listBeforeHubStarts } from "../../hub/first-listing-main";
 import { age } from "../../platform/text";
+import { describeCheckState } from "../../protocol/check";
 import { reachHub } from "../../protocol/client";
 import type { SessionPage, SessionQuery } from "../../protocol/requests/sessions";
 import { describeFailure, describeQueue, type Session } from "../../protocol/session";
@@ -66,6 +67,7 @@ function sessionTable(sessions: Session[], isFiltered?: boolean): string {
       one.pinned && "pinned",
       one.archived && "archived",
       one.muted && "muted",
+      describeCheckState(one.checkState),
       one.failure ? describeFailure(one.failure) : describeQueue(one),
     ]
       .filter(Boolean)

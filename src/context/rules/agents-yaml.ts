@@ -4,22 +4,17 @@ import { fieldsOf, listOf } from "../../platform/json";
 import { isNearly } from "../../platform/text";
 import { YamlFile, type YamlPath } from "../../platform/yaml-file";
 import { ACTIONS, MOMENTS, type Problem } from "../../protocol/context";
+import { checkOf, checkSchema } from "./check-entries";
+import { list, requiredText, text } from "./entry-fields";
 import { faultOf, Globs } from "./globs";
 import { doubtAbout } from "./pattern-doubts";
 import type { Rule, RuleFile } from "./rule";
 import { isAboutScope } from "./scope-fields";
 
-const LISTS = ["context", "decisions"];
-const NAMES_A_LIST = /(^|[\s{,])["']?(context|decisions)["']?[ \t]*:/;
+const LISTS = ["context", "decisions", "checks"];
+const NAMES_A_LIST = /(^|[\s{,])["']?(context|decisions|checks)["']?[ \t]*:/;
 const HAS_AN_ENTRY = /(^[ \t]*-|\{)[ \t]*["']?(content|decision)["']?[ \t]*:/m;
 
-const text = z.string({ error: "must be text" });
-const requiredText = z
-  .string({ error: ({ input }) => (input == null ? "is missing" : "must be text") })
-  .refine((value) => value.trim() !== "", "is blank");
-/** People write one value where a list is due, and leave items blank. */
-const list = <Item extends z.ZodType>(item: Item) =>
-  z.preprocess((value) => [value].flat().filter((entry) => entry != null), z.array(item));
 const choices = <const Choice extends string>(values: readonly Choice[]) =>
   list(text)
     .transform((entries) => entries.flatMap((entry) => entry.toLowerCase().split(/[\s,]+/)).filter(Boolean))
@@ -81,13 +76,33 @@ export function parseAgentsYaml(source: string, content: string, isAtRoot = true
     on: ACTIONS,
     when: MOMENTS,
   }));
-  return { rules: [...rules, ...decisions], problems: problems.sort((a, b) => a.line - b.line) };
+  const names = new Set<string>();
+  const checks = entriesUnder("checks", checkSchema).flatMap(({ entry, at }) => {
+    const check = checkOf(entry);
+    if (check.match.length > 0) matcher(at, check.match, []);
+    if (names.size < names.add(check.name).size) return check;
+    report("error", [...at, "name"], `Another check is named "${check.name}", so this one is not used.`);
+    return [];
+  });
+  return { rules: [...rules, ...decisions], checks, problems: problems.sort((a, b) => a.line - b.line) };
 
   function rulesUnder<Schema extends z.ZodObject>(
     key: string,
     schema: Schema,
     toRule: (entry: z.output<Schema>, at: YamlPath) => Omit<Rule, "source" | "line" | "format">,
   ): Rule[] {
+    return entriesUnder(key, schema).map(({ entry, at }) => ({
+      ...toRule(entry, at),
+      source,
+      line: yaml.lineOf(at),
+      format: "agentsYaml",
+    }));
+  }
+
+  function entriesUnder<Schema extends z.ZodObject>(
+    key: string,
+    schema: Schema,
+  ): { entry: z.output<Schema>; at: YamlPath }[] {
     const entries = top[key] ?? [];
     if (!Array.isArray(entries)) {
       report("error", [key], `"${key}" must be a list: start each entry with "- ".`);
@@ -112,8 +127,7 @@ export function parseAgentsYaml(source: string, content: string, isAtRoot = true
         const field = (path as YamlPath).slice(0, 1);
         report("error", [...at, ...field], `${field.length > 0 ? `"${field[0]}"` : "An entry"} ${message}.`);
       }
-      if (!result.success) return [];
-      return { ...toRule(result.data, at), source, line: yaml.lineOf(at), format: "agentsYaml" };
+      return result.success ? { entry: result.data, at } : [];
     });
   }
 
@@ -161,10 +175,15 @@ function misplacedEntriesIn(value: unknown): { at: YamlPath; message: string }[]
   const listFor = (entries: unknown) => {
     const maps = listOf([entries].flat());
     if (maps.some((entry) => "decision" in entry && "rationale" in entry)) return "decisions";
+    if (maps.some((entry) => "name" in entry && ("run" in entry || "problems" in entry))) return "checks";
     return maps.some((entry) => "content" in entry && !("role" in entry)) ? "context" : undefined;
   };
   const unlisted = listFor(value);
-  if (unlisted && (Array.isArray(value) || typeof fieldsOf(value).content === "string" || unlisted === "decisions"))
+  if (
+    unlisted &&
+    unlisted !== "checks" &&
+    (Array.isArray(value) || typeof fieldsOf(value).content === "string" || unlisted === "decisions")
+  )
     return [{ at: [], message: `These entries are not used. Put them in a list below a line "${unlisted}:".` }];
   return Object.entries(fieldsOf(value)).flatMap(([key, entries]) => {
     if (LISTS.includes(key)) return [];

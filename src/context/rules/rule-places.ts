@@ -57,10 +57,18 @@ export function placeOf(source: string): RulePlace | undefined {
   return gathered[0] ?? (format ? { source, format, base: dirname(source) } : misnamedPlaceOf(source));
 }
 
-function placesAt(base: string, root: string): RulePlace[] {
+export function yamlPlacesAt(base: string): RulePlace[] {
+  return namedPlacesAt(base).filter(({ format }) => format === "agentsYaml");
+}
+
+function namedPlacesAt(base: string): RulePlace[] {
   const named = NAMED.map(([name, format]) => ({ source: join(base, name), format, base }));
+  return named.filter(({ source }) => exists(source) && !isFolder(source));
+}
+
+function placesAt(base: string, root: string): RulePlace[] {
   const gathered = FOLDERS.flatMap((kind) => placesIn(join(base, kind.folder), base, kind, root, new Set()));
-  return [...named.filter(({ source }) => exists(source) && !isFolder(source)), ...gathered];
+  return [...namedPlacesAt(base), ...gathered];
 }
 
 /** Follows links to folders, but not out of the root or in a circle. */

@@ -1,4 +1,5 @@
 import type { RuleSource } from "../../agents/context-hooks";
+import type { ProjectCheck } from "../../protocol/check";
 import type { Action, ContextEntry, Moment, Problem } from "../../protocol/context";
 
 export interface Rule extends ContextEntry {
@@ -10,6 +11,7 @@ export interface Rule extends ContextEntry {
 
 export interface RuleFile {
   rules: Rule[];
+  checks?: Omit<ProjectCheck, "folder">[];
   problems: Problem[];
 }
 

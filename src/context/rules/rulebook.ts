@@ -1,13 +1,14 @@
 import { dirname, relative, sep } from "node:path";
-import { isFolder, isInside, realPath, statOf } from "../../platform/files";
+import { foldersUpFrom, isFolder, isInside, realPath, statOf } from "../../platform/files";
 import { checkoutOf } from "../../platform/repository";
 import { obstacleAt, plainCauseOf, readTypedText } from "../../platform/typed-files";
+import type { ProjectCheck } from "../../protocol/check";
 import type { Action, ContextEntry, Moment, Problem } from "../../protocol/context";
 import type { ContextSettings } from "../../protocol/context-settings";
 import { parseAgentsYaml } from "./agents-yaml";
 import { parseAgentsMd, parseScopedMarkdown } from "./markdown-rules";
 import type { Rule, RuleFile, RulePlace } from "./rule";
-import { placeOf, placesBelow, placesDownTo } from "./rule-places";
+import { placeOf, placesBelow, placesDownTo, yamlPlacesAt } from "./rule-places";
 
 const MAX_RULE_FILE_BYTES = 1024 * 1024;
 const NOTHING: RuleFile = { rules: [], problems: [] };
@@ -48,6 +49,23 @@ export class Rulebook {
       .map(entryOf);
   }
 
+  /** The checks that are written down in these folders and those above them, and the errors in their files. */
+  checksIn(folders: string[], root: string): { checks: ProjectCheck[]; problems: Problem[] } {
+    const bases = new Set([...new Set(folders)].flatMap((folder) => [...foldersUpFrom(folder)]));
+    const places = [...bases]
+      .filter((base) => isInside(root, base))
+      .sort()
+      .flatMap(yamlPlacesAt);
+    const files = places.map((place) => ({
+      folder: relative(root, place.base).replaceAll(sep, "/"),
+      ...this.read(place, root),
+    }));
+    return {
+      checks: files.flatMap(({ checks = [], folder }) => checks.map((check) => ({ ...check, folder }))),
+      problems: files.flatMap(({ problems }) => problems.filter(({ severity }) => severity === "error")),
+    };
+  }
+
   /** The mistakes in the rule files that could apply to a file. */
   problemsAbove(path: string, root: string): Problem[] {
     return this.problemsOf(placesDownTo(dirname(realPath(path)), root), root);
@@ -78,7 +96,8 @@ export class Rulebook {
   private load(place: RulePlace, root: string): RuleFile {
     const { format, obstacle } = place;
     if (!obstacle) return this.read(place, root);
-    if (format === "agentsYaml" && this.read(place, root).rules.length === 0) return NOTHING;
+    const { rules, checks = [] } = format === "agentsYaml" ? this.read(place, root) : NOTHING;
+    if (format === "agentsYaml" && rules.length + checks.length === 0) return NOTHING;
     return refusal(place, obstacle, "warning");
   }
 

@@ -12,13 +12,17 @@ import { addressOf, type TranscriptAddress } from "../../transcripts/sources";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";
+import { changesOfTurns } from "../turns/shown-changes";
 
 const NOTHING_YET: ConversationPage = { entries: [], start: 0, end: 0, hasLater: false, seam: "" };
 
-type Dependencies = Pick<Services, "state" | "tracker" | "listing" | "tasks" | "reader" | "search">;
+type Dependencies = Pick<
+  Services,
+  "state" | "tracker" | "listing" | "tasks" | "reader" | "search" | "turnDirectory" | "recorder"
+>;
 
 export function readingHandlers(services: Dependencies, caller: Caller): HubHandlers<typeof readingRequests> {
-  const { state, tracker, listing, tasks, reader, search } = services;
+  const { state, tracker, listing, tasks, reader, search, turnDirectory, recorder } = services;
   const find = async (target: { id: string; agent?: string }) => {
     if (!tracker.catalog.topLevel.some(({ id }) => id === target.id)) await tracker.index.catchUp();
     return listing.find(target);
@@ -81,7 +85,7 @@ export function readingHandlers(services: Dependencies, caller: Caller): HubHand
       const why = last === "error" ? `. Its turn failed: ${text}` : state === "idle" ? "." : " yet.";
       throw new HandbellError("failed", `"${title}" has no answer${why}`);
     },
-    changes: async ({ task: taskId, ...target }) => {
+    changes: async ({ task: taskId, turn, ...target }) => {
       await tracker.index.catchUp();
       const name = listing.find(target);
       const task = taskId === undefined ? undefined : tasks.find(taskId).task;
@@ -90,7 +94,16 @@ export function readingHandlers(services: Dependencies, caller: Caller): HubHand
         from: Date.parse(task.createdAt),
         to: task.endedAt ? Date.parse(task.endedAt) : Date.now(),
       };
-      return reader.run("readChanges", withSubagents([name, ...(attempts ?? [])]).map(readableAddressOf), period);
+      const fromTranscripts = async () =>
+        reader.run("readChanges", withSubagents([name, ...(attempts ?? [])]).map(readableAddressOf), period);
+      const owner = { ...target, task: taskId };
+      const recorded = await turnDirectory.list(owner, { onlyRecorded: true });
+      return changesOfTurns(
+        recorder,
+        recorded.length > 0 ? await turnDirectory.list(owner) : [],
+        turn,
+        fromTranscripts,
+      );
     },
     brief: async (target) => {
       const name = await find(target);

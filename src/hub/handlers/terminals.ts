@@ -2,7 +2,7 @@ import { agentNamed } from "../../agents";
 import { jobTitleOf } from "../../agents/job-title";
 import { HandbellError } from "../../platform/errors";
 import type { terminalRequests } from "../../protocol/requests/terminals";
-import type { SessionName } from "../../sessions/listing";
+import { keyOf, type SessionName } from "../../sessions/listing";
 import type { KeptTerminal } from "../../sessions/terminals/kept-terminal";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
@@ -10,11 +10,11 @@ import type { Services } from "../services";
 
 type Dependencies = Pick<
   Services,
-  "tracker" | "listing" | "adoption" | "driving" | "worktrees" | "authority" | "followUps"
+  "tracker" | "listing" | "adoption" | "driving" | "worktrees" | "authority" | "followUps" | "checkBoard"
 >;
 
 export function terminalHandlers(
-  { tracker, listing, adoption, driving, worktrees, authority, followUps }: Dependencies,
+  { tracker, listing, adoption, driving, worktrees, authority, followUps, checkBoard }: Dependencies,
   caller: Caller,
 ): HubHandlers<typeof terminalRequests> {
   const after = async (target: { id: string; agent?: string }, act: (name: SessionName) => Promise<void>) => {
@@ -86,6 +86,8 @@ export function terminalHandlers(
     interrupt: async ({ withdraw, ...target }, identify) => {
       const withdraws = withdraw && (await identify()).kind === "person";
       const name = await listing.findAfresh(target);
+      // A session that is not ours to interrupt keeps its checks.
+      if (listing.describe(name).owner?.keeper) checkBoard.cancel(keyOf(name));
       const withdrawn = await driving.interrupt(name, withdraws);
       return { ...listing.describe(name), ...(withdrawn.length > 0 && { withdrawn, queuedPrompts: undefined }) };
     },

@@ -19,7 +19,7 @@ export interface HookHandler {
   answer(hook: IncomingHook): Promise<HookAnswer | undefined>;
   /** Stands in for an answer that fails or is late, where silence would let through what must not pass. */
   otherwise?(hook: IncomingHook): HookAnswer | undefined;
-  /** The second step, after an answer with `waitMs`. `gone` says that the hook has stopped waiting. */
+  /** The second step, after an answer with `waitMs`, for a person or a check. `gone` says that the hook has stopped waiting. */
   awaitPerson?(hook: IncomingHook, gone: AbortSignal): Promise<HookAnswer | undefined>;
 }
 

@@ -17,11 +17,11 @@ export function stateHookHandler({ tracker, log }: Pick<Services, "tracker" | "l
   };
 }
 
-export function rulesHookHandler({
-  holds,
-  listing,
-  windows,
-}: Pick<Services, "holds" | "listing" | "windows">): HookHandler {
+/** A hook that goes on to wait for a check prints only its second answer, so that one has the rules. */
+export function rulesHookHandler(
+  { holds, listing, windows }: Pick<Services, "holds" | "listing" | "windows">,
+  waitsForCheck: (hook: IncomingHook) => boolean,
+): HookHandler {
   const withWriter = ({ agent, event, payload, asksPerson }: IncomingHook): Hook | undefined => {
     if (!event || asksPerson) return undefined;
     const name = { agent, id: event.sessionId };
@@ -36,11 +36,12 @@ export function rulesHookHandler({
   return {
     async answer(incoming) {
       const hook = withWriter(incoming);
-      return hook && holds.answer(hook);
+      return hook && !waitsForCheck(incoming) ? holds.answer(hook) : undefined;
     },
     otherwise: ({ event, asksPerson }) => (event?.writes?.length && !asksPerson ? holds.unchecked() : undefined),
     async awaitPerson(incoming, gone) {
       const hook = withWriter(incoming);
+      if (hook?.event.written?.length) return holds.answer(hook);
       return hook?.event.writes?.length ? holds.review(hook, gone) : undefined;
     },
   };

@@ -61,6 +61,8 @@ export interface Changes {
   doubts: { path: string; reason: string }[];
   /** Calls whose effects no transcript records: how many, and the first of them. */
   opaqueCalls: { total: number; first: string[] };
+  /** What the turns' checkpoints lack. */
+  notes?: string[];
 }
 
 export const readingRequests = {
@@ -74,10 +76,10 @@ export const readingRequests = {
   exportForReading: openTo(ALL_BUT_TASKS).returning<{ path: string }>().takes(sessionTarget),
   /** `isLatest` unless the conversation has gone on since. */
   lastAnswer: openTo(ALL_BUT_TASKS).returning<{ text: string; isLatest: boolean }>().takes(sessionTarget),
-  /** With `task`, only what that task did: a resumed task shares its session. */
+  /** With `task`, only what that task did: a resumed task shares its session. `turn` is a turn's id. */
   changes: openTo(ALL_BUT_TASKS)
     .returning<Changes>()
-    .takes(sessionTarget.extend({ task: name.optional() })),
+    .takes(sessionTarget.extend({ task: name.optional(), turn: name.optional() })),
   /** An account of the session for another agent to go on from. */
   brief: openTo(ALL_BUT_TASKS).returning<{ text: string }>().takes(sessionTarget),
 

@@ -6,6 +6,7 @@ import type { Session } from "../session";
 import { EXECUTION_MODES, MAX_MINUTES, type Task, type TaskPage } from "../task";
 
 const MAX_MODELS = 20;
+const MAX_CHECKS = 20;
 
 const byId = z.object({ id: name });
 const taskRequest = z.object({
@@ -29,6 +30,10 @@ const taskRequest = z.object({
   /** From another machine: it is a retry of this task. The rest is for a Handbell that does not know this field. */
   retryOf: name.optional(),
   timeLimitMinutes: z.number().min(0).max(MAX_MINUTES).optional(),
+  /** Commands that its work must pass. Like `allow`, only from a person. */
+  checks: z.array(name).max(MAX_CHECKS).optional(),
+  /** Tools that it may use beyond its subagent's own. */
+  allow: z.array(z.enum(TOOLS)).optional(),
 });
 const resumeRequest = z.object({
   prompt: promptText,

@@ -11,7 +11,7 @@ const RECONNECT_MS = { first: 1000, longest: 30_000 };
 
 const HOW_IT_RUNS = ["agent", "subagent", "cwd", "model", "executionMode", "pid", "sessionId"] as const;
 const PROGRESS = ["startedAt", "endedAt", "activity", "tokens", "costUsd", "state", "attempts"] as const;
-const OUTCOME = ["response", "error", "failure", "denied", "allowable", "notes"] as const;
+const OUTCOME = ["checks", "response", "error", "failure", "denied", "allowable", "notes"] as const;
 
 /** What the other machine's record says. All else is this machine's own. */
 export function mirrored(remote: Task): Partial<Task> {

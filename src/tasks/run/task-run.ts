@@ -1,7 +1,10 @@
+import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { awakeSince, setAwakeTimeout } from "../../platform/awake-time";
+import { type Environment, ownEnvironment } from "../../platform/environment";
 import { messageOf } from "../../platform/errors";
+import type { CheckResult } from "../../protocol/check";
 import { type Attempt, hasEnded, isProviderFailure } from "../../protocol/task";
 import { noteAllowable } from "../allowing";
 import { MAX_CHAIN } from "../delegation/outbox";
@@ -29,20 +32,44 @@ export interface Admission {
   endChildren(): Promise<void>;
 }
 
+/** What the checks and the rules have to say of a task's work. */
+export interface Verdict {
+  checks: CheckResult[];
+  /** The prompt with which it must go on, for either of the next two. */
+  continuation?: string;
+  hasFailures: boolean;
+  hasRules: boolean;
+  /** Why it has failed, if it does not go on. */
+  error?: string;
+}
+
+/** A task is one turn, with a checkpoint and checks. */
+export interface TaskTurns {
+  begin(record: TaskRecord): Promise<void>;
+  /** What the user has undone in its session, which then counts as told. */
+  newsFor(record: TaskRecord): string | undefined;
+  judge(record: TaskRecord, env: Environment, cancelled: AbortSignal): Promise<Verdict>;
+  /** With `hasLooked`, nothing has run since `judge` looked at the files. */
+  end(record: TaskRecord, hasLooked: boolean): Promise<void>;
+}
+
 /** One task from its queueing to its end. A new hub makes a new one from the record, which goes on where the last one was. */
 export class TaskRun {
   /** Its end is settled, and its children are being ended. */
   isEnding = false;
+  private readonly stopped = new AbortController();
 
   constructor(
     readonly runContext: RunContext,
     private readonly admission: Admission,
+    private readonly turns: TaskTurns,
   ) {}
 
   /** The first reason given is the one recorded. */
   stop(ending: Ending): void {
     const { record } = this.runContext;
     record.stopping ??= ending;
+    this.stopped.abort();
     if (!hasEnded(record.task.state)) record.task.activity = "Stopping";
     this.runContext.changed(true);
   }
@@ -56,6 +83,7 @@ export class TaskRun {
     );
     this.isEnding = true;
     await Promise.allSettled([runContext.keeper.stopRun(), this.admission.endChildren()]);
+    await this.turns.end(runContext.record, state === "completed" && !task.checks).catch(() => {});
     const endedAt = new Date().toISOString();
     const last = task.attempts.at(-1);
     if (last && !last.endedAt) Object.assign(last, { state, failure, error, endedAt });
@@ -76,6 +104,7 @@ export class TaskRun {
     if (task.state === "queued") await this.admission.turn();
     const cancelTimeLimit = await this.limitTime();
     try {
+      if (!record.stopping) await Promise.race([this.turns.begin(record), once(this.stopped.signal, "abort")]);
       for (let next: Pick<Attempt, "continued"> = { continued: task.resumedFrom !== undefined }; ; ) {
         let attempt = task.attempts.at(-1);
         if (!attempt || attempt.endedAt || keeper.record?.run !== runName(runContext)) {
@@ -101,15 +130,18 @@ export class TaskRun {
         const hasFallback = () =>
           this.failures + 1 < plan.models.length && task.denied.length === 0 && keeper.status !== "gone";
         const { hasActed, ...ending } = await followAttempt(runContext, attempt, hasFallback);
-        const reports = ending.state === "completed" ? await this.admission.childReports() : undefined;
-        if (reports) task.response = undefined;
-        if (reports && record.stopping) return record.stopping;
-        if (reports && task.attempts.length - this.failures > MAX_CHAIN)
+        const fromChildren = ending.state === "completed" ? await this.admission.childReports() : undefined;
+        if (fromChildren) task.response = undefined;
+        if (fromChildren && record.stopping) return record.stopping;
+        if (fromChildren && task.attempts.length - this.failures - (record.checkRounds ?? 0) > MAX_CHAIN)
           return {
             state: "failed",
             failure: "other",
             error: `It was stopped because it went on handing work to other tasks after ${MAX_CHAIN} rounds of their results. Give it a narrower job.`,
           };
+        const verdict = ending.state === "completed" && !fromChildren ? await this.judge() : undefined;
+        if (verdict && "state" in verdict) return verdict;
+        const reports = fromChildren ?? verdict;
         const continued = hasActed || attempt.continued || reports !== undefined;
         const goesOn = reports || (isProviderFailure(ending.failure) && hasFallback());
         if (!goesOn || (continued && !task.sessionId)) return ending;
@@ -122,6 +154,22 @@ export class TaskRun {
     } finally {
       cancelTimeLimit?.();
     }
+  }
+
+  /** Gives the prompt with which it goes on, or its ending if that is not the agent's own. Its answer stays either way. */
+  private async judge(): Promise<TaskRecord["reports"] | Ending> {
+    const { record, keeper, changed } = this.runContext;
+    const { task } = record;
+    if (record.stopping) return undefined;
+    const verdict = await this.turns.judge(record, keeper.env ?? ownEnvironment(), this.stopped.signal);
+    task.checks = verdict.checks.length > 0 ? verdict.checks : undefined;
+    changed(false);
+    if (this.stopped.signal.aborted) return record.stopping;
+    if (!verdict.continuation || !task.sessionId || !keeper.env)
+      return verdict.error ? { state: "failed", failure: "check", error: verdict.error } : undefined;
+    if (verdict.hasFailures) record.checkRounds = (record.checkRounds ?? 0) + 1;
+    record.wasGivenRules ||= verdict.hasRules;
+    return { prompt: verdict.continuation, from: record.reports?.from ?? [] };
   }
 
   /** Each has used up one of its models. */
@@ -139,7 +187,8 @@ export class TaskRun {
       startedAt: new Date().toISOString(),
       continued: continued || undefined,
     };
-    const asked = record.reports?.prompt ?? task.prompt;
+    const news = continued && task.attempts.length === 0 ? this.turns.newsFor(record) : undefined;
+    const asked = record.reports?.prompt ?? (news ? `${task.prompt}\n\n${news}` : task.prompt);
     const prompt = isFallback && continued ? `${CONTINUATION}\n\nThe last prompt was:\n${asked}` : asked;
     const start = () => {
       runContext.log.add({ type: "attempt", model: attempt.model, after: task.attempts.at(-1)?.error, prompt });

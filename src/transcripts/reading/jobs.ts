@@ -12,7 +12,7 @@ import { writeBrief } from "./brief";
 import { readChanges } from "./changes";
 import { exportMarkdown } from "./export";
 import { readPage } from "./pages";
-import { readLastAnswer, readLastTurn, readTurnOf } from "./turns";
+import { readLastAnswer, readLastTurn, readPrompts, readTurnOf } from "./turns";
 
 export type Jobs = ReturnType<typeof createJobs>;
 
@@ -35,6 +35,7 @@ export function createJobs(indexPath: string) {
     readTurnOf,
     readLastTurn,
     readLastAnswer,
+    readPrompts,
     index: (transcripts: SearchedTranscript[], gone: TranscriptReference[]) =>
       store.mending(() => indexer.update(transcripts, gone)),
     sweep: () => store.mending(() => indexer.sweep()),

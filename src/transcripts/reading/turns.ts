@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { COMPACTED, INTERRUPTED } from "../../agents/conversation";
 import type { Edit } from "../../agents/edits";
 import { type Entry, isShown } from "../../protocol/conversation";
+import { MAX_PROMPT_OF_A_TURN } from "../../protocol/turn";
 import type { TranscriptAddress } from "../sources";
 import { mergeInto, OpenConversation } from "./open-conversation";
 
@@ -74,6 +75,18 @@ export async function readLastAnswer(
   const { text } = endingOf(entries.slice(0, endIn(entries)));
   const isLatest = endingOf(entries.slice(startOfLastTurn(entries) + 1)).last === "answer";
   return text === undefined ? undefined : { text, isLatest };
+}
+
+/** The start of each prompt, oldest first. */
+export async function readPrompts(address: TranscriptAddress): Promise<{ text: string; at: number }[]> {
+  const prompts = new Map<string, { text: string; at: number }>();
+  await OpenConversation.with(address, async (conversation) => {
+    conversation.wantsResults = () => false;
+    for await (const entry of conversation.entries())
+      if (entry.kind === "prompt" && !prompts.has(entry.id))
+        prompts.set(entry.id, { text: entry.text.slice(0, MAX_PROMPT_OF_A_TURN).toWellFormed(), at: entry.at ?? 0 });
+  });
+  return [...prompts.values()];
 }
 
 /** Reads backwards until it has enough. `earliest` is the part of `tail` that was read last. */

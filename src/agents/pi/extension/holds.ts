@@ -22,8 +22,8 @@ export function holdWrites(pi: ExtensionApi, line: HubLine): void {
     if (script) textsOfScripts.set(script, (textsOfScripts.get(script) ?? new Set<string>()).add(text));
   };
 
-  pi.on("before_agent_start", async (_, context) => {
-    const content = stringOf((await ask(context, "before_agent_start"))?.text);
+  pi.on("before_agent_start", async ({ prompt = "" }, context) => {
+    const content = stringOf((await ask(context, "before_agent_start", { prompt }))?.text);
     return content && { message: { customType: "handbell-rules", content, display: false } };
   });
 

@@ -1,0 +1,91 @@
+import { createHash } from "node:crypto";
+import { dirname, join, relative, sep } from "node:path";
+import type { Environment } from "../../platform/environment";
+import { HandbellError } from "../../platform/errors";
+import { isInside } from "../../platform/files";
+import { Git } from "../../platform/git";
+import { checkoutOf } from "../../platform/repository";
+import type { CheckList, ListedCheck, ProjectCheck } from "../../protocol/check";
+import { describeFinding } from "../../protocol/context";
+import { Globs } from "../rules/globs";
+import { placesBelow } from "../rules/rule-places";
+import type { Rulebook } from "../rules/rulebook";
+import { type CheckApprovals, compared } from "./check-approvals";
+
+const MAX_FOLDERS_WITHOUT_GIT = 5000;
+
+/** A check, and the changed files that it is for. Nothing for `files` means that they are not known. */
+export interface DueCheck {
+  check: ProjectCheck;
+  files?: string[];
+  /** A person asked for it to pass, so it is no excuse that it failed before. */
+  isWanted?: boolean;
+}
+
+/** Which checks a project has, and which of them are in force. */
+export class ProjectChecks {
+  constructor(
+    private readonly rulebook: Rulebook,
+    private readonly approvals: CheckApprovals,
+  ) {}
+
+  async list(root: string, env: Environment): Promise<CheckList> {
+    const { checks: written, problems } = this.rulebook.checksIn(await foldersWithChecks(root, env), root);
+    const checks = compared(written, this.approvals.of(root));
+    const digest = createHash("sha256").update(JSON.stringify(checks)).digest("hex");
+    return { root, checks, problems: problems.map(describeFinding), digest };
+  }
+
+  async approve(root: string, env: Environment, shownDigest?: string): Promise<CheckList> {
+    const { checks, problems, digest } = await this.list(root, env);
+    // A check with a mistake would pass for one that was removed.
+    if (problems.length > 0)
+      throw new HandbellError("usage", `Nothing was approved. Correct these first:\n${problems.join("\n")}`);
+    if (shownDigest !== undefined && shownDigest !== digest)
+      throw new HandbellError(
+        "refused",
+        "The checks have changed meanwhile, so nothing was approved. Look at them again.",
+      );
+    const written = checks.filter(({ standing }) => standing !== "removed");
+    this.approvals.approve(
+      root,
+      written.map(({ standing, inForce, ...check }) => check),
+    );
+    return this.list(root, env);
+  }
+
+  /** For these absolute paths. Unless `isWhole`, any other file may have changed too. */
+  dueFor(root: string, changed: string[], isWhole = true): { due: DueCheck[]; unapproved: ListedCheck[] } {
+    const paths = changed.filter((path) => isInside(root, path));
+    if (paths.length === 0 && isWhole) return { due: [], unapproved: [] };
+    const { checks: written } = this.rulebook.checksIn([root, ...paths.map(dirname)], root);
+    const listed = compared(written, this.approvals.of(root));
+    const due = listed.flatMap(({ inForce: check }): DueCheck[] => {
+      const files = check ? filesFor(check, root, paths) : [];
+      return check && (files.length > 0 || !isWhole) ? [{ check, files: isWhole ? files : undefined }] : [];
+    });
+    const wouldRun = (check: ListedCheck) => !isWhole || filesFor(check, root, paths).length > 0;
+    return { due, unapproved: listed.filter((check) => check.standing === "not approved" && wouldRun(check)) };
+  }
+
+  /** Without a look at what changed. */
+  mayHaveAny(root: string, folder: string): boolean {
+    return this.approvals.of(root).length > 0 || this.rulebook.checksIn([folder], root).checks.length > 0;
+  }
+}
+
+function filesFor({ folder, match }: ProjectCheck, root: string, paths: string[]): string[] {
+  const [base, globs] = [join(root, folder), new Globs()];
+  const patterns = match.map((pattern) => globs.compile(pattern));
+  const fits = (path: string) => patterns.length === 0 || patterns.some((glob) => glob.matches(path));
+  return paths.filter((path) => isInside(base, path) && fits(relative(base, path).replaceAll(sep, "/")));
+}
+
+async function foldersWithChecks(root: string, env: Environment): Promise<string[]> {
+  const walked = () => placesBelow(root, root, MAX_FOLDERS_WITHOUT_GIT).places.map(({ base }) => base);
+  if (checkoutOf(root) !== root) return [root, ...walked()];
+  const found = await Git.in(root, env)
+    .list(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", "*AGENTS.yaml", "*AGENTS.yml"])
+    .then((paths) => paths.map((path) => dirname(join(root, path))), walked);
+  return [root, ...found];
+}

@@ -1,0 +1,44 @@
+// The entries under `checks` in an AGENTS.yaml.
+import * as z from "zod";
+import { MAX_CHECK_SECONDS, PROBLEM_LEVELS, USUAL_CHECK_SECONDS } from "../../protocol/check";
+import { list, requiredText, text } from "./entry-fields";
+
+const MAX_COMMAND_CHARACTERS = 4000;
+
+const word = <const Choice extends string>(values: readonly Choice[]) =>
+  z.preprocess(
+    (value) => (typeof value === "string" ? value.trim().toLowerCase().replace(/s$/, "") : value),
+    z.enum(values, { error: `must be ${values.join(" or ")}` }).nullish(),
+  );
+
+export const checkSchema = z
+  .object(
+    {
+      name: requiredText.refine((name) => name.length <= 100, "may be 100 characters at most"),
+      run: requiredText
+        .refine((run) => run.length <= MAX_COMMAND_CHARACTERS, "may be 4,000 characters at most")
+        .optional(),
+      problems: word(PROBLEM_LEVELS),
+      match: list(text),
+      when: word(["end", "write"]),
+      seconds: text
+        .refine(
+          (value) => Number(value) > 0 && Number(value) <= MAX_CHECK_SECONDS,
+          `must be a number from 1 to ${MAX_CHECK_SECONDS}`,
+        )
+        .nullish(),
+    },
+    { error: 'must be a map with "name" and "run"' },
+  )
+  .refine(({ run, problems }) => Boolean(run) !== Boolean(problems), 'must have either "run" or "problems"');
+
+export function checkOf({ name, run, problems, match, when, seconds }: z.output<typeof checkSchema>) {
+  return {
+    name: name.trim(),
+    ...(run && { run: run.trim() }),
+    ...(problems && { problems }),
+    match,
+    when: when ?? "end",
+    seconds: Number(seconds ?? USUAL_CHECK_SECONDS),
+  };
+}

@@ -1,0 +1,58 @@
+import { join } from "node:path";
+import { HandbellError } from "../../platform/errors";
+import { realPath } from "../../platform/files";
+import type { turnRequests } from "../../protocol/requests/turns";
+import type { Turn } from "../../protocol/turn";
+import type { HubHandlers } from "../dispatcher";
+import type { Services } from "../services";
+import { diffOfTurns } from "../turns/shown-changes";
+import { type ListedTurn, turnAmong, whyNoCheckpoint } from "../turns/turn-directory";
+
+type Dependencies = Pick<Services, "turnDirectory" | "recorder" | "undoing">;
+
+export function turnHandlers({ turnDirectory, recorder, undoing }: Dependencies): HubHandlers<typeof turnRequests> {
+  return {
+    turns: async ({ onlyRecorded, ...owner }) => {
+      const turns: Turn[] = [];
+      for (const listed of await turnDirectory.list(owner, { onlyRecorded }))
+        turns.push(await turnDirectory.describe(listed));
+      return turns;
+    },
+    turnDiff: async ({ turn, ...owner }) => diffOfTurns(recorder, await turnDirectory.list(owner), turn),
+    undo: async (wish) => {
+      const turns = await turnDirectory.list(wish);
+      const refuseIfWorking = turnDirectory.guardFor(wish);
+      refuseIfWorking();
+      const chosen = turnAmong(turns, wish.turn ?? lastToUndo(turns, wish));
+      // One that was interrupted a moment ago is still open.
+      if (!chosen.record.endedAt) await recorder.end(chosen.record.owner);
+      return undoing.undo(chosen, wish, refuseIfWorking);
+    },
+    redo: async (wish) => {
+      const turns = await turnDirectory.list(wish);
+      const undoneAt = ({ record }: ListedTurn) => record?.undos.at(-1)?.at ?? 0;
+      const [last] = turns.filter(undoneAt).sort((a, b) => undoneAt(b) - undoneAt(a));
+      if (!last) throw new HandbellError("refused", "No turn of it is undone, so there is nothing to redo.");
+      return undoing.redo(turnAmong(turns, last.turn), wish, turnDirectory.guardFor(wish));
+    },
+    userWrites: ({ paths, isDone }) => recorder.noteUserWrites(paths.map(realPath), isDone),
+  };
+}
+
+/** A turn with no checkpoint may have changed files too, so it is not passed over. */
+function lastToUndo(turns: ListedTurn[], { withUnknown, files }: { withUnknown?: boolean; files?: string[] }): number {
+  const isLeft = (listed: ListedTurn) =>
+    listed.record?.changes.some(({ path, undo, isAuthorUnknown }) => {
+      const isNamed =
+        files?.some((file) => file === path || file === join(listed.record?.checkout ?? "", path)) ?? true;
+      const wasPassedOver = isAuthorUnknown && !withUnknown && listed.record?.undos.length;
+      return isNamed && !undo && !wasPassedOver;
+    });
+  const last = turns.findLast((listed) => whyNoCheckpoint(listed) || isLeft(listed));
+  if (!last)
+    throw new HandbellError("refused", `No turn of it has a change ${files ? "to that file " : ""}left to undo.`);
+  const missing = whyNoCheckpoint(last);
+  if (!missing) return last.turn;
+  const way = turns.some(isLeft) ? " To undo an earlier one, give its number." : "";
+  throw new HandbellError("refused", `Turn ${last.turn} has no checkpoint. ${missing}${way}`);
+}
