@@ -65,7 +65,11 @@ async function preparedEnvironment() {
   installPackages(AGENTS);
   const isLinux = process.platform === "linux";
   const editors = {
-    ...(isLinux && { HANDBELL_TEST_EDITOR: testEditor(), HANDBELL_TEST_ELECTRON: electron() }),
+    ...(isLinux && {
+      HANDBELL_TEST_EDITOR: testEditor(),
+      HANDBELL_TEST_EDITOR_WITH_TYPESCRIPT: testEditor({ withTypeScript: true }),
+      HANDBELL_TEST_ELECTRON: electron(),
+    }),
     HANDBELL_TEST_DESKTOP: process.env.HANDBELL_TEST_DESKTOP || !isLinux ? await desktopEditor() : undefined,
   };
   pack();

@@ -18,7 +18,7 @@ const CONDA_FORGE = ["--override-channels", "-c", "conda-forge"];
  * No test needs the others, and they would take the cores from the agents.
  */
 const UNWANTED_EXTENSIONS =
-  /^(github|git$|emmet|npm$|merge-conflict|debug-|ms-vscode|microsoft-|terminal-suggest|tunnel-|typescript-language|extension-editing|configuration-editing|markdown-language|markdown-math|mermaid|grunt|gulp|jake)/;
+  /^(github|git$|emmet|npm$|merge-conflict|debug-|ms-vscode|microsoft-|terminal-suggest|tunnel-|extension-editing|configuration-editing|markdown-language|markdown-math|mermaid|grunt|gulp|jake)/;
 const WINDOWS = process.platform === "win32";
 
 export function fail(message) {
@@ -68,14 +68,16 @@ export function codeServer() {
   return [join(folder, "bin/node"), entryOfCodeServer(folder)];
 }
 
-/** The script that starts a code-server which can run on `electron()`. */
-export function testEditor() {
+/** The script that starts a code-server which can run on `electron()`. TypeScript's service is too heavy for every test. */
+export function testEditor({ withTypeScript = false } = {}) {
+  const isUnwanted = (name) => UNWANTED_EXTENSIONS.test(name) || (!withTypeScript && /^typescript-language/.test(name));
   const prune = (folder) => {
     const extensions = join(folder, "share/code-server/lib/vscode/extensions");
-    for (const name of readdirSync(extensions).filter((one) => UNWANTED_EXTENSIONS.test(one)))
-      rmSync(join(extensions, name), { recursive: true });
+    for (const name of readdirSync(extensions).filter(isUnwanted)) rmSync(join(extensions, name), { recursive: true });
   };
-  return entryOfCodeServer(fetched("test-editor", () => [CODE_SERVER], prune));
+  return entryOfCodeServer(
+    fetched(withTypeScript ? "test-editor-with-typescript" : "test-editor", () => [CODE_SERVER], prune),
+  );
 }
 
 export function electron() {

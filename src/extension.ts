@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { HandbellApi } from "../api/handbell";
+import { checkCommands } from "./editor/checks/check-commands";
 import { registerCommands } from "./editor/command-registration";
 import { offerToConnect } from "./editor/connect-offers";
 import { contextCommands } from "./editor/context/context-commands";
@@ -29,6 +30,8 @@ import { showDefinitionProblems } from "./editor/tasks/definition-diagnostics";
 import { spawnCommands } from "./editor/tasks/spawn-commands";
 import { taskCommands } from "./editor/tasks/task-commands";
 import { TasksView } from "./editor/tasks/tasks-view";
+import { undoCommands } from "./editor/turns/undo-commands";
+import { reportUserWrites } from "./editor/turns/user-writes";
 import { UnfinishedTasks } from "./editor/unfinished-tasks";
 import { worktreeCommands } from "./editor/worktrees/worktree-commands";
 
@@ -62,11 +65,14 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
     ...setupCommands(services),
     ...welcomeCommands(services),
     ...contextCommands(services),
+    ...undoCommands(services),
+    ...checkCommands(services),
   };
   context.subscriptions.push(registerCommands(commands, services));
   showStatusBar(services);
   showDefinitionProblems(services);
   writeSettingsThrough(services);
+  reportUserWrites(services);
   startBell(services);
   // Activation does not wait for the hub, which may have to be installed and started.
   setImmediate(() => offerToConnect(services).catch((error) => log.error(error)));

@@ -44,7 +44,7 @@ export function running(name: string, ...args: unknown[]): () => Thenable<unknow
 }
 
 /** Ticks a step of the walkthrough. Running its command is not enough, since that may be cancelled or refused. */
-export function completeWalkthroughStep(step: "connect" | "adopt" | "spawn" | "rule"): void {
+export function completeWalkthroughStep(step: "connect" | "adopt" | "spawn" | "rule" | "undo" | "checks"): void {
   setContext(`done.${step}`, true);
 }
 

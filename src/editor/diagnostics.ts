@@ -5,6 +5,23 @@ import { workspaceFolders } from "./hub-link";
 
 export const SOURCE = "Handbell";
 
+/** The editor tells of a change of diagnostics within this time, and does not say whose they are. */
+const ECHO_MS = 300;
+const ownChanges = new Map<string, NodeJS.Timeout>();
+
+export function noteOwnDiagnostics(uri: vscode.Uri): void {
+  const key = uri.toString();
+  clearTimeout(ownChanges.get(key));
+  ownChanges.set(
+    key,
+    setTimeout(() => ownChanges.delete(key), ECHO_MS),
+  );
+}
+
+export function isEchoOfOwnDiagnostics(uri: vscode.Uri): boolean {
+  return ownChanges.has(uri.toString());
+}
+
 export function diagnosticOfProblem({ line, message, severity }: Problem): vscode.Diagnostic {
   const range = new vscode.Range(Math.max(0, line - 1), 0, Math.max(0, line - 1), Number.MAX_SAFE_INTEGER);
   const level = severity === "error" ? vscode.DiagnosticSeverity.Error : vscode.DiagnosticSeverity.Warning;

@@ -16,7 +16,17 @@ const RECONNECT_MS = { first: 300, longest: 30_000 };
 /** The extension host's own, which would make any Electron program or `code` misbehave in an agent's shell. */
 const HOST_VARIABLES =
   /^(ELECTRON_\w+|VSCODE_(?!IPC_HOOK_CLI$|GIT_|PROXY_URI$)\w+|HANDBELL_LAUNCH|PASSWORD|HASHED_PASSWORD)$/;
-const NOTICES = ["changed", "warning", "ring", "ask", "taskEnded", "doctorProgress"] as const;
+const NOTICES = [
+  "changed",
+  "warning",
+  "ring",
+  "ask",
+  "taskEnded",
+  "doctorProgress",
+  "checksAwaitApproval",
+  "noteProblems",
+  "lookForProblems",
+] as const;
 
 type Topic = HubNotices["changed"]["topics"][number];
 

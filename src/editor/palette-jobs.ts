@@ -63,6 +63,12 @@ export const JOBS_WITH_VARIANTS: Record<string, Record<string, string>> = {
     "Restore one that was applied or discarded": "restoreWorktree",
   },
   chooseRuleFile: { "For the open file": "addRule", "For another file": "addRuleForFile" },
+  chooseChecks: {
+    "See and approve the project's checks": "approveChecks",
+    "Run them now": "runChecks",
+    "Show their output for a session": "showChecks",
+    "Show their output for a task": "showTaskChecks",
+  },
   chooseWriteChecks: {
     "Stop checking a session's writes for rules, reviews and collisions": "pauseHolds",
     "Check a session's writes again": "resumeHolds",
@@ -88,6 +94,8 @@ export const JOBS_WITH_TARGETS: Record<string, JobWithTarget> = {
     session: { command: "showChanges", fits: hasTranscript },
     task: { command: "showTaskChanges", fits: hasBegun },
   },
+  chooseUndo: { session: { command: "undoTurn", fits: hasTranscript }, task: { command: "undoTask", fits: hasBegun } },
+  chooseRedo: { session: { command: "redoTurn", fits: hasTranscript }, task: { command: "redoTask", fits: hasBegun } },
   chooseGivenRules: {
     session: { command: "showGivenRules", fits: () => true },
     task: { command: "showTaskRules", fits: hasBegun },

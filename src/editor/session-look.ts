@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { age, oneLine } from "../platform/text";
+import { describeCheckState } from "../protocol/check";
 import { describeFailure, describeQueue, type Session, type SessionState } from "../protocol/session";
 
 export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; color: string }> = {
@@ -10,10 +11,16 @@ export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; col
   unknown: { word: "may be open", icon: "question", color: "descriptionForeground" },
 };
 
-export function lookOf({ state, failure }: Session) {
-  return failure && state === "ready"
-    ? { word: "failed", icon: "error", color: "list.errorForeground" }
-    : STATE_LOOKS[state];
+export function lookOf({ state, failure, checkState }: Session) {
+  const trouble = { icon: "error", color: "list.errorForeground" };
+  if (state === "working" && checkState === "checking") return { ...STATE_LOOKS.working, word: "checking" };
+  if (state === "ready" && failure) return { ...trouble, word: "failed" };
+  return state === "ready" && checkState === "failed" ? { ...trouble, word: "ready" } : STATE_LOOKS[state];
+}
+
+/** How its checks came out, once they have. */
+export function verdictOf({ checkState }: Session): string | undefined {
+  return checkState === "checking" ? undefined : describeCheckState(checkState);
 }
 
 export function questionOf({ state, request, detail, questions = [] }: Session): string | undefined {
@@ -31,6 +38,7 @@ export function captionOf(session: Session, withFolder: boolean): string {
   const { state, agent, cwd, updatedAt, muted, parentId } = session;
   const words = [
     state !== "idle" && lookOf(session).word,
+    verdictOf(session),
     oneLine(questionOf(session) ?? "", 60),
     session.failure && oneLine(describeFailure(session.failure), 60),
     describeQueue(session),

@@ -1,4 +1,5 @@
 import { duration, oneLine } from "../platform/text";
+import { describeCheckState, stateOfChecks } from "../protocol/check";
 import { describeDenials, hasEnded, type Task, type TaskState } from "../protocol/task";
 import { usageOf } from "./plain-text";
 import { withCount } from "./session-look";
@@ -30,6 +31,7 @@ export function captionOfTask(task: Task): string {
   const now = oneLine((hasEnded(state) ? ending : (asked ?? activity)) || state, 60);
   const facts = [
     task.delivery === "queued" && "answer queued",
+    state === "completed" && describeCheckState(stateOfChecks(task.checks)),
     now,
     task.host && `on ${task.host}`,
     task.worktree && "worktree",
@@ -58,6 +60,7 @@ export function factsOfTask(task: Task): Record<string, string | undefined> {
     Time: timeOf(task),
     Used: usageOf(task),
     Attempts: attempts.length > 1 ? attempts.join(", then ") : undefined,
+    Checks: task.checks?.map(({ name, outcome }) => `${name} ${outcome}`).join(", "),
     Denied: describeDenials(task),
     Note: task.notes.join(" ") || undefined,
     "Resumed from": task.resumedFrom,

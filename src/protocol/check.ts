@@ -5,6 +5,8 @@ export const CONTINUATION_NOTICE = "Handbell: your turn is not over.";
 export const APPROVAL_WARNING =
   "A check runs the project's code as the agent left it, with your permissions and outside the agent's sandbox.";
 
+export const NO_CHECKS = 'This project has no checks. Add some under "checks:" in an AGENTS.yaml.';
+
 export const USUAL_CHECK_SECONDS = 600;
 export const MAX_CHECK_SECONDS = 1800;
 /** For all the checks that one hook waits for. */
@@ -109,4 +111,14 @@ export function describeListed(check: ListedCheck): string {
     check.standing === "changed" && check.inForce ? `\n  Still in force: ${describeCheck(check.inForce)}` : "";
   const standing = check.standing === "removed" ? "removed, and still in force" : check.standing;
   return `[${standing}] ${describeCheck(check)}${former}`;
+}
+
+/** Those that `earlier` does not account for. The same error once more is a new one. */
+export function notAmong<One>(all: One[], earlier: string[], keyOf: (one: One) => string): One[] {
+  const left = new Map([...Map.groupBy(earlier, (key) => key)].map(([key, its]) => [key, its.length]));
+  return all.filter((one) => {
+    const times = left.get(keyOf(one)) ?? 0;
+    left.set(keyOf(one), times - 1);
+    return times <= 0;
+  });
 }

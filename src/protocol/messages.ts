@@ -69,8 +69,8 @@ export interface HubNotices {
   changed: { topics: ("sessions" | "tasks" | "writes" | "questions" | "checks")[] };
   /** The checks of this project would have run, had they been approved. */
   checksAwaitApproval: { root: string };
-  /** The problems that the window knows of now are not that turn's. */
-  turnStarted: { at: number };
+  /** The turn that started `at` has changed nothing yet. So what the window knows of, or finds in `paths`, is not its doing. */
+  noteProblems: { at: number; paths: string[] };
   /** To be answered with `problemsSeen`. `since` is when the turn started. */
   lookForProblems: { id: string; paths: string[]; level: NonNullable<ProjectCheck["problems"]>; since: number };
   /** `unsent` is a message that waited for a session and was not delivered. */

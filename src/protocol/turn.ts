@@ -26,6 +26,8 @@ export interface Turn {
   prompt: string;
   startedAt: string;
   endedAt?: string;
+  /** When some of it was last undone, unless that has been taken back. */
+  undoneAt?: string;
   checkout?: string;
   files: string[];
   changes: ChangedFile[];

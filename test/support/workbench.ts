@@ -41,12 +41,12 @@ export class Workbench {
   ) {}
 
   /** With `install`, the packaged VSIX is installed first. */
-  static async start(world: World, { install = true, trusted = true, settings = {} } = {}) {
+  static async start(world: World, { install = true, trusted = true, withTypeScript = false, settings = {} } = {}) {
     const { program, env: asNode } = electronRuntime();
     const profile = join(world.root, "editor");
     world.write(join(profile, "data/User/settings.json"), JSON.stringify({ ...SETTINGS, ...settings }));
     const inProfile = (folder: string) => [
-      process.env.HANDBELL_TEST_EDITOR,
+      process.env[withTypeScript ? "HANDBELL_TEST_EDITOR_WITH_TYPESCRIPT" : "HANDBELL_TEST_EDITOR"],
       ...["--user-data-dir", join(folder, "data"), "--extensions-dir", join(folder, "extensions")],
     ];
     const env = { ...world.env, ...asNode, EXTENSIONS_GALLERY: "{}" };

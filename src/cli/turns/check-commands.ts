@@ -1,10 +1,15 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { APPROVAL_WARNING, awaitsApproval, describeListed, describeResults, isFailure } from "../../protocol/check";
+import {
+  APPROVAL_WARNING,
+  awaitsApproval,
+  describeListed,
+  describeResults,
+  isFailure,
+  NO_CHECKS,
+} from "../../protocol/check";
 import { request } from "../hub-access";
 import { EXIT_CODES, print, tell } from "../output";
-
-const NONE = 'This project has no checks. Add some under "checks:" in an AGENTS.yaml.';
 
 export function addCheckCommands(program: Command): void {
   const checks = program
@@ -13,7 +18,7 @@ export function addCheckCommands(program: Command): void {
     .action(async (_, command: Command) => {
       const { checks: listed, problems } = await request("checks", { cwd: resolve(".") });
       problems.forEach(tell);
-      print(command, listed, () => listed.map(describeListed).join("\n") || NONE);
+      print(command, listed, () => listed.map(describeListed).join("\n") || NO_CHECKS);
       if (listed.some(awaitsApproval)) tell("To approve them as they are written now: handbell checks approve");
     });
 
@@ -22,7 +27,7 @@ export function addCheckCommands(program: Command): void {
     .description("approve all of them, as they are written now")
     .action(async (_, command: Command) => {
       const { checks: listed } = await request("approveChecks", { cwd: resolve(".") });
-      print(command, listed, () => listed.map(describeListed).join("\n") || NONE);
+      print(command, listed, () => listed.map(describeListed).join("\n") || NO_CHECKS);
       if (listed.some(({ run }) => run)) tell(APPROVAL_WARNING);
     });
 
@@ -31,7 +36,7 @@ export function addCheckCommands(program: Command): void {
     .description("run those that are in force now; exit 1 if one fails")
     .action(async (_, command: Command) => {
       const results = await request("runChecks", { cwd: resolve(".") });
-      print(command, results, () => describeResults(results) || NONE);
+      print(command, results, () => describeResults(results) || NO_CHECKS);
       if (results.some(({ outcome }) => outcome === "not approved")) process.exitCode = EXIT_CODES.refused;
       if (results.some(isFailure)) process.exitCode = EXIT_CODES.failed;
     });

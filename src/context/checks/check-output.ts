@@ -34,16 +34,6 @@ export function errorsIn(output: string): string[] {
     .map(plain);
 }
 
-/** Those that `earlier` does not account for. The same error once more is a new one. */
-export function notAmong<One>(all: One[], earlier: string[], keyOf: (one: One) => string): One[] {
-  const left = new Map([...Map.groupBy(earlier, (key) => key)].map(([key, its]) => [key, its.length]));
-  return all.filter((one) => {
-    const times = left.get(keyOf(one)) ?? 0;
-    left.set(keyOf(one), times - 1);
-    return times <= 0;
-  });
-}
-
 /** All of it if it fits. Otherwise the lines that tell of trouble, and the end, where most programs sum up. */
 export function usefulPartOf(output: string, room: number): string {
   if (output.length <= room) return output;

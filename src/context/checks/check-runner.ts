@@ -2,12 +2,12 @@ import { join, relative } from "node:path";
 import type { Environment } from "../../platform/environment";
 import { statOf } from "../../platform/files";
 import { KeyedQueue } from "../../platform/scheduling";
-import type { CheckReport, ProjectCheck } from "../../protocol/check";
+import { type CheckReport, notAmong, type ProjectCheck } from "../../protocol/check";
 import type { ProblemsSeen } from "../../protocol/requests/checks";
 import { remember } from "../recent";
 import { keyOfCheck } from "./check-approvals";
 import { FILES_PLACEHOLDER, runCheckCommand } from "./check-command";
-import { errorsIn, findingsIn, notAmong } from "./check-output";
+import { errorsIn, findingsIn } from "./check-output";
 import type { DueCheck } from "./project-checks";
 
 const MAX_REMEMBERED_CHECKS = 200;

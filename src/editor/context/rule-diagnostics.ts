@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { realPath, statOf } from "../../platform/files";
 import type { ContextEntry, UpcomingWrite, WriteActivity } from "../../protocol/context";
-import { diagnosticOfProblem, SOURCE, uriInWorkspace } from "../diagnostics";
+import { diagnosticOfProblem, noteOwnDiagnostics, SOURCE, uriInWorkspace } from "../diagnostics";
 import type { EditorServices } from "../editor-services";
 import { TOP_OF_FILE, textTabs } from "../workspace";
 import type { FileContexts } from "./file-contexts";
@@ -93,12 +93,14 @@ export class RuleDiagnostics implements vscode.CodeActionProvider {
     for (const key of this.published.keys()) {
       if (shown.has(key)) continue;
       this.published.delete(key);
+      noteOwnDiagnostics(vscode.Uri.parse(key));
       this.collection.delete(vscode.Uri.parse(key));
     }
     for (const [key, diagnostics] of shown) {
       const json = JSON.stringify(diagnostics);
       if (this.published.get(key) === json) continue;
       this.published.set(key, json);
+      noteOwnDiagnostics(vscode.Uri.parse(key));
       this.collection.set(vscode.Uri.parse(key), diagnostics);
     }
   }

@@ -14,7 +14,7 @@ const HELD_DIFFS = 8;
 
 /** A side's address says all that is needed to read it again, as after a reload. */
 interface Side extends Pick<FileChange, "path" | "part"> {
-  subject: Subject;
+  subject: Subject & { turn?: string };
   /** Differs each time that the changes are shown, since the editor keeps a text that it has read. */
   key: string;
   name: "before" | "after";
@@ -28,8 +28,8 @@ export class ChangesView implements vscode.TextDocumentContentProvider {
     services.context.subscriptions.push(vscode.workspace.registerTextDocumentContentProvider(SCHEME, this));
   }
 
-  async show(title: string, subject: Subject, changes: Changes): Promise<void> {
-    const { files, doubts, opaqueCalls } = changes;
+  async show(title: string, subject: Side["subject"], changes: Changes): Promise<void> {
+    const { files, doubts, opaqueCalls, notes = [] } = changes;
     if (files.length > 0) {
       const key = randomUUID();
       this.hold(key, Promise.resolve(files));
@@ -56,9 +56,10 @@ export class ChangesView implements vscode.TextDocumentContentProvider {
         (doubts.length === 1
           ? `${basename(doubted[0] ?? "")}: ${doubts[0]?.reason}`
           : `The changes shown for ${count(doubted.length, "file")} may be incomplete.`),
+      notes.length > 1 ? `There are ${notes.length} notes on what its turns' checkpoints hold.` : notes[0],
     ].filter(Boolean);
     const details = () => this.services.documents.showText(`${title} (not attributed)`, reportOf(changes));
-    const hasDetails = opaqueCalls.total + doubts.length > 0;
+    const hasDetails = opaqueCalls.total + doubts.length > 0 || notes.length > 1;
     if (remarks.length > 0) void offer("info", remarks.join(" "), hasDetails ? { Details: details } : {});
   }
 
@@ -82,9 +83,9 @@ function uriOf(path: string, part: number | undefined, query = ""): vscode.Uri {
   return vscode.Uri.file(name).with({ scheme: SCHEME, query });
 }
 
-function reportOf({ doubts, opaqueCalls: { total, first } }: Changes): string {
+function reportOf({ doubts, notes = [], opaqueCalls: { total, first } }: Changes): string {
   const calls = [...first, ...(total > first.length ? [`and ${total - first.length} more`] : [])];
   const sections = doubts.map(({ path, reason }) => `${oneLine(path, 4096)}\n  ${reason}`);
   if (total > 0) sections.push(["These may have changed files, which no transcript records:", ...calls].join("\n  "));
-  return `${sections.join("\n\n")}\n`;
+  return `${[...notes, ...sections].join("\n\n")}\n`;
 }

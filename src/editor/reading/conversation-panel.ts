@@ -5,10 +5,11 @@ import { oneLine } from "../../platform/text";
 import type { PageRange } from "../../protocol/requests/reading";
 import { isLive, type Session } from "../../protocol/session";
 import { hasEnded, type Task } from "../../protocol/task";
+import type { Turn } from "../../protocol/turn";
 import { running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { usageOf } from "../plain-text";
-import { STATE_LOOKS } from "../session-look";
+import { STATE_LOOKS, verdictOf } from "../session-look";
 import { FileReferences } from "./file-references";
 import type { FromPage, Header, Match, Subject, ToPage } from "./page/messages";
 import { postToPage, showPage } from "./page-html";
@@ -34,6 +35,7 @@ export class ConversationPanel {
   isKept = false;
   private header: Header | undefined;
   private match: Match | undefined;
+  private sentTurns = "";
   private readonly files = new FileReferences(async () => {
     const { id, agent } = this.subject;
     return (await this.services.hub.request("changes", { id, agent })).files.map(({ path }) => path);
@@ -61,6 +63,8 @@ export class ConversationPanel {
 
   private async receive(message: FromPage): Promise<void> {
     const { subject, header } = this;
+    if (message.type === "ready") this.sentTurns = "";
+    if (message.type === "turn") await this.actOnTurn(message);
     if (message.type === "ready") this.post({ type: "open", subject, match: this.match });
     if (message.type === "used") this.isKept = true;
     if (message.type === "load") this.post(await this.load(message.range));
@@ -68,6 +72,22 @@ export class ConversationPanel {
     // Only what the header offers: the page shows a model's words, and runs no command of its own choosing.
     if (message.type === "action" && header?.actions.some(({ command }) => command === message.command))
       await running(message.command, /Task|Result/.test(message.command) ? subject.task : subject)();
+  }
+
+  private async actOnTurn({ deed, turn, file }: Extract<FromPage, { type: "turn" }>): Promise<void> {
+    const { id, agent } = this.subject;
+    // A session's turns include those of the tasks that ran in it.
+    if (deed === "changes") await running("showChanges", { id, agent }, { turn })();
+    if (deed === "undo") await running("undoTurn", { id, agent }, { turn, files: file ? [file] : undefined })();
+    if (deed === "redo") await running("redoTurn", { id, agent })();
+  }
+
+  private async changedTurns(): Promise<Turn[] | undefined> {
+    const { id, agent } = this.subject;
+    const turns = await this.services.hub.request("turns", { id, agent, onlyRecorded: true });
+    const [before, now] = [this.sentTurns, JSON.stringify(turns)];
+    this.sentTurns = now;
+    return before === now ? undefined : turns;
   }
 
   private async load(range: PageRange): Promise<ToPage> {
@@ -79,7 +99,8 @@ export class ConversationPanel {
       const task = taskId ? await hub.request("task", { id: taskId }).catch(() => undefined) : undefined;
       this.header = headerOf(session, task, liveSessions.labelOf(agent));
       this.panel.title = oneLine(this.header.title, 40);
-      return { type: "page", page, header: this.header, confirmedNames: this.files.learn(page.entries, session.cwd) };
+      const confirmedNames = this.files.learn(page.entries, session.cwd);
+      return { type: "page", page, header: this.header, confirmedNames, turns: await this.changedTurns() };
     } catch (error) {
       return { type: "failure", message: messageOf(error) };
     }
@@ -99,11 +120,15 @@ function headerOf(session: Session, task: Task | undefined, agentLabel: string):
     canShow && { command: "show", label: "Show Terminal", isPrimary: true },
     task && hasEnded(task.state) && { command: "openResult", label: "Result" },
     task ? { command: "showTaskChanges", label: "Changes" } : { command: "showChanges", label: "Changes" },
+    task?.checks
+      ? { command: "showTaskChecks", label: "Checks" }
+      : verdictOf(session) && { command: "showChecks", label: "Checks" },
     { command: "handOff", label: "Hand Off…" },
     { command: "export", label: "Export…" },
   ];
   const facts = [
     task && canAdopt ? `task ${task.state}` : STATE_LOOKS[state].word,
+    verdictOf(session),
     parentId ? `subagent of ${agentLabel}` : agentLabel,
     session.model,
     branch && branch !== "HEAD" ? `${basename(cwd)} on ${branch}` : basename(cwd),

@@ -55,9 +55,12 @@ export function readingCommands(services: EditorServices): CommandTable {
       await reading(hub.request("exportConversation", { id, agent, to: to.fsPath }));
       await vscode.commands.executeCommand("vscode.open", to);
     },
-    showChanges: async (target: Target) => {
+    showChanges: async (target: Target, options?: { turn?: string }) => {
       const { id, agent, title } = await written(target);
-      await changes.show(title, { id, agent }, await reading(hub.request("changes", { id, agent })));
+      const subject = { id, agent, turn: options?.turn };
+      const turns = subject.turn ? await hub.request("turns", { id, agent, onlyRecorded: true }) : [];
+      const prompt = turns.find((turn) => turn.id === subject.turn)?.prompt;
+      await changes.show(prompt || title, subject, await reading(hub.request("changes", subject)));
     },
     showTaskChanges: async (target: Target) => {
       const task = await taskWithSession(target);

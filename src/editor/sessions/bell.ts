@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { count, oneLine } from "../../platform/text";
-import { describeFailure, type Ring, type Session } from "../../protocol/session";
+import { describeFailure, type Ring } from "../../protocol/session";
 import { offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { questionOf } from "../session-look";
@@ -41,11 +41,17 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
         inWorkspace || otherProjects === "all" || (otherProjects === "needsInput" && event === "needs-input"),
     );
     const asking = wanted.filter(({ event }) => event === "needs-input");
-    const [first] = [...asking, ...wanted.filter(({ session }) => session.failure), ...wanted];
+    const [first] = [
+      ...asking,
+      ...wanted.filter(({ session }) => session.failure || session.checkState === "failed"),
+      ...wanted,
+    ];
     if (!first) return;
     const { session, event, inWorkspace } = first;
     const who = `${liveSessions.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
-    const what = session.failure ? "failed in" : event === "finished" ? "finished" : "needs you in";
+    const failsChecks = event === "finished" && session.checkState === "failed";
+    const ending = failsChecks ? "stopped with failing checks in" : "finished";
+    const what = session.failure ? "failed in" : event === "finished" ? ending : "needs you in";
     const others = wanted.length > 1 ? ` ${count(wanted.length - 1, "more session")} waiting.` : "";
     const detail = session.request
       ? questionOf(session)
@@ -53,10 +59,19 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
     // What is asked comes last, so that nothing can pass for a part of it.
     const text = `${who} ${what} "${oneLine(session.title, 60)}".${others} ${detail}`.trim();
     const isRepeat = wanted.every((ring) => ring.isRepeat);
-    tell({ event, text, anyWindowFocused, actions: actionsFor(session), isBad: Boolean(session.failure), isRepeat });
+    tell({
+      event,
+      text,
+      anyWindowFocused,
+      actions: actionsFor(first),
+      isBad: Boolean(session.failure) || failsChecks,
+      isRepeat,
+    });
   });
 
   hub.onNotice("taskEnded", async ({ task, anyWindowFocused }) => {
+    const asking = hub.request("turns", { id: task.id, task: task.id, onlyRecorded: true });
+    const hasChanges = !task.worktree && (await asking.catch(() => [])).some(({ files }) => files.length > 0);
     const wasDenied = task.denied.length > 0;
     const how = task.state === "completed" || task.state === "failed" ? task.state : `was ${task.state}`;
     tell({
@@ -64,6 +79,8 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
       text: `The task "${oneLine(task.description, 60)}" ${how}${wasDenied ? ", and was denied tools" : ""}. ${oneLine(task.error ?? "", 160)}`.trim(),
       actions: {
         "Open Result": running("openResult", task),
+        ...(task.failure === "check" && { "Check Output": running("showTaskChecks", task) }),
+        ...(hasChanges && { Changes: running("showTaskChanges", task) }),
         ...(task.worktree && { "Apply…": running("applyWorktree", task) }),
         ...(Boolean(task.sessionId && task.allowable?.length) && {
           "Allow and Resume": running("allowAndResume", task),
@@ -87,11 +104,18 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
 }
 
 /** Allow is offered only beside the whole of what it allows. */
-function actionsFor(session: Session): News["actions"] {
+function actionsFor({ session, event, changingTurn: turn }: Ring): News["actions"] {
   const { request } = session;
   const Show = running("show", session);
   if (session.failure) return { Show, "Hand Off…": running("handOff", session) };
-  if (!request) return { Show, "Mute Session": running("mute", session) };
+  if (!request)
+    return {
+      Show,
+      ...(turn && { Changes: running("showChanges", session, { turn }) }),
+      ...(event === "finished" && session.checkState === "failed"
+        ? { "Check Output": running("showChecks", session) }
+        : { "Mute Session": running("mute", session) }),
+    };
   if (!request.isWhole || (session.questions?.length ?? 0) > 1)
     return { Review: running("reviewRequest", session), Show };
   return { Allow: running("allow", { request: request.id }), Deny: running("deny", { request: request.id }), Show };

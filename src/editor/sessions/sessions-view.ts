@@ -5,7 +5,7 @@ import { running, setContext } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { PagedView } from "../paged-view";
 import { factSheet, usageOf } from "../plain-text";
-import { captionOf, lookOf, questionOf } from "../session-look";
+import { captionOf, lookOf, questionOf, verdictOf } from "../session-look";
 
 const CLOCK_MS = 20_000;
 const FILTER = "sessions.filter";
@@ -100,9 +100,24 @@ export class SessionsView extends PagedView<Session> {
         "queuedMessages",
       ] as const
     ).filter((mark) => session[mark]);
-    const flags = [parentId ? "subagent" : "session", state, owner?.keeper && "kept", ...marks];
+    const flags = [
+      parentId ? "subagent" : "session",
+      state,
+      owner?.keeper && "kept",
+      ...marks,
+      session.checkState === "failed" && "checksFailed",
+      verdictOf(session) && "checked",
+    ];
     const agent = this.services.liveSessions.labelOf(session.agent);
-    const spoken = [title, word, questionOf(session), agent, session.pinned && "pinned", unread && "unread"];
+    const spoken = [
+      title,
+      word,
+      verdictOf(session),
+      questionOf(session),
+      agent,
+      session.pinned && "pinned",
+      unread && "unread",
+    ];
     return {
       label: title,
       description: `${unread ? "● " : ""}${captionOf(session, this.showsAll && !parentId)}`,

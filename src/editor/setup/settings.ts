@@ -4,7 +4,7 @@ import type { HubClient } from "../../protocol/client";
 import { offer } from "../commands";
 import type { EditorServices } from "../editor-services";
 
-const HUB_SETTINGS = /^handbell\.(agents|context|tasks|delegation|usage)\./;
+const HUB_SETTINGS = /^handbell\.(agents|checkpoints|checks|context|tasks|delegation|usage)\./;
 const WRITTEN = "writtenSettings";
 
 /** Copies the user's own settings, never a workspace's, to the hub's `config.json`. What was put there by hand stays. */

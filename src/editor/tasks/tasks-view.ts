@@ -44,6 +44,8 @@ export class TasksView extends PagedView<Task> {
       task.allowable?.length && "denied",
       task.worktree && "worktree",
       task.questions && "asking",
+      task.failure === "check" && "checksFailed",
+      task.checks && "checked",
     ];
     return {
       label: oneLine(task.description, 40),

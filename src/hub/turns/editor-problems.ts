@@ -14,9 +14,9 @@ export class EditorProblems {
   constructor(private readonly windows: Windows) {}
 
   /** So that the window can tell later which problems are new. */
-  noteTurnStart(root: string): void {
+  noteEarlier(root: string, paths: string[] = [], turnStartedAt = Date.now()): void {
     const { peer, inWorkspace } = this.windows.listenerFor(root);
-    if (inWorkspace) void peer?.notify("turnStarted", { at: Date.now() });
+    if (inWorkspace) void peer?.notify("noteProblems", { at: turnStartedAt, paths: paths.slice(0, MAX_FILES) });
   }
 
   readonly lookFor: LookForProblems = async (all, level, { root, cancelled, turnStartedAt = 0 }) => {

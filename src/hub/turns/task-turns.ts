@@ -94,7 +94,7 @@ export function turnsOfTasks(dependencies: Dependencies): TaskTurns {
       if (await recorder.goOn(owner, PATIENCE_MS)) return;
       // An earlier release's hub started it.
       if (task.attempts.length > 0) return;
-      editorProblems.noteTurnStart(task.cwd);
+      editorProblems.noteEarlier(task.cwd);
       await recorder.begin(owner, task.cwd, task.prompt, PATIENCE_MS);
     },
     newsFor(record) {

@@ -94,6 +94,7 @@ export class TurnDirectory {
       changes,
       id: record?.id,
       endedAt: record?.endedAt ? new Date(record.endedAt).toISOString() : undefined,
+      undoneAt: record?.undos.map(({ at }) => new Date(at).toISOString()).at(-1),
       checkout: record?.checkout,
       noCheckpoint: whyNoCheckpoint(listed),
       notes: record ? notesOn(record) : [],

@@ -60,6 +60,7 @@ export class TurnHooks implements HookHandler {
     if (!event || !subject) return undefined;
     const { owner, writer, task, isHelper } = subject;
     const { writes = [], written = [], command, lifecycle } = event;
+    this.noteProblemsIn([...(event.read ?? []), ...(event.printed ?? [])], subject);
     if (writes.length + written.length > 0 || command) {
       if (!task) await recorder.goOn(owner, PATIENCE_MS.inTurn);
       const activity = { willWrite: writes.map(({ path }) => realPath(path)), written: written.map(realPath), command };
@@ -121,10 +122,20 @@ export class TurnHooks implements HookHandler {
       return undefined;
     checkBoard.cancel(owner);
     checkBoard.clear(owner);
-    editorProblems.noteTurnStart(writer.folder);
+    editorProblems.noteEarlier(writer.folder);
     await recorder.begin(owner, writer.folder, prompt, PATIENCE_MS.atEdgeOfTurn);
     const news = newsOfUndos(recordsOfSession(turnLog, tasks.records.all.values(), owner), turnLog);
     return news && { context: news.text, settle: (isReceived) => isReceived && news.noteTold() };
+  }
+
+  /** The editor knows nothing of a closed file. An agent reads one before it edits it, which is the time to look. */
+  private noteProblemsIn(read: string[], { owner, writer: { root } }: Subject): void {
+    const { recorder, projectChecks, editorProblems } = this.services;
+    const turn = recorder.open.get(owner);
+    if (read.length === 0 || !turn || turn.written.size + turn.record.changes.length > 0) return;
+    const { due } = projectChecks.dueFor(root, read.map(realPath));
+    const paths = due.flatMap(({ check, files = [] }) => (check.problems ? files : []));
+    if (paths.length > 0) editorProblems.noteEarlier(root, paths, turn.record.startedAt);
   }
 
   /** A hook waits longer than usual only if there may be a check to run. */

@@ -4,6 +4,7 @@ import type { ConversationFormat } from "../../agents/conversation";
 import type { Edit } from "../../agents/edits";
 import type { Cursor, OpenTranscript, RecordVisitor, StretchRead } from "../../agents/transcript-source";
 import { type Fields, timeOf } from "../../platform/json";
+import { CONTINUATION_NOTICE } from "../../protocol/check";
 import { type Entry, merged } from "../../protocol/conversation";
 import { sourceOf, type TranscriptAddress } from "../sources";
 
@@ -101,7 +102,14 @@ export class OpenConversation {
       }
       // A document has no cursors within it, so its entries are numbered.
       const offset = this.transcript.isDocument ? index : cursor;
-      return { ...part, offset, id: part.id ?? `${cursor}.${index}`, at: part.at ?? timeOf(record.timestamp) };
+      // Some agents record it as the user's words, which would start another turn.
+      const isContinuation = part.kind === "prompt" && part.text.startsWith(CONTINUATION_NOTICE);
+      return {
+        ...(isContinuation ? { ...part, kind: "note" } : part),
+        offset,
+        id: part.id ?? `${cursor}.${index}`,
+        at: part.at ?? timeOf(record.timestamp),
+      };
     });
   }
 }

@@ -23,6 +23,11 @@ export class Feed {
     return [...this.list.querySelectorAll("article")];
   }
 
+  get rowsInOrder(): Row[] {
+    const rowOf = new Map<Element, Row>([...this.rows.values()].map((row) => [row.node, row]));
+    return [...this.list.children].flatMap((node) => rowOf.get(node) ?? []);
+  }
+
   clear(): void {
     this.rows.clear();
     this.list.replaceChildren();

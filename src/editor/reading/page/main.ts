@@ -2,7 +2,8 @@ import type { ConversationPage } from "../../../protocol/conversation";
 import type { PageRange } from "../../../protocol/requests/reading";
 import { byId, element } from "./dom";
 import { Feed } from "./feed";
-import type { FromPage, Header, Match, Subject, ToPage } from "./messages";
+import type { FromPage, Header, Match, Subject, ToPage, TurnDeed } from "./messages";
+import { TurnSummaries } from "./turn-summaries";
 
 declare function acquireVsCodeApi(): { postMessage(message: FromPage): void; setState(subject: Subject): void };
 
@@ -13,6 +14,7 @@ const FOLLOW_MARGIN = 60;
 const editor = acquireVsCodeApi();
 const scroller = byId("scroller");
 const feed = new Feed(byId("feed"));
+const summaries = new TurnSummaries(byId("feed"));
 
 let loaded: Omit<ConversationPage, "entries"> | undefined;
 let asked: PageRange | undefined;
@@ -78,6 +80,7 @@ function show({ entries, ...page }: ConversationPage, header: Header): void {
 
 function showEnds(ends: NonNullable<typeof loaded>): void {
   loaded = ends;
+  summaries.place(feed.rowsInOrder, ends);
   byId("earlier").hidden = ends.start === 0;
   byId("newest").hidden = !ends.hasLater;
   byId("empty").hidden = ends.start > 0 || ends.hasLater || feed.articles.length > 0;
@@ -101,7 +104,9 @@ function showProblem(problem = ""): void {
 }
 
 function activate({ target }: Event): void {
-  const { file, command } = (target as Element).closest<HTMLElement>("[data-file], [data-command]")?.dataset ?? {};
+  const control = (target as Element).closest<HTMLElement>("[data-file], [data-command], [data-deed]");
+  const { file, command, deed, turn = "", path } = control?.dataset ?? {};
+  if (deed) editor.postMessage({ type: "turn", deed: deed as TurnDeed, turn, file: path });
   if (file) editor.postMessage({ type: "file", reference: file });
   if (command) editor.postMessage({ type: "action", command });
 }
@@ -113,9 +118,11 @@ window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => {
   }
   if (data.type === "changed") [mayHaveGrown, hasFailed] = [true, false];
   else {
-    if (data.type === "page") feed.learnNames(data.confirmedNames);
-    if (data.type === "page") show(data.page, data.header);
-    else showProblem(data.message);
+    if (data.type === "page") {
+      feed.learnNames(data.confirmedNames);
+      summaries.turns = data.turns ?? summaries.turns;
+      show(data.page, data.header);
+    } else showProblem(data.message);
     [asked, hasFailed] = [undefined, data.type === "failure"];
     byId("feed").ariaBusy = "false";
   }

@@ -1,5 +1,6 @@
 import type { ConversationPage } from "../../../protocol/conversation";
 import type { PageRange } from "../../../protocol/requests/reading";
+import type { Turn } from "../../../protocol/turn";
 
 /** Whose conversation a page shows. It is saved across a reload. */
 export interface Subject {
@@ -23,10 +24,13 @@ export interface Header {
   actions: { command: string; label: string; isPrimary?: boolean }[];
 }
 
+export type TurnDeed = "changes" | "undo" | "redo";
+
+/** `turns` come only when they have changed. */
 export type ToPage =
   | { type: "open"; subject: Subject; match?: Match }
   | { type: "changed" }
-  | { type: "page"; page: ConversationPage; header: Header; confirmedNames: string[] }
+  | { type: "page"; page: ConversationPage; header: Header; confirmedNames: string[]; turns?: Turn[] }
   | { type: "failure"; message: string };
 
 export type FromPage =
@@ -34,4 +38,5 @@ export type FromPage =
   | { type: "used" }
   | { type: "load"; range: PageRange }
   | { type: "action"; command: string }
+  | { type: "turn"; deed: TurnDeed; turn: string; file?: string }
   | { type: "file"; reference: string };
