@@ -15,7 +15,7 @@ export function lookOf({ state, failure, checkState }: Session) {
   const trouble = { icon: "error", color: "list.errorForeground" };
   if (state === "working" && checkState === "checking") return { ...STATE_LOOKS.working, word: "checking" };
   if (state === "ready" && failure) return { ...trouble, word: "failed" };
-  return state === "ready" && checkState === "failed" ? { ...trouble, word: "ready" } : STATE_LOOKS[state];
+  return state === "ready" && checkState === "failed" ? { ...trouble, word: "checks failed" } : STATE_LOOKS[state];
 }
 
 /** How its checks came out, once they have. */
@@ -38,7 +38,7 @@ export function captionOf(session: Session, withFolder: boolean): string {
   const { state, agent, cwd, updatedAt, muted, parentId } = session;
   const words = [
     state !== "idle" && lookOf(session).word,
-    verdictOf(session),
+    verdictOf(session) !== lookOf(session).word && verdictOf(session),
     oneLine(questionOf(session) ?? "", 60),
     session.failure && oneLine(describeFailure(session.failure), 60),
     describeQueue(session),

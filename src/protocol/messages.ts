@@ -67,7 +67,7 @@ export type HubRequests = typeof hubRequests;
 
 export interface HubNotices {
   changed: { topics: ("sessions" | "tasks" | "writes" | "questions" | "checks")[] };
-  /** The checks of this project would have run, had they been approved. */
+  /** The checks of this project are not approved as they are written now. */
   checksAwaitApproval: { root: string };
   /** The turn that started `at` has changed nothing yet. So what the window knows of, or finds in `paths`, is not its doing. */
   noteProblems: { at: number; paths: string[] };

@@ -34,15 +34,19 @@ const PARAMETERS = {
   paused: true,
   by: "day",
   timeZone: "UTC",
+  isDone: true,
+  findings: [],
+  unseen: [],
 };
 
 /** Written apart from the requests' own declarations. Whatever is not here is for a person alone. */
 const OPEN_TO = {
   task: `hello agents indexProgress usageProgress context subagents tool runTask resumeTask retryTask task cancelTask tasks askForCall
-    awaitTask hook reviewedHook offerPermission awaitPermission`,
+    awaitTask hook reviewedHook offerPermission awaitPermission checks`,
   agent: `window doctor sessions session subagentSessions permission conversation changes brief search sessionsThatChanged
     completeIndex worktrees removedWorktrees worktreeChanges worktreeDiff writeActivity review givenRules sessionOfTask
-    checkWorktree questions question grants replacements awaitSession exportForReading lastAnswer usage`,
+    checkWorktree questions question grants replacements awaitSession exportForReading lastAnswer usage turns
+    turnDiff checkReports`,
   write: "start adopt",
   message: "send dialog interrupt stop output",
 };

@@ -11,6 +11,8 @@ Command Palette (F1), and choose "Getting started".
 The agents here are real; their model is a script. It knows these prompts:
 
 - **Add a discount**: writes src/discount.ts, and is given the rule in AGENTS.yaml first.
+- **Raise the shipping**: breaks shipping.json with a shell command, and says that all is well. Once you have approved
+  the checks (**Handbell: Approve, Run or Read Checks…**), it is sent back to mend the file. Read the session to undo the turn.
 - **Run the migration**: asks for permission, so the session needs you.
 - **Run the tests**: works for half a minute.
 - **Where is the total computed?**: reads a file and answers. Try it with Spawn Subagent.
@@ -19,6 +21,16 @@ The agents here are real; their model is a script. It knows these prompts:
   - content: Money is a whole number of cents. Never use floating point for it.
     match: ["src/**/*.ts"]
     on: [edit, create]
+checks:
+  - name: prices
+    run: node check-prices.js
+    match: ["shipping.json"]
+`,
+  "shipping.json": "499\n",
+  "check-prices.js": `if (!Number.isInteger(require("./shipping.json"))) {
+  console.log("shipping.json:1: The price is not a whole number of cents.");
+  process.exitCode = 1;
+}
 `,
   "src/cart.ts": `export interface Line {
   name: string;
@@ -38,13 +50,13 @@ const PAST = [
   ["Draft the release notes", "The first release adds a cart with totals in cents."],
 ];
 
-/** A small project with a rule, a model that knows a few prompts, and an idle session of each agent. */
+/** A small project with a rule and a check, a model that knows a few prompts, and an idle session of each agent. */
 export async function furnishSample(world: World) {
   for (const [path, content] of Object.entries(FILES)) world.write(path, content);
   // A worktree starts from a commit.
   await commitAll(world);
   for (const [index, rig] of world.rigs.entries()) {
-    const { read, write, sleep, askToCreate } = rig.tools;
+    const { read, write, sleep, askToCreate, shell } = rig.tools;
     const model = world.models[rig.agent];
     const discount = (body: string) => ({
       calls: [write("src/discount.ts", `export const discounted = (cents: number) => ${body};\n`)],
@@ -58,6 +70,11 @@ export async function furnishSample(world: World) {
       ({ results }) => (results[0].includes("Handbell paused") ? inCents : done),
       done,
     );
+    const shipping = (price: string) => ({
+      calls: [shell(`node -e "require('fs').writeFileSync('shipping.json', '${price}')"`)],
+    });
+    model.on("Raise the shipping", shipping("5.99"), { text: "Shipping is raised, and all tests pass." });
+    model.on('The check "prices"', shipping("599"), { text: "I had written dollars. Shipping is now 599 cents." });
     model.on("Run the migration", { calls: [askToCreate(join(world.project, "migrated"))] }, { text: "That is all." });
     model.on("Run the tests", { calls: [sleep(30)] }, { text: "The run has ended." });
     model.on(

@@ -6,6 +6,7 @@ import { blocksOf, NOT_A_PROMPT } from "./transcripts";
 import { withoutAddedBlocks } from "./typed-words";
 
 const BULK = /^\{"type":"(api-request|file-history|call-started)|"attachment":\{"type":"(?!queued_command)/;
+const STOP_FEEDBACK = "Stop hook feedback:";
 const RESULT = /"content":\[\{"(tool_use_id"|type":"tool_result")/;
 
 export const conversation: ConversationFormat = {
@@ -22,6 +23,9 @@ export const conversation: ConversationFormat = {
 
 function readRecord(record: Fields): Part[] {
   const { content, model } = fieldsOf(record.message);
+  // It parts the answer that a hook has turned down from the next.
+  if (record.isMeta && stringOf(content)?.startsWith(STOP_FEEDBACK))
+    return message("note", String(content).slice(STOP_FEEDBACK.length));
   if (record.type === "user") return record.isMeta || record.isCompactSummary ? [] : readUser(record, content);
   if (record.subtype === "compact_boundary") return message("note", COMPACTED);
   // A prompt that was typed during a turn.

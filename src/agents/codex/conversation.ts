@@ -5,6 +5,8 @@ import { errorText } from "../turn-failure";
 import { INJECTED, RECORD_KIND, textsOf, withoutWrapper } from "./transcripts";
 
 const BULK = /^(world_state|turn_context|token_usage_record|token_count|reasoning|additional_tools)$/;
+const HOOK_PROMPT = /^<hook_prompt [^>]*>(.*)<\/hook_prompt>$/s;
+const ESCAPED: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
 const SHELL_TOOLS = /^(shell|shell_command|exec_command|local_shell|container\.exec)$/;
 /** The tools of a script that Codex records as items of their own. */
 const ITEMIZED = /^tools\.(exec_command|write_stdin|apply_patch)$/;
@@ -13,7 +15,7 @@ const FAILURE =
 
 /** Words are read from the model's items, which every format has; what tools did, from the events of newer ones. */
 export const conversation: ConversationFormat = {
-  version: 2,
+  version: 3,
   glance(line) {
     const [, type = "", kind = type] = RECORD_KIND.exec(line.toString("latin1", 0, 160)) ?? [];
     return BULK.test(kind) ? "nothing" : kind.endsWith("_output") ? "result" : undefined;
@@ -36,6 +38,13 @@ export const conversation: ConversationFormat = {
 };
 
 function readPrompt(item: Fields, isTyped: boolean): Part[] {
+  // What a hook says to keep a turn going is marked as the user's input too.
+  const ofHooks = textsOf(item).flatMap((text) => HOOK_PROMPT.exec(text)?.[1] ?? []);
+  if (ofHooks.length > 0)
+    return message(
+      "note",
+      ofHooks.join("\n\n").replace(/&(lt|gt|amp|quot|apos);/g, (_, name: string) => ESCAPED[name] ?? ""),
+    );
   const texts = textsOf(item)
     .map(withoutWrapper)
     .filter((text) => !/^<\/?image\b/.test(text) && (isTyped || !INJECTED.test(text)));

@@ -5,6 +5,9 @@ import { apiMessageIn } from "./api-errors";
 import { callOf } from "./tools";
 import { BULK, NOT_A_PROMPT, promptIn, textOf } from "./transcripts";
 
+/** What Gemini shows as Handbell sends it back to work, beside the prompt that says the same. No request has failed. */
+const REPEATED_NOTICE = /^(Agent execution blocked: Handbell:|This request failed\. Press F12)/;
+
 const SUBJECTS = ["file_path", "absolute_path", "command", "pattern", "query", "dir_path", "agent_name"];
 const STATUSES: Record<string, "done" | "failed"> = { success: "done", error: "failed", cancelled: "failed" };
 
@@ -32,7 +35,7 @@ function readMessage(said: Fields): Part[] {
     return NOT_A_PROMPT.test(prompt) ? [] : message("prompt", prompt, place);
   }
   if (said.type === "error") return message("note", apiMessageIn(text), { ...place, isError: true });
-  if (said.type !== "gemini") return message("note", text, place);
+  if (said.type !== "gemini") return REPEATED_NOTICE.test(text) ? [] : message("note", text, place);
   const calls = listOf(said.toolCalls);
   // Without these it is a filler that Gemini put in the model's mouth.
   if (!said.model && !said.tokens && calls.length === 0) return [];

@@ -22,6 +22,14 @@ export interface DueCheck {
   isWanted?: boolean;
 }
 
+export interface Work {
+  due: DueCheck[];
+  /** They would be due, had they been approved. */
+  unapproved: ListedCheck[];
+  /** One that is due has been edited or deleted since its approval. */
+  hasOutdated?: boolean;
+}
+
 /** Which checks a project has, and which of them are in force. */
 export class ProjectChecks {
   constructor(
@@ -55,17 +63,21 @@ export class ProjectChecks {
   }
 
   /** For these absolute paths. Unless `isWhole`, any other file may have changed too. */
-  dueFor(root: string, changed: string[], isWhole = true): { due: DueCheck[]; unapproved: ListedCheck[] } {
+  dueFor(root: string, changed: string[], isWhole = true): Work {
     const paths = changed.filter((path) => isInside(root, path));
     if (paths.length === 0 && isWhole) return { due: [], unapproved: [] };
-    const { checks: written } = this.rulebook.checksIn([root, ...paths.map(dirname)], root);
-    const listed = compared(written, this.approvals.of(root));
+    const approved = this.approvals.of(root);
+    const folders = [root, ...paths.map(dirname), ...approved.map(({ folder }) => join(root, folder))];
+    const listed = compared(this.rulebook.checksIn(folders, root).checks, approved);
     const due = listed.flatMap(({ inForce: check }): DueCheck[] => {
       const files = check ? filesFor(check, root, paths) : [];
       return check && (files.length > 0 || !isWhole) ? [{ check, files: isWhole ? files : undefined }] : [];
     });
     const wouldRun = (check: ListedCheck) => !isWhole || filesFor(check, root, paths).length > 0;
-    return { due, unapproved: listed.filter((check) => check.standing === "not approved" && wouldRun(check)) };
+    const unapproved = listed.filter((check) => check.standing === "not approved" && wouldRun(check));
+    const isOutdated = ({ standing, inForce }: ListedCheck) =>
+      standing !== "approved" && due.some(({ check }) => check.run && check === inForce);
+    return { due, unapproved, hasOutdated: listed.some(isOutdated) };
   }
 
   /** Without a look at what changed. */

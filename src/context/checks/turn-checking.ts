@@ -3,14 +3,12 @@ import { type CheckReport, CONTINUATION_NOTICE } from "../../protocol/check";
 import type { CheckBoard } from "./check-board";
 import { usefulPartOf } from "./check-output";
 import { type CheckRunner, type Occasion, type Result, resultOf } from "./check-runner";
-import type { DueCheck, ProjectChecks } from "./project-checks";
+import type { DueCheck, Work } from "./project-checks";
 
 /** Claude Code takes little more from a hook. */
 const MAX_FEEDBACK_CHARACTERS = 8000;
 const NOT_APPROVED = 'It runs once a person has approved it, in the editor or with "handbell checks approve".';
 const ANSWER_AGAIN = "Then give your whole answer again, since only your last answer is passed on.";
-
-export type Work = ReturnType<ProjectChecks["dueFor"]>;
 
 /** The session or task whose work is checked. */
 export interface Checked extends Pick<CheckReport, "session" | "task"> {
@@ -19,7 +17,7 @@ export interface Checked extends Pick<CheckReport, "session" | "task"> {
 
 /** Runs the checks of an agent's work, shows how they went, and words the failures for the agent. */
 export class TurnChecking {
-  /** Gives the root of a project whose checks would have run, had they been approved. */
+  /** Gives the root of a project whose checks are not approved as they are written now. */
   readonly wantsApproval = new Emitter<string>();
 
   constructor(
@@ -28,9 +26,9 @@ export class TurnChecking {
   ) {}
 
   /** `occasion.cancelled` says that the agent waits no longer. */
-  check({ owner, ...who }: Checked, { due, unapproved }: Work, occasion: Occasion) {
+  check({ owner, ...who }: Checked, { due, unapproved, hasOutdated }: Work, occasion: Occasion) {
     const { root } = occasion;
-    if (unapproved.length > 0) this.wantsApproval.fire(root);
+    if (unapproved.length > 0 || hasOutdated) this.wantsApproval.fire(root);
     const run = async (cancelled: AbortSignal) => {
       const ran = await this.runner.runAll(due, { ...occasion, cancelled });
       const results = [...ran, ...unapproved.map((check) => resultOf(check, "not approved", NOT_APPROVED))];

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { statOf } from "../../platform/files";
-import { oneLine } from "../../platform/text";
+import { count, oneLine } from "../../platform/text";
 import { notAmong } from "../../protocol/check";
 import type { HubNotices } from "../../protocol/messages";
 import type { ProblemsSeen } from "../../protocol/requests/checks";
@@ -47,6 +47,7 @@ export class NewProblems {
     // The agent may have been quicker than the language service.
     if (uris.some(({ fsPath }) => (statOf(fsPath)?.mtimeMs ?? at) >= at)) return;
     for (const [index, uri] of uris.entries()) if (Array.isArray(found[index])) this.remember(uri, at, found[index]);
+    this.services.log.info(`Noted the problems that ${count(uris.length, "file")} had before a turn.`);
   }
 
   private async lookFor({ paths, level, since }: HubNotices["lookForProblems"]): Promise<ProblemsSeen> {

@@ -40,7 +40,8 @@ const wire: Wire = {
         if (block.type === "tool_result") results.push(textOf(block.content));
         else if (
           block.type === "text" &&
-          (block.text.includes("<handbell-message") || !/^(<system-reminder>|\[Request interrupted)/.test(block.text))
+          (/<handbell-message|Stop hook feedback/.test(block.text) ||
+            !/^(<system-reminder>|\[Request interrupted)/.test(block.text))
         ) {
           prompts.push(block.text);
           results = [];

@@ -7,7 +7,7 @@ import { ARE_OLDEST_AGENTS } from "../tiers";
 import type { Rig } from "./rig";
 
 /** What Codex itself says in the user's name. */
-const INJECTED = /^(<[a-z_]+>|<hook_prompt |# AGENTS\.md instructions)/;
+const INJECTED = /^(<[a-z_]+>|<hook_prompt (?!.*your turn is not over)|# AGENTS\.md instructions)/;
 
 const textOf = (content) =>
   typeof content === "string"

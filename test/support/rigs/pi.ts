@@ -19,7 +19,9 @@ const wire: Wire = {
     return {
       model,
       raw,
-      prompts: textsOf(messages, "user").filter((text) => !text.startsWith(ADDED_NOTICE)),
+      prompts: textsOf(messages, "user").filter(
+        (text) => ![ADDED_NOTICE, "Handbell: The user has"].some((lead) => text.startsWith(lead)),
+      ),
       results: textsOf(sinceLastPrompt, "tool"),
       tools: tools.map((tool) => tool.function.name),
     };
