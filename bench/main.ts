@@ -1,5 +1,6 @@
 // `npm run bench [-- PART…]` prints the table of docs/contributing/performance.md. It runs on Linux, and `scale` needs 14 GB of disk.
 import { cpus } from "node:os";
+import { checkpoints } from "./checkpoints";
 import { echo } from "./echo";
 import { editor } from "./editor";
 import { hooks } from "./hooks";
@@ -7,7 +8,7 @@ import { listing, listingAtScale } from "./listing";
 import { scale } from "./scale";
 import { usage } from "./usage";
 
-const PARTS = { listing, usage, hooks, echo, editor, scale, listingAtScale };
+const PARTS = { listing, usage, hooks, checkpoints, echo, editor, scale, listingAtScale };
 
 async function main(names: string[]) {
   const unknown = names.find((name) => !Object.hasOwn(PARTS, name));

@@ -111,8 +111,7 @@ export class SessionsView extends PagedView<Session> {
     const agent = this.services.liveSessions.labelOf(session.agent);
     const spoken = [
       title,
-      word,
-      verdictOf(session),
+      ...new Set([word, verdictOf(session)]),
       questionOf(session),
       agent,
       session.pinned && "pinned",
