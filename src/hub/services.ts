@@ -23,7 +23,9 @@ import { Permissions } from "../sessions/questions/permissions";
 import { QuestionStore } from "../sessions/questions/question-store";
 import { QuestionQueue } from "../sessions/questions/queue";
 import { Adoption } from "../sessions/terminals/adoption";
+import { DrivenTerminals } from "../sessions/terminals/driven-terminals";
 import { Driving } from "../sessions/terminals/driving";
+import { PromptDelivery } from "../sessions/terminals/prompt-delivery";
 import { Tracker } from "../sessions/tracker";
 import { AwaitedMessages } from "../sessions/waiting/awaited-messages";
 import { SessionWaiting } from "../sessions/waiting/session-waiting";
@@ -135,8 +137,10 @@ export function createServices(state: StateFolder, log: Log) {
   const launcher = new Launcher(state, { worktrees, tasks, subagents, authority, tracker, adoption });
   const outbox = new Outbox(outboxStore, new WakeRoutes(state), tracker, log);
   const followUps = new FollowUps(state, tasks, outbox, tracker, authority);
-  const driving = new Driving(tracker, listing, followUps, awaitedMessages);
-  const sessionWaiting = new SessionWaiting({ tracker, listing, driving, reader, awaitedMessages });
+  const drivenTerminals = new DrivenTerminals(tracker, listing);
+  const promptDelivery = new PromptDelivery(tracker, drivenTerminals, followUps, awaitedMessages);
+  const driving = new Driving(tracker, listing, drivenTerminals, promptDelivery);
+  const sessionWaiting = new SessionWaiting({ tracker, listing, promptDelivery, reader, awaitedMessages });
   return {
     state,
     log,
@@ -163,6 +167,7 @@ export function createServices(state: StateFolder, log: Log) {
     outbox,
     followUps,
     driving,
+    promptDelivery,
     sessionWaiting,
     turnLog,
     recorder,

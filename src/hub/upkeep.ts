@@ -16,7 +16,7 @@ const SWEEP_MS = 1000;
 
 /** Tells the windows of each change, and each feature of the others' changes that concern it. */
 export function passOnChanges(services: Services): void {
-  const { tracker, permissions, driving, holds, worktrees, tasks, outbox, windows, log } = services;
+  const { tracker, permissions, promptDelivery, holds, worktrees, tasks, outbox, windows, log } = services;
   for (const { changes } of [tracker, permissions, outbox]) changes.on(() => windows.announce("sessions"));
   tasks.changes.on(() => windows.announce("tasks"));
   for (const events of [services.questions.arrivals, services.questions.endings])
@@ -41,7 +41,7 @@ export function passOnChanges(services: Services): void {
   // Writers are shown by their sessions' titles, which may come later.
   tracker.changes.on(() => (holds.upcoming.isEmpty && holds.collisions.isEmpty) || windows.announce("writes"));
   outbox.warnings.on((message) => windows.warn(message));
-  driving.warnings.on(({ message, unsent }) => {
+  promptDelivery.warnings.on(({ message, unsent }) => {
     log(message);
     windows.warn(message, unsent);
   });

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { Emitter } from "../../src/platform/events";
 import { keyOf } from "../../src/sessions/listing";
-import { Driving } from "../../src/sessions/terminals/driving";
+import { DrivenTerminals } from "../../src/sessions/terminals/driven-terminals";
 import { KeptTerminal } from "../../src/sessions/terminals/kept-terminal";
+import { PromptDelivery } from "../../src/sessions/terminals/prompt-delivery";
 import { until } from "../support/until";
 
 const agent = {
@@ -42,8 +43,10 @@ function sessionHalfDrawnAt(blankLook: number) {
   const terminal = new KeptTerminal(undefined, agent, { keeper: "keeper", sessionId: name.id }, keeper);
   const terminals = { all: [terminal], changes: terminal.changes, endings: new Emitter() };
   const tracker = { changes: new Emitter(), terminals, live: new Map([[keyOf(name), live]]) };
-  const driving = new Driving(tracker, undefined, undefined, { noteTyping: () => {} });
-  return { send: (text) => driving.send(name, text), submitted, terminal };
+  const delivery = new PromptDelivery(tracker, new DrivenTerminals(tracker, undefined), undefined, {
+    noteTyping: () => {},
+  });
+  return { send: (text) => delivery.send(name, text), submitted, terminal };
 }
 
 describe("sending to an agent that is redrawing", () => {

@@ -10,11 +10,19 @@ import type { Services } from "../services";
 
 type Dependencies = Pick<
   Services,
-  "tracker" | "listing" | "adoption" | "driving" | "worktrees" | "authority" | "followUps" | "checkBoard"
+  | "tracker"
+  | "listing"
+  | "adoption"
+  | "driving"
+  | "promptDelivery"
+  | "worktrees"
+  | "authority"
+  | "followUps"
+  | "checkBoard"
 >;
 
 export function terminalHandlers(
-  { tracker, listing, adoption, driving, worktrees, authority, followUps, checkBoard }: Dependencies,
+  { tracker, listing, adoption, driving, promptDelivery, worktrees, authority, followUps, checkBoard }: Dependencies,
   caller: Caller,
 ): HubHandlers<typeof terminalRequests> {
   const after = async (target: { id: string; agent?: string }, act: (name: SessionName) => Promise<void>) => {
@@ -65,18 +73,18 @@ export function terminalHandlers(
     },
     send: async ({ text, ...target }, identify) => {
       const by = await identify();
-      if (by.kind === "person") return driving.send(await listing.findAfresh(target), text);
+      if (by.kind === "person") return promptDelivery.send(await listing.findAfresh(target), text);
       // Typed, an agent's words would pass for the user's.
       await followUps.send(by, await listing.findAfresh(target), text);
       return { waiting: true };
     },
-    checkSend: async (target) => driving.checkSend(await listing.findAfresh(target)),
+    checkSend: async (target) => promptDelivery.checkSend(await listing.findAfresh(target)),
     dialog: async (target) => driving.dialog(await listing.findAfresh(target)),
     answer: async ({ option, question, ...target }) => ({
       option: await driving.answer(await listing.findAfresh(target), option, question),
     }),
     withdraw: async (target) => {
-      const withdrawn = await driving.withdraw(await listing.findAfresh(target));
+      const withdrawn = await promptDelivery.withdraw(await listing.findAfresh(target));
       if (withdrawn.length > 0) return { withdrawn };
       throw new HandbellError(
         "refused",

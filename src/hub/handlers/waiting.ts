@@ -8,16 +8,16 @@ import type { Services } from "../services";
 
 type Dependencies = Pick<
   Services,
-  "tracker" | "listing" | "driving" | "sessionWaiting" | "tasks" | "questions" | "authority"
+  "tracker" | "listing" | "promptDelivery" | "sessionWaiting" | "tasks" | "questions" | "authority"
 >;
 
 export function waitingHandlers(services: Dependencies, caller: Caller): HubHandlers<typeof waitingRequests> {
-  const { tracker, listing, driving, sessionWaiting, tasks, questions, authority } = services;
+  const { tracker, listing, promptDelivery, sessionWaiting, tasks, questions, authority } = services;
   const abandoned = caller.peer.closed;
 
   return {
     sendAwaitedMessage: async ({ text, messageId, ...target }) =>
-      driving.send(await listing.findAfresh(target), text, messageId),
+      promptDelivery.send(await listing.findAfresh(target), text, messageId),
     awaitAnswer: async ({ messageId, ...patience }) => {
       await tracker.refresh();
       return sessionWaiting.untilAnswered(messageId, { ...patience, abandoned });

@@ -3,7 +3,7 @@ import { describeFailure, type Session, type TurnFailure } from "../../protocol/
 import type { WaitResult } from "../../protocol/waiting";
 import type { RecordedTurn } from "../../transcripts/reading/turns";
 import { SETTLE_MS } from "../bell";
-import type { Typing } from "../terminals/driving";
+import type { Typing } from "../terminals/prompt-delivery";
 
 /** How long a transcript may trail the state of its session. */
 const RECORDED_WITHIN_MS = 3000;

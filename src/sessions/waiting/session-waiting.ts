@@ -10,7 +10,7 @@ import type { RecordedTurn } from "../../transcripts/reading/turns";
 import { addressOf } from "../../transcripts/sources";
 import { SETTLE_MS } from "../bell";
 import type { Listing, SessionName } from "../listing";
-import type { Driving } from "../terminals/driving";
+import type { PromptDelivery } from "../terminals/prompt-delivery";
 import type { Tracker } from "../tracker";
 import type { AwaitedMessage, AwaitedMessages } from "./awaited-messages";
 import { BEGINS_WITHIN_MS, type Finding, findingOfQuestion, findingOfTurn } from "./findings";
@@ -23,7 +23,7 @@ const LOST_TRACK = "Handbell restarted, and does not know whether the message wa
 interface Dependencies {
   tracker: Tracker;
   listing: Listing;
-  driving: Driving;
+  promptDelivery: PromptDelivery;
   reader: Reader;
   awaitedMessages: AwaitedMessages;
 }
@@ -36,10 +36,10 @@ export class SessionWaiting {
 
   /** Until the session has nothing left to do. */
   untilDone(name: SessionName, wait: Wait): Promise<WaitResult> {
-    const { driving, reader } = this.dependencies;
+    const { promptDelivery, reader } = this.dependencies;
     let wasWorking = false;
     return this.watch(name, wait, async (session) => {
-      const { isPending, obstacle, last } = driving.typingIn(session.owner?.keeper);
+      const { isPending, obstacle, last } = promptDelivery.typingIn(session.owner?.keeper);
       wasWorking ||= session.state === "working";
       if (session.state === "working" || session.state === "needs-input" || isPending)
         return findingOfQuestion(session, obstacle);
@@ -60,18 +60,18 @@ export class SessionWaiting {
 
   /** Until the turn that this message starts is over. */
   async untilAnswered(messageId: string, wait: Wait): Promise<WaitResult> {
-    const { awaitedMessages, driving } = this.dependencies;
+    const { awaitedMessages, promptDelivery } = this.dependencies;
     const message = awaitedMessages.get(messageId);
     if (!message) throw new HandbellError("failed", LOST_TRACK);
     const isQueued = () =>
-      !message.typedAt && !message.dropped && driving.typingIn(message.keeper, messageId).isPending;
+      !message.typedAt && !message.dropped && promptDelivery.typingIn(message.keeper, messageId).isPending;
     const readTurn = this.turnReaderFor(message);
     const name = { agent: agentNamed(message.session.agent), id: message.session.id };
 
     const result = await this.watch(name, wait, async (session) => {
       const { dropped, typedAt, nextTypedAt, isCommand } = message;
       if (dropped) return { outcome: dropped.outcome, error: dropped.reason, holdsForMs: 0 };
-      const { obstacle, last } = driving.typingIn(message.keeper, messageId);
+      const { obstacle, last } = promptDelivery.typingIn(message.keeper, messageId);
       if (isQueued()) return findingOfQuestion(session, obstacle);
       if (!typedAt) return { outcome: "unknown", error: LOST_TRACK, holdsForMs: SETTLE_MS };
       if (!nextTypedAt && last?.isUnderway) return undefined;
