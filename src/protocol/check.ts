@@ -7,6 +7,9 @@ export const APPROVAL_WARNING =
 
 export const NO_CHECKS = 'This project has no checks. Add some under "checks:" in an AGENTS.yaml.';
 
+/** People quote it, as they would a variable. */
+export const FILES_PLACEHOLDER = /"\{files\}"|'\{files\}'|\{files\}/g;
+
 export const USUAL_CHECK_SECONDS = 600;
 export const MAX_CHECK_SECONDS = 1800;
 /** For all the checks that one hook waits for. */
@@ -38,6 +41,8 @@ export interface CheckList {
   checks: ListedCheck[];
   /** Mistakes in the files that define them. */
   problems: string[];
+  /** What is likely not meant, such as a pattern that never matches. */
+  warnings: string[];
   /** Names what is listed, so that nothing else is approved. */
   digest: string;
 }
@@ -53,7 +58,7 @@ export interface CheckResult {
   name: string;
   passed: boolean;
   output: string;
-  /** `failed before`: with nothing but errors that were there before the turn. */
+  /** `failed before`: with nothing but errors that were there before the turn, or are in another agent's files. */
   outcome: "passed" | "failed" | "failed before" | "could not start" | "not checked" | "not approved";
 }
 
@@ -93,9 +98,9 @@ export function describeCheck({ name, run, problems, folder, match, when }: Proj
   const deed = run
     ? `runs ${/[\p{Cc}\p{Cf}]/u.test(run) ? spelledOut(run) : run}`
     : `looks for the editor's ${problems}s`;
-  const scope = match.length > 0 ? ` to ${match.join(", ")}` : "";
+  const scope = match.length > 0 ? ` to ${oneLine(match.join(", "), 1000)}` : "";
   const moment = when === "write" ? "each write" : "a turn's changes";
-  return `${oneLine(name)}: after ${moment}${oneLine(scope, 1000)}${folder ? `, in ${oneLine(folder)}` : ""}, ${deed}`;
+  return `${oneLine(name)}: after ${moment}${scope}${folder ? `, in ${oneLine(folder)}` : ""}, ${deed}`;
 }
 
 function spelledOut(text: string): string {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { MAX_FILE_BYTES } from "../../src/checkout/turns/checkout-scanner";
@@ -103,6 +103,38 @@ describe("turns and undo", () => {
     assert.deepEqual([project.read("secret.env"), project.read("out/built.js")], ["new", "built"]);
   });
 
+  it("loses no file that came from an ignored place, and brings a private one back private", async () => {
+    put({ "secret.env": "SECRET", "key.pem": "key", "local.txt": "1", "../patterns": "local.txt\n" });
+    chmodSync(turns.at("key.pem"), 0o600);
+    project.git(project.checkout, "config", "core.excludesFile", turns.at("../patterns"));
+    await turns.turn("one", () => {});
+
+    const turn = await turns.turn("one", () => {
+      renameSync(turns.at("secret.env"), turns.at("env.bak"));
+      rmSync(turns.at("key.pem"));
+      put({ "local.txt": "2" });
+      project.git(project.checkout, "init", "-q", "nested");
+    });
+    turns = new RecordedProject(project);
+    const { files, notes } = await turns.undo(turn);
+
+    assert.deepEqual([files, project.read("env.bak")], [["key.pem"], "SECRET"]);
+    assert.equal(statSync(turns.at("key.pem")).mode & 0o777, 0o600);
+    assert.match(notes.join("\n"), /not shown or undone: nested\/.*undo leaves them: env.bak/s);
+  });
+
+  it("says so if stored files were deleted, and stores them anew for the next turn", async () => {
+    const turn = await turns.turn("one", () => put({ "old.txt": "new\n" }));
+    const objects = join(turns.recorder.storeNamed(turn.store).folder, "objects");
+    for (const name of readdirSync(objects)) rmSync(join(objects, name), { recursive: true });
+    await assert.rejects(turns.undo(turn), /checkpoint's files have been deleted/);
+
+    await turns.undo(await turns.turn("one", () => put({ "sub/new": "", "a.txt": "new\n" })), {
+      files: ["a.txt", "sub"],
+    });
+    assert.equal(project.read("a.txt"), LINES);
+  });
+
   it("lets the agent go on with no checkpoint where there is no repository, no git or no time", async () => {
     const reasonOf = async (owner: string, folder: string, patienceMs = 60_000) => {
       await turns.recorder.begin(owner, folder, "A prompt", patienceMs);
@@ -118,7 +150,7 @@ describe("turns and undo", () => {
 
   it("undoes a turn that an earlier hub recorded, and one that it left open only when asked", async () => {
     await turns.turn("one", () => put({ "old.txt": "new\n" }));
-    await turns.begin("two");
+    for (const owner of ["two", "three"]) await turns.begin(owner);
     put({ meanwhile: "x" });
 
     turns = new RecordedProject(project);
@@ -126,6 +158,8 @@ describe("turns and undo", () => {
     assert.deepEqual(pathsOf(await turns.end("two")), ["meanwhile?"]);
     await turns.undo(turns.turnLog.of("one")[0]);
     assert.equal(project.read("old.txt"), "old\n");
+    await turns.turn("three", () => {});
+    assert.match(notesOn(turns.turnLog.of("three")[0]).join(), /stopped before the turn ended/);
   });
 
   it("prunes old turns and the versions that only they need, and a large store's older half", async () => {

@@ -109,6 +109,27 @@ for (const rig of RIGS) {
       assert.deepEqual([await sleepers(), sentBack()], [[], []]);
     });
 
+    it("checks the work for a prompt that another has cut into", async () => {
+      world.model.requests.length = 0;
+      const held = heldReply({ calls: [rig.tools.sleep(0.1)] });
+      world.model.on("Break one", putting("src/a.ts", " BROKEN"), held.step, { text: "Done." });
+      world.model.on("Also explain", { text: "Explained." });
+      world.model.on(CONTINUATION_NOTICE, putting("src/a.ts", "third"), { text: "Mended." });
+      const terminal = world.cliInTerminal(["attach", id]);
+      await world.ask("send", { id, text: "Break one" });
+      await until("the model to be asked again", () => world.model.requestsFor("Break one")[1]);
+
+      await terminal.shows("Break one");
+      await terminal.submit("Also explain");
+      held.release();
+
+      await until("the mending", () => world.read("src/a.ts") === "third");
+      await until("an answer to the second prompt", () =>
+        world.model.requests.some(({ raw }) => raw.includes("Also explain")),
+      );
+      await world.session({ id, state: "ready" });
+    });
+
     it("gives up after its rounds in a session that was started elsewhere", async () => {
       world.model.requests.length = 0;
       world.model.on("Break it again", putting("src/b.ts", " BROKEN"), { text: "Tests pass." });

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { runCheckCommand } from "../../src/context/checks/check-command";
 import { findingsIn, usefulPartOf } from "../../src/context/checks/check-output";
+import { OldErrors } from "../../src/context/checks/old-errors";
 import { parseAgentsYaml } from "../../src/context/rules/agents-yaml";
 import { CONTINUATION_NOTICE } from "../../src/protocol/check";
 import { makeRepository } from "../support/repository";
@@ -25,6 +27,8 @@ describe("checks as people write them, and their output", () => {
       ["checks:\n- { name: a, run: x, when: always }", /must be end or write/],
       ["checks:\n- { name: a, run: x, seconds: 0 }", /from 1 to 1800/],
       ["checks:\n- { name: a, run: x }\n- { name: a, run: y }", /Another check is named "a"/],
+      ["checks:\n- name: a\n  run: sh -c 'lint {files}'", /inside a quoted text/],
+      ['checks:\n- name: a\n  run: sh -c "lint {files}"', /inside a quoted text/],
       ["check:\n- { name: a, run: x }", /"checks/],
       ["checks:\n- { name: a, run: x, matches: y }", /matches/],
     ])
@@ -49,6 +53,44 @@ describe("checks as people write them, and their output", () => {
       { path, line: 4, message: "two" },
       { path, line: 5, message: "three" },
     ]);
+  });
+
+  it("tells a turn's errors from old ones and another agent's, as common tools print them", () => {
+    const stylish = (file, line, total) => `/p/${file}\n  ${line}:1  error  No var  no-var\n\n✖ ${total} problems`;
+    const newsOf = (earlier, output, changedByOthers = []) => {
+      const errors = new OldErrors();
+      for (const run of earlier) errors.newsIn("check", { cwd: "/p", ...run }, {});
+      return errors.newsIn("check", { cwd: "/p", output }, { turnStartedAt: Date.now() + 1, changedByOthers });
+    };
+    const FAILED = "error Command failed.";
+    const old = { output: `a.ts:1: bad\n${FAILED}` };
+
+    assert.equal(newsOf([{ output: stylish("a.ts", 1, 2) }], stylish("a.ts", 9, 1)), undefined);
+    assert.match(newsOf([{ output: stylish("a.ts", 1, 1) }], stylish("b.ts", 1, 1)), /^\/p\/b.ts\n {2}1:1/);
+    assert.match(
+      newsOf([{ output: `[warn] a.ts\n${FAILED}` }], `[warn] a.ts\n[warn] b.ts\n${FAILED}`),
+      /^\[warn\] b.ts\n\[Err/,
+    );
+    assert.equal(
+      newsOf([{ output: "FAIL a.ts\n1 failed, 1 passed" }], "FAIL a.ts\nPASS b.ts\n1 failed, 2 passed"),
+      undefined,
+    );
+    assert.equal(newsOf([old, { output: "", onlyOf: ["/p/b.ts"] }], old.output), undefined);
+    assert.match(newsOf([old, { output: "", onlyOf: ["/p/a.ts"] }], old.output), /^a.ts:1: bad/);
+    assert.equal(newsOf([], old.output, ["/p/a.ts"]), undefined);
+    assert.match(newsOf([], `b.ts(2,1): worse\n${old.output}`, ["/p/a.ts"]), /^b.ts.*worse\nerror/);
+  });
+
+  it("fails at the first of several commands, and blames the turn for a script that it has broken", async () => {
+    const outcomeOf = async (run: string, files: string[]) => {
+      const command = { run, files, cwd: scratch.path, env: { PATH: "/usr/bin:/bin" }, seconds: 60 };
+      return (await runCheckCommand(command, new AbortController().signal)).outcome;
+    };
+    const script = scratch.write("t.sh", "ecoh hi\n");
+    assert.deepEqual(
+      [await outcomeOf("false\necho fine", []), await outcomeOf("sh t.sh", [script]), await outcomeOf("sh t.sh", [])],
+      ["failed", "failed", "could not start"],
+    );
   });
 
   it("keeps the trouble and the summary of a long output", () => {
@@ -114,7 +156,10 @@ describe("checks of a task's work", () => {
   });
 
   it("runs only those that match what the turn changed, and none if it changed nothing", async () => {
-    await approve(TYPES, { name: "all", run: "true" });
+    define(TYPES, { name: "all", run: "true" }, { name: "never", run: "true", match: "src/" });
+    const { stdout, stderr } = await world.cli(["checks", "approve"]);
+    assert.match(stdout, /types: after a turn's changes to src\/\*\*, runs/);
+    assert.match(stderr, /"src\/" never matches/);
     assert.deepEqual(outcomesOf(await tasks.run(script("echo 2 > notes"))), ["all passed"]);
     assert.deepEqual(outcomesOf(await tasks.run(script("true"))), []);
   });

@@ -3,7 +3,9 @@ import { cpSync, existsSync, readdirSync, readFileSync, renameSync, utimesSync, 
 import { join } from "node:path";
 import { agentNamed } from "../../src/agents";
 import { DropIn } from "../../src/agents/drop-in";
+import { TurnLog } from "../../src/checkout/turns/turn-log";
 import { WorktreeRecords } from "../../src/checkout/worktrees/records";
+import { CheckApprovals } from "../../src/context/checks/check-approvals";
 import { Ledger } from "../../src/context/ledger";
 import { readKeeperRecord } from "../../src/keeper/client";
 import { keeperRequests } from "../../src/keeper/messages";
@@ -54,6 +56,17 @@ describe("a state folder of the first format", () => {
     );
     const worktree = sample("worktrees/1a2b3c4d/worktree.json");
     assert.deepEqual(new WorktreeRecords(state).get(worktree.id), worktree);
+  });
+
+  it("gives a turn with its undo, and a project's approved checks", () => {
+    const placed = (name: string, at: string) => {
+      cpSync(join(PROJECT, "test/stored", name), state.file(at));
+      return sample(at);
+    };
+    const turn = placed("turn-1.json", "turns/61e4272d3f95fa7ebe901b92/t0123456789.json");
+    const { checks } = placed("approved-checks-1.json", "approved-checks/4a68c726aa051718fe4af11f691cc40e.json");
+    assert.deepEqual(new TurnLog(state, assert.fail).of("claude:one"), [turn]);
+    assert.deepEqual(new CheckApprovals(state).of("/home/me/shop"), checks);
   });
 
   it("gives the user's subagent, and keeps a project's approved", () => {

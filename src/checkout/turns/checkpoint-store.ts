@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdtempSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../../platform/environment";
-import { makePrivateFolder, writeIfChanged } from "../../platform/files";
+import { HandbellError } from "../../platform/errors";
+import { entriesOf, makePrivateFolder, writeIfChanged } from "../../platform/files";
 import { Git } from "../../platform/git";
 import { repositoryAt } from "../../platform/repository";
 import { deleteOwnFolder } from "../deleting";
@@ -63,6 +64,16 @@ export class CheckpointStore {
     return join(this.folder, `index-${shortDigestOf(checkout)}`);
   }
 
+  privateFilesOf(checkout: string): string {
+    return join(this.folder, `private-${shortDigestOf(checkout)}.json`);
+  }
+
+  /** Only between scans. With no index, the next one stores every file again. */
+  dropIndexIfStale(checkout: string): void {
+    const index = this.indexOf(checkout);
+    if (existsSync(`${index}.stale`)) for (const file of [index, `${index}.stale`]) rmSync(file, { force: true });
+  }
+
   gitIn(checkout: string, index = this.indexOf(checkout)): Git {
     return Git.in(checkout, this.env).with({ GIT_DIR: this.folder, GIT_WORK_TREE: checkout, GIT_INDEX_FILE: index });
   }
@@ -72,6 +83,11 @@ export class CheckpointStore {
     const scratch = mkdtempSync(join(this.folder, "scratch-"));
     try {
       return await job(this.gitIn(checkout ?? scratch, join(scratch, "index")));
+    } catch (error) {
+      if (!/invalid object/.test(String(error))) throw error;
+      for (const { name } of entriesOf(this.folder))
+        if (/^index-\w+$/.test(name)) writeIfChanged(join(this.folder, `${name}.stale`), "");
+      throw new HandbellError("failed", `This checkpoint's files have been deleted from ${this.folder}.`);
     } finally {
       deleteOwnFolder(scratch);
     }

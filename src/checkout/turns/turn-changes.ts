@@ -38,10 +38,13 @@ export function changedFilesOf({ changes, lines = [] }: TurnRecord): ChangedFile
     }));
 }
 
-export function notesOn({ gap, leftOut, ignored, headAtStart: from, headAtEnd: to }: TurnRecord): string[] {
+export function notesOn({ gap, leftOut, ignored, movedIn, headAtStart: from, headAtEnd: to }: TurnRecord): string[] {
   const notes = [
     gap && `Its checkpoint may lack some changes, since ${gap}.`,
-    leftOut.length > 0 && `These are over 10 MB or cannot be read, so they are not shown or undone: ${named(leftOut)}.`,
+    leftOut.length > 0 &&
+      `These are over 10 MB, unreadable or repositories of their own, so they are not shown or undone: ${named(leftOut)}.`,
+    movedIn &&
+      `These were moved here from an ignored place or from outside the project, so undo leaves them: ${named(movedIn)}.`,
     ignored.length > 0 && `Git ignores these, so they are not shown or undone: ${named(ignored)}.`,
     from && to && from.branch !== to.branch
       ? `The checkout went from ${from.branch} to ${to.branch} during the turn. Undo changes files only, and does not switch back.`

@@ -29,6 +29,8 @@ const storedTurn = z.looseObject({
   /** Oldest first. A file has several if someone else changed it in between. `undo` is the time of the undo that took it out. */
   changes: z.array(change.extend({ isAuthorUnknown: z.boolean().optional(), undo: z.number().optional() })),
   leftOut: z.array(z.string()),
+  /** Files that came from a place with no checkpoint. To take them out would lose them. */
+  movedIn: z.array(z.string()).optional(),
   /** Files that git ignores, which a tool wrote. */
   ignored: z.array(z.string()),
   headAtStart: head.optional(),

@@ -17,6 +17,7 @@ import { WatchedCheckout } from "./watched-checkout";
 /** A save that failed has no end. */
 const SAVING_MS = 10_000;
 const MAX_WRITTEN = 1000;
+const LEFT_OPEN = "Handbell stopped before the turn ended, and so did not check it";
 
 /** A turn that has not ended. */
 export interface OpenTurn {
@@ -27,6 +28,8 @@ export interface OpenTurn {
   written: Set<string>;
   hasRunCommand: boolean;
   heardAt: number;
+  /** The turns that its prompt has cut into. Their work has not been checked yet. */
+  continued: OpenTurn[];
 }
 
 /** What a hook has told, by real paths. */
@@ -79,7 +82,7 @@ export class TurnRecorder {
     if (checkout && !this.checkouts.has(checkout)) void this.watch(checkout).look();
   }
 
-  async begin(owner: string, folder: string, prompt: string, patienceMs: number): Promise<void> {
+  async begin(owner: string, folder: string, prompt: string, patienceMs: number, cutsIn = false): Promise<void> {
     const record: TurnRecord = {
       format: 1,
       id: `t${randomBytes(5).toString("hex")}`,
@@ -97,8 +100,10 @@ export class TurnRecorder {
     if (!isOn) record.noCheckpoint = "Checkpoints are turned off.";
     else if (!record.checkout) record.noCheckpoint = "Its folder is not in a git repository.";
     else record.store = CheckpointStore.nameFor(record.checkout);
+    this.endLeftOpen(owner);
+    const earlier = cutsIn ? this.open.get(owner) : undefined;
     const ending = this.end(owner);
-    const failure = await this.attach(record, patienceMs, ending);
+    const failure = await this.attach(record, patienceMs, ending, earlier && [...earlier.continued, earlier]);
     if (failure) record.noCheckpoint = failure;
     this.dependencies.turnLog.save(record);
   }
@@ -156,18 +161,35 @@ export class TurnRecorder {
     }
   }
 
-  /** What the open turn has changed so far, by absolute paths. `isWhole` unless it may have changed others too. */
+  /** What the open turn and those it continues have changed so far, by absolute paths. `isWhole` unless they may have changed others too. */
   async changedSoFar(owner: string): Promise<{ own: string[]; all: string[]; isWhole: boolean }> {
-    const { watched, record, written = [], hasRunCommand } = this.open.get(owner) ?? {};
-    if (!watched || !record) return { own: [...written], all: [...written], isWhole: !hasRunCommand };
-    watched.authorship.endAllOf(owner);
-    await watched.look();
-    const absolute = (changes: { path: string }[]) => [
-      ...new Set(changes.map(({ path }) => join(watched.scanner.checkout, path))),
-    ];
-    const own = absolute(record.changes.filter(({ isAuthorUnknown }) => !isAuthorUnknown));
-    const all = absolute([...record.changes, ...record.leftOut.map((path) => ({ path }))]);
-    return { own, all, isWhole: !watched.failure };
+    const turn = this.open.get(owner);
+    turn?.watched?.authorship.endAllOf(owner);
+    await turn?.watched?.look();
+    const parts = (turn ? [...turn.continued, turn] : []).map(changedIn);
+    return {
+      own: [...new Set(parts.flatMap(({ own }) => own))],
+      all: [...new Set(parts.flatMap(({ all }) => all))],
+      isWhole: parts.every(({ isWhole }) => isWhole),
+    };
+  }
+
+  /** When the open turn's work began, and the files that only others are known to be changing. */
+  excusesOf(owner: string): { turnStartedAt?: number; changedByOthers?: string[] } {
+    const turn = this.open.get(owner);
+    if (!turn) return {};
+    const turns = [...turn.continued, turn];
+    const own = new Set(turns.flatMap((one) => changedIn(one).all));
+    const others = [...this.open.values()].filter((other) => other !== turn).flatMap((other) => changedIn(other).own);
+    return { turnStartedAt: turns[0]?.record.startedAt, changedByOthers: others.filter((path) => !own.has(path)) };
+  }
+
+  /** For an owner that is at rest, whose last turn was open when an earlier hub stopped. */
+  endLeftOpen(owner: string): void {
+    const { turnLog } = this.dependencies;
+    const record = turnLog.of(owner).at(-1);
+    if (!record || record.endedAt || this.open.has(owner) || this.watched.some(({ open }) => open.has(record))) return;
+    turnLog.save(Object.assign(record, { endedAt: record.startedAt, gap: LEFT_OPEN }));
   }
 
   /** With `hasLooked`, `changedSoFar` has just been asked. */
@@ -191,8 +213,13 @@ export class TurnRecorder {
   }
 
   /** Gives the reason if the files could not be looked at in time. */
-  private async attach(record: TurnRecord, patienceMs: number, ending?: Promise<void>): Promise<string | undefined> {
-    const turn: OpenTurn = { record, written: new Set(), hasRunCommand: false, heardAt: Date.now() };
+  private async attach(
+    record: TurnRecord,
+    patienceMs: number,
+    ending?: Promise<void>,
+    continued: OpenTurn[] = [],
+  ): Promise<string | undefined> {
+    const turn: OpenTurn = { record, written: new Set(), hasRunCommand: false, heardAt: Date.now(), continued };
     this.open.set(record.owner, turn);
     if (!record.checkout || record.noCheckpoint) return undefined;
     const watched = this.watch(record.checkout);
@@ -229,4 +256,12 @@ export class TurnRecorder {
       .catch(() => []);
     return [...new Set([...record.ignored, ...ignored.map((path) => path.replace(/^\.\//, ""))])];
   }
+}
+
+function changedIn({ watched, record, written, hasRunCommand }: OpenTurn) {
+  if (!watched) return { own: [...written], all: [...written], isWhole: !hasRunCommand };
+  const absolute = (paths: string[]) => paths.map((path) => join(watched.scanner.checkout, path));
+  const own = absolute(record.changes.flatMap(({ path, isAuthorUnknown }) => (isAuthorUnknown ? [] : path)));
+  const all = absolute([...record.changes.map(({ path }) => path), ...record.leftOut, ...(record.movedIn ?? [])]);
+  return { own, all, isWhole: !watched.failure };
 }

@@ -1,6 +1,6 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { HandbellError } from "../../platform/errors";
-import { isFolder } from "../../platform/files";
+import { isFolder, isInside } from "../../platform/files";
 import type { Git } from "../../platform/git";
 import { oneLine } from "../../platform/text";
 import type { Consent, UndoWish } from "../../protocol/requests/turns";
@@ -42,7 +42,7 @@ export class TurnUndoing {
   undo(numbered: NumberedTurn, wish: UndoWish & Consent, refuseIfWorking: () => void): Promise<Undoing> {
     const { record, turn } = numbered;
     return this.reverse(numbered, wish, refuseIfWorking, () => {
-      const isNamed = (path: string) => (file: string) => file === path || file === join(record.checkout ?? "", path);
+      const isNamed = (path: string) => (file: string) => standsFor(file, record, path);
       const stray = wish.files?.find((file) => !record.changes.some(({ path }) => isNamed(path)(file)));
       if (stray) throw new HandbellError("usage", `Turn ${turn} did not change ${oneLine(stray)}.`);
       const wanted = record.changes.filter(({ path, undo }) => !undo && (wish.files?.some(isNamed(path)) ?? true));
@@ -119,7 +119,8 @@ export class TurnUndoing {
       const isShared = watched.open.size > 0;
       if (isShared) await watched.lookNow();
       refuseIfWorking();
-      if (applied.length > 0) await writer.write(git, { from, to });
+      if (applied.length > 0)
+        await writer.write(git, { from, to, isPrivate: (path) => watched.scanner.privateFiles.has(path) });
       noteDone(applied);
       turnLog.save(record);
       for (const path of isShared ? files : []) watched.authorship.end(USER, path);
@@ -128,6 +129,11 @@ export class TurnUndoing {
     };
     return watched.alone(() => store.withScratchIndex(checkout, job));
   }
+}
+
+/** `file` is as a person gave it: a file or a folder, in full or from the top of the checkout. */
+export function standsFor(file: string, { checkout = "" }: TurnRecord, path: string): boolean {
+  return isInside(resolve(checkout, file), join(checkout, path));
 }
 
 /** Trees of only the files concerned: as they are on disk, and as they would be. It changes no file. */

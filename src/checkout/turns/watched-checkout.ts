@@ -8,6 +8,8 @@ import type { CheckoutScanner, Scan } from "./checkout-scanner";
 import type { RecordedChange, TurnRecord } from "./turn-log";
 
 const MAX_LISTED = 100;
+/** How far a disk's clock may lag behind. */
+const CLOCK_TICK_MS = 10;
 
 /** One checkout, and the turns that are open in it. Each change that a scan finds goes to the turn that made it. */
 export class WatchedCheckout {
@@ -53,7 +55,7 @@ export class WatchedCheckout {
     }
   }
 
-  private giveOut({ changes, leftOut, isFirst }: Scan, turns: TurnRecord[]): void {
+  private giveOut({ changes, leftOut, madeAt, isFirst }: Scan, turns: TurnRecord[]): void {
     const working = turns.map(({ owner }) => owner);
     const authorOf = (path: string) => {
       const author = this.authorship.authorOf(path, working);
@@ -61,13 +63,19 @@ export class WatchedCheckout {
     };
     const judged = working.length > 0 ? changes.map((change) => ({ change, author: authorOf(change.path) })) : [];
     for (const turn of turns) {
-      const its = judged.flatMap(({ change, author }): RecordedChange[] => {
+      const found = judged.flatMap(({ change, author }): RecordedChange[] => {
         if (author === undefined) return [{ ...change, isAuthorUnknown: true }];
         return author === turn.owner ? [change] : [];
       });
+      const stored = new Set([...changes, ...turn.changes].map(({ before }) => before));
+      const isMovedIn = ({ path, before, after }: RecordedChange) =>
+        !before && !stored.has(after) && (madeAt.get(path) ?? turn.startedAt) < turn.startedAt - CLOCK_TICK_MS;
+      const [its, movedIn] = [found.filter((change) => !isMovedIn(change)), found.filter(isMovedIn)];
       const unstored = leftOut.filter((path) => (authorOf(path) ?? turn.owner) === turn.owner);
-      if (isFirst) turn.gap = "the store of checkpoints was deleted while it ran";
-      if (its.length + unstored.length === 0) continue;
+      if (isFirst) turn.gap = "the store of checkpoints had to be made anew while it ran";
+      if (found.length + unstored.length === 0) continue;
+      if (movedIn.length > 0)
+        turn.movedIn = [...(turn.movedIn ?? []), ...movedIn.map(({ path }) => path)].slice(0, MAX_LISTED);
       const isAlike = (a: RecordedChange, b: RecordedChange) =>
         a.isAuthorUnknown === b.isAuthorUnknown && a.undo === b.undo;
       turn.changes = joined([...turn.changes, ...its], isAlike);

@@ -27,6 +27,8 @@ export interface Rewrite {
   to: string;
   /** A folder with the files of `to`. A new file is no more open to others than it is there. */
   modesFrom?: string;
+  /** Whether a file that is new to the checkout is for its owner's eyes only. */
+  isPrivate?(path: string): boolean;
   origin?: Swap["origin"];
 }
 
@@ -165,7 +167,12 @@ async function settingsToRequireFilters(git: Git): Promise<string[]> {
 }
 
 /** Gives each file the owner and mode of the one that it succeeds, and sees that it is on the disk. */
-async function finishFiles(git: Git, incoming: string, changes: TreeChange[], { from, to, modesFrom }: Rewrite) {
+async function finishFiles(
+  git: Git,
+  incoming: string,
+  changes: TreeChange[],
+  { from, to, modesFrom, isPrivate }: Rewrite,
+) {
   const renames = await renamesBetween(git, from, to);
   const oldModes = new Map(changes.map(({ path, oldMode }) => [path, oldMode]));
   for (const { path, newMode } of changes) {
@@ -173,7 +180,7 @@ async function finishFiles(git: Git, incoming: string, changes: TreeChange[], { 
     if (!made) continue;
     const oldPath = renames.get(path) ?? path;
     const old = regularFile(git.folder, oldPath);
-    const allowed = modesFrom ? regularFile(modesFrom, path)?.mode : undefined;
+    const allowed = modesFrom ? regularFile(modesFrom, path)?.mode : isPrivate?.(path) ? 0 : undefined;
     const mode = old
       ? inheritedMode(old.mode, oldModes.get(oldPath), newMode)
       : made.mode & ((allowed ?? 0o777) | 0o700);

@@ -16,8 +16,8 @@ export function addCheckCommands(program: Command): void {
     .command("checks")
     .description("list this project's checks, which an agent's work must pass")
     .action(async (_, command: Command) => {
-      const { checks: listed, problems } = await request("checks", { cwd: resolve(".") });
-      problems.forEach(tell);
+      const { checks: listed, problems, warnings } = await request("checks", { cwd: resolve(".") });
+      [...problems, ...warnings].forEach(tell);
       print(command, listed, () => listed.map(describeListed).join("\n") || NO_CHECKS);
       if (listed.some(awaitsApproval)) tell("To approve them as they are written now: handbell checks approve");
     });
@@ -26,7 +26,8 @@ export function addCheckCommands(program: Command): void {
     .command("approve")
     .description("approve all of them, as they are written now")
     .action(async (_, command: Command) => {
-      const { checks: listed } = await request("approveChecks", { cwd: resolve(".") });
+      const { checks: listed, warnings } = await request("approveChecks", { cwd: resolve(".") });
+      warnings.forEach(tell);
       print(command, listed, () => listed.map(describeListed).join("\n") || NO_CHECKS);
       if (listed.some(({ run }) => run)) tell(APPROVAL_WARNING);
     });

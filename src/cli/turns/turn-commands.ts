@@ -48,7 +48,7 @@ export function addTurnCommands(program: Command): void {
 
   targeted("undo", "take a turn's changes out of the files, and keep what was done since")
     .option("--turn <number>", "this turn (default: the last that changed files)", turnNumber)
-    .option("--file <path>", "only this file; repeat it for more", (path: string, earlier: string[] = []) => [
+    .option("--file <path>", "only this file or folder; repeat it for more", (path: string, earlier: string[] = []) => [
       ...earlier,
       // A link is undone as a link.
       join(realPath(dirname(path)), basename(path)),
@@ -69,7 +69,7 @@ export function addTurnCommands(program: Command): void {
           unknown && `${unknown}\nTo undo that too: handbell undo ${id} --turn ${done.turn} --include-unknown`;
         if (advice && done.files.length + done.conflicts.length === 0)
           throw new HandbellError("refused", `Nothing was undone. ${advice}`);
-        report(command, done, isDryRun ? "Would undo" : "Undid");
+        report(command, done, `${isDryRun ? "Would undo" : "Undid"}${files ? " a part of" : ""}`);
         if (advice) tell(advice);
         if (!isDryRun) tell(`To take this back: handbell redo ${id}`);
       },

@@ -10,17 +10,15 @@ import { endTree } from "../../platform/processes/tree";
 import { duration, withoutControls } from "../../platform/text";
 import { plainCauseOf } from "../../platform/typed-files";
 import { CMD } from "../../platform/windows/programs";
-import type { CheckResult } from "../../protocol/check";
-
-/** People quote it, as they would a variable. */
-export const FILES_PLACEHOLDER = /"\{files\}"|'\{files\}'|\{files\}/g;
+import { type CheckResult, FILES_PLACEHOLDER } from "../../protocol/check";
+import { namesAnyOf } from "./check-output";
 
 const KEPT_CHARACTERS_AT_EACH_END = 50_000;
 const LAST_OUTPUT_MS = 1000;
 /** By which shells say that a program is missing, or may not be run. */
 const NOT_STARTED = process.platform === "win32" ? [9009] : [126, 127];
 /** Runs `$0`, and ends all that it started once the hub's end of the pipe closes, even if the hub is killed. */
-const GUARD = '{ read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec /bin/sh -c "$0" sh "$@" 3<&- 2>&1';
+const GUARD = '{ read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 & exec /bin/sh -ec "$0" sh "$@" 3<&- 2>&1';
 
 interface Command {
   run: string;
@@ -68,7 +66,9 @@ export async function runCheckCommand(
     const text = withoutControls(stripVTControlCharacters(output.text)).trim();
     if (typeof end === "object") return { outcome: end.cut, output: `${text}\n${end.why}`.trim() };
     if (end === 0) return { outcome: "passed", output: text };
-    const outcome = NOT_STARTED.includes(Number(end)) ? "could not start" : "failed";
+    // A script that the turn has broken or deleted is the agent's to mend.
+    const isMissing = NOT_STARTED.includes(Number(end)) && !namesAnyOf(files, cwd)(text);
+    const outcome = isMissing ? "could not start" : "failed";
     return {
       outcome,
       output: text || `It printed nothing, and ended with ${typeof end === "number" ? `exit code ${end}` : end}.`,
@@ -84,7 +84,7 @@ function start(run: string, names: string[], cwd: string, env: Environment) {
     return spawn("/bin/sh", args, { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe", "pipe"] });
   }
   // The shell expands a variable once, and no name can hold a quotation mark.
-  const line = run.replace(FILES_PLACEHOLDER, "%HANDBELL_FILES%");
+  const line = run.replace(FILES_PLACEHOLDER, "%HANDBELL_FILES%").replace(/\s*\n\s*/g, " && ");
   const options = {
     cwd,
     env: { ...env, HANDBELL_FILES: names.map((name) => `"${name}"`).join(" ") },

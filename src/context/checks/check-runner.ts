@@ -2,30 +2,24 @@ import { join, relative } from "node:path";
 import type { Environment } from "../../platform/environment";
 import { statOf } from "../../platform/files";
 import { KeyedQueue } from "../../platform/scheduling";
-import { type CheckReport, notAmong, type ProjectCheck } from "../../protocol/check";
+import { type CheckReport, FILES_PLACEHOLDER, type ProjectCheck } from "../../protocol/check";
 import type { ProblemsSeen } from "../../protocol/requests/checks";
-import { remember } from "../recent";
 import { keyOfCheck } from "./check-approvals";
-import { FILES_PLACEHOLDER, runCheckCommand } from "./check-command";
-import { errorsIn, findingsIn } from "./check-output";
+import { runCheckCommand } from "./check-command";
+import { findingsIn } from "./check-output";
+import { type Excuses, OldErrors } from "./old-errors";
 import type { DueCheck } from "./project-checks";
 
-const MAX_REMEMBERED_CHECKS = 200;
-const MAX_RUNS_OF_A_CHECK = 20;
-const OLD_ERRORS = "[Errors that were there before this turn are left out.]";
-
 export type Result = CheckReport["results"][number] & {
-  /** The output without the errors that were there before. */
+  /** The output without the errors that are not from the turn. */
   news?: string;
 };
 
 /** Where and for whom checks run. */
-export interface Occasion {
+export interface Occasion extends Excuses {
   root: string;
   env: Environment;
   cancelled: AbortSignal;
-  /** Errors that a check had before this time are not the agent's. */
-  turnStartedAt?: number;
 }
 
 /** Asks a window what its language services say of these files, beyond what they said at that time. */
@@ -38,7 +32,7 @@ export type LookForProblems = (
 /** Runs checks, and remembers what each has found. */
 export class CheckRunner {
   private readonly queue = new KeyedQueue();
-  private readonly runs = new Map<string, { at: number; errors: string[] }[]>();
+  private readonly oldErrors = new OldErrors();
 
   constructor(private readonly lookForProblems: LookForProblems) {}
 
@@ -63,9 +57,10 @@ export class CheckRunner {
       const needsFiles = check.problems || check.run?.match(FILES_PLACEHOLDER);
       if (cancelled.aborted || (needsFiles && present?.length === 0)) return [];
       const result = await (check.run
-        ? this.command(check, present, occasion)
+        ? this.command(check, needsFiles ? present : files, occasion)
         : this.problems(check, present, occasion));
-      return [isWanted ? result : this.withHistory(key, result, occasion)];
+      const cwd = check.run ? join(occasion.root, check.folder) : occasion.root;
+      return [isWanted ? result : this.judged(key, result, { cwd, onlyOf: needsFiles ? files : undefined }, occasion)];
     };
     this.queue.run(key, run).then(resolve, reject);
     return promise;
@@ -90,17 +85,11 @@ export class CheckRunner {
     return { ...resultOf(check, outcome, lines.join("\n")), findings };
   }
 
-  private withHistory(key: string, result: Result, { turnStartedAt = 0 }: Occasion): Result {
+  private judged(key: string, result: Result, run: { cwd: string; onlyOf?: string[] }, occasion: Occasion): Result {
     if (result.outcome !== "passed" && result.outcome !== "failed") return result;
-    const runs = this.runs.get(key) ?? [];
-    const earlier = runs.findLast(({ at }) => at < turnStartedAt)?.errors ?? [];
-    const errors = result.passed ? [] : errorsIn(result.output);
-    remember(this.runs, key, [...runs, { at: Date.now(), errors }].slice(-MAX_RUNS_OF_A_CHECK), MAX_REMEMBERED_CHECKS);
-    const fresh = notAmong(errors, earlier, (error) => error);
-    if (fresh.length === errors.length) return result;
-    if (fresh.length === 0) return { ...result, outcome: "failed before" };
-    const rest = notAmong(result.output.split("\n"), earlier, (line) => errorsIn(line)[0] ?? "\0");
-    return { ...result, news: [...rest, OLD_ERRORS].join("\n") };
+    const news = this.oldErrors.newsIn(key, { ...run, output: result.passed ? "" : result.output }, occasion);
+    if (result.passed) return result;
+    return news === undefined ? { ...result, outcome: "failed before" } : { ...result, news };
   }
 }
 

@@ -41,7 +41,8 @@ export class ProjectChecks {
     const { checks: written, problems } = this.rulebook.checksIn(await foldersWithChecks(root, env), root);
     const checks = compared(written, this.approvals.of(root));
     const digest = createHash("sha256").update(JSON.stringify(checks)).digest("hex");
-    return { root, checks, problems: problems.map(describeFinding), digest };
+    const { error = [], warning = [] } = Object.groupBy(problems, ({ severity }) => severity);
+    return { root, checks, problems: error.map(describeFinding), warnings: warning.map(describeFinding), digest };
   }
 
   async approve(root: string, env: Environment, shownDigest?: string): Promise<CheckList> {

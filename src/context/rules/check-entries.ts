@@ -1,6 +1,6 @@
 // The entries under `checks` in an AGENTS.yaml.
 import * as z from "zod";
-import { MAX_CHECK_SECONDS, PROBLEM_LEVELS, USUAL_CHECK_SECONDS } from "../../protocol/check";
+import { FILES_PLACEHOLDER, MAX_CHECK_SECONDS, PROBLEM_LEVELS, USUAL_CHECK_SECONDS } from "../../protocol/check";
 import { list, requiredText, text } from "./entry-fields";
 
 const MAX_COMMAND_CHARACTERS = 4000;
@@ -17,6 +17,10 @@ export const checkSchema = z
       name: requiredText.refine((name) => name.length <= 100, "may be 100 characters at most"),
       run: requiredText
         .refine((run) => run.length <= MAX_COMMAND_CHARACTERS, "may be 4,000 characters at most")
+        .refine(
+          (run) => !hasFilesInQuotedText(run),
+          "has {files} inside a quoted text, where names would be lost or taken for shell text. Let it stand by itself",
+        )
         .optional(),
       problems: word(PROBLEM_LEVELS),
       match: list(text),
@@ -31,6 +35,11 @@ export const checkSchema = z
     { error: 'must be a map with "name" and "run"' },
   )
   .refine(({ run, problems }) => Boolean(run) !== Boolean(problems), 'must have either "run" or "problems"');
+
+function hasFilesInQuotedText(run: string): boolean {
+  const pieces = run.match(/\\.|"(?:\\.|[^"\\])*"|'[^']*'/gs) ?? [];
+  return pieces.some((piece) => piece.match(FILES_PLACEHOLDER)?.some((found) => found !== piece));
+}
 
 export function checkOf({ name, run, problems, match, when, seconds }: z.output<typeof checkSchema>) {
   return {

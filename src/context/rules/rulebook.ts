@@ -49,7 +49,7 @@ export class Rulebook {
       .map(entryOf);
   }
 
-  /** The checks that are written down in these folders and those above them, and the errors in their files. */
+  /** The checks that are written down in these folders and those above them, and the mistakes in their files. */
   checksIn(folders: string[], root: string): { checks: ProjectCheck[]; problems: Problem[] } {
     const bases = new Set([...new Set(folders)].flatMap((folder) => [...foldersUpFrom(folder)]));
     const places = [...bases]
@@ -62,7 +62,7 @@ export class Rulebook {
     }));
     return {
       checks: files.flatMap(({ checks = [], folder }) => checks.map((check) => ({ ...check, folder }))),
-      problems: files.flatMap(({ problems }) => problems.filter(({ severity }) => severity === "error")),
+      problems: files.flatMap(({ problems }) => problems),
     };
   }
 

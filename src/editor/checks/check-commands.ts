@@ -49,10 +49,10 @@ export function checkCommands(services: EditorServices): CommandTable {
 
   return {
     approveChecks: async (given?: unknown) => {
-      const { root, checks, problems, digest } = await hub.request("checks", { cwd: await folderOf(given) });
+      const { root, checks, problems, warnings, digest } = await hub.request("checks", { cwd: await folderOf(given) });
       if (problems.length > 0) throw new HandbellError("usage", `Correct these first: ${problems.join(" ")}`);
       if (checks.length === 0) throw nothingToChoose(NO_CHECKS);
-      const [name, list] = [basename(root), checks.map(describeListed).join("\n\n")];
+      const [name, list] = [basename(root), [...checks.map(describeListed), ...warnings].join("\n\n")];
       if (!checks.some(awaitsApproval)) {
         completeWalkthroughStep("checks");
         return documents.showText(`Checks of ${name}`, `${list}\n`);

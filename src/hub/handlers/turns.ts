@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { standsFor } from "../../checkout/turns/undoing";
 import { HandbellError } from "../../platform/errors";
 import { realPath } from "../../platform/files";
 import type { turnRequests } from "../../protocol/requests/turns";
@@ -41,11 +41,10 @@ export function turnHandlers({ turnDirectory, recorder, undoing }: Dependencies)
 
 /** A turn with no checkpoint may have changed files too, so it is not passed over. */
 function lastToUndo(turns: ListedTurn[], { withUnknown, files }: { withUnknown?: boolean; files?: string[] }): number {
-  const isLeft = (listed: ListedTurn) =>
-    listed.record?.changes.some(({ path, undo, isAuthorUnknown }) => {
-      const isNamed =
-        files?.some((file) => file === path || file === join(listed.record?.checkout ?? "", path)) ?? true;
-      const wasPassedOver = isAuthorUnknown && !withUnknown && listed.record?.undos.length;
+  const isLeft = ({ record }: ListedTurn) =>
+    record?.changes.some(({ path, undo, isAuthorUnknown }) => {
+      const isNamed = files?.some((file) => standsFor(file, record, path)) ?? true;
+      const wasPassedOver = isAuthorUnknown && !withUnknown && record.undos.length > 0;
       return isNamed && !undo && !wasPassedOver;
     });
   const last = turns.findLast((listed) => whyNoCheckpoint(listed) || isLeft(listed));

@@ -39,7 +39,10 @@ export async function diffOfTurns(
   const diffs = await Promise.all(
     byCheckout.map(({ store, changes }) => unifiedDiffOf(recorder.storeNamed(store), changes)),
   );
-  return { diff: diffs.join(""), notes: [...notes, ...noteOnUnknown(byCheckout.flatMap(({ changes }) => changes))] };
+  const diff = diffs.join("");
+  if (diff.includes("\ufffd"))
+    notes.push("Bytes that are not UTF-8 are shown as \ufffd. Undo keeps them as they were.");
+  return { diff, notes: [...notes, ...noteOnUnknown(byCheckout.flatMap(({ changes }) => changes))] };
 }
 
 /** `fromTranscripts` knows of edit tools only, but also of turns and files that have no checkpoint. */

@@ -58,18 +58,19 @@ export function turnsOfTasks(dependencies: Dependencies): TaskTurns {
     });
     // A task that has changed nothing must not pass for one that has made these hold.
     work.due.push(...asked.map((check) => ({ check, files: isKnown ? all : undefined, isWanted: true })));
-    const turnStartedAt = recorder.open.get(owner)?.record.startedAt;
+    const occasion = { root, env, cancelled, ...recorder.excusesOf(owner) };
     if (work.due.length > 0) task.activity = "checking";
-    const { results } = await checking.check({ owner, task: task.id }, work, { root, env, cancelled, turnStartedAt });
+    const { results } = await checking.check({ owner, task: task.id }, work, occasion);
 
     const rounds = record.checkRounds ?? 0;
     const failures = rounds < maxRounds() ? describeFailures(results, work.due) : undefined;
     const writer = { agent: agentNamed(task.agent), session: sessionOf(record), folder, root };
     const rules = record.wasGivenRules ? undefined : holds.rulesAfterChanges(writer, own);
     const failed = results.filter(isFailure).map(({ name, outcome }) => {
-      const how = { "could not start": "could not start", "failed before": "fails, as it did before the task" }[
-        String(outcome)
-      ];
+      const how = {
+        "could not start": "could not start",
+        "failed before": "fails, with errors that are not from this task",
+      }[String(outcome)];
       return `The check "${name}" ${how ?? (rounds > 0 ? `still fails after ${count(rounds, "more round")}` : "fails")}.`;
     });
     return {

@@ -45,10 +45,12 @@ export class TurnDirectory {
   constructor(private readonly dependencies: Dependencies) {}
 
   async list(owner: TurnOwner, { onlyRecorded = false } = {}): Promise<ListedTurn[]> {
-    const { turnLog, recorder, tasks, listing, reader } = this.dependencies;
+    const { turnLog, recorder, tasks, listing, reader, tracker } = this.dependencies;
     const task = owner.task === undefined ? undefined : tasks.find(owner.task).task;
     if (task?.host) throw new HandbellError("usage", `This task's turns are on ${task.host}. Ask for them there.`);
     const name = task ? undefined : await listing.findAfresh(owner);
+    const isAtRest = name ? !isAtWork(tracker.live.get(keyOf(name))?.state) : task && hasEnded(task.state);
+    if (isAtRest) recorder.endLeftOpen(name ? keyOf(name) : ownerOfTask(task?.id ?? ""));
     const records = name
       ? recordsOfSession(turnLog, tasks.records.all.values(), keyOf(name))
       : turnLog.of(ownerOfTask(task?.id ?? ""));
@@ -111,11 +113,13 @@ export class TurnDirectory {
       const state = tracker.live.get(keyOf(name))?.state;
       if (tasks.records.all.values().some(({ task }) => isItsTask(task) && !hasEnded(task.state)))
         throw new HandbellError("refused", "The task is still at work. Wait for it to end, or cancel it.");
-      if (state === "working" || state === "needs-input")
+      if (isAtWork(state))
         throw new HandbellError("refused", "The session is still at work. Wait for its turn to end, or interrupt it.");
     };
   }
 }
+
+const isAtWork = (state?: string) => state === "working" || state === "needs-input";
 
 export function whyNoCheckpoint({ record, startedAt }: ListedTurn): string | undefined {
   return record ? record.noCheckpoint : Date.now() - startedAt > DAY_MS ? PRUNED_OR_NOT_SEEN : NOT_SEEN;

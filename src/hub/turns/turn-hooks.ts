@@ -52,8 +52,16 @@ export class TurnHooks implements HookHandler {
   /** How often each turn has been sent back, and whether for rules. */
   private readonly rounds = new WeakMap<OpenTurn, { failures: number; hadRules: boolean }>();
   private readonly restingSince = new WeakMap<OpenTurn, number>();
+  /** When each turn's session was last seen to be ready. */
+  private readonly readyAt = new WeakMap<OpenTurn, number>();
 
-  constructor(private readonly services: Dependencies) {}
+  constructor(private readonly services: Dependencies) {
+    const { tracker, recorder } = services;
+    tracker.changes.on(() => {
+      for (const [owner, turn] of recorder.open)
+        if (tracker.live.get(owner)?.state === "ready") this.readyAt.set(turn, Date.now());
+    });
+  }
 
   async answer(hook: IncomingHook): Promise<HookAnswer | undefined> {
     const { recorder, checkBoard } = this.services;
@@ -121,10 +129,13 @@ export class TurnHooks implements HookHandler {
     const { recorder, turnLog, tasks, checkBoard, editorProblems } = this.services;
     if (prompt.includes(CONTINUATION_NOTICE) && (await recorder.goOn(owner, PATIENCE_MS.atEdgeOfTurn)))
       return undefined;
+    const open = recorder.open.get(owner);
+    // A prompt that is typed while the agent works must not spare that work its checks.
+    const cutsIn = open !== undefined && (this.readyAt.get(open) ?? 0) < open.heardAt;
     checkBoard.cancel(owner);
     checkBoard.clear(owner);
-    editorProblems.noteEarlier(writer.folder);
-    await recorder.begin(owner, writer.folder, prompt, PATIENCE_MS.atEdgeOfTurn);
+    if (!cutsIn) editorProblems.noteEarlier(writer.folder);
+    await recorder.begin(owner, writer.folder, prompt, PATIENCE_MS.atEdgeOfTurn, cutsIn);
     const news = newsOfUndos(recordsOfSession(turnLog, tasks.records.all.values(), owner), turnLog);
     return news && { context: news.text, settle: (isReceived) => isReceived && news.noteTold() };
   }
@@ -180,9 +191,8 @@ export class TurnHooks implements HookHandler {
 
   private async check(hook: IncomingHook, subject: Subject, work: Work, cancelled: AbortSignal) {
     const { checking, recorder } = this.services;
-    const turnStartedAt = recorder.open.get(subject.owner)?.record.startedAt;
-    const env = await this.environmentOf(hook, subject);
-    return checking.check(this.checkedOf(subject), work, { root: subject.writer.root, env, cancelled, turnStartedAt });
+    const [excuses, env] = [recorder.excusesOf(subject.owner), await this.environmentOf(hook, subject)];
+    return checking.check(this.checkedOf(subject), work, { root: subject.writer.root, env, cancelled, ...excuses });
   }
 
   private checkedOf({ owner, session, task }: Subject): Checked {
