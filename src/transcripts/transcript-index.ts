@@ -16,6 +16,7 @@ import { batched, coalesced } from "../platform/scheduling";
 import type { StateFolder } from "../platform/state-folder";
 import type { IndexProgress } from "../protocol/requests/reading";
 import { sessionKey } from "../protocol/session";
+import { Backlog } from "./backlog";
 import { type Glanced, glanceAtAll } from "./glances";
 import { IndexStore } from "./index-store";
 import type { Reader } from "./reading/reader";
@@ -27,9 +28,6 @@ const PARALLEL_READS = 8;
 const SUSPICION_DELAY_MS = 30;
 /** This much is read whole before a listing is answered. More gets a glance, and is read behind the listing. */
 const SMALL_BACKLOG_BYTES = 48 * 1024 * 1024;
-const BACKLOG_DELAY_MS = 500;
-/** How many of the backlog each thread has in hand, so that neither waits for the disk or for the other. */
-const BACKLOG_READS = { here: 2, byReader: 4 };
 /** No watcher covers a stray, so one that was written this recently is looked at on every round. */
 const ACTIVE_STRAY_MS = 3_600_000;
 
@@ -80,8 +78,7 @@ export class TranscriptIndex {
   /** What to look at on the next round, such as the transcripts of live sessions. */
   private readonly followed = new Map<TranscriptReference, Origin>();
   private readonly strays = new Map<TranscriptReference, Origin>();
-  /** Those that have had only a glance. */
-  private readonly backlog = new Set<TranscriptReference>();
+  private readonly backlog: Backlog;
   private wantsThoroughLook = false;
 
   constructor(
@@ -89,6 +86,11 @@ export class TranscriptIndex {
     private readonly log: Log,
     private readonly reader?: Reader,
   ) {
+    this.backlog = new Backlog({
+      reader,
+      changedAt: (reference) => this.entries.get(reference)?.modifiedAt ?? 0,
+      complete: (reference, by) => this.complete(reference, by),
+    });
     this.responses = new ResponseStore(state.file("usage.db"), log);
     this.store = new IndexStore(state.file("index.db"), log, () => this.responses.commit());
     this.saved = this.store.load();
@@ -104,7 +106,8 @@ export class TranscriptIndex {
 
   /** How many transcripts have been read to their ends, while any has not. */
   get progress(): IndexProgress {
-    return this.backlog.size > 0 ? { done: this.size - this.backlog.size, total: this.size } : { done: 0, total: 0 };
+    const left = this.backlog.waiting.size;
+    return left > 0 ? { done: this.size - left, total: this.size } : { done: 0, total: 0 };
   }
 
   addHome(agent: Agent, home: string, env: Environment): void {
@@ -166,7 +169,7 @@ export class TranscriptIndex {
   async complete(reference: TranscriptReference, reader?: Reader): Promise<void> {
     const entry = this.entries.get(reference);
     const agent = entry && findAgent(entry.agent);
-    if (!agent || !this.backlog.delete(reference)) return;
+    if (!agent || !this.backlog.waiting.delete(reference)) return;
     // A failure there has lost its cause, which reading here finds again.
     const reading = await reader?.run("readWithRows", agent.id, reference).catch(() => undefined);
     await this.read(reference, { agent, home: entry.home }, reading);
@@ -180,13 +183,13 @@ export class TranscriptIndex {
       this.responses.open();
       for (const [reference, entry] of this.entries) this.remember(reference, { ...entry, isRead: false });
     }
-    await this.readBacklog();
+    await this.backlog.read();
     this.responses.commit();
   }
 
   /** Leaves the stores to another process. What is not saved yet, that one reads again. */
   abandon(): void {
-    this.backlog.clear();
+    this.backlog.waiting.clear();
     this.store.close();
     this.responses.close();
   }
@@ -213,7 +216,7 @@ export class TranscriptIndex {
     }
 
     await this.readOutdated();
-    if (this.backlog.size > 0) this.readBacklogSoon();
+    if (this.backlog.waiting.size > 0) this.backlog.readSoon();
   });
 
   private async readOutdated(): Promise<void> {
@@ -237,20 +240,6 @@ export class TranscriptIndex {
     };
     await Promise.all(Array.from({ length: PARALLEL_READS }, work));
   }
-
-  private readonly readBacklogSoon = batched(BACKLOG_DELAY_MS, () => void this.readBacklog());
-
-  private readonly readBacklog = coalesced(async () => {
-    const changedAt = (reference: TranscriptReference) => this.entries.get(reference)?.modifiedAt ?? 0;
-    const queue = [...this.backlog].sort((a, b) => changedAt(b) - changedAt(a)).values();
-    const work = async (reader?: Reader) => {
-      for (const reference of queue) await this.complete(reference, reader);
-    };
-    await Promise.all([
-      ...Array.from({ length: BACKLOG_READS.here }, () => work()),
-      ...Array.from({ length: BACKLOG_READS.byReader }, () => work(this.reader)),
-    ]);
-  });
 
   private compare(reference: TranscriptReference, stamp: TranscriptStamp | undefined, origin: Origin): void {
     const saved = this.saved.get(reference);
@@ -337,8 +326,8 @@ export class TranscriptIndex {
   private remember(reference: TranscriptReference, entry: Entry | undefined): void {
     if (entry) this.entries.set(reference, entry);
     else this.entries.delete(reference);
-    if (entry && !entry.isRead) this.backlog.add(reference);
-    else this.backlog.delete(reference);
+    if (entry && !entry.isRead) this.backlog.waiting.add(reference);
+    else this.backlog.waiting.delete(reference);
     this.changing.fire(reference);
   }
 }
