@@ -2,7 +2,6 @@ import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf } from "../platform/errors";
 import { age } from "../platform/text";
-import { describeResults } from "../protocol/check";
 import type { HubClient } from "../protocol/client";
 import { TOOLS } from "../protocol/policy";
 import {
@@ -14,6 +13,7 @@ import {
   type Task,
 } from "../protocol/task";
 import { untilEnded } from "../protocol/task-waiting";
+import { describeResults } from "../protocol/turns/check";
 import { withHub } from "./hub-access";
 import { promptWithInput, STDIN_ARGUMENT } from "./input/prompts";
 import { EXIT_CODES, print, shortPath, table, tell } from "./output";

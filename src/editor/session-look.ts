@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { age, oneLine } from "../platform/text";
-import { describeCheckState } from "../protocol/check";
 import { describeFailure, describeQueue, type Session, type SessionState } from "../protocol/session";
+import { describeCheckState } from "../protocol/turns/check";
 
 export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; color: string }> = {
   "needs-input": { word: "needs you", icon: "bell-dot", color: "list.warningForeground" },

@@ -1,6 +1,6 @@
 import { duration, oneLine } from "../platform/text";
-import { describeCheckState, stateOfChecks } from "../protocol/check";
 import { describeDenials, hasEnded, type Task, type TaskState } from "../protocol/task";
+import { describeCheckState, stateOfChecks } from "../protocol/turns/check";
 import { usageOf } from "./plain-text";
 import { withCount } from "./session-look";
 

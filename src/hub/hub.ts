@@ -32,7 +32,7 @@ import { turnHandlers } from "./handlers/turns";
 import { usageHandlers } from "./handlers/usage";
 import { waitingHandlers } from "./handlers/waiting";
 import { worktreeHandlers } from "./handlers/worktrees";
-import { HookDispatcher } from "./hooks/hook-dispatcher";
+import { HookDispatcher, inOrder } from "./hooks/hook-dispatcher";
 import { messagesHookHandler, permissionHookHandler, rulesHookHandler, stateHookHandler } from "./hooks/hook-handlers";
 import { serveHooks } from "./hooks/hook-server";
 import { outrunningHookHandler } from "./hooks/outrunning";
@@ -66,9 +66,8 @@ export class Hub {
     const hookHandlers = [
       stateHookHandler(services),
       rulesHookHandler(services, (hook) => this.turnHooks.dueAfterWrite(hook) !== undefined),
-      this.turnHooks,
+      inOrder(outrunningHookHandler(services), this.turnHooks),
       permissionHookHandler(services),
-      outrunningHookHandler(services),
       messagesHookHandler(services),
     ];
     this.hooks = new HookDispatcher(hookHandlers, log);

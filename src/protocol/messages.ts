@@ -1,7 +1,6 @@
 import * as z from "zod";
 import type { Build } from "../platform/installation/runtime";
 import { ALL_BUT_TASKS, ANYONE, type HubRequest, openTo, personWhoMay } from "./access";
-import type { ProjectCheck } from "./check";
 import { environment, name, nothing, path } from "./fields";
 import { checkRequests } from "./requests/checks";
 import { contextRequests } from "./requests/context";
@@ -21,6 +20,7 @@ import { waitingRequests } from "./requests/waiting";
 import { worktreeRequests } from "./requests/worktrees";
 import type { Ring } from "./session";
 import type { Task } from "./task";
+import type { ProjectCheck } from "./turns/check";
 
 export interface HubStatus extends Build {
   pid: number;

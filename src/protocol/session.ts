@@ -1,6 +1,6 @@
 import { count, localTime, oneLine } from "../platform/text";
-import type { CheckState } from "./check";
 import type { QuestionMention } from "./question";
+import type { CheckState } from "./turns/check";
 
 export type LiveState = "working" | "needs-input" | "ready";
 export type SessionState = LiveState | "idle" | "unknown";

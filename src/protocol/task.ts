@@ -1,8 +1,8 @@
 import { count, oneLine } from "../platform/text";
-import type { CheckResult } from "./check";
 import type { Problem } from "./context";
 import { describeToolCall, type Tool, type ToolCall } from "./policy";
 import type { QuestionMention } from "./question";
+import type { CheckResult } from "./turns/check";
 
 export const MAX_PROMPT_CHARACTERS = 1_000_000;
 

@@ -1,8 +1,8 @@
 // What agents are told of tasks and peers.
 
 import { pick } from "../platform/json";
-import { describeResults, isFailure } from "../protocol/check";
 import { describeDenials, hasEnded, type Task } from "../protocol/task";
+import { describeResults, isFailure } from "../protocol/turns/check";
 
 /** Claude Code cuts off a hook's words not far above this, and Codex takes a message as one argument. */
 export const MAX_DELIVERED_CHARACTERS = 8000;

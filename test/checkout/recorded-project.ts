@@ -58,6 +58,8 @@ export class RecordedProject {
   }
 
   async byUser(path: string, content: string) {
+    // A save before the scan that follows an agent's write to the same file would leave both of unknown origin.
+    await this.recorder.watch(this.project.checkout).look();
     this.recorder.noteUserWrites([this.at(path)], false);
     write(this.project.checkout, { [path]: content });
     this.recorder.noteUserWrites([this.at(path)], true);

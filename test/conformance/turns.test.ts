@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { CONTINUATION_NOTICE } from "../../src/protocol/check";
+import { CONTINUATION_NOTICE } from "../../src/protocol/turns/check";
 import { commitAll } from "../support/repository";
 import { RIGS } from "../support/rigs";
 import { ringsReach } from "../support/rings";
@@ -123,7 +123,11 @@ for (const rig of RIGS) {
       await terminal.submit("Also explain");
       held.release();
 
-      await until("the mending", () => world.read("src/a.ts") === "third");
+      await until(
+        "the mending",
+        () => world.read("src/a.ts") === "third",
+        () => terminal.text,
+      );
       await until("an answer to the second prompt", () =>
         world.model.requests.some(({ raw }) => raw.includes("Also explain")),
       );

@@ -5,7 +5,7 @@ import { runCheckCommand } from "../../src/context/checks/check-command";
 import { findingsIn, usefulPartOf } from "../../src/context/checks/check-output";
 import { OldErrors } from "../../src/context/checks/old-errors";
 import { parseAgentsYaml } from "../../src/context/rules/agents-yaml";
-import { CONTINUATION_NOTICE } from "../../src/protocol/check";
+import { CONTINUATION_NOTICE } from "../../src/protocol/turns/check";
 import { makeRepository } from "../support/repository";
 import { mockRig } from "../support/rigs/mock";
 import { scratchFolderPerTest } from "../support/scratch";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { CONTINUATION_NOTICE } from "../../src/protocol/check";
+import { CONTINUATION_NOTICE } from "../../src/protocol/turns/check";
 import { commitAll } from "../support/repository";
 import { piRig } from "../support/rigs/pi";
 import { heldReply } from "../support/scripted-model";

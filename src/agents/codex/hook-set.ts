@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { type HookMode, hookCommand } from "../../platform/installation/launchers";
 import type { StateFolder } from "../../platform/state-folder";
-import { CHECK_HOOK_TIMEOUT_SECONDS } from "../../protocol/check";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
+import { CHECK_HOOK_TIMEOUT_SECONDS } from "../../protocol/turns/check";
 
 /** The most that Codex gives to `Interrupt` and `SessionEnd`. A higher number would be lowered, and so hashed differently. */
 const TIMEOUT_SECONDS = 3;

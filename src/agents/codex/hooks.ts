@@ -39,7 +39,8 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
   PermissionRequest: (payload) => ({ lifecycle: "needs-input", detail: describeCall(payload) }),
   // A turn that leaves a script running may be made to go on. If it is not, the transcript tells of its end.
   Stop: ({ transcript_path }) => ({
-    ...(leavesScriptRunning(stringOf(transcript_path)) ? { outruns: "stop" } : { lifecycle: "stop", endsTurn: true }),
+    ...(leavesScriptRunning(stringOf(transcript_path)) ? { outruns: "stop" } : { lifecycle: "stop" }),
+    endsTurn: true,
     conversation: "delivered",
   }),
   Interrupt: () => ({ lifecycle: "stop", interrupted: true, conversation: "abandoned" }),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Git } from "../../platform/git";
 import { oneLine } from "../../platform/text";
 import type { Changes } from "../../protocol/requests/reading";
-import type { ChangedFile } from "../../protocol/turn";
+import type { ChangedFile } from "../../protocol/turns/turn";
 import { layersOf } from "./change-layers";
 import { type Change, type CheckpointStore, treeOfSide, type Version } from "./checkpoint-store";
 import type { RecordedChange, TurnRecord } from "./turn-log";

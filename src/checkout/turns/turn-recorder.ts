@@ -7,7 +7,7 @@ import { realPath } from "../../platform/files";
 import { Git } from "../../platform/git";
 import { checkoutOf } from "../../platform/repository";
 import type { StateFolder } from "../../platform/state-folder";
-import { MAX_PROMPT_OF_A_TURN } from "../../protocol/turn";
+import { MAX_PROMPT_OF_A_TURN } from "../../protocol/turns/turn";
 import { USER } from "./authorship";
 import { CheckoutScanner } from "./checkout-scanner";
 import { CheckpointStore } from "./checkpoint-store";

@@ -4,7 +4,7 @@ import { isFolder, isInside } from "../../platform/files";
 import type { Git } from "../../platform/git";
 import { oneLine } from "../../platform/text";
 import type { Consent, UndoWish } from "../../protocol/requests/turns";
-import { describeObstacles, type Undoing } from "../../protocol/turn";
+import { describeObstacles, type Undoing } from "../../protocol/turns/turn";
 import { listFiles } from "../../protocol/worktree";
 import { treeWithFiles } from "../files-on-disk";
 import { mergeCommits } from "../merge";

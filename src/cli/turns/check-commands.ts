@@ -7,7 +7,7 @@ import {
   describeResults,
   isFailure,
   NO_CHECKS,
-} from "../../protocol/check";
+} from "../../protocol/turns/check";
 import { request } from "../hub-access";
 import { EXIT_CODES, print, tell } from "../output";
 

@@ -5,7 +5,13 @@ import { realPath } from "../../platform/files";
 import { age, count, oneLine } from "../../platform/text";
 import type { HubClient } from "../../protocol/client";
 import type { TurnOwner } from "../../protocol/requests/turns";
-import { describeActions, describeObstacles, describeUnknown, type Turn, type Undoing } from "../../protocol/turn";
+import {
+  describeActions,
+  describeObstacles,
+  describeUnknown,
+  type Turn,
+  type Undoing,
+} from "../../protocol/turns/turn";
 import { withHub } from "../hub-access";
 import { print, printExactly, table, tell } from "../output";
 import { AGENT_OF_SESSION } from "../sessions/session-command";

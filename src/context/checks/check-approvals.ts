@@ -4,7 +4,7 @@ import * as z from "zod";
 import { peekJson, writeJson } from "../../platform/files";
 import { repositoryAt } from "../../platform/repository";
 import type { StateFolder } from "../../platform/state-folder";
-import { type ListedCheck, PROBLEM_LEVELS, type ProjectCheck } from "../../protocol/check";
+import { type ListedCheck, PROBLEM_LEVELS, type ProjectCheck } from "../../protocol/turns/check";
 
 const storedApproval = z.looseObject({
   format: z.literal(1),

@@ -1,5 +1,5 @@
 import { Emitter } from "../../platform/events";
-import { type CheckReport, type CheckState, stateOfChecks } from "../../protocol/check";
+import { type CheckReport, type CheckState, stateOfChecks } from "../../protocol/turns/check";
 import { remember } from "../recent";
 
 const MAX_REPORTS = 50;

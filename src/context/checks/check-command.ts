@@ -10,7 +10,7 @@ import { endTree } from "../../platform/processes/tree";
 import { duration, withoutControls } from "../../platform/text";
 import { plainCauseOf } from "../../platform/typed-files";
 import { CMD } from "../../platform/windows/programs";
-import { type CheckResult, FILES_PLACEHOLDER } from "../../protocol/check";
+import { type CheckResult, FILES_PLACEHOLDER } from "../../protocol/turns/check";
 import { namesAnyOf } from "./check-output";
 
 const KEPT_CHARACTERS_AT_EACH_END = 50_000;

@@ -1,7 +1,7 @@
 // What a check has printed: the errors in it, and the part that is worth an agent's reading.
 import { resolve } from "node:path";
 import { statOf } from "../../platform/files";
-import type { CheckFinding } from "../../protocol/check";
+import type { CheckFinding } from "../../protocol/turns/check";
 
 const MAX_FINDINGS = 500;
 const MAX_LINE_CHARACTERS = 1000;

@@ -1,4 +1,4 @@
-import { notAmong } from "../../protocol/check";
+import { notAmong } from "../../protocol/turns/check";
 import { remember } from "../recent";
 import { type ErrorLine, errorsIn, namesAnyOf } from "./check-output";
 

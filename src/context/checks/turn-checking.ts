@@ -1,5 +1,5 @@
 import { Emitter } from "../../platform/events";
-import { type CheckReport, CONTINUATION_NOTICE } from "../../protocol/check";
+import { type CheckReport, CONTINUATION_NOTICE } from "../../protocol/turns/check";
 import type { CheckBoard } from "./check-board";
 import { usefulPartOf } from "./check-output";
 import { type CheckRunner, type Occasion, type Result, resultOf } from "./check-runner";

@@ -1,6 +1,6 @@
 // The entries under `checks` in an AGENTS.yaml.
 import * as z from "zod";
-import { FILES_PLACEHOLDER, MAX_CHECK_SECONDS, PROBLEM_LEVELS, USUAL_CHECK_SECONDS } from "../../protocol/check";
+import { FILES_PLACEHOLDER, MAX_CHECK_SECONDS, PROBLEM_LEVELS, USUAL_CHECK_SECONDS } from "../../protocol/turns/check";
 import { list, requiredText, text } from "./entry-fields";
 
 const MAX_COMMAND_CHARACTERS = 4000;

@@ -1,6 +1,6 @@
 import type { RuleSource } from "../../agents/context-hooks";
-import type { ProjectCheck } from "../../protocol/check";
 import type { Action, ContextEntry, Moment, Problem } from "../../protocol/context";
+import type { ProjectCheck } from "../../protocol/turns/check";
 
 export interface Rule extends ContextEntry {
   /** Takes the path from the rule file's base, with `/` between names. */

@@ -10,7 +10,7 @@ import {
   describeResults,
   isFailure,
   NO_CHECKS,
-} from "../../protocol/check";
+} from "../../protocol/turns/check";
 import { askInDialog, type CommandTable, chosen, completeWalkthroughStep, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { nothingToChoose, pickWorkspaceFolder, sessionFor, type Target, taskFor } from "../pickers";

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import { statOf } from "../../platform/files";
 import { count, oneLine } from "../../platform/text";
-import { notAmong } from "../../protocol/check";
 import type { HubNotices } from "../../protocol/messages";
 import type { ProblemsSeen } from "../../protocol/requests/checks";
+import { notAmong } from "../../protocol/turns/check";
 import { uriInWorkspace } from "../diagnostics";
 import type { EditorServices } from "../editor-services";
 import { textTabs } from "../workspace";

@@ -5,7 +5,7 @@ import { oneLine } from "../../platform/text";
 import type { PageRange } from "../../protocol/requests/reading";
 import { isLive, type Session } from "../../protocol/session";
 import { hasEnded, type Task } from "../../protocol/task";
-import type { Turn } from "../../protocol/turn";
+import type { Turn } from "../../protocol/turns/turn";
 import { running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { usageOf } from "../plain-text";

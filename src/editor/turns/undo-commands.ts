@@ -1,7 +1,7 @@
 import { HandbellError } from "../../platform/errors";
 import { count, oneLine } from "../../platform/text";
 import type { TurnOwner, UndoWish } from "../../protocol/requests/turns";
-import { describeActions, describeObstacles, describeUnknown, type Undoing } from "../../protocol/turn";
+import { describeActions, describeObstacles, describeUnknown, type Undoing } from "../../protocol/turns/turn";
 import { askInDialog, type CommandTable, chosen, completeWalkthroughStep, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";

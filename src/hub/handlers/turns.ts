@@ -2,7 +2,7 @@ import { standsFor } from "../../checkout/turns/undoing";
 import { HandbellError } from "../../platform/errors";
 import { realPath } from "../../platform/files";
 import type { turnRequests } from "../../protocol/requests/turns";
-import type { Turn } from "../../protocol/turn";
+import type { Turn } from "../../protocol/turns/turn";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";
 import { diffOfTurns } from "../turns/shown-changes";

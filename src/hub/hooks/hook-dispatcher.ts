@@ -23,6 +23,18 @@ export interface HookHandler {
   awaitPerson?(hook: IncomingHook, gone: AbortSignal): Promise<HookAnswer | undefined>;
 }
 
+/** Both answer, but `second` does not hear of the end of a turn that `first` keeps from ending. */
+export function inOrder(first: HookHandler, second: HookHandler): HookHandler {
+  return {
+    async answer(hook) {
+      const answer = await first.answer(hook);
+      return answer?.continueTurn ? answer : mergeAnswers([answer, await second.answer(hook)]);
+    },
+    awaitPerson: async (hook, gone) =>
+      mergeAnswers(await Promise.all([first, second].map((handler) => handler.awaitPerson?.(hook, gone)))),
+  };
+}
+
 /** What the hook prints. With `waitMs` it goes on to wait for a person, and prints `output` only if that comes to nothing. */
 export interface HookReply {
   output: string;

@@ -33,7 +33,8 @@ export function outrunningHookHandler({
     },
 
     async awaitPerson({ agent, event }, gone) {
-      if (event?.outruns) await questions.allEnded(directory.askerOf(keyOf({ agent, id: event.sessionId })), gone);
+      if (event?.outruns === "request")
+        await questions.allEnded(directory.askerOf(keyOf({ agent, id: event.sessionId })), gone);
       return undefined;
     },
   };

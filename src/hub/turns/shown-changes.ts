@@ -3,7 +3,7 @@ import { noteOnUnknown, notesOn, sidesOf, unifiedDiffOf } from "../../checkout/t
 import type { TurnRecorder } from "../../checkout/turns/turn-recorder";
 import { realPath } from "../../platform/files";
 import type { Changes } from "../../protocol/requests/reading";
-import type { TurnDiff } from "../../protocol/turn";
+import type { TurnDiff } from "../../protocol/turns/turn";
 import { type ListedTurn, turnAmong, whyNoCheckpoint } from "./turn-directory";
 
 const MAX_NOTES = 20;

@@ -6,7 +6,7 @@ import { HandbellError } from "../../platform/errors";
 import type { TurnOwner } from "../../protocol/requests/turns";
 import { sessionKey } from "../../protocol/session";
 import { hasEnded, type Task } from "../../protocol/task";
-import { NOT_SEEN, promptsOfTurns, type Turn } from "../../protocol/turn";
+import { NOT_SEEN, promptsOfTurns, type Turn } from "../../protocol/turns/turn";
 import { keyOf, type Listing } from "../../sessions/listing";
 import type { Tracker } from "../../sessions/tracker";
 import type { Tasks } from "../../tasks/tasks";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ALL_BUT_TASKS, ANYONE, openTo, personWhoMay } from "../access";
-import type { CheckList, CheckReport, CheckResult } from "../check";
 import { byId, name, nothing, path } from "../fields";
+import type { CheckList, CheckReport, CheckResult } from "../turns/check";
 
 const project = z.object({ cwd: path });
 const problemsSeen = z.object({

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ALL_BUT_TASKS, openTo, personWhoMay } from "../access";
 import { name, path, sessionTarget } from "../fields";
-import type { Turn, TurnDiff, Undoing } from "../turn";
+import type { Turn, TurnDiff, Undoing } from "../turns/turn";
 
 /** With `task`, that task's turns, and `id` is of no account. */
 const owner = sessionTarget.extend({ task: name.optional() });

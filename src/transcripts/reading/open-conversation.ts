@@ -4,8 +4,8 @@ import type { ConversationFormat } from "../../agents/conversation";
 import type { Edit } from "../../agents/edits";
 import type { Cursor, OpenTranscript, RecordVisitor, StretchRead } from "../../agents/transcript-source";
 import { type Fields, timeOf } from "../../platform/json";
-import { CONTINUATION_NOTICE } from "../../protocol/check";
 import { type Entry, merged } from "../../protocol/conversation";
+import { CONTINUATION_NOTICE } from "../../protocol/turns/check";
 import { sourceOf, type TranscriptAddress } from "../sources";
 
 /** How many entries may lie between a call and its result. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { COMPACTED, INTERRUPTED } from "../../agents/conversation";
 import type { Edit } from "../../agents/edits";
 import { type Entry, isShown } from "../../protocol/conversation";
-import { MAX_PROMPT_OF_A_TURN } from "../../protocol/turn";
+import { MAX_PROMPT_OF_A_TURN } from "../../protocol/turns/turn";
 import type { TranscriptAddress } from "../sources";
 import { mergeInto, OpenConversation } from "./open-conversation";
 

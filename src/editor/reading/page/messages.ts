@@ -1,6 +1,6 @@
 import type { ConversationPage } from "../../../protocol/conversation";
 import type { PageRange } from "../../../protocol/requests/reading";
-import type { Turn } from "../../../protocol/turn";
+import type { Turn } from "../../../protocol/turns/turn";
 
 /** Whose conversation a page shows. It is saved across a reload. */
 export interface Subject {

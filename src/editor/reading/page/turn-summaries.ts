@@ -1,5 +1,5 @@
 import type { Entry } from "../../../protocol/conversation";
-import { type ChangedFile, promptsOfTurns, type Turn } from "../../../protocol/turn";
+import { type ChangedFile, promptsOfTurns, type Turn } from "../../../protocol/turns/turn";
 import { element } from "./dom";
 import { fileLink } from "./markdown";
 import type { TurnDeed } from "./messages";

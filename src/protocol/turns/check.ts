@@ -1,4 +1,4 @@
-import { oneLine } from "../platform/text";
+import { oneLine } from "../../platform/text";
 
 /** How a text begins with which Handbell keeps a turn from ending. */
 export const CONTINUATION_NOTICE = "Handbell: your turn is not over.";

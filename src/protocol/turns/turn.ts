@@ -1,5 +1,5 @@
-import { count, oneLine } from "../platform/text";
-import { listFiles } from "./worktree";
+import { count, oneLine } from "../../platform/text";
+import { listFiles } from "../worktree";
 
 export const MAX_PROMPT_OF_A_TURN = 500;
 export const NOT_SEEN = "Handbell was not running, or the agent was not connected to it.";
