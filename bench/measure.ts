@@ -87,6 +87,7 @@ export function usageOf(pid: number) {
   const [userTicks, systemTicks] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
   return {
     megabytes: field("status", "VmRSS") / 1024,
+    peakMegabytes: field("status", "VmHWM") / 1024,
     bytesRead: field("io", "rchar"),
     cpuMs: (Number(userTicks) + Number(systemTicks)) * 10,
   };

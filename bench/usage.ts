@@ -56,9 +56,10 @@ export async function compareUsageTimes(world: World, sessions: number, runs: nu
   const measured = `${ms(first)} against ${ms(theirs)}: ${(first / theirs).toFixed(1)} times`;
   report(`\`usage\`, first run ever, ${of}`, "at most 5 times ccusage's time", measured, first <= 5 * theirs);
   reportSpeedup(`\`usage\`, hub running, ${of}`, 4, await median(7, () => runUsage(world)), "ccusage", theirs);
-  const { megabytes } = usageOf((await world.json(["hub", "status"])).pid);
+  for (const _ of [1, 2, 3]) runSync(world, world.tools.node, [join(world.tools.dist, "cli.js"), "sessions", "--json"]);
+  const { peakMegabytes: megabytes } = usageOf((await world.json(["hub", "status"])).pid);
   report(
-    `The hub's memory just after that`,
+    `The hub's most memory through all that and three listings`,
     `under ${MAX_HUB_MEGABYTES} MB`,
     `${megabytes.toFixed(0)} MB`,
     megabytes < MAX_HUB_MEGABYTES,

@@ -139,7 +139,7 @@ export class Hub {
       stopHub: () => this.stop(),
       window: (window) => services.windows.update(caller.peer, window),
       ...setupHandlers(services, caller),
-      ...sessionHandlers(services),
+      ...sessionHandlers(services, caller),
       ...terminalHandlers(services, caller),
       ...waitingHandlers(services, caller),
       ...permissionHandlers(services),

@@ -18,7 +18,7 @@ import { turnRequests } from "./requests/turns";
 import { usageRequests } from "./requests/usage";
 import { waitingRequests } from "./requests/waiting";
 import { worktreeRequests } from "./requests/worktrees";
-import type { Ring } from "./session";
+import type { Ring, Session } from "./session";
 import type { Task } from "./task";
 import type { ProjectCheck } from "./turns/check";
 
@@ -84,6 +84,8 @@ export interface HubNotices {
     inWorkspace: boolean;
     anyWindowFocused: boolean;
   };
+  /** To whoever asked for `sessions` in batches. */
+  someSessions: { sessions: Session[] };
   /** To a tool call that waits for a task. */
   progress: { taskId: string; message: string };
   /** To whoever asked for `doctor`: what is being checked now. */

@@ -53,7 +53,13 @@ export class Listing {
     private readonly others: OtherFeatures,
   ) {}
 
-  list({ folders, order, limit, active, agent, archived }: SessionQuery): Omit<SessionPage, "problems"> {
+  list(query: SessionQuery): Omit<SessionPage, "problems"> {
+    const { sessions, ...totals } = this.listLazily(query);
+    return { sessions: [...sessions], ...totals };
+  }
+
+  /** Each session is described only when it is taken. */
+  listLazily({ folders, order, limit, active, agent, archived }: SessionQuery) {
     const { catalog, live } = this.tracker;
     const liveRows = [...live]
       .filter(([key, { owner }]) => owner.kind !== "task" && !catalog.withKey(key)?.parentId)
@@ -85,7 +91,10 @@ export class Listing {
       order === "urgent" ? Math.min(urgency, this.marks.has("pinned", key) ? PINNED_URGENCY : URGENCY.idle) : 0;
     rows.sort((a, b) => rank(a) - rank(b) || b.updatedAt - a.updatedAt);
     return {
-      sessions: rows.slice(0, limit).map((row) => this.describe(row, row.key)),
+      sessions: rows
+        .slice(0, limit)
+        .values()
+        .map((row) => this.describe(row, row.key)),
       total: rows.length,
       totalEverywhere: wanted.length,
     };

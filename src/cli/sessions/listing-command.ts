@@ -9,7 +9,7 @@ import type { SessionPage, SessionQuery } from "../../protocol/requests/sessions
 import { describeFailure, describeQueue, type Session } from "../../protocol/session";
 import { describeCheckState } from "../../protocol/turns/check";
 import { Reader } from "../../transcripts/reading/reader";
-import { clientOptions, request } from "../hub-access";
+import { clientOptions, withHub } from "../hub-access";
 import { print, shortPath, table, tell, tellOnce } from "../output";
 
 export function addListingCommand(program: Command): void {
@@ -28,12 +28,21 @@ export function addListingCommand(program: Command): void {
         folders: here ? [resolve(".")] : undefined,
       };
       const own = await listWithNoHub(query);
-      const { sessions, problems } = own ?? (await request("sessions", query));
+      const { sessions, problems } = own ?? (await listByHub(query));
       problems.forEach(tellOnce);
       print(command, sessions, () => sessionTable(sessions, live || agent || here));
       // The index has set timers for work that is now the hub's.
       if (own) process.stdout.write("", () => process.stderr.write("", () => process.exit()));
     });
+}
+
+function listByHub(query: SessionQuery): Promise<SessionPage> {
+  return withHub(async (hub) => {
+    const earlier: Session[] = [];
+    hub.onNotice("someSessions", ({ sessions }) => earlier.push(...sessions));
+    const page = await hub.request("sessions", { ...query, inBatches: true });
+    return { ...page, sessions: earlier.concat(page.sessions) };
+  });
 }
 
 /** Nothing where the hub must be asked, which also puts any failure into words. */

@@ -2,13 +2,17 @@ import { AGENTS, agentNamed } from "../../agents";
 import { HandbellError } from "../../platform/errors";
 import { inspectConfig } from "../../protocol/config";
 import type { MarkChanges, sessionRequests } from "../../protocol/requests/sessions";
+import type { Session } from "../../protocol/session";
 import { keyOf } from "../../sessions/listing";
+import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";
 
+const BATCH_SIZE = 100;
+
 type Dependencies = Pick<Services, "state" | "tracker" | "listing" | "marks" | "windows">;
 
-export function sessionHandlers(services: Dependencies): HubHandlers<typeof sessionRequests> {
+export function sessionHandlers(services: Dependencies, caller: Caller): HubHandlers<typeof sessionRequests> {
   const { state, tracker, listing, marks, windows } = services;
   const mark = async ({ id, agent, ...changes }: MarkChanges & { id: string; agent?: string }) => {
     const name = await listing.findAfresh({ id, agent });
@@ -30,7 +34,12 @@ export function sessionHandlers(services: Dependencies): HubHandlers<typeof sess
       // A slip in the name must not pass for an agent with no sessions.
       if (query.agent) agentNamed(query.agent);
       if (query.fresh) await tracker.refresh();
-      return { ...listing.list(query), problems: inspectConfig(state, AGENTS).problems };
+      const { sessions: all, ...totals } = listing.listLazily(query);
+      const sessions: Session[] = [];
+      for (const session of all)
+        if (sessions.push(session) === BATCH_SIZE && query.inBatches)
+          await caller.peer.notify("someSessions", { sessions: sessions.splice(0) });
+      return { sessions, ...totals, problems: inspectConfig(state, AGENTS).problems };
     },
     session: async (target) => listing.describe(await listing.findAfresh(target)),
     subagentSessions: (target) => {

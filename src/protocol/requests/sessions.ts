@@ -25,6 +25,8 @@ const sessionQuery = z.object({
   archived: z.boolean().optional(),
   /** Look at processes and files first, rather than answer with what is known. */
   fresh: z.boolean().optional(),
+  /** All but the last few come ahead of the answer, in `someSessions` notices. A long history is then never whole in the hub. */
+  inBatches: z.boolean().optional(),
 });
 export type SessionQuery = z.output<typeof sessionQuery>;
 

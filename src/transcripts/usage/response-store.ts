@@ -73,7 +73,7 @@ export class ResponseStore {
         if (!existsSync(this.path)) for (const suffix of ["-wal", "-shm"]) rmSync(this.path + suffix, { force: true });
         this.database = openDatabase(this.path);
         this.database.exec(
-          `PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; ${TABLES}`,
+          `PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; ${TABLES}`,
         );
         if (!this.get("SELECT id FROM identity")) this.get("INSERT INTO identity VALUES (?)", randomUUID());
         this.id = this.get<{ id: string }>("SELECT id FROM identity")?.id ?? "";
