@@ -324,12 +324,24 @@ export class TranscriptIndex {
   }
 
   private remember(reference: TranscriptReference, entry: Entry | undefined): void {
-    if (entry) this.entries.set(reference, entry);
+    if (entry) this.entries.set(reference, withSharedTexts(entry));
     else this.entries.delete(reference);
     if (entry && !entry.isRead) this.backlog.waiting.add(reference);
     else this.backlog.waiting.delete(reference);
     this.changing.fire(reference);
   }
+}
+
+const sharedTexts = new Map<string, string>();
+
+/** A long history has the same few folders and models many thousand times. */
+function withSharedTexts(entry: Entry): Entry {
+  const shared = (text: string) => sharedTexts.get(text) ?? (sharedTexts.set(text, text) && text);
+  const { summary } = entry;
+  [entry.version, entry.home] = [shared(entry.version), shared(entry.home)];
+  for (const field of ["cwd", "model", "branch"] as const)
+    if (summary?.[field]) summary[field] = shared(summary[field]);
+  return entry;
 }
 
 function describeSkips({ summary, skips = [] }: Entry): string[] {

@@ -61,6 +61,8 @@ describe("a listing while no hub runs", () => {
     );
     const hasCounted = () => world.read(join(world.stateFolder, "usage.db-wal"))?.includes("claude-sonnet-4-5");
     await until("the hub to count it", hasCounted);
+    const idsOf = (listed) => listed.map(({ id }) => id).sort();
+    assert.deepEqual(idsOf(await world.json(["sessions"])), idsOf(sessions), "the hub's listing comes in batches");
   });
 
   it("knows a terminal that outlived the last hub, and refuses an unknown agent as the hub does", async () => {
