@@ -4,6 +4,7 @@ import { TurnLog } from "../../src/checkout/turns/turn-log";
 import { TurnRecorder } from "../../src/checkout/turns/turn-recorder";
 import { TurnUndoing } from "../../src/checkout/turns/undoing";
 import { CheckoutWriter } from "../../src/checkout/writing/checkout-writer";
+import { statOf } from "../../src/platform/files";
 import { type Project, write } from "./project";
 
 const PATIENCE_MS = 60_000;
@@ -16,10 +17,13 @@ export class RecordedProject {
   readonly recorder: TurnRecorder;
   private readonly undoing: TurnUndoing;
 
-  constructor(readonly project: Project) {
+  constructor(
+    readonly project: Project,
+    log: (message: string) => void = assert.fail,
+  ) {
     const { state, env } = project;
     this.state = state;
-    this.turnLog = new TurnLog(state, assert.fail);
+    this.turnLog = new TurnLog(state, log);
     const { turnLog } = this;
     this.recorder = new TurnRecorder({ state, turnLog, env, isOn: () => true });
     const [writer, isUnsaved] = [new CheckoutWriter(state, assert.fail), (path) => this.unsaved.has(path)];
@@ -57,10 +61,10 @@ export class RecordedProject {
     await this.recorder.note(owner, { command: "ends" }, PATIENCE_MS);
   }
 
-  async byUser(path: string, content: string) {
-    // A save before the scan that follows an agent's write to the same file would leave both of unknown origin.
-    await this.recorder.watch(this.project.checkout).look();
-    this.recorder.noteUserWrites([this.at(path)], false);
+  async byUser(path: string, content: string, { isSlow = true } = {}) {
+    // A person is slower than the scan that follows an agent's write.
+    if (isSlow) await this.recorder.watch(this.project.checkout).look();
+    this.recorder.noteUserWrites([this.at(path)], false, statOf(this.at(path))?.mtimeMs);
     write(this.project.checkout, { [path]: content });
     this.recorder.noteUserWrites([this.at(path)], true);
     await this.recorder.watch(this.project.checkout).look();

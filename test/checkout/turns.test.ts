@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { MAX_FILE_BYTES } from "../../src/checkout/turns/checkout-scanner";
 import { pruneCheckpoints } from "../../src/checkout/turns/pruning";
-import { notesOn, unifiedDiffOf } from "../../src/checkout/turns/turn-changes";
+import { changedFilesOf, notesOn, unifiedDiffOf } from "../../src/checkout/turns/turn-changes";
 import { LINES, type Project, pictureOf, projectPerTest, write } from "./project";
 import { RecordedProject } from "./recorded-project";
 
@@ -81,6 +81,40 @@ describe("turns and undo", () => {
     assert.equal(project.read("whose"), "?");
     await turns.undo(one, { withUnknown: true });
     assert.equal(existsSync(turns.at("whose")), false);
+  });
+
+  it("does not let a save hide what a running command has changed, nor blame a turn for one that has ended", async () => {
+    for (const owner of ["one", "two"]) await turns.begin(owner);
+    await turns.byTool("two", "old.txt", "new\n");
+    await turns.end("two");
+    await turns.byCommand("one", async () => {
+      put({ "a.txt": edited("one", "ONE") });
+      utimesSync(turns.at("a.txt"), new Date(), new Date(Date.now() + 1));
+      await turns.byUser("a.txt", edited("seven", "SEVEN"), { isSlow: false });
+    });
+
+    assert.deepEqual(turns.recorder.excusesOf("one").changedByOthers, [turns.at("old.txt")]);
+    assert.deepEqual((await turns.recorder.changedSoFar("one")).doubtful, [turns.at("a.txt")]);
+    assert.deepEqual(pathsOf(await turns.end("one")), ["a.txt?"]);
+  });
+
+  it("undoes a move under both names, and nothing that it could not write down", async () => {
+    const turn = await turns.turn("one", () => {
+      renameSync(turns.at("old.txt"), turns.at("renamed.txt"));
+      chmodSync(turns.at("a.txt"), 0o755);
+    });
+    assert.deepEqual(
+      changedFilesOf(turn).map(({ kind }) => kind),
+      ["mode only", "moved away", "moved here"],
+    );
+    assert.deepEqual((await turns.undo(turn, { files: ["renamed.txt"] })).files, ["old.txt", "renamed.txt"]);
+
+    turns = new RecordedProject(project, () => {});
+    const [record] = turns.turnLog.of("one");
+    rmSync(project.state.file("turns"), { recursive: true });
+    write(project.state.path, { turns: "" });
+    await assert.rejects(turns.redo(record), /Nothing was changed.*cannot write/);
+    assert.equal(project.read("old.txt"), "old\n");
   });
 
   it("says what a checkpoint lacks, and what undo does not do to commits and branches", async () => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { CheckBoard } from "../../src/context/checks/check-board";
 import { runCheckCommand } from "../../src/context/checks/check-command";
 import { findingsIn, usefulPartOf } from "../../src/context/checks/check-output";
 import { OldErrors } from "../../src/context/checks/old-errors";
@@ -91,6 +92,26 @@ describe("checks as people write them, and their output", () => {
       [await outcomeOf("false\necho fine", []), await outcomeOf("sh t.sh", [script]), await outcomeOf("sh t.sh", [])],
       ["failed", "failed", "could not start"],
     );
+  });
+
+  it("keeps a failure's places through a turn that changes nothing, until an undo or a person's run that passes", () => {
+    const board = new CheckBoard();
+    const result = (outcome: string, ...paths: string[]) => ({
+      ...{ name: "types", outcome, passed: outcome === "passed", output: "" },
+      findings: paths.map((path) => ({ path })),
+    });
+    const fail = (task: string, ...paths: string[]) =>
+      board.post(task, { task, root: "/p", results: [result("failed", ...paths)] });
+    const places = () => board.all.flatMap(({ results }) => results[0].findings.map(({ path }) => path));
+
+    fail("one", "/p/a", "/p/b");
+    board.clear("one");
+    assert.deepEqual([board.stateOf("one"), places()], [undefined, ["/p/a", "/p/b"]]);
+    board.noteUndone("one", ["/p/a"]);
+    assert.deepEqual(places(), ["/p/b"]);
+    fail("two", "/p/b");
+    board.post("person", { root: "/p", results: [result("passed")] });
+    assert.deepEqual([board.stateOf("two"), places()], ["passed", []]);
   });
 
   it("keeps the trouble and the summary of a long output", () => {

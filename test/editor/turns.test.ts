@@ -86,12 +86,12 @@ describe("turns and checks in the installed VSIX", () => {
     assert.match(await summary("src/tax.ts").innerText(), /^2 files changed\s+\+2\s+−2/);
     await editor.screenshot("turns summary");
 
-    await view().getByRole("button", { name: "Undo notes/a.txt" }).click();
+    await view().getByRole("button", { name: "Undo notes/a.txt" }).press("Enter");
     await editor
-      .dialog(/Undo "Raise the tax"\?\s*Change notes\/a.txt\s*What you/)
+      .dialog(/Undo a part of "Raise the tax"\?\s*Change notes\/a.txt\s*What you/)
       .getByRole("button", { name: "Undo" })
       .click();
-    await view().locator("li.undone", { hasText: "notes/a.txt" }).waitFor();
+    await view().locator("article.turn:focus li.undone", { hasText: "notes/a.txt" }).waitFor();
     assert.deepEqual([world.read("notes/a.txt"), world.read("src/tax.ts").includes("2")], ["first\n", true]);
 
     await view().getByRole("button", { name: "Undo…" }).click();
@@ -125,7 +125,9 @@ describe("turns and checks in the installed VSIX", () => {
     await editor.page.keyboard.type("unsaved");
     await editor.page.locator(".tab.active.dirty").waitFor();
     await editor.rowMenu("Raise the tax", "Undo Last Turn");
-    await editor.toast(/Save or revert.*notes\/b.txt/s).waitFor();
+    await editor.dialog(/Save or revert.*notes\/b.txt/s).waitFor();
+    await editor.screenshot("turns obstacle");
+    await editor.page.keyboard.press("Escape");
     assert.equal(world.read("notes/b.txt"), " TYPO here\n");
   });
 
@@ -137,5 +139,17 @@ describe("turns and checks in the installed VSIX", () => {
     await send("Count anew", { calls: [piRig.tools.read("src/cart.ts")] }, afterLook, { text: "Counted." });
     await editor.row("checks passed").waitFor();
     assert.deepEqual(sentBack(), []);
+  });
+
+  it("does not pass a file that still has an earlier turn's error @full", async () => {
+    await send("Spoil it", running(`echo 'export const bad: number = "x";' >> src/tax.ts`), { text: "Spoilt." });
+    await editor.row("checks failed").waitFor();
+    world.model.requests.length = 0;
+    world.model.on("Comment on it", running("echo '// A comment' >> src/tax.ts"), { text: "Done." });
+    await world.json(["send", id, "Comment on it", "--wait"]);
+
+    const [{ outcome, output }] = (await world.ask("checkReports", {})).at(-1).results;
+    assert.deepEqual([outcome, sentBack()], ["failed before", []]);
+    assert.match(output, /^src\/tax.ts:2: Type 'string'/);
   });
 });

@@ -10,6 +10,8 @@ interface Deed {
   /** How many of its kind have yet to end. */
   running: number;
   tick: number;
+  /** The file had another change, which no scan has seen. */
+  isOverAnother?: boolean;
 }
 
 /** Who may have changed a checkout's files since they were last scanned, as far as hooks and the editor have told. */
@@ -26,6 +28,13 @@ export class Authorship {
   end(by: string, path?: string): void {
     const deed = this.deedOf(by, path);
     deed.running = Math.max(0, deed.running - 1);
+  }
+
+  /** For a save of a file that has changed since the last scan. That may be the user's own last save. */
+  beginOverChange(path: string): void {
+    const isOwn = this.deeds.has(keyOf(USER, path));
+    this.begin(USER, path);
+    this.deedOf(USER, path).isOverAnother ||= !isOwn;
   }
 
   /** What was refused or interrupted never ends by itself. */
@@ -47,6 +56,7 @@ export class Authorship {
     const deedOf = (by: string, place?: string) => this.deeds.get(keyOf(by, place));
     const writes = working.flatMap((by) => deedOf(by, path) ?? []);
     const made = writes.filter(({ running }) => running === 0);
+    if (deedOf(USER, path)?.isOverAnother) return undefined;
     // The user may have moved or deleted a whole folder.
     if (stepsTo(path).some((place) => deedOf(USER, place))) return made.length > 0 ? undefined : USER;
     const commands = working.flatMap((by) => deedOf(by) ?? []);

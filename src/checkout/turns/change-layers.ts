@@ -24,3 +24,17 @@ export function layersOf(changes: Change[]): Change[][] {
     }
   return layers;
 }
+
+/** For each name of a file that was moved as it was, its other name. */
+export function movesIn(changes: Change[]): Map<string, string> {
+  const gone = Map.groupBy(
+    changes.filter(({ after }) => !after),
+    ({ before }) => before,
+  );
+  const moves = new Map<string, string>();
+  for (const { path, before, after } of changes) {
+    const origin = before ? undefined : gone.get(after)?.pop();
+    if (origin) moves.set(path, origin.path).set(origin.path, path);
+  }
+  return moves;
+}

@@ -32,7 +32,8 @@ export class CheckoutScanner {
   private leftOut = new Map<string, string>();
   /** The files that the user's repository holds although they match an ignore pattern. */
   private forced = { stamp: "", paths: new Set<string>() };
-  private lastStartedAt = 0;
+  /** Of the last scan that has succeeded. */
+  lastStartedAt = 0;
   private excludesFile = { stamp: "", path: "" };
   readonly privateFiles: PrivateFiles;
 

@@ -4,7 +4,7 @@ import type { Git } from "../../platform/git";
 import { oneLine } from "../../platform/text";
 import type { Changes } from "../../protocol/requests/reading";
 import type { ChangedFile } from "../../protocol/turns/turn";
-import { layersOf } from "./change-layers";
+import { layersOf, movesIn } from "./change-layers";
 import { type Change, type CheckpointStore, treeOfSide, type Version } from "./checkpoint-store";
 import type { RecordedChange, TurnRecord } from "./turn-log";
 
@@ -26,16 +26,27 @@ export async function countLines(store: CheckpointStore, { changes }: TurnRecord
 }
 
 export function changedFilesOf({ changes, lines = [] }: TurnRecord): ChangedFile[] {
-  const counts = Map.groupBy(lines, ([path]) => path);
+  const [counts, moves] = [Map.groupBy(lines, ([path]) => path), movesIn(changes)];
   return [...Map.groupBy(changes, ({ path }) => path)]
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([path, its]) => ({
-      path,
-      added: counts.get(path)?.reduce((sum, [, added]) => sum + added, 0),
-      removed: counts.get(path)?.reduce((sum, [, , removed]) => sum + removed, 0),
-      isAuthorUnknown: its.some(({ isAuthorUnknown }) => isAuthorUnknown) || undefined,
-      isUndone: its.some(({ undo }) => undo) || undefined,
-    }));
+    .map(([path, its]) => {
+      const kind = kindOf(its[0]?.before, its.at(-1)?.after, moves.has(path));
+      const counted = kind === "mode only" || (moves.has(path) && its.length === 1) ? undefined : counts.get(path);
+      return {
+        path,
+        kind,
+        added: counted?.reduce((sum, [, added]) => sum + added, 0),
+        removed: counted?.reduce((sum, [, , removed]) => sum + removed, 0),
+        isAuthorUnknown: its.some(({ isAuthorUnknown, undo }) => isAuthorUnknown && !undo) || undefined,
+        isUndone: its.some(({ undo }) => undo) || undefined,
+      };
+    });
+}
+
+function kindOf(before: Version | undefined, after: Version | undefined, isMoved: boolean): ChangedFile["kind"] {
+  if (!after) return isMoved ? "moved away" : "deleted";
+  if (!before) return isMoved ? "moved here" : "new";
+  return before !== after && idOf(before) === idOf(after) ? "mode only" : undefined;
 }
 
 export function notesOn({ gap, leftOut, ignored, movedIn, headAtStart: from, headAtEnd: to }: TurnRecord): string[] {

@@ -73,16 +73,19 @@ export class TurnLog {
     return turns;
   }
 
-  /** On a full disk, the turn is known for as long as this hub lives. */
-  save(turn: TurnRecord): void {
+  /** False on a full disk. The turn is then known for as long as this hub lives. */
+  save(turn: TurnRecord): boolean {
     const turns = this.of(turn.owner);
     if (!turns.includes(turn)) turns.push(turn);
     try {
       writeJson(this.fileOf(turn), turn);
+      return true;
     } catch (error) {
       this.log("Could not save a turn", error);
+      return false;
+    } finally {
+      this.changes.fire(turn);
     }
-    this.changes.fire(turn);
   }
 
   remove(turn: TurnRecord): void {

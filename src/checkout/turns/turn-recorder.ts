@@ -30,6 +30,8 @@ export interface OpenTurn {
   heardAt: number;
   /** The turns that its prompt has cut into. Their work has not been checked yet. */
   continued: OpenTurn[];
+  /** The absolute paths that other turns changed, which have ended meanwhile. */
+  leftByOthers: Set<string>;
 }
 
 /** What a hook has told, by real paths. */
@@ -145,7 +147,8 @@ export class TurnRecorder {
     if (command === "ends" || written.length > 0) await within(isShared ? patienceMs : 0, watched.look());
   }
 
-  noteUserWrites(paths: string[], isDone: boolean): void {
+  /** `modifiedAt` is that of a file which is about to be saved. */
+  noteUserWrites(paths: string[], isDone: boolean, modifiedAt = 0): void {
     for (const watched of this.watched.filter(({ open }) => open.size > 0)) {
       const { authorship } = watched;
       const its = paths.flatMap((path) => watched.pathOf(path) ?? []);
@@ -155,14 +158,15 @@ export class TurnRecorder {
       };
       if (isDone) end();
       else {
-        for (const path of its) authorship.begin(USER, path);
+        const isUnseen = modifiedAt > watched.scanner.lastStartedAt;
+        for (const path of its) isUnseen ? authorship.beginOverChange(path) : authorship.begin(USER, path);
         setTimeout(end, SAVING_MS).unref();
       }
     }
   }
 
   /** What the open turn and those it continues have changed so far, by absolute paths. `isWhole` unless they may have changed others too. */
-  async changedSoFar(owner: string): Promise<{ own: string[]; all: string[]; isWhole: boolean }> {
+  async changedSoFar(owner: string): Promise<ReturnType<typeof changedIn>> {
     const turn = this.open.get(owner);
     turn?.watched?.authorship.endAllOf(owner);
     await turn?.watched?.look();
@@ -170,6 +174,7 @@ export class TurnRecorder {
     return {
       own: [...new Set(parts.flatMap(({ own }) => own))],
       all: [...new Set(parts.flatMap(({ all }) => all))],
+      doubtful: [...new Set(parts.flatMap(({ doubtful }) => doubtful))],
       isWhole: parts.every(({ isWhole }) => isWhole),
     };
   }
@@ -181,7 +186,12 @@ export class TurnRecorder {
     const turns = [...turn.continued, turn];
     const own = new Set(turns.flatMap((one) => changedIn(one).all));
     const others = [...this.open.values()].filter((other) => other !== turn).flatMap((other) => changedIn(other).own);
-    return { turnStartedAt: turns[0]?.record.startedAt, changedByOthers: others.filter((path) => !own.has(path)) };
+    return {
+      turnStartedAt: turns[0]?.record.startedAt,
+      changedByOthers: others
+        .concat(turns.flatMap(({ leftByOthers }) => [...leftByOthers]))
+        .filter((path) => !own.has(path)),
+    };
   }
 
   /** For an owner that is at rest, whose last turn was open when an earlier hub stopped. */
@@ -207,6 +217,8 @@ export class TurnRecorder {
       if (watched.failure) record.gap = `its end could not be stored: ${watched.failure}`;
     }
     record.endedAt = endedAt;
+    const beside = [...this.open].flatMap(([its, other]) => (its !== owner && other.watched === watched ? other : []));
+    for (const path of changedIn(turn).own) for (const { leftByOthers } of beside) leftByOthers.add(path);
     if (watched)
       [record.headAtEnd, record.ignored] = await Promise.all([this.headOf(watched), this.ignoredIn(turn, watched)]);
     this.dependencies.turnLog.save(record);
@@ -219,7 +231,14 @@ export class TurnRecorder {
     ending?: Promise<void>,
     continued: OpenTurn[] = [],
   ): Promise<string | undefined> {
-    const turn: OpenTurn = { record, written: new Set(), hasRunCommand: false, heardAt: Date.now(), continued };
+    const turn: OpenTurn = {
+      record,
+      written: new Set(),
+      hasRunCommand: false,
+      heardAt: Date.now(),
+      continued,
+      leftByOthers: new Set(),
+    };
     this.open.set(record.owner, turn);
     if (!record.checkout || record.noCheckpoint) return undefined;
     const watched = this.watch(record.checkout);
@@ -259,9 +278,10 @@ export class TurnRecorder {
 }
 
 function changedIn({ watched, record, written, hasRunCommand }: OpenTurn) {
-  if (!watched) return { own: [...written], all: [...written], isWhole: !hasRunCommand };
+  if (!watched) return { own: [...written], all: [...written], doubtful: [], isWhole: !hasRunCommand };
   const absolute = (paths: string[]) => paths.map((path) => join(watched.scanner.checkout, path));
   const own = absolute(record.changes.flatMap(({ path, isAuthorUnknown }) => (isAuthorUnknown ? [] : path)));
   const all = absolute([...record.changes.map(({ path }) => path), ...record.leftOut, ...(record.movedIn ?? [])]);
-  return { own, all, isWhole: !watched.failure };
+  const doubtful = absolute(record.changes.flatMap(({ path, isAuthorUnknown }) => (isAuthorUnknown ? path : [])));
+  return { own, all, doubtful, isWhole: !watched.failure };
 }

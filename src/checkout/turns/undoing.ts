@@ -10,11 +10,15 @@ import { treeWithFiles } from "../files-on-disk";
 import { mergeCommits } from "../merge";
 import type { CheckoutWriter } from "../writing/checkout-writer";
 import { USER } from "./authorship";
-import { layersOf } from "./change-layers";
+import { layersOf, movesIn } from "./change-layers";
 import { type Change, changesInRawDiff, shortDigestOf, treeOfSide } from "./checkpoint-store";
 import { notesOn } from "./turn-changes";
 import type { TurnLog, TurnRecord } from "./turn-log";
 import type { TurnRecorder } from "./turn-recorder";
+
+const UNRECORDABLE =
+  "Nothing was changed. Handbell cannot write in its state folder, so this could not be taken back. Is the disk full?";
+const UNRECORDED = "This could not be written down, so it can be taken back only until Handbell restarts.";
 
 export interface NumberedTurn {
   record: TurnRecord;
@@ -45,11 +49,16 @@ export class TurnUndoing {
       const isNamed = (path: string) => (file: string) => standsFor(file, record, path);
       const stray = wish.files?.find((file) => !record.changes.some(({ path }) => isNamed(path)(file)));
       if (stray) throw new HandbellError("usage", `Turn ${turn} did not change ${oneLine(stray)}.`);
-      const wanted = record.changes.filter(({ path, undo }) => !undo && (wish.files?.some(isNamed(path)) ?? true));
+      // Half of a move would leave the file under neither name.
+      const moves = movesIn(record.changes);
+      const isWanted = (path: string) => wish.files?.some(isNamed(path)) ?? true;
+      const wanted = record.changes.filter(
+        ({ path, undo }) => !undo && (isWanted(path) || isWanted(moves.get(path) ?? path)),
+      );
       if (wanted.length === 0)
         throw new HandbellError(
           "refused",
-          `Turn ${turn} ${record.changes.length > 0 ? "is undone already" : "changed no files"}. ${notesOn(record).join(" ")}`.trim(),
+          `${record.changes.length > 0 ? "That is undone already" : `Turn ${turn} changed no files`}. ${notesOn(record).join(" ")}`.trim(),
         );
       const changes = wanted.filter(({ isAuthorUnknown }) => wish.withUnknown || !isAuthorUnknown);
       const unknown = wish.withUnknown ? [] : wanted.filter(({ isAuthorUnknown }) => isAuthorUnknown);
@@ -119,10 +128,11 @@ export class TurnUndoing {
       const isShared = watched.open.size > 0;
       if (isShared) await watched.lookNow();
       refuseIfWorking();
+      if (!turnLog.save(record)) throw new HandbellError("failed", UNRECORDABLE);
       if (applied.length > 0)
         await writer.write(git, { from, to, isPrivate: (path) => watched.scanner.privateFiles.has(path) });
       noteDone(applied);
-      turnLog.save(record);
+      if (!turnLog.save(record)) undoing.notes.push(UNRECORDED);
       for (const path of isShared ? files : []) watched.authorship.end(USER, path);
       if (isShared) await watched.lookNow();
       return undoing;

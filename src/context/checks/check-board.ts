@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { Emitter } from "../../platform/events";
 import { type CheckReport, type CheckState, stateOfChecks } from "../../protocol/turns/check";
 import { remember } from "../recent";
@@ -42,14 +43,37 @@ export class CheckBoard {
 
   /** A later run of a check in the same project outdates the places that an earlier one has named. */
   post(owner: string, report: CheckReport): void {
-    const ran = report.results.filter(({ outcome }) => !outcome.startsWith("not")).map(({ name }) => name);
-    for (const { root, results } of this.reports.values())
-      for (const result of results) if (root === report.root && ran.includes(result.name)) result.findings = [];
+    const ran = new Map(
+      report.results.flatMap((result) => (result.outcome.startsWith("not") ? [] : [[result.name, result]])),
+    );
+    // A person's run is of the whole project, so what passes there fails for no session either.
+    const isWhole = !report.session && !report.task;
+    for (const earlier of this.all.filter(({ root }) => root === report.root))
+      earlier.results = earlier.results.map((result) => {
+        const later = ran.get(result.name);
+        if (!later) return result;
+        return isWhole && later.passed ? later : { ...result, findings: [] };
+      });
     remember(this.reports, owner, report, MAX_REPORTS);
     this.changes.fire();
   }
 
+  /** Takes the verdict from its owner. The places that it has named stay until their check runs again. */
   clear(owner: string): void {
-    if (this.reports.delete(owner)) this.changes.fire();
+    const { root, results = [] } = this.reports.get(owner) ?? {};
+    if (!root) return;
+    this.reports.delete(owner);
+    if (results.some(({ findings }) => findings.length > 0))
+      remember(this.reports, randomUUID(), { root, results }, MAX_REPORTS);
+    this.changes.fire();
+  }
+
+  /** What was found in these files, by their absolute paths, no longer holds. Nor does their owner's verdict. */
+  noteUndone(owner: string, paths: string[]): void {
+    const undone = new Set(paths);
+    for (const result of this.all.flatMap(({ results }) => results))
+      result.findings = result.findings.filter(({ path }) => !undone.has(path));
+    this.clear(owner);
+    this.changes.fire();
   }
 }

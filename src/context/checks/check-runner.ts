@@ -76,12 +76,15 @@ export class CheckRunner {
   private async problems(check: ProjectCheck, files: string[] | undefined, occasion: Occasion): Promise<Result> {
     if (!files)
       return resultOf(check, "not checked", "It looks at the files that a turn has changed, and none are known.");
-    const { findings, unseen } = await this.lookForProblems(files, check.problems ?? "error", occasion);
+    const seen = await this.lookForProblems(files, check.problems ?? "error", occasion);
+    const { unmended = [], unseen } = seen;
+    const findings = seen.findings.length > 0 ? seen.findings : unmended;
     const lines = [
       ...findings.map(({ path, line, message }) => `${relative(occasion.root, path)}:${line}: ${message}`),
       ...unseen.map(({ path, reason }) => `${relative(occasion.root, path)} was not checked. ${reason}`),
     ];
-    const outcome = findings.length > 0 ? "failed" : unseen.length > 0 ? "not checked" : "passed";
+    const failure = findings === unmended ? "failed before" : "failed";
+    const outcome = findings.length > 0 ? failure : unseen.length > 0 ? "not checked" : "passed";
     return { ...resultOf(check, outcome, lines.join("\n")), findings };
   }
 

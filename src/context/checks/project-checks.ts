@@ -26,7 +26,7 @@ export interface Work {
   due: DueCheck[];
   /** They would be due, had they been approved. */
   unapproved: ListedCheck[];
-  /** One that is due has been edited or deleted since its approval. */
+  /** One has been edited or deleted since its approval. */
   hasOutdated?: boolean;
 }
 
@@ -76,8 +76,7 @@ export class ProjectChecks {
     });
     const wouldRun = (check: ListedCheck) => !isWhole || filesFor(check, root, paths).length > 0;
     const unapproved = listed.filter((check) => check.standing === "not approved" && wouldRun(check));
-    const isOutdated = ({ standing, inForce }: ListedCheck) =>
-      standing !== "approved" && due.some(({ check }) => check.run && check === inForce);
+    const isOutdated = ({ standing }: ListedCheck) => standing === "changed" || standing === "removed";
     return { due, unapproved, hasOutdated: listed.some(isOutdated) };
   }
 

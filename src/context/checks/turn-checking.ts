@@ -1,5 +1,6 @@
 import { Emitter } from "../../platform/events";
 import { type CheckReport, CONTINUATION_NOTICE } from "../../protocol/turns/check";
+import { listFiles } from "../../protocol/worktree";
 import type { CheckBoard } from "./check-board";
 import { usefulPartOf } from "./check-output";
 import { type CheckRunner, type Occasion, type Result, resultOf } from "./check-runner";
@@ -45,15 +46,25 @@ export function describeFailures(results: Result[], due: DueCheck[]): string | u
   const texts = failures.map(({ name, output, news = output }) => {
     const command = due.find(({ check }) => check.name === name)?.check.run;
     const useful = usefulPartOf(news, MAX_FEEDBACK_CHARACTERS / failures.length);
-    return `The check "${name}"${command && command !== name ? ` (${command})` : ""} fails on your changes:\n${useful}`;
+    return `The check "${name}"${command && command !== name ? ` (${command})` : ""} fails:\n${useful}`;
   });
   return texts.join("\n\n") || undefined;
 }
 
+interface Reasons {
+  failures?: string;
+  /** Changed files whose author is not known. */
+  doubtful?: string[];
+  rules?: string;
+}
+
 /** What keeps a turn from ending, if anything does. */
-export function continuationFor({ failures, rules }: { failures?: string; rules?: string }): string | undefined {
+export function continuationFor({ failures, doubtful = [], rules }: Reasons): string | undefined {
   const parts = [
     failures && `${failures}\n\nMend the cause, and do not weaken the check. If you cannot, say so.`,
+    failures &&
+      doubtful.length > 0 &&
+      `Someone else may have changed these files. If you did not, leave them alone and say so:\n${listFiles(doubtful)}`,
     rules &&
       `You have changed files that have rules which you were not shown. Adjust the files if need be.\n\n${rules}`,
   ].filter(Boolean);

@@ -11,6 +11,7 @@ const QUIET_MS = 500;
 const MAX_REMEMBERED_FILES = 5000;
 const OF_TYPESCRIPT = /^(type|java)script(react)?$/;
 const PROSE = ["plaintext", "markdown", "log", "ignore"];
+const PICTURE_OR_TABLE = /\.(svg|csv|tsv)$/i;
 
 export interface Reported {
   line: number;
@@ -41,7 +42,7 @@ export class LanguageServices {
   }
 
   private async problemsIn({ uri, languageId }: vscode.TextDocument): Promise<Reported[] | Blindness> {
-    if (PROSE.includes(languageId)) return known(uri);
+    if (PROSE.includes(languageId) || PICTURE_OR_TABLE.test(uri.path)) return known(uri);
     const ofTypeScript = OF_TYPESCRIPT.test(languageId) ? await askTypeScript(uri) : undefined;
     const changedAt = statOf(uri.fsPath)?.mtimeMs ?? 0;
     const hasReported = () => (this.reportedAt.get(uri.toString()) ?? 0) > changedAt;

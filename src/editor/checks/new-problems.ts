@@ -19,6 +19,9 @@ export class NewProblems {
   /** By a file's address, what was wrong with it at some times. */
   private readonly earlier = new Map<string, { at: number; messages: string[] }[]>();
 
+  /** By a file's address, what turns have been found to have caused in it. */
+  private readonly caused = new Map<string, Set<string>>();
+
   constructor(private readonly services: EditorServices) {
     this.languageServices = new LanguageServices(services.context);
   }
@@ -51,7 +54,7 @@ export class NewProblems {
   }
 
   private async lookFor({ paths, level, since }: HubNotices["lookForProblems"]): Promise<ProblemsSeen> {
-    const seen: ProblemsSeen = { findings: [], unseen: [] };
+    const seen: Required<ProblemsSeen> = { findings: [], unmended: [], unseen: [] };
     const files = paths.flatMap((path) => {
       const uri = uriInWorkspace(path);
       if (!uri) seen.unseen.push({ path, reason: "It is outside the window's folders." });
@@ -66,11 +69,19 @@ export class NewProblems {
       }
       const before = this.earlier.get(uri.toString())?.findLast(({ at }) => at <= since)?.messages ?? [];
       const wanted = reported.filter((one) => level === "warning" || one.level === "error");
-      for (const { line, message } of notAmong(wanted, before, (one) => one.message))
-        seen.findings.push({ path, line, message: oneLine(message, 500) });
+      const arisen = new Set(notAmong(wanted, before, (one) => one.message));
+      const blamed = wanted.filter((one) => arisen.has(one) || this.caused.get(uri.toString())?.has(one.message));
+      for (const one of blamed)
+        seen[arisen.has(one) ? "findings" : "unmended"].push({
+          path,
+          line: one.line,
+          message: oneLine(one.message, 500),
+        });
+      if (blamed.length === 0) this.caused.delete(uri.toString());
+      else this.caused.set(uri.toString(), new Set(blamed.map(({ message }) => message)));
       this.remember(uri, Date.now(), reported);
     }
-    return { ...seen, findings: seen.findings.slice(0, MAX_FINDINGS) };
+    return { ...seen, findings: seen.findings.slice(0, MAX_FINDINGS), unmended: seen.unmended.slice(0, MAX_FINDINGS) };
   }
 
   private remember(uri: vscode.Uri, at: number, reported: Reported[]): void {

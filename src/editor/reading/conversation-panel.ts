@@ -36,6 +36,8 @@ export class ConversationPanel {
   private header: Header | undefined;
   private match: Match | undefined;
   private sentTurns = "";
+  /** A double click asks once. */
+  private isUndoing = false;
   private readonly files = new FileReferences(async () => {
     const { id, agent } = this.subject;
     return (await this.services.hub.request("changes", { id, agent })).files.map(({ path }) => path);
@@ -77,9 +79,17 @@ export class ConversationPanel {
   private async actOnTurn({ deed, turn, file }: Extract<FromPage, { type: "turn" }>): Promise<void> {
     const { id, agent } = this.subject;
     // A session's turns include those of the tasks that ran in it.
-    if (deed === "changes") await running("showChanges", { id, agent }, { turn })();
-    if (deed === "undo") await running("undoTurn", { id, agent }, { turn, files: file ? [file] : undefined })();
-    if (deed === "redo") await running("redoTurn", { id, agent })();
+    if (deed === "changes") return void (await running("showChanges", { id, agent }, { turn })());
+    if (this.isUndoing) return;
+    this.isUndoing = true;
+    try {
+      const wish = { turn, files: file ? [file] : undefined };
+      await running(deed === "undo" ? "undoTurn" : "redoTurn", { id, agent }, wish)();
+      // A dialog does not give a page its focus back.
+      if (this.panel.active) this.panel.reveal();
+    } finally {
+      this.isUndoing = false;
+    }
   }
 
   private async changedTurns(): Promise<Turn[] | undefined> {

@@ -1,13 +1,14 @@
-import { HandbellError } from "../../platform/errors";
+import * as vscode from "vscode";
 import { count, oneLine } from "../../platform/text";
 import type { TurnOwner, UndoWish } from "../../protocol/requests/turns";
-import { describeActions, describeObstacles, describeUnknown, type Undoing } from "../../protocol/turns/turn";
+import { describeActions, describeObstacles, type Undoing } from "../../protocol/turns/turn";
+import { listFiles } from "../../protocol/worktree";
 import { askInDialog, type CommandTable, chosen, completeWalkthroughStep, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";
 
-const UNDO = "Undo";
-const UNDO_UNKNOWN_TOO = "Undo Those Too";
+const DOUBTFUL = "These would take out changes whose author is not known. They may be yours or another agent's:";
+const AT_A_CONFLICT = "Take out the later change first. The other files can also be undone one by one.";
 
 /** Each says what it will do, and does nothing but that. */
 export function undoCommands(services: EditorServices): CommandTable {
@@ -22,32 +23,36 @@ export function undoCommands(services: EditorServices): CommandTable {
   };
 
   async function undo(owner: TurnOwner, wish: UndoWish): Promise<Undoing> {
-    const plan = unlessObstructed(await hub.request("undo", { ...owner, ...wish, isDryRun: true }));
-    const { id: turn, digest, files, unknown, notes } = plan;
-    const actions =
-      files.length > 0 && `${describeActions(plan)}\n\nWhat you and other agents have done since is kept.`;
-    const detail = [actions, describeUnknown(plan), ...notes].filter(Boolean).join("\n\n");
-    const answers = [
-      ...(files.length > 0 || unknown.length === 0 ? [UNDO] : []),
-      ...(unknown.length > 0 ? [UNDO_UNKNOWN_TOO] : []),
+    const plan = await unlessObstructed(await hub.request("undo", { ...owner, ...wish, isDryRun: true }));
+    const exact = { ...owner, ...wish, turn: plan.id };
+    const wider =
+      plan.unknown.length > 0 ? await hub.request("undo", { ...exact, withUnknown: true, isDryRun: true }) : undefined;
+    const doubtful = new Set(plan.unknown);
+    const actions = wider?.actions.filter(({ path }) => doubtful.has(path)) ?? [];
+    const paragraphs = [
+      plan.files.length > 0 && `${describeActions(plan)}\n\nWhat you and other agents have done since is kept.`,
+      wider && `${DOUBTFUL}\n${describeActions({ ...wider, actions }) || listFiles(plan.unknown)}`,
+      ...plan.notes,
     ];
-    const answer = await chosen(
-      askInDialog(`Undo ${nameOf(plan)}?`, detail || "The files are like that already.", ...answers),
-    );
-    if (answer === UNDO_UNKNOWN_TOO) return undo(owner, { ...wish, turn, withUnknown: true });
-    const done = await hub.request("undo", { ...owner, ...wish, turn, digest });
+    const widerAnswer = plan.files.length > 0 ? "Undo Those Too" : "Undo Anyway";
+    const answers = [...(plan.files.length > 0 || !wider ? ["Undo"] : []), ...(wider ? [widerAnswer] : [])];
+    const question = `Undo ${wish.files ? "a part of " : ""}${nameOf(plan)}?`;
+    const detail = paragraphs.filter(Boolean).join("\n\n") || "The files are like that already.";
+    const withUnknown = (await chosen(askInDialog(question, detail, ...answers))) === widerAnswer;
+    const { digest } = withUnknown && wider ? await unlessObstructed(wider) : plan;
+    const done = await hub.request("undo", { ...exact, withUnknown, digest });
     completeWalkthroughStep("undo");
     void offer("info", `Undid ${nameOf(done)} in ${count(done.files.length, "file")}.`, {
-      "Redo…": owner.task ? running("redoTask", owner.task) : running("redoTurn", owner),
+      "Redo…": running(owner.task ? "redoTask" : "redoTurn", owner.task ?? owner, { turn: done.id }),
     });
     return done;
   }
 
-  async function redo(owner: TurnOwner): Promise<Undoing> {
-    const plan = unlessObstructed(await hub.request("redo", { ...owner, isDryRun: true }));
+  async function redo(owner: TurnOwner, { turn }: UndoWish): Promise<Undoing> {
+    const plan = await unlessObstructed(await hub.request("redo", { ...owner, turn, isDryRun: true }));
     const detail = describeActions(plan) || "The files are like that already.";
     await chosen(askInDialog(`Put back what was undone of ${nameOf(plan)}?`, detail, "Redo"));
-    return hub.request("redo", { ...owner, digest: plan.digest });
+    return hub.request("redo", { ...owner, turn: plan.id, digest: plan.digest });
   }
 
   // A row's menu passes the selection as its second argument.
@@ -55,8 +60,8 @@ export function undoCommands(services: EditorServices): CommandTable {
   return {
     undoTurn: async (target: Target, wish?: UndoWish) => undo(await ofSession(target), wishIn(wish)),
     undoTask: async (target: Target, wish?: UndoWish) => undo(await ofTask(target), wishIn(wish)),
-    redoTurn: async (target: Target) => redo(await ofSession(target)),
-    redoTask: async (target: Target) => redo(await ofTask(target)),
+    redoTurn: async (target: Target, wish?: UndoWish) => redo(await ofSession(target), wishIn(wish)),
+    redoTask: async (target: Target, wish?: UndoWish) => redo(await ofTask(target), wishIn(wish)),
   };
 }
 
@@ -64,8 +69,11 @@ function nameOf({ prompt }: Undoing): string {
   return `"${oneLine(prompt, 60)}"`;
 }
 
-function unlessObstructed(plan: Undoing): Undoing {
+/** A notification would cut the names off. */
+async function unlessObstructed(plan: Undoing): Promise<Undoing> {
   const obstacles = describeObstacles(plan);
-  if (obstacles) throw new HandbellError("refused", obstacles);
-  return plan;
+  if (!obstacles) return plan;
+  const advice = plan.conflicts.length > 0 ? `\n\n${AT_A_CONFLICT}` : "";
+  await askInDialog(`Something is in the way of ${nameOf(plan)}.`, obstacles + advice);
+  throw new vscode.CancellationError();
 }

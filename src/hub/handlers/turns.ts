@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { standsFor } from "../../checkout/turns/undoing";
 import { HandbellError } from "../../platform/errors";
 import { realPath } from "../../platform/files";
@@ -8,9 +9,14 @@ import type { Services } from "../services";
 import { diffOfTurns } from "../turns/shown-changes";
 import { type ListedTurn, turnAmong, whyNoCheckpoint } from "../turns/turn-directory";
 
-type Dependencies = Pick<Services, "turnDirectory" | "recorder" | "undoing">;
+type Dependencies = Pick<Services, "turnDirectory" | "recorder" | "undoing" | "checkBoard">;
 
-export function turnHandlers({ turnDirectory, recorder, undoing }: Dependencies): HubHandlers<typeof turnRequests> {
+export function turnHandlers({
+  turnDirectory,
+  recorder,
+  undoing,
+  checkBoard,
+}: Dependencies): HubHandlers<typeof turnRequests> {
   return {
     turns: async ({ onlyRecorded, ...owner }) => {
       const turns: Turn[] = [];
@@ -26,16 +32,19 @@ export function turnHandlers({ turnDirectory, recorder, undoing }: Dependencies)
       const chosen = turnAmong(turns, wish.turn ?? lastToUndo(turns, wish));
       // One that was interrupted a moment ago is still open.
       if (!chosen.record.endedAt) await recorder.end(chosen.record.owner);
-      return undoing.undo(chosen, wish, refuseIfWorking);
+      const done = await undoing.undo(chosen, wish, refuseIfWorking);
+      const paths = wish.isDryRun ? [] : done.files.map((path) => join(done.checkout, path));
+      if (paths.length > 0) checkBoard.noteUndone(chosen.record.owner, paths);
+      return done;
     },
     redo: async (wish) => {
       const turns = await turnDirectory.list(wish);
       const undoneAt = ({ record }: ListedTurn) => record?.undos.at(-1)?.at ?? 0;
       const [last] = turns.filter(undoneAt).sort((a, b) => undoneAt(b) - undoneAt(a));
       if (!last) throw new HandbellError("refused", "No turn of it is undone, so there is nothing to redo.");
-      return undoing.redo(turnAmong(turns, last.turn), wish, turnDirectory.guardFor(wish));
+      return undoing.redo(turnAmong(turns, wish.turn ?? last.turn), wish, turnDirectory.guardFor(wish));
     },
-    userWrites: ({ paths, isDone }) => recorder.noteUserWrites(paths.map(realPath), isDone),
+    userWrites: ({ paths, isDone, modifiedAt }) => recorder.noteUserWrites(paths.map(realPath), isDone, modifiedAt),
   };
 }
 

@@ -34,7 +34,7 @@ export class EditorProblems {
     const seen = (await within(ANSWER_WITHIN_MS, promise)) ?? blind("The window did not answer in time.");
     this.asked.delete(id);
     const { unseen } = blind(`Only ${MAX_FILES} files are looked at.`, all.slice(MAX_FILES));
-    return { findings: seen.findings, unseen: [...seen.unseen, ...unseen] };
+    return { ...seen, unseen: [...seen.unseen, ...unseen] };
   };
 
   answer(id: string, seen: ProblemsSeen): void {

@@ -42,7 +42,7 @@ export function turnsOfTasks(dependencies: Dependencies): TaskTurns {
   async function judge(record: TaskRecord, env: Environment, cancelled: AbortSignal): Promise<Verdict> {
     const { task, plan } = record;
     const [owner, folder, root] = [ownerOfTask(task.id), realPath(task.cwd), rootOf(task.cwd)];
-    const { own, all, isWhole } = await recorder.changedSoFar(owner);
+    const { own, all, doubtful, isWhole } = await recorder.changedSoFar(owner);
     // Without hooks, nothing tells of a command.
     const isKnown = isWhole && recorder.open.get(owner)?.watched !== undefined;
     const work = projectChecks.dueFor(root, all, isKnown);
@@ -80,7 +80,7 @@ export function turnsOfTasks(dependencies: Dependencies): TaskTurns {
         outcome,
         output: redact(usefulPartOf(output, STORED_OUTPUT_CHARACTERS)),
       })),
-      continuation: continuationFor({ failures, rules }),
+      continuation: continuationFor({ failures, doubtful, rules }),
       hasFailures: failures !== undefined,
       hasRules: Boolean(rules),
       error: failed.join(" ") || undefined,

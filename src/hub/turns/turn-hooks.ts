@@ -158,7 +158,7 @@ export class TurnHooks implements HookHandler {
     const work = changed && projectChecks.dueFor(writer.root, changed.all, changed.isWhole);
     if (work ? work.due.length > 0 : projectChecks.mayHaveAny(writer.root, writer.folder)) return WAIT;
     const occasion = { root: writer.root, env: {}, cancelled: new AbortController().signal };
-    if (work?.unapproved.length) await checking.check(this.checkedOf(subject), work, occasion);
+    if (work?.unapproved.length || work?.hasOutdated) await checking.check(this.checkedOf(subject), work, occasion);
     else if (work) checkBoard.clear(owner);
     const continueTurn = continuationFor({ rules: this.rulesFor(subject, changed?.own ?? []) });
     if (!continueTurn) void recorder.end(owner, { hasLooked: changed !== undefined });
@@ -173,7 +173,7 @@ export class TurnHooks implements HookHandler {
     // For all of this the session works, whatever its hook has said, so that the bell waits.
     return checkBoard.whileChecking(owner, gone, async (cancelled) => {
       await Promise.all([report({ lifecycle: "progress" }), recorder.goOn(owner, PATIENCE_MS.atEdgeOfTurn)]);
-      const { own, all, isWhole } = await recorder.changedSoFar(owner);
+      const { own, all, doubtful, isWhole } = await recorder.changedSoFar(owner);
       const work = projectChecks.dueFor(writer.root, all, isWhole);
       const { results } = await this.check(hook, subject, work, cancelled);
       const rounds = this.roundsOf(owner);
@@ -181,7 +181,7 @@ export class TurnHooks implements HookHandler {
       const failures = mayGoBack ? describeFailures(results, work.due) : undefined;
       const continueTurn = cancelled.aborted
         ? undefined
-        : continuationFor({ failures, rules: this.rulesFor(subject, own) });
+        : continuationFor({ failures, doubtful, rules: this.rulesFor(subject, own) });
       if (failures) rounds.failures++;
       if (continueTurn) await recorder.note(owner, {}, 0);
       else await Promise.all([recorder.end(owner), report({ interrupted: cancelled.aborted })]);

@@ -4,8 +4,11 @@ import { byId, name, nothing, path } from "../fields";
 import type { CheckList, CheckReport, CheckResult } from "../turns/check";
 
 const project = z.object({ cwd: path });
+const findings = z.array(z.object({ path, line: z.int(), message: z.string() }));
 const problemsSeen = z.object({
-  findings: z.array(z.object({ path, line: z.int(), message: z.string() })),
+  findings,
+  /** Those that an earlier turn caused, and that are still there. */
+  unmended: findings.optional(),
   /** The files that could not be looked at, each with the reason. */
   unseen: z.array(z.object({ path, reason: z.string() })),
 });

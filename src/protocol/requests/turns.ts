@@ -28,9 +28,9 @@ export const turnRequests = {
   undo: openTo(personWhoMay("undo a turn"))
     .returning<Undoing>()
     .takes(owner.extend(undoWish.shape).extend(consent.shape)),
-  redo: openTo(personWhoMay("redo a turn")).returning<Undoing>().takes(owner.extend(consent.shape)),
+  redo: openTo(personWhoMay("redo a turn")).returning<Undoing>().takes(owner.extend({ turn }).extend(consent.shape)),
   /** The user is about to change these files or folders through the editor, or has. */
   userWrites: openTo(personWhoMay("report saved files"))
     .returning()
-    .takes(z.object({ paths: z.array(path), isDone: z.boolean() })),
+    .takes(z.object({ paths: z.array(path), isDone: z.boolean(), modifiedAt: z.number().optional() })),
 };

@@ -10,7 +10,9 @@ const SAME_PROMPT_MS = { withSameText: 60_000, otherwise: 3000 };
 export interface ChangedFile {
   /** From the top of the checkout, with forward slashes. */
   path: string;
-  /** In lines. Both are absent for a binary file. */
+  /** Absent for a plain edit. */
+  kind?: "new" | "deleted" | "moved here" | "moved away" | "mode only";
+  /** In lines. Both are absent for a binary file, and for one that was only moved. */
   added?: number;
   removed?: number;
   /** Some of it changed during the turn, and Handbell does not know by whom. */

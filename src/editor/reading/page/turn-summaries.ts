@@ -20,7 +20,6 @@ export class TurnSummaries {
     const pairs = promptsOfTurns(this.turns, prompts);
     const firstAt = rows.find(({ entry }) => entry.at)?.entry.at ?? 0;
     const openers = new Set(pairs.values());
-    const lastUndoneAt = Math.max(0, ...this.turns.map(({ undoneAt }) => Date.parse(undoneAt ?? "") || 0));
     const unplaced = new Set(this.drawn.keys());
     for (const turn of this.turns) {
       const [own, endedAt] = [pairs.get(turn), turn.endedAt ? Date.parse(turn.endedAt) : Number.POSITIVE_INFINITY];
@@ -29,7 +28,7 @@ export class TurnSummaries {
         .find((prompt) => (prompt.at ?? 0) > (openers.has(prompt) ? Date.parse(turn.startedAt) : endedAt));
       const hasNews = turn.changes.length + turn.notes.length > 0 || turn.noCheckpoint;
       if (!hasNews || (!own && endedAt < firstAt) || (!next && hasLater)) continue;
-      const node = this.draw(turn, Date.parse(turn.undoneAt ?? "") === lastUndoneAt);
+      const node = this.draw(turn);
       unplaced.delete(turn.id);
       // Moving it would take the focus from it.
       const following = node.nextElementSibling?.matches(".turn") ? undefined : node.nextElementSibling;
@@ -42,19 +41,24 @@ export class TurnSummaries {
     }
   }
 
-  private draw(turn: Turn, mayRedo: boolean): HTMLElement {
-    const [old, json] = [this.drawn.get(turn.id), JSON.stringify([turn, mayRedo])];
+  private draw(turn: Turn): HTMLElement {
+    const [old, json] = [this.drawn.get(turn.id), JSON.stringify(turn)];
     if (old?.json === json) return old.node;
-    const node = renderTurn(turn, mayRedo);
-    const hadFocus = document.hasFocus() && old?.node.contains(document.activeElement);
+    const node = renderTurn(turn);
+    const wasActive = old?.node.contains(document.activeElement);
     old?.node.replaceWith(node);
-    if (hadFocus) node.focus({ preventScroll: true });
+    if (wasActive && document.hasFocus()) node.focus({ preventScroll: true });
+    // A dialog has the focus for now.
+    else if (wasActive)
+      window.addEventListener("focus", () => this.drawn.get(turn.id)?.node.focus({ preventScroll: true }), {
+        once: true,
+      });
     this.drawn.set(turn.id, { json, node });
     return node;
   }
 }
 
-function renderTurn({ id = "", checkout, changes, notes, noCheckpoint, endedAt }: Turn, mayRedo: boolean): HTMLElement {
+function renderTurn({ id = "", checkout, changes, notes, noCheckpoint, endedAt, undoneAt }: Turn): HTMLElement {
   const button = (deed: TurnDeed, label: string, file?: string) =>
     element(
       "button",
@@ -65,8 +69,11 @@ function renderTurn({ id = "", checkout, changes, notes, noCheckpoint, endedAt }
     element(
       "li",
       file.isUndone ? { class: "undone" } : {},
-      fileLink(`${checkout}/${file.path}`, file.path),
+      file.kind === "deleted" || file.kind === "moved away"
+        ? file.path
+        : fileLink(`${checkout}/${file.path}`, file.path),
       ...tally([file]),
+      file.kind && element("span", { class: "pending" }, file.kind),
       file.isAuthorUnknown && element("span", { class: "pending" }, "author unknown"),
       file.isUndone
         ? element("span", { class: "pending" }, "undone")
@@ -88,7 +95,7 @@ function renderTurn({ id = "", checkout, changes, notes, noCheckpoint, endedAt }
         endedAt &&
           changes.some(({ isUndone, isAuthorUnknown }) => !isUndone || isAuthorUnknown) &&
           button("undo", "Undo…"),
-        mayRedo && button("redo", "Redo…"),
+        undoneAt && button("redo", "Redo…"),
       ),
     changes.length > 0 && listOf(changes.slice(0, SHOWN_FILES)),
     rest.length > 0 &&
