@@ -39,7 +39,7 @@ import { outrunningHookHandler } from "./hooks/outrunning";
 import { startRinging } from "./ringing";
 import { createServices, type Services } from "./services";
 import { TurnHooks } from "./turns/turn-hooks";
-import { passOnChanges, startTidying } from "./upkeep";
+import { passOnChanges, saveMemoryOnceLarge, startTidying } from "./upkeep";
 
 const IDLE_LIMIT_MS = 10 * 60_000;
 const IDLE_CHECK_MS = 5000;
@@ -85,6 +85,7 @@ export class Hub {
     outbox.start();
     followUps.start();
     startTidying(this.services, this.turnHooks);
+    saveMemoryOnceLarge(this.services);
     await tasks.reconcile();
 
     await this.state.listen("hooks", (address) => serveHooks(address, this.hooks, this.log));

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { pruneCheckpoints } from "../checkout/turns/pruning";
 import { taskOfOwner } from "../checkout/turns/turn-log";
 import { ownEnvironment } from "../platform/environment";
@@ -13,6 +14,7 @@ const PRUNE_EVERY_MS = 6 * 3_600_000;
 /** It reads every turn, which a hub that has just started has no time for. */
 const PRUNE_TURNS_AFTER_MS = 300_000;
 const SWEEP_MS = 1000;
+const LARGE_HISTORY = 5000;
 
 /** Tells the windows of each change, and each feature of the others' changes that concern it. */
 export function passOnChanges(services: Services): void {
@@ -53,6 +55,16 @@ export function passOnChanges(services: Services): void {
     if (isRemoved) tasks.forgetWorktree(id);
     else tasks.rememberWorktree(id, path);
     windows.announce("sessions");
+  });
+}
+
+/** V8 then keeps a quarter less memory, and reads a quarter more slowly. Only a large history is worth that. */
+export function saveMemoryOnceLarge({ tracker: { index } }: Services): void {
+  let isSaving = false;
+  index.onChange(() => {
+    if (isSaving || index.size < LARGE_HISTORY) return;
+    isSaving = true;
+    setFlagsFromString("--optimize-for-size");
   });
 }
 

@@ -17,7 +17,7 @@ const STDERR = 2;
 const FAILURE_MARK = "Handbell could not start: ";
 const READY_MARK = "Handbell is listening.";
 /** Left to itself, V8 lets the heap grow to four times what is in use while a large history passes through. */
-export const HUB_HEAP_FLAGS = ["--heap-growing-percent=20", "--optimize-for-size"];
+export const HUB_HEAP_FLAGS = ["--heap-growing-percent=20", "--max-semi-space-size=4"];
 
 /**
  * Starts the hub or a keeper so that it outlives its starter, and resolves once it is listening or has ended,
