@@ -89,7 +89,7 @@ describe("turns and undo", () => {
     await turns.end("two");
     await turns.byCommand("one", async () => {
       put({ "a.txt": edited("one", "ONE") });
-      utimesSync(turns.at("a.txt"), new Date(), new Date(Date.now() + 1));
+      utimesSync(turns.at("a.txt"), new Date(), new Date(Date.now() + 2));
       await turns.byUser("a.txt", edited("seven", "SEVEN"), { isSlow: false });
     });
 

@@ -122,6 +122,7 @@ describe("turns and checks in the installed VSIX", () => {
 
   it("stops an undo at a file with unsaved changes, and names it @full", async () => {
     await editor.openFile("b.txt");
+    await editor.page.locator(".editor-instance .view-line", { hasText: /TYPO\shere/ }).click();
     await editor.page.keyboard.type("unsaved");
     await editor.page.locator(".tab.active.dirty").waitFor();
     await editor.rowMenu("Raise the tax", "Undo Last Turn");

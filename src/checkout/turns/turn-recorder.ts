@@ -158,7 +158,7 @@ export class TurnRecorder {
       };
       if (isDone) end();
       else {
-        const isUnseen = modifiedAt > watched.scanner.lastStartedAt;
+        const isUnseen = Math.floor(modifiedAt) > watched.scanner.lastStartedAt;
         for (const path of its) isUnseen ? authorship.beginOverChange(path) : authorship.begin(USER, path);
         setTimeout(end, SAVING_MS).unref();
       }

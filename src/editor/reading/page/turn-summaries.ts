@@ -12,7 +12,20 @@ export class TurnSummaries {
   turns: Turn[] = [];
   private readonly drawn = new Map<string | undefined, { json: string; node: HTMLElement }>();
 
-  constructor(private readonly list: HTMLElement) {}
+  /** The id of the turn whose button was the last thing that the user pressed. */
+  private actedOn: string | undefined;
+
+  constructor(private readonly list: HTMLElement) {
+    for (const name of ["click", "keydown"])
+      document.addEventListener(name, ({ target }) => {
+        this.actedOn = (target as HTMLElement).dataset?.turn;
+      });
+  }
+
+  /** Where the focus belongs once a dialog has given it back. */
+  get lastActedOn(): HTMLElement | undefined {
+    return this.actedOn ? this.drawn.get(this.actedOn)?.node : undefined;
+  }
 
   /** `rows` are in the page's order. Of a turn whose end is not among them, nothing is shown. */
   place(rows: { entry: Entry; node: HTMLElement }[], { hasLater }: { hasLater: boolean }): void {
@@ -45,14 +58,9 @@ export class TurnSummaries {
     const [old, json] = [this.drawn.get(turn.id), JSON.stringify(turn)];
     if (old?.json === json) return old.node;
     const node = renderTurn(turn);
-    const wasActive = old?.node.contains(document.activeElement);
+    const hadFocus = document.hasFocus() && (old?.node.contains(document.activeElement) || turn.id === this.actedOn);
     old?.node.replaceWith(node);
-    if (wasActive && document.hasFocus()) node.focus({ preventScroll: true });
-    // A dialog has the focus for now.
-    else if (wasActive)
-      window.addEventListener("focus", () => this.drawn.get(turn.id)?.node.focus({ preventScroll: true }), {
-        once: true,
-      });
+    if (hadFocus) node.focus({ preventScroll: true });
     this.drawn.set(turn.id, { json, node });
     return node;
   }
