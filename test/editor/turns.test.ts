@@ -37,6 +37,7 @@ describe("turns and checks in the installed VSIX", () => {
   worldForSteps([piRig], async (created) => {
     world = created;
     const settings = {
+      "files.autoSave": "off",
       "typescript.disableAutomaticTypeAcquisition": true,
       "typescript.tsserver.useSyntaxServer": "never",
     };
