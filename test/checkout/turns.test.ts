@@ -230,7 +230,8 @@ describe("turns and undo", () => {
       });
       const deeds = fc.array(fc.nat(), { minLength: 1, maxLength: 4 });
       const property = fc.asyncProperty(fc.array(edit, { minLength: 3, maxLength: 8 }), deeds, playAgainstModel);
-      await fc.assert(property, { numRuns });
+      // Shrinking would take many minutes.
+      await fc.assert(property, { numRuns, endOnFailure: true });
     });
   }
 

@@ -30,6 +30,10 @@ export class Authorship {
     deed.running = Math.max(0, deed.running - 1);
   }
 
+  isRunning(by: string, path: string): boolean {
+    return Boolean(this.deeds.get(keyOf(by, path))?.running);
+  }
+
   /** For a save of a file that has changed since the last scan. That may be the user's own last save. */
   beginOverChange(path: string): void {
     const isOwn = this.deeds.has(keyOf(USER, path));

@@ -152,15 +152,15 @@ export class TurnRecorder {
     for (const watched of this.watched.filter(({ open }) => open.size > 0)) {
       const { authorship } = watched;
       const its = paths.flatMap((path) => watched.pathOf(path) ?? []);
-      const end = () => {
-        for (const path of its) authorship.end(USER, path);
-        if (its.length > 0) void watched.look();
+      const end = (ended: string[]) => {
+        for (const path of ended) authorship.end(USER, path);
+        if (ended.length > 0) void watched.look();
       };
-      if (isDone) end();
+      if (isDone) end(its);
       else {
         const isUnseen = Math.floor(modifiedAt) > watched.scanner.lastStartedAt;
         for (const path of its) isUnseen ? authorship.beginOverChange(path) : authorship.begin(USER, path);
-        setTimeout(end, SAVING_MS).unref();
+        setTimeout(() => end(its.filter((path) => authorship.isRunning(USER, path))), SAVING_MS).unref();
       }
     }
   }

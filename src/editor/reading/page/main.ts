@@ -138,7 +138,10 @@ document.addEventListener("keydown", (event) => {
   feed.step(event.key === "PageUp" ? -1 : 1);
 });
 document.addEventListener("click", activate);
-window.addEventListener("focus", () => document.activeElement === document.body && (summaries.lastActedOn ?? scroller).focus());
+window.addEventListener(
+  "focus",
+  () => document.activeElement === document.body && (summaries.lastActedOn ?? scroller).focus(),
+);
 for (const name of ["pointerdown", "keydown"])
   document.addEventListener(name, () => editor.postMessage({ type: "used" }), { once: true });
 // A terminal that opens below must not leave the newest entries out of view.
