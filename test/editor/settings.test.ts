@@ -80,7 +80,8 @@ describe("settings at other than their defaults @full", () => {
     await editor.page.locator(".quick-input-title", { hasText: "Open File" }).waitFor();
     await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "cart.ts" }).waitFor();
     await editor.page.locator(".quick-input-widget input").fill(path);
-    await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "hub.log" }).waitFor();
+    // The list draws only its first rows.
+    await editor.page.locator(".quick-input-list").getByText("bin", { exact: true }).waitFor();
     await editor.page.keyboard.press("Enter");
     await editor.page.locator(".tab.active", { hasText: "config.json" }).waitFor();
     await editor.command("View: Focus Problems");

@@ -6,16 +6,12 @@ import type { Session } from "../../protocol/session";
 import { withHub } from "../hub-access";
 import { print, printPiece, tell } from "../output";
 import { starting, startSession } from "./launching";
-import { AGENT_OF_SESSION } from "./session-command";
+import { sessionCommand } from "./session-command";
 import { findSessionOrTask } from "./session-or-task";
 
 export function addReadingCommands(program: Command): void {
   const targeted = (name: string, description: string) =>
-    program
-      .command(name)
-      .description(description)
-      .argument("<id>", "of a session or a task")
-      .option(...AGENT_OF_SESSION);
+    sessionCommand(program, name, description, "of a session or a task");
 
   targeted("read", "print a conversation as Markdown, whether its session is live or closed")
     .option("--last", "only the last answer")

@@ -14,18 +14,14 @@ import {
 } from "../../protocol/turns/turn";
 import { withHub } from "../hub-access";
 import { print, printExactly, table, tell } from "../output";
-import { AGENT_OF_SESSION } from "../sessions/session-command";
+import { sessionCommand } from "../sessions/session-command";
 import { findSessionOrTask } from "../sessions/session-or-task";
 
 const DRY_RUN = ["--dry-run", "say what it would do, and change nothing"] as const;
 
 export function addTurnCommands(program: Command): void {
   const targeted = (name: string, description: string) =>
-    program
-      .command(name)
-      .description(description)
-      .argument("<id>", "of a session or a task")
-      .option(...AGENT_OF_SESSION);
+    sessionCommand(program, name, description, "of a session or a task");
   const withOwner = <Result>(
     id: string,
     agent: string | undefined,
