@@ -27,11 +27,10 @@ for (const rig of RIGS) {
       world.model.on("Look around", { calls: [rig.tools.sleep(0)] }, { text: "I have looked.\n\nAll is well." });
       world.model.on("Hit an error", { status: 400, message: "The scripted model refuses." });
 
-      assert.deepEqual(await answerTo("Look around"), {
-        code: 0,
-        stdout: "I have looked.\n\nAll is well.\n",
-        stderr: "",
-      });
+      const first = await answerTo("Look around");
+      assert.deepEqual([first.code, first.stdout], [0, "I have looked.\n\nAll is well.\n"]);
+      // An agent may show its prompt box before it has finished starting.
+      assert.match(first.stderr, /^(The session is busy.*\n)?$/);
       assert.ok(rig.tasks.otherModel.endsWith((await asked("Look around")).model));
       const { code, stdout, stderr } = await answerTo("Hit an error");
       assert.deepEqual([code, stdout], [1, ""]);

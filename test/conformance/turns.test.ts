@@ -78,7 +78,9 @@ for (const rig of RIGS) {
       const { page } = await world.ask("conversation", { id });
       const textsOf = (wanted: string) => page.entries.flatMap(({ kind, text }) => (kind === wanted ? text : []));
       assert.deepEqual(textsOf("prompt"), ["Break it"]);
-      assert.match(textsOf("note").join(), /^Handbell: your turn is not over.*check "types"/s);
+      // An agent may have notes of its own, such as that it is still starting.
+      const ours = textsOf("note").filter((text) => text.startsWith(CONTINUATION_NOTICE));
+      assert.match(ours.join(), /^Handbell: your turn is not over.*check "types"/s);
     });
 
     it("undoes the turn, tells the agent once, and refuses while it works", async () => {

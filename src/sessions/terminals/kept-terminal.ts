@@ -10,6 +10,7 @@ import type { StateFolder } from "../../platform/state-folder";
 /** How long a starting agent may show some other session before Handbell believes that it never opened the claimed one. */
 const CONFIRMATION_MS = 10_000;
 const ILLEGIBLE_AFTER_MS = { up: 8000, perhapsStarting: 30_000 };
+const REDRAW_MS = 1000;
 const HISTORY_LOADS_WITHIN_MS = 60_000;
 
 /** The hub's hold on a session, from before its process starts until that has ended. */
@@ -86,6 +87,14 @@ export class KeptTerminal {
     const screen = await this.keeper.request("screen", {});
     this.show(screen);
     return screen;
+  }
+
+  /** An agent erases its prompt box in order to draw it again, and is not busy for that. */
+  async lookBetweenRedraws(): Promise<Screen> {
+    const screen = await this.look();
+    if (!this.upSince || this.reading.state || this.reading.isAway) return screen;
+    await this.changes.until(() => this.reading.state ?? this.end, REDRAW_MS);
+    return this.look();
   }
 
   /** Follows the process to the session that it really owns, as after /clear. */

@@ -68,7 +68,7 @@ export class PromptDelivery {
   send(name: SessionName, text: string, messageId?: string): Promise<{ waiting: boolean; note?: string }> {
     const terminal = this.terminals.terminalOf(name);
     return this.terminals.oneAtATime(terminal, async () => {
-      const { keystrokes } = await terminal.look();
+      const { keystrokes } = await terminal.lookBetweenRedraws();
       const obstacle = obstacleIn(terminal);
       this.refuseIfUnreceptive(terminal);
       const hindrance = this.hindranceToTyping(terminal);
