@@ -97,7 +97,9 @@ await build({
   format: "iife",
   target: "es2024",
   outdir: join(dist, "page"),
-  entryPoints: ["main.ts", "page.css", "usage-main.ts", "usage.css"].map((name) => `src/editor/reading/page/${name}`),
+  entryPoints: ["main.ts", "page.css", "usage-main.ts", "usage.css", "race-main.ts", "race.css"].map(
+    (name) => `src/editor/reading/page/${name}`,
+  ),
 });
 chmodSync(join(dist, "cli.js"), 0o755);
 

@@ -12,7 +12,9 @@ const SUITES = {
   // The longest come first, so that no core waits for them at the end.
   linux: {
     fast: FAST,
-    usual: ["editor/*", "conformance/*", "agents/*/*", "installation/*"].map((files) => `test/${files}.test.ts`),
+    usual: ["editor/*", "conformance/*", "agents/*/*", "installation/*", "checkout/filters/*"].map(
+      (files) => `test/${files}.test.ts`,
+    ),
     full: ["test/{soak,old-agents}/*.test.ts"],
     except: [],
   },

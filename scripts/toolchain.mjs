@@ -140,6 +140,8 @@ export function installSystemPrograms({ withWine = false } = {}) {
     ...(!WINDOWS && { ripgrep: onPath("rg") }),
     ...(process.platform === "linux" && {
       "chromium-headless-shell": findChromium(),
+      "git-lfs": onPath("git-lfs"),
+      "git-crypt": onPath("git-crypt"),
       "openssh-server": existsSync("/usr/sbin/sshd"),
       // Electron is linked to it, even where it opens no window.
       "libgtk-3-0": spawnSync("/sbin/ldconfig", ["-p"], { encoding: "utf8" }).stdout?.includes("libgtk-3.so.0") ?? true,

@@ -14,6 +14,9 @@ import { grantCommands } from "./editor/questions/grant-commands";
 import { permissionCommands } from "./editor/questions/permission-commands";
 import { questionCommands } from "./editor/questions/question-commands";
 import { readingCommands } from "./editor/reading/reading-commands";
+import { ChangesView } from "./editor/review/changes-view";
+import { commentCommands } from "./editor/review/comment-commands";
+import { reviewCommands } from "./editor/review/review-commands";
 import { startBell } from "./editor/sessions/bell";
 import { launchCommands } from "./editor/sessions/launch-commands";
 import { markCommands } from "./editor/sessions/mark-commands";
@@ -27,13 +30,16 @@ import { welcomeCommands } from "./editor/setup/welcome-commands";
 import { showStatusBar } from "./editor/status-bar";
 import { createApi } from "./editor/tasks/api";
 import { showDefinitionProblems } from "./editor/tasks/definition-diagnostics";
+import { raceCommands } from "./editor/tasks/race-commands";
 import { spawnCommands } from "./editor/tasks/spawn-commands";
 import { taskCommands } from "./editor/tasks/task-commands";
 import { TasksView } from "./editor/tasks/tasks-view";
 import { undoCommands } from "./editor/turns/undo-commands";
 import { reportUserWrites } from "./editor/turns/user-writes";
 import { UnfinishedTasks } from "./editor/unfinished-tasks";
+import { landingCommands } from "./editor/worktrees/landing-commands";
 import { worktreeCommands } from "./editor/worktrees/worktree-commands";
+import { WorktreesView } from "./editor/worktrees/worktrees-view";
 
 export function activate(context: vscode.ExtensionContext): HandbellApi {
   const log = vscode.window.createOutputChannel("Handbell", { log: true });
@@ -44,7 +50,8 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const documents = new Documents(hub, context);
   const questions = new OpenQuestions(hub);
   const drafts = new Drafts(context.workspaceState);
-  const services = { context, log, hub, liveSessions, unfinishedTasks, questions, documents, drafts };
+  const diffs = new ChangesView({ context, hub, documents });
+  const services = { context, log, hub, liveSessions, unfinishedTasks, questions, documents, diffs, drafts };
   const terminals = new Terminals(services);
   const sessionsView = new SessionsView(services);
   const commands = {
@@ -60,8 +67,13 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
     ...permissionCommands(services),
     ...sendCommands(services),
     ...spawnCommands(services),
+    ...raceCommands(services),
     ...readingCommands(services),
+    ...new WorktreesView(services).commands,
     ...worktreeCommands(services),
+    ...landingCommands(services),
+    ...commentCommands(services),
+    ...reviewCommands(services),
     ...setupCommands(services),
     ...welcomeCommands(services),
     ...contextCommands(services),

@@ -20,6 +20,8 @@ export interface Headless {
   gate?: GateDialect;
   /** The names of files and folders in a project that configure the agent. Leave to edit the folder does not cover them. */
   setupNames: string[];
+  /** For an agent that runs no task in a folder which the user has not told it to trust. */
+  trust?: FolderTrust;
   /** For an agent whose tasks can share one process, which is then their default. */
   inProcess?: {
     /** The bundle that calls `serveInProcess`, such as `pi-sdk.js`. */
@@ -27,6 +29,13 @@ export interface Headless {
     /** What that bundle needs to load the agent's SDK. Throws an error that says why, where it cannot work. */
     setup(site: LaunchSite): unknown;
   };
+}
+
+export interface FolderTrust {
+  /** `refused` if the user has said so, and `unknown` if they have said nothing. The folder need not exist. */
+  of(folder: string, site: LaunchSite): "trusted" | "refused" | "unknown";
+  /** Adds the folder to those that it trusts, or takes it out again. Gives the file that lists them. */
+  set(folder: string, isTrusted: boolean, site: LaunchSite): string;
 }
 
 export interface Permissions {
@@ -68,6 +77,8 @@ export interface HeadlessRun {
   /** None means the user's default. */
   model?: string;
   permissions: Permissions;
+  /** In a worktree: the folders outside `cwd` that a commit writes to, which a sandbox must leave open. */
+  gitFolders?: string[];
   /** The session to continue, with the `transcript` that an earlier run reported. */
   resume?: { sessionId: string; transcript?: string };
   /** A private folder for this run's files, removed when it has ended. */
@@ -88,6 +99,8 @@ export interface HeadlessCommand {
   /** Where it can be fixed beforehand. */
   sessionId?: string;
   transcript?: string;
+  /** It goes on in a copy of the session, which gets an id and a transcript of its own. */
+  isFork?: boolean;
   /** The model that it will use, for an agent whose output does not say. */
   model?: string;
 }

@@ -3,7 +3,8 @@ import { buildIn } from "../platform/installation/runtime";
 import { addContextCommands } from "./context-commands";
 import { warnOfRepeatedOptions } from "./input/repeated-options";
 import { addQuestionCommands } from "./question-commands";
-import { addReplacedCommands } from "./replaced-commands";
+import { addCommentCommands } from "./review/comment-commands";
+import { addReviewCommand } from "./review/review-command";
 import { addSearchCommand } from "./search-command";
 import { addDrivingCommands } from "./sessions/driving-commands";
 import { addListingCommand } from "./sessions/listing-command";
@@ -11,13 +12,14 @@ import { addMarkCommands } from "./sessions/mark-commands";
 import { addReadingCommands } from "./sessions/reading-commands";
 import { addSetupCommands } from "./setup-commands";
 import { addSubagentCommands } from "./subagent-commands";
-import { addTaskCommands } from "./task-commands";
+import { addTaskCommands } from "./tasks/task-commands";
 import { addCheckCommands } from "./turns/check-commands";
 import { addTurnCommands } from "./turns/turn-commands";
 import { addUninstallCommand } from "./uninstall-command";
 import { addUsageCommand } from "./usage-command";
 import { addWaitCommand } from "./waiting/wait-command";
-import { addWorktreeCommands } from "./worktree-commands";
+import { addReplacedCommands } from "./worktrees/replaced-commands";
+import { addWorktreeCommands } from "./worktrees/worktree-commands";
 
 export function createProgram(): Command {
   const program = new Command("handbell")
@@ -42,6 +44,8 @@ export function createProgram(): Command {
   addUsageCommand(program);
   addTaskCommands(program);
   addWorktreeCommands(program);
+  addReviewCommand(program);
+  addCommentCommands(program);
   addReplacedCommands(program);
   addSubagentCommands(program);
   addContextCommands(program);

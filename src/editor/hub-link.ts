@@ -23,6 +23,7 @@ const NOTICES = [
   "ask",
   "taskEnded",
   "doctorProgress",
+  "worktreeProgress",
   "checksAwaitApproval",
   "noteProblems",
   "lookForProblems",

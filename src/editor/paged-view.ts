@@ -29,12 +29,14 @@ export interface Page<Row> {
 
 const NO_ROWS: Page<never> = { rows: [], remaining: 0, elsewhere: 0, problems: [] };
 
+type TreeName = "sessions" | "tasks" | "worktrees";
+
 /** Whether a tree, and the pickers for its kind of row, go beyond this workspace. */
-export function showsAllProjects(memory: vscode.Memento, tree: "sessions" | "tasks"): boolean {
+export function showsAllProjects(memory: vscode.Memento, tree: TreeName): boolean {
   return memory.get(`${tree}.all`, false) || workspaceFolders().length === 0;
 }
 
-/** What the two trees share: a scope, paging, and a reason for being empty. */
+/** What the trees share: a scope, paging, and a reason for being empty. */
 export abstract class PagedView<Row extends object> implements vscode.TreeDataProvider<Element<Row>> {
   private readonly redraws = new vscode.EventEmitter<Slot<Row>[] | undefined>();
   readonly onDidChangeTreeData = this.redraws.event;
@@ -57,7 +59,7 @@ export abstract class PagedView<Row extends object> implements vscode.TreeDataPr
 
   constructor(
     protected readonly services: EditorServices,
-    private readonly name: "sessions" | "tasks",
+    private readonly name: TreeName,
     clockMs: number,
   ) {
     this.view = vscode.window.createTreeView(`handbell.${name}`, { treeDataProvider: this });

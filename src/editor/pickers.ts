@@ -1,8 +1,11 @@
 import { homedir } from "node:os";
+import { basename } from "node:path";
 import * as vscode from "vscode";
+import { age } from "../platform/text";
 import type { Session } from "../protocol/session";
 import type { AgentSummary } from "../protocol/setup";
 import type { Task } from "../protocol/task";
+import type { ListedWorktree } from "../protocol/worktrees/overview";
 import { CommandRun } from "./command-run";
 import { chosen, offer } from "./commands";
 import type { EditorServices } from "./editor-services";
@@ -113,6 +116,39 @@ export async function taskFor(
   const choices = await taskChoices(services, fits);
   if (choices.length === 0) throw nothingToChoose(none);
   return services.hub.request("task", { id: (await pick("Choose a task", choices)).id });
+}
+
+/** A race's own row, a row of one of its entrants, or its id. */
+export type RaceTarget = string | { race?: string } | undefined;
+
+export async function raceFor(
+  services: EditorServices,
+  target: RaceTarget,
+  fits: (task: Task) => unknown,
+  none: string,
+) {
+  const given = typeof target === "string" ? target : target?.race;
+  if (given) return given;
+  const entrants = await taskChoices(services, (task) => task.race && fits(task));
+  const choices = [...Map.groupBy(entrants, ({ value }) => value.race ?? "")].map(([value, its]) => ({
+    value,
+    label: its.at(-1)?.label ?? "",
+    icon: "rocket",
+    description: [...new Set(its.map((one) => one.value.entrant))].join(", "),
+  }));
+  if (choices.length === 0) throw nothingToChoose(none);
+  return pick("Choose a race", choices);
+}
+
+export async function worktreeChoices({ hub, context }: EditorServices, fits = (_: ListedWorktree): unknown => true) {
+  const folders = showsAllProjects(context.workspaceState, "worktrees") ? undefined : workspaceFolders();
+  const { worktrees } = await hub.request("listWorktrees", { folders, figures: "known" });
+  return worktrees.filter(fits).map((value) => ({
+    value,
+    label: value.label,
+    icon: "git-branch",
+    description: [age(value.createdAt), basename(value.checkout), value.id].join(" · "),
+  }));
 }
 
 export async function sessionChoices({ hub, context }: EditorServices, fits: (session: Session) => unknown) {

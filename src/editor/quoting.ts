@@ -1,16 +1,15 @@
 import * as vscode from "vscode";
+import { fenced } from "../platform/text";
 
 /** Some of a document for an agent to read: where it is from, then the text in a fence that it cannot close. */
 export function quote(document: vscode.TextDocument, range: vscode.Range, path = document.fileName): string {
-  const text = document.getText(range);
-  const fence = "`".repeat(text.match(/`+/g)?.reduce((longest, run) => Math.max(longest, run.length + 1), 3) ?? 3);
   // A selection of whole lines ends at the start of the next.
   const [first, last] = [
     range.start.line + 1,
     range.end.line + (range.end.character === 0 && !range.isSingleLine ? 0 : 1),
   ];
   const place = `${path}, ${first === last ? `line ${first}` : `lines ${first}-${last}`}${document.isDirty ? " (not saved)" : ""}`;
-  return `This is from ${place}:\n${fence}\n${text.replace(/\r?\n$/, "")}\n${fence}`;
+  return `This is from ${place}:\n${fenced(document.getText(range))}`;
 }
 
 export function describeProblem({ severity, message, source, code }: vscode.Diagnostic): string {

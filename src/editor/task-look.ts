@@ -1,4 +1,5 @@
 import { duration, oneLine } from "../platform/text";
+import { describeVerdict } from "../protocol/review/review";
 import { describeDenials, hasEnded, type Task, type TaskState } from "../protocol/task";
 import { describeCheckState, stateOfChecks } from "../protocol/turns/check";
 import { usageOf } from "./plain-text";
@@ -24,9 +25,9 @@ function timeOf({ startedAt, endedAt }: Task): string | undefined {
 
 /** What it is doing or how it ended, then what it is. */
 export function captionOfTask(task: Task): string {
-  const { state, activity, error, response, denied, pid } = task;
-  const ending =
-    state === "completed" ? (denied.length > 0 ? "denied tools" : response) : error && `${state}: ${error}`;
+  const { state, activity, error, review, denied, pid } = task;
+  const answer = review?.verdict ? describeVerdict(review) : task.response;
+  const ending = state === "completed" ? (denied.length > 0 ? "denied tools" : answer) : error && `${state}: ${error}`;
   const asked = task.questions && `needs you · ${withCount(task.questions[0]?.summary, task.questions.length)}`;
   const now = oneLine((hasEnded(state) ? ending : (asked ?? activity)) || state, 60);
   const facts = [

@@ -2,7 +2,7 @@ import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
 import { type Question, sentenceOf } from "../protocol/question";
 import { sessionKey } from "../protocol/session";
-import type { Task } from "../protocol/task";
+import { hasEnded, type Task } from "../protocol/task";
 import type { Marks } from "../sessions/marks";
 import type { QuestionQueue } from "../sessions/questions/queue";
 import { StoredTimes } from "../sessions/stored-times";
@@ -53,9 +53,14 @@ export class Announcements {
     this.told.delete(taskId);
   }
 
-  private noteEnd({ id, parentId, origin, state, background }: Task): void {
+  private noteEnd({ id, parentId, origin, state, background, race }: Task): void {
     // A delegated task reports to whoever delegated it.
-    if (parentId || origin || state === "cancelled") return;
+    if (parentId || origin) return;
+    // A race is announced once, with its last entrant.
+    const rivals = race
+      ? [...this.dependencies.tasks.records.all.values()].filter(({ task }) => task.race === race)
+      : [];
+    if (state === "cancelled" || rivals.some(({ task }) => !hasEnded(task.state))) return;
     this.unannouncedTasks.add(id);
     if (background) this.tellAll();
     else setTimeout(() => this.tellAll(), COLLECTED_WITHIN_MS + 50).unref();

@@ -23,6 +23,7 @@ import { olderHookHandlers } from "./handlers/older-hooks";
 import { permissionHandlers } from "./handlers/permissions";
 import { questionHandlers } from "./handlers/questions";
 import { readingHandlers } from "./handlers/reading";
+import { reviewHandlers } from "./handlers/review";
 import { sessionHandlers } from "./handlers/sessions";
 import { setupHandlers } from "./handlers/setup";
 import { subagentHandlers } from "./handlers/subagents";
@@ -148,6 +149,7 @@ export class Hub {
       ...usageHandlers(services),
       ...readingHandlers(services, caller),
       ...worktreeHandlers(services, caller),
+      ...reviewHandlers(services),
       ...turnHandlers(services),
       ...checkHandlers(services, caller),
       ...contextHandlers(services, caller),

@@ -13,6 +13,7 @@ import { TurnChecking } from "../context/checks/turn-checking";
 import { Holds } from "../context/holds";
 import { Ledger } from "../context/ledger";
 import { Rulebook } from "../context/rules/rulebook";
+import { setupOfProjects } from "../context/worktree-setup";
 import { ownEnvironment } from "../platform/environment";
 import type { Log } from "../platform/log";
 import type { StateFolder } from "../platform/state-folder";
@@ -39,16 +40,21 @@ import { Launcher } from "../tasks/launcher";
 import { TaskRecords } from "../tasks/records";
 import { Subagents } from "../tasks/subagents/subagents";
 import { Tasks } from "../tasks/tasks";
+import { Races } from "../tasks/worktrees/races";
 import { Reader } from "../transcripts/reading/reader";
 import { Search } from "../transcripts/search/search";
 import { Announcements } from "./announcements";
+import { CommentStore } from "./review/comment-store";
+import { Subjects } from "./review/subjects";
 import { SessionAndTaskTranscripts } from "./searched-transcripts";
 import { directoryOfSessions } from "./session-directory";
 import { EditorProblems } from "./turns/editor-problems";
 import { turnsOfTasks } from "./turns/task-turns";
 import { TurnDirectory } from "./turns/turn-directory";
 import { Windows } from "./windows";
-import { occupantOf } from "./worktree-occupants";
+import { occupantOf } from "./worktrees/occupants";
+import { WorktreeOverview } from "./worktrees/overview";
+import { workersOfWorktrees } from "./worktrees/workers";
 
 /** Only the root has them all. A handler picks those that it needs. */
 export type Services = ReturnType<typeof createServices>;
@@ -65,6 +71,7 @@ export function createServices(state: StateFolder, log: Log) {
   const subagents = new Subagents(state);
   const rulebook = new Rulebook(() => config().context.formats);
   const turnLog = new TurnLog(state, log);
+  const comments = new CommentStore(state.file("comments.json"), log);
   const checkBoard = new CheckBoard();
   const projectChecks = new ProjectChecks(rulebook, new CheckApprovals(state));
 
@@ -100,8 +107,11 @@ export function createServices(state: StateFolder, log: Log) {
     writer,
     gate,
     occupantOf: (id) => occupantOf(id, { tracker, listing, taskRecords, worktreeRecords }),
+    project: setupOfProjects(projectChecks),
     log,
   });
+  const workers = () => workersOfWorktrees({ tracker, listing, taskRecords, worktreeRecords });
+  const overview = new WorktreeOverview(worktrees, workers);
   const holds = new Holds({
     state,
     rulebook,
@@ -123,7 +133,9 @@ export function createServices(state: StateFolder, log: Log) {
     holds,
     maxRounds: () => config().checks.rounds,
   });
-  const tasks = new Tasks(state, taskRecords, adoption, taskTurns, config, log);
+  const setUp = worktrees.preparation.setUp.bind(worktrees.preparation);
+  const tasks = new Tasks(state, taskRecords, adoption, taskTurns, setUp, config, log);
+  const subjects = new Subjects({ tracker, listing, tasks, worktreeRecords, workers });
   const turnDirectory = new TurnDirectory({ turnLog, recorder, tracker, listing, tasks, reader });
   const search = new Search(
     reader,
@@ -132,9 +144,10 @@ export function createServices(state: StateFolder, log: Log) {
     log,
   );
   const grants = new Grants(state, questions, () => windows.hasPerson);
-  const authority = new Authority(tasks, tracker, listing, grants);
+  const authority = new Authority(tasks, tracker, listing, grants, (folder) => worktreeRecords.twinInCheckout(folder));
   const announcements = new Announcements(state, { windows, questions, marks, tasks, log });
   const launcher = new Launcher(state, { worktrees, tasks, subagents, authority, tracker, adoption });
+  const races = new Races(tasks, launcher);
   const outbox = new Outbox(outboxStore, new WakeRoutes(state), tracker, log);
   const followUps = new FollowUps(state, tasks, outbox, tracker, authority);
   const drivenTerminals = new DrivenTerminals(tracker, listing);
@@ -159,6 +172,10 @@ export function createServices(state: StateFolder, log: Log) {
     adoption,
     worktrees,
     worktreeRecords,
+    overview,
+    races,
+    comments,
+    subjects,
     holds,
     tasks,
     search,

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { pruneCheckpoints } from "../checkout/turns/pruning";
 import { taskOfOwner } from "../checkout/turns/turn-log";
@@ -6,7 +6,9 @@ import { ownEnvironment } from "../platform/environment";
 import { unlessItFails } from "../platform/errors";
 import { UNINSTALLED_MARKER } from "../platform/installation/removal";
 import { inspectConfig } from "../protocol/config";
+import type { Comment } from "../protocol/review/comment";
 import { sessionKey } from "../protocol/session";
+import { takeFindings } from "./review/reviews";
 import type { Services } from "./services";
 import { followTranscriptOfTask } from "./task-transcripts";
 
@@ -54,8 +56,22 @@ export function passOnChanges(services: Services): void {
   worktrees.comingsAndGoings.on(({ id, path, isRemoved }) => {
     if (isRemoved) tasks.forgetWorktree(id);
     else tasks.rememberWorktree(id, path);
-    windows.announce("sessions");
+    for (const topic of ["sessions", "worktrees", "comments"] as const) windows.announce(topic);
   });
+  passOnChangesToWorktrees(services);
+  tasks.settlings.on((task) => takeFindings(services, task));
+  services.comments.changes.on(() => windows.announce("comments"));
+}
+
+function passOnChangesToWorktrees({ worktrees, overview, recorder, tasks, windows }: Services): void {
+  const { preparation } = worktrees;
+  for (const { changes } of [overview, preparation]) changes.on(() => windows.announce("worktrees"));
+  preparation.changes.on(() => {
+    for (const id of preparation.progress.keys()) overview.outdate(id);
+  });
+  worktrees.comingsAndGoings.on(({ id }) => overview.outdate(id));
+  recorder.changedFiles.on(({ paths }) => overview.noteChanged(paths));
+  tasks.settlings.on(({ worktree, cwd }) => worktree && overview.noteChanged([cwd]));
 }
 
 /** V8 then keeps a quarter less memory, and reads a quarter more slowly. Only a large history is worth that. */
@@ -77,6 +93,7 @@ export function startTidying(services: Services, turnHooks: { sweep(): void }): 
     tasks.records.prune(config.tasks.keepDays);
     followUps.prune(config.tasks.keepDays);
     tasks.changes.fire();
+    unlessItFails(() => services.comments.removeWhere((comment) => isOrphaned(services, comment)));
     const pruneTurns = () =>
       pruneCheckpoints(services, config.checkpoints).catch((error) => log("Could not prune checkpoints", error));
     setTimeout(pruneTurns, PRUNE_TURNS_AFTER_MS).unref();
@@ -88,4 +105,10 @@ export function startTidying(services: Services, turnHooks: { sweep(): void }): 
   setInterval(() => {
     for (const part of [holds, turnHooks]) part.sweep();
   }, SWEEP_MS).unref();
+}
+
+/** Its worktree can no longer be restored, or its task has been pruned. */
+function isOrphaned({ worktrees, tasks }: Services, { subject: { kind, id } }: Comment): boolean {
+  const worktree = worktrees.records.get(id);
+  return kind === "task" ? !existsSync(tasks.records.file(id)) : Boolean(worktree?.isRemoved && !worktree.removedAt);
 }

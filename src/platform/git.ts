@@ -20,7 +20,7 @@ const SETTINGS = [
 ];
 
 interface Options {
-  input?: string;
+  input?: string | Buffer;
   /** An exit code other than 0 that is no failure. */
   tolerate?: number;
   settings?: string[];
@@ -31,6 +31,7 @@ export class Git {
   private constructor(
     readonly folder: string,
     private readonly env: Environment,
+    private readonly ownSettings = SETTINGS,
   ) {}
 
   static in(folder: string, env: Environment): Git {
@@ -43,7 +44,12 @@ export class Git {
   }
 
   with(variables: Environment): Git {
-    return new Git(this.folder, { ...this.env, ...variables });
+    return new Git(this.folder, { ...this.env, ...variables }, this.ownSettings);
+  }
+
+  /** With the repository's hooks after all, for a commit that a person has asked for. */
+  withHooks(): Git {
+    return new Git(this.folder, this.env, ["core.splitIndex=false"]);
   }
 
   async run(args: string[], options?: Options): Promise<string> {
@@ -59,7 +65,7 @@ export class Git {
       signal: awakeTimeoutSignal(TIMEOUT_MS),
       windowsHide: true,
     };
-    const flags = [...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]);
+    const flags = [...this.ownSettings, ...settings].flatMap((setting) => ["-c", setting]);
     return new Promise((resolve, reject) => {
       const child = execFile("git", [...flags, ...args], options, (error, stdout, stderr) => {
         if (!error || (tolerate !== undefined && error.code === tolerate)) return resolve(stdout);
@@ -85,6 +91,18 @@ export class Git {
   async feed(args: string[], entries: string[], options?: Options): Promise<void> {
     if (entries.length === 0) return;
     await this.run(args, { ...options, input: entries.map((entry) => `${entry}\0`).join("") });
+  }
+
+  /** Nothing if the name leads to no commit. */
+  async commitNamed(name: string): Promise<string | undefined> {
+    const args = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`];
+    return (await this.line(args, { tolerate: 1 })) || undefined;
+  }
+
+  /** Nothing on no branch. */
+  async branch(): Promise<string | undefined> {
+    const ref = await this.line(["symbolic-ref", "--quiet", "HEAD"], { tolerate: 1 });
+    return ref.replace(/^refs\/heads\//, "") || undefined;
   }
 
   /** A commit on no branch. Its date is fixed, so the same content gives the same id. */

@@ -70,3 +70,9 @@ export function isNearly(typed: string, meant: string): boolean {
   const swapped = `${x[1]}${x[0]}${x.slice(2)}`;
   return x.slice(1) === y.slice(1) || x.slice(1) === y || x === y.slice(1) || swapped === y;
 }
+
+/** The text in a Markdown fence that it cannot close. */
+export function fenced(text: string): string {
+  const fence = "`".repeat(text.match(/`+/g)?.reduce((longest, run) => Math.max(longest, run.length + 1), 3) ?? 3);
+  return `${fence}\n${text.replace(/\r?\n$/, "")}\n${fence}`;
+}

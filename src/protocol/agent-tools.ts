@@ -28,6 +28,11 @@ export const AGENT_TOOLS = {
       mode,
       execution_mode: z.enum(EXECUTION_MODES).optional(),
       cwd: name.optional().describe("The folder to work in; yours by default"),
+      worktree: z
+        .boolean()
+        .optional()
+        .describe("Run it in a git worktree of its own, made from the last commit. Only the user can apply its work"),
+      with_changes: z.boolean().optional().describe("Start that worktree from the files as they are now"),
       host: name.optional().describe("An SSH host to run it on, of those that the user has listed"),
     }),
   },

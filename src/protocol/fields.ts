@@ -14,3 +14,5 @@ export type TerminalSize = z.output<typeof terminalSize>;
 export const byId = z.object({ id: name });
 /** A session by its id, or by a start of it that no other shares. */
 export const sessionTarget = z.object({ id: name, agent: name.optional() });
+/** What a new worktree starts from. */
+export const startWish = z.object({ base: name.optional(), withChanges: z.boolean().optional() });

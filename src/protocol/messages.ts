@@ -9,6 +9,7 @@ import { olderHookRequests } from "./requests/older-hooks";
 import { permissionRequests } from "./requests/permissions";
 import { questionRequests } from "./requests/questions";
 import { readingRequests } from "./requests/reading";
+import { reviewRequests } from "./requests/review";
 import { sessionRequests } from "./requests/sessions";
 import { setupRequests } from "./requests/setup";
 import { subagentRequests } from "./requests/subagents";
@@ -54,6 +55,7 @@ export const hubRequests = {
   ...readingRequests,
   ...usageRequests,
   ...worktreeRequests,
+  ...reviewRequests,
   ...turnRequests,
   ...contextRequests,
   ...checkRequests,
@@ -66,7 +68,7 @@ export const hubRequests = {
 export type HubRequests = typeof hubRequests;
 
 export interface HubNotices {
-  changed: { topics: ("sessions" | "tasks" | "writes" | "questions" | "checks")[] };
+  changed: { topics: ("sessions" | "tasks" | "writes" | "questions" | "checks" | "worktrees" | "comments")[] };
   /** The checks of this project are not approved as they are written now. */
   checksAwaitApproval: { root: string };
   /** The turn that started `at` has changed nothing yet. So what the window knows of, or finds in `paths`, is not its doing. */
@@ -90,6 +92,8 @@ export interface HubNotices {
   progress: { taskId: string; message: string };
   /** To whoever asked for `doctor`: what is being checked now. */
   doctorProgress: { message: string };
+  /** To whoever starts a session in a worktree: how far that has got. */
+  worktreeProgress: { message: string };
   taskEnded: { task: Task; anyWindowFocused: boolean };
   ring: { rings: (Ring & { inWorkspace: boolean })[]; anyWindowFocused: boolean };
 }

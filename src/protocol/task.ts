@@ -2,6 +2,7 @@ import { count, oneLine } from "../platform/text";
 import type { Problem } from "./context";
 import { describeToolCall, type Tool, type ToolCall } from "./policy";
 import type { QuestionMention } from "./question";
+import type { Review } from "./review/review";
 import type { CheckResult } from "./turns/check";
 
 export const MAX_PROMPT_CHARACTERS = 1_000_000;
@@ -18,7 +19,7 @@ export const MAX_MINUTES = 10_080;
 /** The failures that another model may not have. */
 export const PROVIDER_FAILURES = ["auth", "missing-model", "rate-limit", "overload", "network"] as const;
 export type ProviderFailure = (typeof PROVIDER_FAILURES)[number];
-export type FailureKind = ProviderFailure | "time-limit" | "check" | "other";
+export type FailureKind = ProviderFailure | "time-limit" | "check" | "setup" | "other";
 
 export interface Attempt {
   model?: string;
@@ -63,6 +64,10 @@ export interface Task {
   madeIn?: string;
   /** The id of the Handbell worktree that it runs in, until that is applied or discarded. */
   worktree?: string;
+  /** The id of the race that it is in, and its entrant's name there. */
+  race?: string;
+  entrant?: string;
+  review?: Review;
   createdAt: string;
   startedAt?: string;
   endedAt?: string;

@@ -1,8 +1,8 @@
 import { agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
 import { jobTitleOf } from "../agents/job-title";
-import { launchSite } from "../agents/launch";
 import type { LaunchSite } from "../agents/site";
+import { foldersForCommitting } from "../checkout/worktrees/commits";
 import type { Worktrees } from "../checkout/worktrees/worktrees";
 import { type KeeperClient, newKeeperId, startInSharedKeeper, startKeeper } from "../keeper/client";
 import { HandbellError, messageOf } from "../platform/errors";
@@ -18,6 +18,7 @@ import { sourceOf } from "../transcripts/sources";
 import { promptAllowing, refuseAgentIfWidened, withoutOlderLimit } from "./allowing";
 import type { Authority } from "./delegation/authority";
 import type { Delegator } from "./delegation/delegator";
+import { type Draft, siteForDraft } from "./draft";
 import { permissionsOf } from "./policy/policy";
 import { anchoredAt, movedFrom, strictestOf, widened, withoutInheritance } from "./policy/policy-changes";
 import type { Plan, TaskRecord } from "./records";
@@ -26,20 +27,11 @@ import { usedAfter } from "./run/attempt-progress";
 import type { Definition } from "./subagents/definition";
 import { awaitsApproval, policyOf, type Subagents } from "./subagents/subagents";
 import { headlessOf, type Tasks } from "./tasks";
-
-type Draft = Pick<Task, "subagent" | "prompt" | "cwd" | "background" | "notes" | "sessionId" | "resumedFrom"> &
-  Partial<Pick<TaskRecord, "transcript" | "usedBefore">> & {
-    agent: Agent;
-    description?: string;
-    /** Nothing leaves it to the agent's default. */
-    mode?: ExecutionMode;
-    /** Added to its policy if the agent can enforce it. */
-    confinement?: Policy;
-    plan: Omit<Plan, "home"> & { home?: string };
-  };
+import { WorktreeLauncher } from "./worktrees/worktree-launcher";
 
 /** The one way in which a task comes to be, whoever asks. All that can be refused is refused here, before it is queued. */
 export class Launcher {
+  readonly inWorktrees: WorktreeLauncher;
   private readonly remote: RemoteLauncher;
 
   constructor(
@@ -54,9 +46,10 @@ export class Launcher {
     },
   ) {
     this.remote = new RemoteLauncher(state, services);
+    this.inWorktrees = new WorktreeLauncher(state, { ...services, queue: (by, draft) => this.queue(by, draft) });
   }
 
-  async spawn(request: TaskRequest, by: Delegator): Promise<Task> {
+  async spawn(request: TaskRequest & Pick<Task, "review">, by: Delegator): Promise<Task> {
     if (!request.retryOf) return this.launch(request, by);
     const earlier = this.services.tasks.find(request.retryOf);
     const policy = strictestOf(earlier.plan.policy, request.ceiling ?? []);
@@ -64,23 +57,32 @@ export class Launcher {
   }
 
   /** `first` is the plan of the task that this one repeats, and beyond which it gets nothing. */
-  private async launch(request: TaskRequest, by: Delegator, first?: Plan): Promise<Task> {
-    if (request.host && request.worktree)
+  private async launch(request: TaskRequest & Pick<Task, "review">, by: Delegator, first?: Plan): Promise<Task> {
+    const { base, withChanges } = request;
+    const isWorktreeAsked = request.worktree ?? (base || withChanges ? true : undefined);
+    if (request.host && isWorktreeAsked)
       throw new HandbellError(
         "usage",
         "A task on another machine cannot be given a worktree from here. Leave out --worktree or --host.",
       );
-    const { checks, allow = [] } = request;
-    if (checks?.length && !first) this.services.authority.requirePerson(by, "give a task a check");
-    if (allow.length > 0) this.services.authority.requirePerson(by, "give a task more tools");
-    if (request.host && (checks?.length || allow.length > 0))
+    if (request.host && (request.checks?.length || request.allow?.length))
       throw new HandbellError(
         "usage",
         "A task on another machine takes no --check or --allow from here. Run it there.",
       );
     if (request.host) return this.remote.spawn(request.host, request, by);
-    const { subagents, authority, worktrees } = this.services;
-    const { cwd, prompt, description } = request;
+    const { draft, wantsWorktree } = await this.draftOf(request, by, first);
+    const reviewing = { ...draft, review: request.review };
+    if (!(isWorktreeAsked ?? wantsWorktree)) return this.queue(by, reviewing);
+    return this.inWorktrees.launch(by, reviewing, { base, withChanges });
+  }
+
+  /** The task as its request, its definition and the limits of whoever asks would have it. */
+  async draftOf(request: TaskRequest, by: Delegator, first?: Plan) {
+    const { subagents, authority } = this.services;
+    const { cwd, prompt, description, checks, allow = [] } = request;
+    if (checks?.length && !first) authority.requirePerson(by, "give a task a check");
+    if (allow.length > 0) authority.requirePerson(by, "give a task more tools");
     if (!isFolder(cwd)) throw new HandbellError("usage", `There is no folder ${cwd}.`);
     const subagent = subagents.named(request.subagent ?? (by.kind === "person" ? "worker" : "explorer"), {
       cwd,
@@ -153,12 +155,7 @@ export class Launcher {
         timeLimitMs: minutes * 60_000 || undefined,
       },
     };
-    if (!(request.worktree ?? subagent.worktree)) return this.queue(by, draft);
-    if (by.parent)
-      throw new HandbellError("refused", "A task may delegate only inside its own folder, so not into a worktree.");
-    return worktrees.launchIn(cwd, { label: description ?? jobTitleOf(prompt) ?? prompt, env: by.env }, (twin, note) =>
-      this.queue(by, { ...draft, cwd: twin, notes: [...notes, note], plan: { ...draft.plan, worktreeOf: cwd } }),
-    );
+    return { draft, wantsWorktree: subagent.worktree };
   }
 
   /** The same job again, by the definition as it is now, and with no more than it had. */
@@ -172,9 +169,12 @@ export class Launcher {
       const resumed = this.services.tasks.find(task.resumedFrom);
       // The plan was made for this folder, so nothing moves.
       const inPlace = { ...resumed, task: { ...resumed.task, cwd }, plan };
-      return this.goOn(inPlace, { prompt, cwd, background: true }, by, description);
+      return this.goOn(inPlace, { prompt, background: true }, by, description);
     }
-    const place = plan.worktreeOf ? { cwd: plan.worktreeOf, worktree: true } : { cwd };
+    // The project may have been moved since.
+    const place = plan.worktreeOf
+      ? { cwd: this.services.worktrees.records.twinInCheckout(cwd), worktree: true, ...plan.worktreeStart }
+      : { cwd, worktree: task.review ? false : undefined };
     const asked = {
       models: plan.models,
       executionMode: plan.mode,
@@ -183,12 +183,14 @@ export class Launcher {
       timeLimitMinutes: plan.timeLimitMs && plan.timeLimitMs / 60_000,
     };
     const request = { prompt, description, agent, subagent, ...place, ...asked, madeIn, background: true };
-    return host ? this.remote.retry(host, earlier, request, by) : this.launch(request, by, plan);
+    return host
+      ? this.remote.retry(host, earlier, request, by)
+      : this.launch({ ...request, review: withoutVerdict(task) }, by, plan);
   }
 
   /** A new task in the session of an earlier one, with its agent, model and policy. */
-  async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator): Promise<Task> {
-    if (!request.allow?.length) return this.goOn(earlier, request, by);
+  async resume(earlier: TaskRecord, request: ResumeRequest, by: Delegator, description?: string): Promise<Task> {
+    if (!request.allow?.length) return this.goOn(earlier, request, by, description);
     // With more tools it goes on with the job that was delegated. A person's further prompt is a job of their own.
     const { task, plan } = earlier;
     const marked = { ...earlier, plan: { ...plan, widenedFrom: plan.widenedFrom ?? task.id } };
@@ -201,7 +203,7 @@ export class Launcher {
     const { tasks, tracker, adoption, authority } = this.services;
     const { id, sessionId, model, subagent, executionMode } = earlier.task;
     const agent = agentNamed(earlier.task.agent);
-    const cwd = request.cwd ?? earlier.task.cwd;
+    const { cwd, former, needsWorktree } = this.inWorktrees.placeToGoOn(earlier.task, request);
     const allowed = widened(earlier.plan.policy, request.allow ?? []);
     const policy = strictestOf(
       cwd === earlier.task.cwd ? allowed : movedFrom(allowed, earlier.task.cwd),
@@ -223,7 +225,8 @@ export class Launcher {
       throw new HandbellError("usage", `Task ${id} saved no session, so it cannot be resumed. Retry it instead.`);
     if (!model)
       throw new HandbellError("usage", `Task ${id} recorded no model, so it cannot be resumed. Retry it instead.`);
-    if (!isFolder(cwd)) throw new HandbellError("usage", `The folder ${cwd} does not exist. Name another one.`);
+    if (!isFolder(cwd) && !needsWorktree)
+      throw new HandbellError("usage", `The folder ${cwd} does not exist. Name another one.`);
 
     return adoption.whileUnowned({ agent, id: sessionId }, async () => {
       const transcript = earlier.transcript ?? tracker.catalog.get(agent, sessionId)?.reference;
@@ -240,7 +243,7 @@ export class Launcher {
           `Task ${rival.task.id} is about to continue this session. Wait for it to end, or cancel it.`,
         );
       const latest = inSession.reduce((a, b) => (b.task.createdAt > a.task.createdAt ? b : a));
-      return this.queue(by, {
+      const draft: Draft = {
         agent,
         subagent,
         cwd,
@@ -251,6 +254,7 @@ export class Launcher {
         background: request.background ?? false,
         notes: [],
         resumedFrom: id,
+        ...(cwd === earlier.task.cwd && { race: earlier.task.race, entrant: earlier.task.entrant }),
         mode: executionMode === "process" ? executionMode : undefined,
         usedBefore: usedAfter(latest, latest.task.attempts.at(-1)),
         plan: {
@@ -258,9 +262,12 @@ export class Launcher {
           instructions: withoutOlderLimit(earlier.plan.instructions),
           policy,
           models: [model],
+          setsUp: undefined,
+          ...(cwd !== earlier.task.cwd && { worktreeOf: undefined }),
           depth: Math.max(earlier.plan.depth, (by.parent?.plan.depth ?? 0) + 1),
         },
-      });
+      };
+      return former ? this.inWorktrees.goOnAfter(former, by, draft, needsWorktree) : this.queue(by, draft);
     });
   }
 
@@ -274,18 +281,14 @@ export class Launcher {
   ): Promise<Task> {
     const { tasks, tracker, worktrees } = this.services;
     tasks.requireRoom();
-    const site = await launchSite(agent, { state: this.state, env: by.env, home: plan.home });
-    const obstacle = headlessOf(agent).cannotEnforce(permissionsOf(plan.policy), site);
-    if (obstacle)
-      throw new HandbellError(
-        "refused",
-        `${agent.label} cannot enforce the tool permissions of "${draft.subagent}": ${obstacle}. Run it on another agent, or change its tools.`,
-      );
+    const site = await siteForDraft(this.state, by, { agent, plan, subagent: draft.subagent });
     const confined = strictestOf(plan.policy, confinement);
     const policy = headlessOf(agent).cannotEnforce(permissionsOf(confined), site) ? plan.policy : confined;
     const keeper = newKeeperId();
     const { client, executionMode } = await this.startKeeper(keeper, agent, site, mode, draft.notes);
 
+    const worktree = worktrees.records.holding(draft.cwd);
+    const gitFolders = worktree && !worktree.isRemoved ? foldersForCommitting(worktree) : undefined;
     const description = jobTitleOf(draft.description ?? draft.prompt, 80) ?? "";
     const task: Task = {
       ...tasks.blank(by),
@@ -295,14 +298,14 @@ export class Launcher {
       executionMode,
       model: plan.models[0],
       worktree: worktrees.records.openIdAt(draft.cwd),
-      madeIn: plan.worktreeOf ?? worktrees.records.holding(draft.cwd)?.checkout,
+      madeIn: worktree && worktrees.records.twinInCheckout(draft.cwd),
     };
     tracker.homes.add(agent, site.home, site.env);
     return tasks.enqueue(
       {
         format: 1,
         task,
-        plan: { ...plan, policy, mode, home: site.home },
+        plan: { ...plan, policy, mode, gitFolders, home: site.home },
         keeper,
         transcript,
         usedBefore: usedBefore ?? { tokens: 0, costUsd: 0 },
@@ -340,4 +343,8 @@ export class Launcher {
 function limitsOf({ parent, agent: parentsAgent }: Delegator, agent: Agent): Policy {
   const limits = parent ? anchoredAt(parent.plan.policy, parent.task.cwd) : [];
   return parentsAgent === agent.id ? limits : withoutInheritance(limits);
+}
+
+function withoutVerdict({ review }: Task): Task["review"] {
+  return review && { of: review.of, top: review.top };
 }

@@ -6,6 +6,7 @@ import type { StateFolder } from "../platform/state-folder";
 import type { Policy, Tool } from "../protocol/policy";
 import { sessionKey } from "../protocol/session";
 import { type Attempt, type EndState, hasEnded, type Task } from "../protocol/task";
+import type { StartWish } from "../protocol/worktrees/worktree";
 import { PrunedSessions } from "./pruned-sessions";
 
 const FORMAT = 1;
@@ -32,6 +33,12 @@ export interface Plan {
   mode?: Task["executionMode"];
   /** The folder of which it was given a worktree. */
   worktreeOf?: string;
+  /** What that worktree was asked to start from. */
+  worktreeStart?: StartWish;
+  /** The worktree that was made for this very task, whose set-up comes first. */
+  setsUp?: string;
+  /** What a commit in its worktree writes to. */
+  gitFolders?: string[];
   /** The task as it was before a person allowed it more tools. An agent may go on only from there. */
   widenedFrom?: string;
   /** The tools that a person allowed it from the start. */

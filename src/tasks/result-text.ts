@@ -31,7 +31,7 @@ export function reportOn(task: Task, whole: string, limit = MAX_DELIVERED_CHARAC
 export function dataOf(task: Task) {
   return {
     task_id: task.id,
-    ...pick(task, ["state", "agent", "subagent", "model", "host", "error", "delivery"]),
+    ...pick(task, ["state", "agent", "subagent", "model", "host", "worktree", "error", "delivery"]),
     execution_mode: task.executionMode,
     session_id: task.sessionId,
     resumed_from: task.resumedFrom,

@@ -20,7 +20,7 @@ import { RemoteRun } from "./remote/remote-run";
 import { enveloped, MAX_DELIVERED_CHARACTERS, reportOn } from "./result-text";
 import { TaskKeeper } from "./run/task-keeper";
 import { TaskLog } from "./run/task-log";
-import { TaskRun, type TaskTurns } from "./run/task-run";
+import { type SetUpWorktree, TaskRun, type TaskTurns } from "./run/task-run";
 
 const MIN_PREFIX_LENGTH = 4;
 /** Each holds a keeper, and with it some memory, while it waits. */
@@ -51,6 +51,7 @@ export class Tasks {
     readonly records: TaskRecords,
     private readonly adoption: Adoption,
     private readonly turns: TaskTurns,
+    private readonly setUp: SetUpWorktree,
     private readonly config: () => Config,
     private readonly log: Log,
   ) {}
@@ -162,6 +163,7 @@ export class Tasks {
         claimSession: (start) => this.adoption.whileUnowned({ agent, id: task.sessionId ?? "" }, start),
         childReports: () => this.childReports(record),
         endChildren: () => this.cancelChildren(task),
+        setUp: this.setUp,
       },
       this.turns,
     );
@@ -182,6 +184,13 @@ export class Tasks {
       "Finish your task with these results. Only your next answer is passed on, so make it complete.",
     ].join("\n\n");
     return { prompt, from: [...heard, ...owing.map(({ id }) => id)] };
+  }
+
+  /** Adds to the record of a task that has ended. */
+  amend(id: string, fields: Partial<Task>): void {
+    const record = this.find(id);
+    Object.assign(record.task, fields);
+    this.save(record);
   }
 
   setDelivery(id: string, delivery: Task["delivery"]): void {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { describeApplication } from "../../src/protocol/worktree";
+import { describeApplication } from "../../src/protocol/worktrees/worktree";
 import { LINES, type Project, pictureOf, projectPerTest, write } from "./project";
 
 describe("applying a worktree", () => {

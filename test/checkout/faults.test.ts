@@ -144,7 +144,7 @@ describe("no work is lost", () => {
 
     scenarios[`make: ${fault}`] = async (choose) => {
       const make = () =>
-        project.worktrees.launchIn(project.checkout, { label: "Next", env: project.env }, async (cwd) => cwd);
+        project.launch({}, async ({ cwd }) => cwd);
       await strike(fault, choose, make, async () => {
         await project.restart();
         await make();

@@ -1,11 +1,17 @@
 import { execFileSync } from "node:child_process";
-import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { WorktreeGate } from "../../src/checkout/worktrees/gate";
 import { WorktreeRecords } from "../../src/checkout/worktrees/records";
-import { type Occupant, Worktrees } from "../../src/checkout/worktrees/worktrees";
+import type { Occupant } from "../../src/checkout/worktrees/steps";
+import { Worktrees } from "../../src/checkout/worktrees/worktrees";
 import { CheckoutWriter } from "../../src/checkout/writing/checkout-writer";
+import { CheckApprovals } from "../../src/context/checks/check-approvals";
+import { ProjectChecks } from "../../src/context/checks/project-checks";
+import { Rulebook } from "../../src/context/rules/rulebook";
+import { setupOfProjects } from "../../src/context/worktree-setup";
 import { StateFolder } from "../../src/platform/state-folder";
+import type { LandingWish, StartWish } from "../../src/protocol/worktrees/worktree";
 import { scratchFolderPerTest } from "../support/scratch";
 
 export const LINES = ["one", "two", "three", "four", "five", "six", "seven", ""].join("\n");
@@ -16,6 +22,7 @@ export class Project {
   readonly state: StateFolder;
   readonly env: Record<string, string>;
   readonly logged: string[] = [];
+  readonly checks: ProjectChecks;
   worktrees: Worktrees;
   occupant: Occupant | undefined;
   twin = "";
@@ -28,6 +35,7 @@ export class Project {
     this.checkout = join(folder, "my project");
     this.state = new StateFolder(stateFolder);
     this.env = { HOME: folder, PATH: "/usr/bin:/bin" };
+    this.checks = new ProjectChecks(new Rulebook(() => ({})), new CheckApprovals(this.state));
     this.worktrees = this.load();
   }
 
@@ -48,8 +56,36 @@ export class Project {
   async commitAndOpen() {
     this.git(this.checkout, "add", ".");
     this.git(this.checkout, "commit", "-qm", "By the person");
-    this.twin = await this.worktrees.launchIn(this.checkout, { label: "Job", env: this.env }, async (cwd) => cwd);
-    this.id = this.worktrees.records.openIdAt(this.twin) ?? "";
+    await this.open();
+  }
+
+  /** Makes a worktree and sets it up. `twin` and `id` are then its own. Gives the notes for the user. */
+  async open(wish: StartWish = {}) {
+    const { id, cwd, notes } = await this.launch({ wish }, async (place) => place);
+    Object.assign(this, { id, twin: cwd });
+    await this.worktrees.preparation.setUp(id, this.env, new AbortController().signal, () => {});
+    return notes;
+  }
+
+  launch({ folder = this.checkout, wish = {}, env = this.env }, use) {
+    const { preparation } = this.worktrees;
+    return preparation.withStart(folder, wish, env, (start) =>
+      preparation.launchIn(start, { folder, label: "Job", env }, use),
+    );
+  }
+
+  commit(message: string, files: Record<string, string>) {
+    write(this.checkout, files);
+    this.git(this.checkout, "add", ...Object.keys(files));
+    this.git(this.checkout, "commit", "-qm", message, ...Object.keys(files));
+  }
+
+  changes() {
+    return this.worktrees.changes(this.id, this.env);
+  }
+
+  readTwin(name: string) {
+    return existsSync(join(this.twin, name)) ? readFileSync(join(this.twin, name), "utf8") : undefined;
   }
 
   /** As a new hub does. */
@@ -82,8 +118,8 @@ export class Project {
     return readFileSync(join(this.checkout, name), "utf8");
   }
 
-  apply() {
-    return this.worktrees.apply(this.id, this.env, {});
+  apply(wish: LandingWish = {}) {
+    return this.worktrees.apply(this.id, this.env, wish);
   }
 
   discard(force = true) {
@@ -98,7 +134,13 @@ export class Project {
     const log = (message: string) => void this.logged.push(message);
     const records = new WorktreeRecords(this.state);
     const [writer, gate] = [new CheckoutWriter(this.state, log), new WorktreeGate(records)];
-    return new Worktrees(records, { writer, gate, log, occupantOf: async () => this.occupant });
+    return new Worktrees(records, {
+      writer,
+      gate,
+      log,
+      project: setupOfProjects(this.checks),
+      occupantOf: async () => this.occupant,
+    });
   }
 }
 

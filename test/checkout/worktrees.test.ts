@@ -23,7 +23,7 @@ describe("a worktree", () => {
   });
   const git = (cwd: string, ...args: string[]) => project.git(cwd, ...args);
   const read = (name: string) => project.read(name);
-  const open = (folder = checkout) => worktrees.launchIn(folder, { label: "Job", env }, async (cwd) => cwd);
+  const open = (folder = checkout) => project.launch({ folder, env }, async ({ cwd }) => cwd);
 
   it("brings back every kind of change, merged with uncommitted work, and leaves the index and branches alone", async () => {
     write(twin, { "a.txt": LINES.replace("one", "ONE"), "--odd ü\n*.txt": "odd", "logo.bin": "\0b" });
@@ -159,7 +159,7 @@ describe("a worktree", () => {
     await assert.rejects(open(join(scratch.path, "plain")), /not in a git repository/);
     await assert.rejects(open(join(scratch.path, "empty")), /has no commit yet/);
     await assert.rejects(
-      worktrees.launchIn(checkout, { label: "", env }, () => Promise.reject(new Error("No agent"))),
+      project.launch({}, () => Promise.reject(new Error("No agent"))),
       /No agent/,
     );
     assert.equal(worktrees.records.open.length, 1);

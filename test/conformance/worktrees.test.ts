@@ -5,38 +5,74 @@ import { makeRepository } from "../support/repository";
 import { RIGS } from "../support/rigs";
 import { tasksIn } from "../support/tasks";
 import { fullTierUnless } from "../support/tiers";
-import { type World, worldPerTest } from "../support/world";
-
-let world: World;
-const withRepository = (created: World) => {
-  world = created;
-  return makeRepository(world);
-};
-const newest = async () => (await world.json(["worktree", "list"]))[0];
+import { type World, worldForSteps } from "../support/world";
 
 for (const rig of RIGS) {
   describe(`${rig.agent}: a task in a worktree`, () => {
-    worldPerTest([rig], withRepository);
+    let world: World;
+    let task;
+    worldForSteps([rig], (created) => {
+      world = created;
+      return makeRepository(world);
+    });
+    const newest = async () => (await world.ask("worktrees", {}))[0];
+    const writing = (text: string) => async () => ({
+      calls: [rig.tools.write(join((await newest()).path, `${text}.txt`), `${text}\n`)],
+    });
 
-    it(`changes nothing in the checkout until it is applied${fullTierUnless(rig === RIGS[0])}`, async () => {
-      if (rig.agent === "gemini")
-        world.write(
-          join(world.home, ".gemini/trustedFolders.json"),
-          JSON.stringify({ [join(world.stateFolder, "worktrees")]: "TRUST_FOLDER" }),
-        );
-      const write = async () => ({ calls: [rig.tools.write(join((await newest()).path, "notes.txt"), "noted\n")] });
-      world.model.on("Take notes", write, { text: "Noted." });
+    it("changes nothing in the checkout, and can commit there", async () => {
+      if (rig.asksToTrustWorktrees) {
+        const { code, stderr } = await world.cli(["task", "run", "--agent", rig.agent, "--worktree", "Take notes"]);
+        assert.deepEqual([code, existsSync(join(world.stateFolder, "worktrees"))], [3, false]);
+        await world.json(/handbell (worktree trust .*)/.exec(stderr)[1].split(" "));
+      }
+      const commit = "git add . && git -c user.name=Agent -c user.email=a@example.com commit -qm Noted";
+      world.model.on("Take notes", writing("noted"), { calls: [rig.tools.shell(commit)] }, { text: "Noted." });
 
-      const task = await tasksIn(world).run("Take notes", "--agent", rig.agent, "--worktree");
+      task = await tasksIn(world).run("Take notes", "--agent", rig.agent, "--worktree", "--allow", "bash");
 
-      assert.deepEqual([task.state, task.denied, world.read("notes.txt")], ["completed", [], undefined], task.error);
-      assert.match((await world.cli(["worktree", "diff", task.id])).stdout, /^\+noted$/m);
-      assert.deepEqual((await world.json(["worktree", "apply", task.id])).files, ["notes.txt"]);
-      assert.deepEqual([world.read("notes.txt"), existsSync(task.cwd)], ["noted\n", false]);
-      assert.deepEqual(
-        (await world.json(["task", "list"])).map(({ id, worktree }) => [id, worktree]),
-        [[task.id, undefined]],
+      assert.deepEqual([task.state, task.denied, world.read("noted.txt")], ["completed", [], undefined], task.error);
+      assert.equal(
+        (await world.run("git", ["log", "-1", "--format=%s"], { cwd: task.cwd })).stdout,
+        "Noted\n",
+        world.model.requests.at(-1).results.join(),
       );
+      assert.match((await world.cli(["worktree", "diff", task.id])).stdout, /^\+noted$/m);
+    });
+
+    it(`is reviewed, with its diff, by this agent${fullTierUnless(rig === RIGS[0])}`, async () => {
+      const review = ({ prompts }) => ({
+        text: prompts.at(-1).includes("\n+noted\n") ? "FINDING noted.txt:1: Terse.\nVERDICT: approve" : "No diff.",
+      });
+      world.model.on("Review this change", review);
+
+      const { verdict, findings } = await world.json(["review", task.id, "--agent", rig.agent]);
+
+      assert.deepEqual([verdict, findings], ["approved", [{ path: "noted.txt", line: 1, endLine: 1, text: "Terse." }]]);
+    });
+
+    it("is applied, and then goes on with its conversation in a new worktree", async () => {
+      assert.deepEqual((await world.json(["worktree", "apply", task.id])).files, ["noted.txt"]);
+      assert.deepEqual([world.read("noted.txt"), existsSync(task.cwd)], ["noted\n", false]);
+      assert.equal((await tasksIn(world).status(task.id)).worktree, undefined);
+      const commit = "git add . && git -c user.name=Agent -c user.email=a@example.com commit -qm More";
+      world.model.on("Note more", writing("more"), { calls: [rig.tools.shell(commit)] }, { text: "Noted more." });
+
+      task = await tasksIn(world).resume(task.id, "Note more");
+
+      assert.deepEqual([task.state, task.response], ["completed", "Noted more."], task.error);
+      assert.match(world.model.requestsFor("Note more")[0].raw, /Take notes/);
+      assert.equal((await world.run("git", ["log", "-1", "--format=%s"], { cwd: task.cwd })).stdout, "More\n");
+      assert.deepEqual((await world.json(["worktree", "apply", task.id])).files, ["more.txt"]);
+    });
+
+    it("goes on in the checkout too @full", async () => {
+      world.model.on("Sum it up", { text: "Two notes." });
+
+      const { state, cwd, error } = await tasksIn(world).resume(task.id, "Sum it up", "--in-checkout");
+
+      assert.deepEqual([state, cwd], ["completed", world.project], error);
+      assert.match(world.model.requestsFor("Sum it up")[0].raw, /Take notes.*Note more/s);
     });
   });
 }

@@ -37,6 +37,9 @@ const PARAMETERS = {
   isDone: true,
   findings: [],
   unseen: [],
+  entrants: [],
+  ids: [],
+  line: 1,
 };
 
 /** Written apart from the requests' own declarations. Whatever is not here is for a person alone. */
@@ -46,7 +49,8 @@ const OPEN_TO = {
   agent: `window doctor sessions session subagentSessions permission conversation changes brief search sessionsThatChanged
     completeIndex worktrees removedWorktrees worktreeChanges worktreeDiff writeActivity review givenRules sessionOfTask
     checkWorktree questions question grants replacements awaitSession exportForReading lastAnswer usage turns
-    turnDiff checkReports`,
+    turnDiff checkReports listWorktrees worktreeSides race runRace tasksOfRace cancelRace comments commentBatches
+    requestReview`,
   write: "start adopt",
   message: "send dialog interrupt stop output",
 };

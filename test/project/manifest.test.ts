@@ -28,10 +28,17 @@ describe("the manifest", () => {
       ...Object.values(JOBS_WITH_VARIANTS).flatMap(Object.values),
       ...Object.values(JOBS_WITH_TARGETS).flatMap(({ session, task }) => [session.command, task.command]),
     ];
-    const ofRows = ["sessions", "tasks"].flatMap((tree) => [`${tree}.showMore`, `${tree}.showSelected`]);
+    const ofRows = ["sessions", "tasks", "worktrees"].flatMap((tree) => [`${tree}.showMore`, `${tree}.showSelected`]);
     const ofQuestions = ["answerQuestion", "showRequest"];
+    const ofComments = [
+      "showReviewed",
+      ...["add", "edit", "save", "cancel", "keep", "drop"].map((deed) => `${deed}Comment`),
+    ];
 
-    assert.deepEqual(hidden.sort(), [...reached, ...ofRows, ...ofQuestions].map((name) => `handbell.${name}`).sort());
+    assert.deepEqual(
+      hidden.sort(),
+      [...reached, ...ofRows, ...ofQuestions, ...ofComments].map((name) => `handbell.${name}`).sort(),
+    );
     assert.ok(commands.length - hidden.length <= 50, `it shows ${commands.length - hidden.length}`);
   });
 
@@ -51,7 +58,9 @@ describe("the manifest", () => {
       ...rowsOf(["session"], ["working", "ready"], ...maybe("kept", "pinned", "worktree")),
       ...rowsOf(["session"], ["needs-input"], ...maybe("kept", "pinned", "request", "worktree")),
       ...rowsOf(["session"], ["idle", "unknown"], ...maybe("pinned", "archived", "worktree")),
-      ...rowsOf(["task"], ["ended"], ["completed", "failed"], ...maybe("resumable", "denied", "worktree")),
+      ...rowsOf(["task"], ["ended"], ["completed", "failed"], ...maybe("resumable", "denied", "worktree", "entrant")),
+      ...rowsOf(["race"], ["underway", "over"]),
+      ...rowsOf(["listed"], ["worktree"], ...maybe("conflicting", "entrant")),
       ...rowsOf(["task"], ["unfinished"], ["running"], ...maybe("denied", "worktree", "asking")),
     ];
     const inline = menus["view/item/context"].filter(({ group }) => group.startsWith("inline"));

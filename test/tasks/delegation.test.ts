@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { NOT_REPLYABLE } from "../../src/tasks/delegation/delegation-mode";
 import { mcpClient } from "../support/mcp-client";
+import { commitAll } from "../support/repository";
 import { mockRig } from "../support/rigs/mock";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";
@@ -51,6 +52,27 @@ describe("delegating", () => {
       (await call("task_resume", { task_id, prompt: "More" })).text,
       /^The session file of task \w+ is missing/,
     );
+  });
+
+  it("lets an agent delegate into a worktree under its grants, and resume that task", async () => {
+    world.write("AGENTS.yaml", "worktree: {setup: touch installed}\n");
+    await commitAll(world);
+    await world.json(["checks", "approve"]);
+    const { call } = await mcpClient(world);
+    for (const subagent of ["worker", "explorer"])
+      assert.match((await call("task", { prompt: "Work", subagent, worktree: true })).text, /needs a person's grant/);
+    assert.deepEqual(await world.ask("worktrees", {}), []);
+    configure({ grants: { [world.project]: ["write"] } });
+    world.write("draft.txt", "Draft");
+
+    const { task_id, state, worktree } = await call("task", { prompt: "Work", subagent: "worker", with_changes: true });
+    const resumed = await call("task_resume", { task_id, prompt: "More" });
+
+    assert.deepEqual([state, resumed.state, resumed.worktree], ["completed", "completed", worktree], resumed.text);
+    const { cwd } = await tasks.status(resumed.task_id);
+    assert.deepEqual([world.read(join(cwd, "draft.txt")), world.read(join(cwd, "installed"))], ["Draft", ""]);
+    const intoSetup = await call("task", { prompt: "Work", subagent: "worker", cwd: join(cwd, "..") });
+    assert.match(intoSetup.text, /can make programs run/);
   });
 
   it("returns the id before the host's timeout, and goes on waiting through a killed hub", async () => {

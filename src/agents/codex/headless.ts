@@ -1,6 +1,6 @@
 import { HandbellError } from "../../platform/errors";
 import { pick, stringOf } from "../../platform/json";
-import type { Headless, HeadlessRun } from "../headless";
+import { type Headless, type HeadlessRun, isUsable } from "../headless";
 import { askForSetup } from "./app-server";
 import { cannotEnforce, confinement, gateMatchers } from "./confinement";
 import { gate, gateLine } from "./gate";
@@ -36,6 +36,7 @@ export const headless: Headless = {
       args: [
         ...["exec", "--json", "--skip-git-repo-check", ...hookArgs],
         ...confinement(run.permissions, setup.settings, run.resume !== undefined),
+        ...(isUsable(run.permissions.access.bash) ? (run.gitFolders ?? []) : []).map((path) => `--add-dir=${path}`),
         ...taskServerArguments(run, setup.settings),
         ...(run.model ? [`--model=${run.model}`] : []),
         ...(run.instructions ? overrides({ developer_instructions: instructions.join("\n\n") }) : []),

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { HandbellError } from "../../platform/errors";
+import { realPath } from "../../platform/files";
 import { WRITING_TOOLS } from "../../protocol/policy";
 import { type Headless, type HeadlessRun, isOpen, isUsable, type Permissions } from "../headless";
 import { SERVER } from "../own-tools";
@@ -8,6 +9,8 @@ import { overridingPolicy, policyArguments } from "./policy-files";
 import { inexpressible, PATH_ADVICE } from "./policy-rules";
 import { readRun } from "./run-events";
 import { AT_SIGN_NOTE, TASK_HEADING } from "./task-preamble";
+import { markedProjectOf } from "./transcripts";
+import { trust } from "./trust";
 
 /** Gemini cuts off what is longer. */
 const MAX_INPUT_BYTES = 8 * 1024 * 1024;
@@ -22,14 +25,20 @@ export const headless: Headless = {
   },
   reader: readRun,
   setupNames: [".gemini"],
+  trust,
 
   async prepare(run) {
     const sessionId = run.resume?.sessionId ?? randomUUID();
+    // Gemini finds a session only from the folder where it began, and chooses a copy's id itself.
+    const { transcript } = run.resume ?? {};
+    const home = transcript && markedProjectOf(transcript);
+    const isFork = Boolean(home && realPath(home) !== realPath(run.cwd));
+    const session = run.resume ? `--resume=${sessionId}` : `--session-id=${sessionId}`;
     return {
       args: [
         "--output-format=stream-json",
         "--approval-mode=default",
-        run.resume ? `--resume=${sessionId}` : `--session-id=${sessionId}`,
+        isFork ? `--session-file=${transcript}` : session,
         ...(run.model ? [`--model=${run.model}`] : []),
         ...serverArguments(run.permissions),
         ...policyArguments(run),
@@ -39,6 +48,7 @@ export const headless: Headless = {
       endsAbruptly: true,
       stdin: inputOf(run),
       sessionId,
+      isFork,
     };
   },
 };

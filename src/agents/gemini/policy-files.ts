@@ -6,15 +6,10 @@ import { entriesOf, readText, realPath, writeIfChanged } from "../../platform/fi
 import { fieldsOf } from "../../platform/json";
 import { type HeadlessRun, isOpen } from "../headless";
 import { grants, limits, type Rule } from "./policy-rules";
-import { readSettings, stringsOf } from "./settings";
+import { readSettings, SYSTEM_FOLDER, stringsOf, systemSettingsPath } from "./settings";
 
 export const POLICY_FILE_PREFIX = "handbell-";
 const PRIORITY = { highest: 999, lowest: 0 };
-const SYSTEM_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
-  darwin: "/Library/Application Support/GeminiCli",
-  win32: "C:\\ProgramData\\gemini-cli",
-};
-const SYSTEM_FOLDER = SYSTEM_FOLDERS[process.platform] ?? "/etc/gemini-cli";
 
 /** Where an administrator has policies, Gemini ranks them above any that it is given. */
 export function overridingPolicy(): string | undefined {
@@ -27,7 +22,7 @@ export function overridingPolicy(): string | undefined {
 /** Writes the run's policy, and gives the arguments that load it around the user's own, which they would otherwise replace. */
 export function policyArguments({ site, cwd, scratch, permissions }: HeadlessRun): string[] {
   const settings = [
-    site.env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM_FOLDER, "settings.json"),
+    systemSettingsPath(site.env),
     join(site.home, "settings.json"),
     join(cwd, ".gemini", "settings.json"),
   ].map(readSettings);

@@ -154,12 +154,19 @@ export function textOf(content: unknown): string {
   return texts.join("").trim();
 }
 
+const markerIn = (store: string) => readText(join(store, ".project_root"))?.trim();
+
+/** The folder in which a session began. */
+export function markedProjectOf(transcript: string): string | undefined {
+  return markerIn(join(transcript, "..", ".."));
+}
+
 /**
  * The project whose sessions lie in `store`, a folder of `tmp`. Transcripts record only a hash of its path, and older
  * versions left no marker, so theirs is sought among the folders that Gemini knows.
  */
 function projectOf(store: string, projectHash: string | undefined): string | undefined {
-  const marked = readText(join(store, ".project_root"))?.trim();
+  const marked = markerIn(store);
   if (marked) return marked;
   const home = join(store, "..", "..");
   const stores = fieldsOf(readSettings(join(home, "projects.json")).projects);

@@ -11,6 +11,8 @@ import { deleteOwnFolder } from "../deleting";
 /** A file's mode and the id of its content, as in `100644 5d41…`. */
 export type Version = string;
 
+export const idOf = (version: Version) => version.slice(version.indexOf(" ") + 1);
+
 /** A side is absent where there is no such file. */
 export interface Change {
   path: string;

@@ -5,7 +5,7 @@ import type { Git } from "../../platform/git";
 import { oneLine } from "../../platform/text";
 import type { Consent, UndoWish } from "../../protocol/requests/turns";
 import { describeObstacles, type Undoing } from "../../protocol/turns/turn";
-import { listFiles } from "../../protocol/worktree";
+import { listFiles } from "../../protocol/worktrees/worktree";
 import { treeWithFiles } from "../files-on-disk";
 import { mergeCommits } from "../merge";
 import type { CheckoutWriter } from "../writing/checkout-writer";
@@ -132,7 +132,7 @@ export class TurnUndoing {
       if (applied.length > 0)
         await writer.write(git, { from, to, isPrivate: (path) => watched.scanner.privateFiles.has(path) });
       noteDone(applied);
-      if (!turnLog.save(record)) undoing.notes.push(UNRECORDED);
+      if (!turnLog.save(record)) undoing.warning = UNRECORDED;
       for (const path of isShared ? files : []) watched.authorship.end(USER, path);
       if (isShared) await watched.lookNow();
       return undoing;

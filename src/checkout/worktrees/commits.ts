@@ -90,11 +90,29 @@ export async function abandonedCommits(git: Git, record: WorktreeRecord, snapsho
 }
 
 /** Git with a copy of the worktree's index, so that its own stays as the agent has it. */
-export async function withCopyOfIndex(git: Git, { gitFolder }: WorktreeRecord, copy: string): Promise<Git> {
+export async function withCopyOfIndex(git: Git, record: WorktreeRecord, copy: string): Promise<Git> {
+  await copyIndex(record.gitFolder, copy);
+  return git.with({ ...foldersOf(record), GIT_INDEX_FILE: copy });
+}
+
+export async function copyIndex(gitFolder: string, copy: string): Promise<void> {
   const index = join(gitFolder, "index");
   // Git tells by the index's own time which of its entries it cannot trust.
   if (existsSync(index)) await cp(index, copy, { preserveTimestamps: true });
-  return git.with({ GIT_DIR: gitFolder, GIT_INDEX_FILE: copy });
+}
+
+export function gitInWorktree(record: WorktreeRecord, env: Environment): Git {
+  return Git.in(record.path, env).with({ ...foldersOf(record), GIT_WORK_TREE: record.path });
+}
+
+/** What a commit in the worktree writes to, outside its folder. No branch, hook or setting is among it. */
+export function foldersForCommitting(record: WorktreeRecord): string[] {
+  return [record.gitFolder, ...["objects", "lfs"].map((name) => join(repositoryOf(record), name))].filter(isFolder);
+}
+
+/** A sandboxed agent may write in its git folder, so what that says of the repository is not followed. */
+function foldersOf(record: WorktreeRecord): Environment {
+  return { GIT_DIR: record.gitFolder, GIT_COMMON_DIR: repositoryOf(record) };
 }
 
 async function stagedTree(record: WorktreeRecord, env: Environment, scratch: string): Promise<string> {

@@ -1,5 +1,5 @@
 import { HandbellError } from "../../platform/errors";
-import { howToRestore } from "../../protocol/worktree";
+import { howToRestore } from "../../protocol/worktrees/worktree";
 import type { WorktreeRecords } from "./records";
 
 /** Keeps apart the start of an agent in a worktree, and the applying or removing of it. Whichever comes second is refused. */
@@ -28,6 +28,13 @@ export class WorktreeGate {
     } finally {
       this.starts.delete(entry);
     }
+  }
+
+  /** What to do about a folder that went with its worktree. */
+  adviceOn(missingFolder: string): string | undefined {
+    const { id, isRemoved } = this.records.holding(missingFolder) ?? {};
+    if (!id || !isRemoved) return undefined;
+    return `Its worktree has been applied or discarded. Go on in ${this.records.twinInCheckout(missingFolder)} by choosing that folder (--cwd). ${howToRestore(id)}`;
   }
 
   async whileClosed<Result>(id: string, job: () => Promise<Result>): Promise<Result> {

@@ -7,16 +7,15 @@ import { Emitter } from "../../platform/events";
 import { entriesOf, isFolder, makePrivateFolder, writeIfChanged } from "../../platform/files";
 import { Git } from "../../platform/git";
 import type { Log } from "../../platform/log";
-import { compareVersions } from "../../platform/versions";
+import { ownGitFolder } from "../../platform/repository";
 import { despiteReaders } from "../../platform/windows/contention";
-import { SAVED_DAYS, SAVED_MS } from "../../protocol/worktree";
+import { SAVED_DAYS, SAVED_MS } from "../../protocol/worktrees/worktree";
 import { deleteExpiredFolder, deleteOwnFolder } from "../deleting";
 import { commitAtHead, keepCommits, releaseCommits, repositoryOf, returnToCommit, withCopyOfIndex } from "./commits";
+import { copyKeys } from "./furnishing";
 import type { WorktreeRecord, WorktreeRecords } from "./records";
 import { copyRegistration, isRegistered, register, unregister } from "./registration";
-
-/** The first with `merge-tree --write-tree`. */
-const OLDEST_GIT = "2.38";
+import type { StartingPoint } from "./starting-point";
 
 /**
  * The one way in which a worktree is made, removed and restored. Removing deletes no file of it: the whole folder is
@@ -32,9 +31,9 @@ export class WorktreeLifecycle {
     private readonly log: Log,
   ) {}
 
-  async make(checkout: string, label: string, env: Environment): Promise<WorktreeRecord> {
+  async make(point: StartingPoint, label: string, env: Environment): Promise<WorktreeRecord> {
+    const { checkout, commit: base, name, ref, branch, hasChanges, ruleFiles } = point;
     const git = Git.in(checkout, env);
-    const base = await startingCommit(git);
     const id = `w-${randomBytes(4).toString("hex")}`;
     const repository = await git.line(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
     const record: WorktreeRecord = {
@@ -46,25 +45,34 @@ export class WorktreeLifecycle {
       createdAt: new Date().toISOString(),
       gitFolder: join(repository, "worktrees", id),
       base,
+      start: { commit: base, snapshot: base, name, ref, branch, hasChanges, ruleFiles },
     };
     const unmade = this.records.save({ ...record, isRemoved: true });
     try {
       // Git names its own folder after this one. Under the id, that name is still free when the worktree is restored.
       const draft = this.records.file(id, id);
-      await git.run(["worktree", "add", "--quiet", "--detach", draft, base], {
+      await git.run(["worktree", "add", "--quiet", "--no-checkout", "--detach", draft, base], {
         settings: ["core.logAllRefUpdates=true"],
       });
+      await copyKeys(ownGitFolder(checkout), record.gitFolder);
+      await Git.in(draft, env).run(["reset", "--hard", "--quiet", "--no-recurse-submodules"]);
       await git.run(["worktree", "move", draft, record.path]);
       return this.records.save(record);
     } catch (error) {
-      this.settleOrLog(unmade);
+      await this.unmake(unmade, env);
       throw error;
     }
   }
 
-  /** Throws if the checkout has no commit to make one from. */
-  async checkMake(checkout: string, env: Environment): Promise<void> {
-    await startingCommit(Git.in(checkout, env));
+  /** For one in which nothing has run, so that there is nothing to save. */
+  async unmake(record: WorktreeRecord, env: Environment): Promise<void> {
+    try {
+      unregister(record);
+      this.records.forget(record.id);
+      await releaseCommits(record, env);
+    } catch (error) {
+      this.log(`Could not tidy up the worktree ${record.id}`, error);
+    }
   }
 
   /** Keeps the worktree, and throws, unless all of it could be saved. `lastCheck` may throw too. */
@@ -206,18 +214,6 @@ function asOpen(record: WorktreeRecord): WorktreeRecord {
   return { ...record, isRemoved: undefined, removedAt: undefined };
 }
 
-async function startingCommit(git: Git): Promise<string> {
-  const version = /\d[\d.]*/.exec(await git.line(["version"]))?.[0] ?? "";
-  if (compareVersions(version, OLDEST_GIT) < 0)
-    throw new HandbellError("usage", `Worktrees need git ${OLDEST_GIT} or later, and this is ${version}. Update git.`);
-  const commit = await git.line(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"], { tolerate: 1 });
-  if (commit) return commit;
-  throw new HandbellError(
-    "usage",
-    `${git.folder} has no commit yet, which a worktree would start from. Make a commit first.`,
-  );
-}
-
 /** For a worktree whose folder was already deleted when it was removed. */
 async function checkOutIndex(record: WorktreeRecord, env: Environment, scratch: string): Promise<string> {
   const folder = join(scratch, "files");
@@ -232,7 +228,7 @@ async function checkOutIndex(record: WorktreeRecord, env: Environment, scratch: 
 }
 
 /** Unless the agent has put a repository or a link in the pointer's place. */
-function pointAtRegistration(folder: string, { gitFolder }: WorktreeRecord): void {
+export function pointAtRegistration(folder: string, { gitFolder }: WorktreeRecord): void {
   const pointer = join(folder, ".git");
   if (lstatSync(pointer, { throwIfNoEntry: false })?.isFile() ?? true)
     writeIfChanged(pointer, `gitdir: ${gitFolder}\n`, 0o644);

@@ -1,8 +1,9 @@
 import { join, relative, sep } from "node:path";
 import * as z from "zod";
-import { entriesOf, peekJson, realPath, writeJson } from "../../platform/files";
+import { entriesOf, isInside, peekJson, realPath, writeJson } from "../../platform/files";
 import type { StateFolder } from "../../platform/state-folder";
-import type { Worktree } from "../../protocol/worktree";
+import type { Worktree } from "../../protocol/worktrees/worktree";
+import { deleteOwnFolder } from "../deleting";
 
 const stored = z.looseObject({
   format: z.literal(1),
@@ -13,8 +14,37 @@ const stored = z.looseObject({
   createdAt: z.string(),
   /** Its own folder in the repository's. The `.git` file that names it is the agent's to change, and is never followed. */
   gitFolder: z.string(),
-  /** The commit that it was made from, or the snapshot that was last applied. */
+  /** What its work is measured from: the files that it began with, or those that were last applied. */
   base: z.string(),
+  /** Absent in a record of an earlier release, which began at the checkout's last commit. */
+  start: z
+    .object({
+      commit: z.string(),
+      /** Its files once it had been furnished and set up. */
+      snapshot: z.string(),
+      /** What a person calls the commit. */
+      name: z.string(),
+      /** The ref that was named as its base. */
+      ref: z.string().optional(),
+      /** The branch that the checkout was on. */
+      branch: z.string().optional(),
+      /** It began with all of the checkout's uncommitted changes. */
+      hasChanges: z.boolean().optional(),
+      /** The uncommitted rule files that it was given. */
+      ruleFiles: z.array(z.string()),
+    })
+    .optional(),
+  /** What git ignores there and is no work, since it was copied or installed. A file has its stamp from then. */
+  furnished: z.record(z.string(), z.string()).optional(),
+  /** The commit at which each submodule was checked out. */
+  submodules: z.record(z.string(), z.string()).optional(),
+  setup: z.object({ run: z.string(), seconds: z.number(), state: z.enum(["due", "done", "failed"]) }).optional(),
+  /** Conflicts that could have no markers, so that only the worktree has its side. */
+  unmerged: z.array(z.string()).optional(),
+  /** The conflicts that were handed back to its agent, and the checkout's commit that came with them. */
+  handedBack: z.object({ files: z.array(z.string()), commit: z.string().optional() }).optional(),
+  /** Where its work went last. */
+  landed: z.object({ branch: z.string().optional() }).optional(),
   /** The record stays, so that its sessions are still listed with their project. */
   isRemoved: z.boolean().optional(),
   /** Set for as long as what it held is saved. */
@@ -28,7 +58,7 @@ export type WorktreeRecord = z.output<typeof stored>;
 
 export class WorktreeRecords {
   private readonly byId = new Map<string, WorktreeRecord>();
-  private readonly root: string;
+  readonly root: string;
 
   constructor(state: StateFolder) {
     this.root = state.file("worktrees");
@@ -67,6 +97,13 @@ export class WorktreeRecords {
     return record?.isRemoved ? undefined : record?.id;
   }
 
+  /** The place in the checkout for which this folder of a worktree stands. Any other folder stands for itself. */
+  twinInCheckout(folder: string): string {
+    const record = this.reachedBy(folder);
+    const isInIt = record && isInside(realPath(record.path), realPath(folder));
+    return isInIt ? join(record.checkout, relative(realPath(record.path), realPath(folder))) : folder;
+  }
+
   file(id: string, ...parts: string[]): string {
     return join(this.root, id, ...parts);
   }
@@ -80,6 +117,12 @@ export class WorktreeRecords {
     writeJson(this.file(record.id, "worktree.json"), record);
     this.byId.set(record.id, record);
     return record;
+  }
+
+  /** For a worktree that could not be made. */
+  forget(id: string): void {
+    deleteOwnFolder(this.file(id));
+    this.byId.delete(id);
   }
 }
 

@@ -5,20 +5,32 @@ import type { Environment } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import { isFolder } from "../../platform/files";
 import { Git } from "../../platform/git";
-import type { WorktreeChanges } from "../../protocol/worktree";
+import type { WorktreeFigures } from "../../protocol/worktrees/overview";
+import type { WorktreeChanges } from "../../protocol/worktrees/worktree";
 import { isFileIn } from "../files-on-disk";
 import { type Merge, mergeWithCheckout } from "../merge";
-import { changesBetween, isRepository } from "../tree-changes";
-import { abandonedCommits, withCopyOfIndex } from "./commits";
+import { changesBetween, isRepository, linesBetween } from "../tree-changes";
+import { abandonedCommits, gitInWorktree, withCopyOfIndex } from "./commits";
+import { ignoredWork } from "./furnishing";
+import { realBaseOf } from "./real-base";
 import { summaryOf, type WorktreeRecord } from "./records";
 import { isRegistered } from "./registration";
+import { lookAtSubmodules } from "./submodules";
 
 const UNTRACKED = ["ls-files", "-z", "--others", "--exclude-standard"];
 
-/** All that a worktree holds. */
-export interface Contents extends Pick<WorktreeChanges, "ignored" | "leftBehind"> {
+/** How a marker names the checkout's side. */
+export const YOURS = "yours";
+
+/** A worktree's work is `base`..`snapshot`. */
+export interface Work {
+  base: string;
   /** What git can carry, as one commit after the base. */
   snapshot: string;
+}
+
+/** All that a worktree holds. */
+export interface Contents extends Work, Pick<WorktreeChanges, "ignored" | "leftBehind"> {
   /** Repositories that were made in it. */
   nested: string[];
 }
@@ -29,54 +41,97 @@ export interface Survey {
   /** The repositories in it that are new or at another commit. */
   repositories: string[];
   merge?: Merge;
+  /** The files that still have the markers of a conflict which was handed back. */
+  unresolved: string[];
 }
 
 /** What the worktree holds, and what applying it would do. */
 export async function surveyOf(record: WorktreeRecord, env: Environment, scratch: string): Promise<Survey> {
   const contents = await contentsOf(record, env, scratch);
-  const { snapshot, ignored, nested } = contents;
-  const git = Git.in(record.checkout, env).with({ GIT_INDEX_FILE: join(scratch, "merge.index") });
-  const changed = await changesBetween(git, record.base, snapshot);
-  const files = changed.map(({ path }) => path);
+  const { ignored, nested, leftBehind } = contents;
+  const git = gitInCheckout(record, env, scratch);
+  const { changed, files, merge, conflicts, unresolved } = await tryMerging(git, record, contents);
   const repositories = [...nested, ...changed.filter(isRepository).map(({ path }) => path)];
-  const merge = files.length > 0 ? await mergeWithCheckout(git, record.base, snapshot, files) : undefined;
-  const conflicts = merge?.conflicts ?? [];
+  const branch = await git.branch();
   const digest = createHash("sha256")
-    .update(JSON.stringify([contents, conflicts]))
+    .update(JSON.stringify([contents, conflicts, branch]))
     .digest("hex");
-  const { leftBehind } = contents;
-  const changes = { worktree: summaryOf(record), digest, files, conflicts, ignored, leftBehind };
-  return { contents, changes, repositories, merge };
+  const destination = { branch, madeOn: record.start && (record.start.branch ?? null) };
+  const changes = { worktree: summaryOf(record), digest, files, conflicts, ignored, leftBehind, destination };
+  return { contents, changes, repositories, merge, unresolved };
+}
+
+/** For a list. It spares the walk through all of the worktree's folders. */
+export async function figuresOf(record: WorktreeRecord, env: Environment, scratch: string): Promise<WorktreeFigures> {
+  const work = await snapshotOf(record, env, scratch);
+  const git = gitInCheckout(record, env, scratch);
+  const { files, conflicts } = await tryMerging(git, record, work);
+  return { files, conflicts, ...(await linesBetween(git, work.base, work.snapshot)) };
+}
+
+/** With an index of its own. */
+export function gitInCheckout({ checkout }: WorktreeRecord, env: Environment, scratch: string): Git {
+  return Git.in(checkout, env).with({ GIT_INDEX_FILE: join(scratch, "merge.index") });
+}
+
+async function tryMerging(git: Git, { handedBack }: WorktreeRecord, { base, snapshot }: Work) {
+  const changed = await changesBetween(git, base, snapshot);
+  const files = changed.map(({ path }) => path);
+  const merge = files.length > 0 ? await mergeWithCheckout(git, base, snapshot, files) : undefined;
+  const wasHandedBack = new Set(handedBack?.files);
+  const unresolved: string[] = [];
+  for (const { path, newMode, newId = "" } of changed.filter((change) => wasHandedBack.has(change.path)))
+    if (newMode && (await git.bytes(["cat-file", "blob", newId])).includes(`<<<<<<< ${YOURS}`)) unresolved.push(path);
+  return { changed, files, merge, unresolved, conflicts: [...new Set([...(merge?.conflicts ?? []), ...unresolved])] };
 }
 
 export async function contentsOf(record: WorktreeRecord, env: Environment, scratch: string): Promise<Contents> {
-  const { git, snapshot, nested } = await snapshotOf(record, env, scratch);
-  const ignored = await git.list([...UNTRACKED, "--ignored", "--directory", "--no-empty-directory"]);
+  const { git, base, snapshot, nested, submodules } = await snapshotOf(record, env, scratch);
+  const ignored = await ignoredIn(git);
   const carried = await git.list(["ls-files", "-z"]);
-  const known = new Set([".git", ...carried, ...ignored].map((path) => path.normalize()));
-  const unseen = await unseenBelow(record.path, "", known);
-  return { snapshot, nested, ignored, leftBehind: [...unseen, ...(await abandonedCommits(git, record, snapshot))] };
+  const accountedFor = [".git", ...carried, ...ignored, ...submodules.withoutWork.map((path) => `${path}/`)];
+  const unseen = await unseenBelow(record.path, "", new Set(accountedFor.map((path) => path.normalize())));
+  const unmerged = record.unmerged?.map((path) => `${path} (its side of a conflict)`) ?? [];
+  const leftBehind = [...unseen, ...unmerged, ...(await abandonedCommits(git, record, snapshot))];
+  return { base, snapshot, nested, ignored: ignoredWork(record, ignored), leftBehind };
 }
 
+export function ignoredIn(git: Git): Promise<string[]> {
+  return git.list([...UNTRACKED, "--ignored", "--directory", "--no-empty-directory"]);
+}
+
+/** Its `git` has an index that holds the snapshot. */
 export async function snapshotOf(record: WorktreeRecord, env: Environment, scratch: string) {
-  const { id, path, checkout, gitFolder, base } = record;
-  const missing =
-    [path, checkout].find((folder) => !isFolder(folder)) ?? (isRegistered(record) ? undefined : gitFolder);
-  if (missing)
-    throw new HandbellError(
-      "failed",
-      `${missing} is gone. If it was moved, or its disk is unplugged, put it back. To forget the worktree: handbell worktree discard ${id} --force`,
-    );
-  const inWorktree = Git.in(path, env).with({ GIT_WORK_TREE: path });
-  const git = await withCopyOfIndex(inWorktree, record, join(scratch, "snapshot.index"));
+  requireInPlace(record);
+  const git = await withCopyOfIndex(gitInWorktree(record, env), record, join(scratch, "snapshot.index"));
   await lookAtEveryFile(git);
   // Of what is untracked, only a repository is listed as a folder. One with no commit would make `add` fail.
   const nested = (await git.list(UNTRACKED)).filter((entry) => entry.endsWith("/"));
+  const submodules = await lookAtSubmodules(record, env);
+  // A rebase moves a submodule in the index alone, and that the folder stayed is no change.
+  const passedOver = [...nested, ...(record.start?.hasChanges ? [] : submodules.unmoved)];
   await git.feed(
     ["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"],
-    [".", ...nested.map((folder) => `:(exclude,literal)${folder}`)],
+    [".", ...passedOver.map((folder) => `:(exclude,literal)${folder}`)],
   );
-  return { git, nested, snapshot: await git.commit(await git.line(["write-tree"]), [base]) };
+  const tree = await git.line(["write-tree"]);
+  const base = await realBaseOf(git.with({ GIT_INDEX_FILE: join(scratch, "base.index") }), record, tree, env);
+  return { git, nested, submodules, base, tree, snapshot: await git.commit(tree, [base]) };
+}
+
+function requireInPlace(record: WorktreeRecord): void {
+  const { id, path, checkout, gitFolder } = record;
+  const missing =
+    [path, checkout].find((folder) => !isFolder(folder)) ?? (isRegistered(record) ? undefined : gitFolder);
+  if (!missing) return;
+  const advice =
+    missing === path
+      ? "If it was moved, or its disk is unplugged, put it back."
+      : `If the project was renamed or moved, open it in VS Code or run this from its new folder. If its disk is unplugged, plug it in. The worktree's files are in ${path}.`;
+  throw new HandbellError(
+    "failed",
+    `${missing} is gone. ${advice} To forget the worktree: handbell worktree discard ${id} --force`,
+  );
 }
 
 /** Takes off the marks that tell git to overlook a file, except where a sparse checkout has left it out. */

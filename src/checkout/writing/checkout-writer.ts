@@ -7,7 +7,7 @@ import type { Git } from "../../platform/git";
 import type { Log } from "../../platform/log";
 import type { StateFolder } from "../../platform/state-folder";
 import { oneLine } from "../../platform/text";
-import { listFiles, type Replacement, SAVED_MS } from "../../protocol/worktree";
+import { listFiles, type Replacement, SAVED_MS } from "../../protocol/worktrees/worktree";
 import { deleteExpiredFolder, deleteOwnFolder } from "../deleting";
 import { isFileIn } from "../files-on-disk";
 import { type Rewrite, stage, stageReversal } from "./staging";

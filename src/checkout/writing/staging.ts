@@ -5,7 +5,7 @@ import { join, posix } from "node:path";
 import { HandbellError, hasCode } from "../../platform/errors";
 import { isFolder, makePrivateFolder } from "../../platform/files";
 import type { Git } from "../../platform/git";
-import { listFiles } from "../../protocol/worktree";
+import { listFiles } from "../../protocol/worktrees/worktree";
 import {
   entriesBelow,
   filesAmong,

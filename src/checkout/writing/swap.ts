@@ -5,7 +5,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { HandbellError, hasCode } from "../../platform/errors";
 import { despiteReaders } from "../../platform/windows/contention";
-import { listFiles } from "../../protocol/worktree";
+import { listFiles } from "../../protocol/worktrees/worktree";
 import { firstNonFolder, isFileIn, stepsTo } from "../files-on-disk";
 
 export const storedSwap = z.looseObject({

@@ -5,10 +5,12 @@ import { oneLine } from "../../platform/text";
 import type { HubClient } from "../../protocol/client";
 import type { LaunchRequest } from "../../protocol/requests/terminals";
 import type { Session } from "../../protocol/session";
+import type { StartWish } from "../../protocol/worktrees/worktree";
 import { attachTerminal, requireTerminal, terminalSize } from "../attach";
 import { withHub } from "../hub-access";
 import { promptFrom } from "../input/prompts";
 import { print, tell } from "../output";
+import { withStartOptions } from "../worktrees/worktree-options";
 
 export interface LaunchOptions {
   detach?: boolean;
@@ -34,11 +36,12 @@ export function launching(command: Command, promptHelp = "submit this once it ha
 
 /** Adds what `startSession` reads. */
 export function starting(command: Command, promptHelp?: string): Command {
-  return launching(command, promptHelp)
+  const withOptions = launching(command, promptHelp)
     .argument("[flags...]", "after --, the agent's own flags")
     .option("--model <model>", "the model, as the agent names it")
     .option("--cwd <folder>", "the folder to work in")
     .option("--worktree", "work in a git worktree of its own");
+  return withStartOptions(withOptions);
 }
 
 export function startSession(command: Command, { agent, flags, cwd, brief }: NewSession): Promise<void> {
@@ -48,11 +51,12 @@ export function startSession(command: Command, { agent, flags, cwd, brief }: New
       "usage",
       `"${oneLine(flags[0] ?? "", 60)}" is one argument too many. A prompt goes after --prompt, and the agent's own flags after --.`,
     );
-  const options = command.opts<LaunchOptions & { model?: string; worktree?: boolean }>();
-  const { model, worktree } = options;
+  const options = command.opts<LaunchOptions & StartWish & { model?: string; worktree?: boolean }>();
+  const { model, worktree, base, withChanges } = options;
   return launch(command, (hub, common) => {
     const prompt = brief && common.prompt ? `${common.prompt}\n\n${brief}` : (brief ?? common.prompt);
-    const request = { ...common, prompt, agent, worktree, cwd: resolve(options.cwd ?? cwd) };
+    const request = { ...common, prompt, agent, worktree, base, withChanges, cwd: resolve(options.cwd ?? cwd) };
+    hub.onNotice("worktreeProgress", ({ message }) => tell(message));
     return model === undefined && flags.length === 0
       ? hub.request("start", request)
       : hub.request("startWithArguments", { ...request, model, args: flags });

@@ -91,6 +91,7 @@ function report(command: Command, undoing: Undoing, deed: string): void {
   const { turn, prompt, checkout, notes } = undoing;
   const actions = describeActions(undoing) || "The files were like that already.";
   print(command, undoing, () => `${deed} turn ${turn}, "${oneLine(prompt, 60)}", in ${checkout}:\n${actions}`);
+  if (undoing.warning) tell(undoing.warning);
   notes.forEach(tell);
 }
 

@@ -15,7 +15,7 @@ const storedApproval = z.looseObject({
       problems: z.enum(PROBLEM_LEVELS).optional(),
       folder: z.string(),
       match: z.array(z.string()),
-      when: z.enum(["end", "write"]),
+      when: z.enum(["end", "write", "setup"]),
       seconds: z.number(),
     }),
   ),

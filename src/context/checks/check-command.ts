@@ -27,13 +27,15 @@ interface Command {
   files: string[];
   env: Environment;
   seconds: number;
+  /** Is given the last line of each piece that it prints. */
+  onLine?(line: string): void;
 }
 
 type Outcome = Pick<CheckResult, "outcome" | "output">;
 
 /** Resolves once no process of it is left. Never rejects. */
 export async function runCheckCommand(
-  { run, cwd, files, env, seconds }: Command,
+  { run, cwd, files, env, seconds, onLine }: Command,
   cancelled: AbortSignal,
 ): Promise<Outcome> {
   if (!isFolder(cwd)) return { outcome: "could not start", output: `Its folder ${cwd} does not exist.` };
@@ -47,7 +49,16 @@ export async function runCheckCommand(
   try {
     const child = start(run, names, cwd, variables);
     for (const stream of [child.stdout, child.stderr])
-      stream?.setEncoding("utf8").on("data", (text) => output.add(text));
+      stream?.setEncoding("utf8").on("data", (text: string) => {
+        output.add(text);
+        const last =
+          onLine &&
+          stripVTControlCharacters(text.slice(-1000))
+            .trim()
+            .split(/[\r\n]/)
+            .at(-1);
+        if (last) onLine?.(last);
+      });
     const closed = new Promise((resolve) => child.on("close", resolve));
     const ending = Promise.withResolvers<number | string | { cut: Outcome["outcome"]; why: string }>();
     child.on("error", ending.reject).on("exit", (code, signal) => ending.resolve(code ?? String(signal)));

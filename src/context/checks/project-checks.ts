@@ -5,8 +5,8 @@ import { HandbellError } from "../../platform/errors";
 import { isInside } from "../../platform/files";
 import { Git } from "../../platform/git";
 import { checkoutOf } from "../../platform/repository";
-import { describeFinding } from "../../protocol/context";
-import type { CheckList, ListedCheck, ProjectCheck } from "../../protocol/turns/check";
+import { describeFinding, type Problem } from "../../protocol/context";
+import { type CheckList, isSetup, type ListedCheck, type ProjectCheck } from "../../protocol/turns/check";
 import { Globs } from "../rules/globs";
 import { placesBelow } from "../rules/rule-places";
 import type { Rulebook } from "../rules/rulebook";
@@ -69,7 +69,7 @@ export class ProjectChecks {
     if (paths.length === 0 && isWhole) return { due: [], unapproved: [] };
     const approved = this.approvals.of(root);
     const folders = [root, ...paths.map(dirname), ...approved.map(({ folder }) => join(root, folder))];
-    const listed = compared(this.rulebook.checksIn(folders, root).checks, approved);
+    const listed = compared(this.rulebook.checksIn(folders, root).checks, approved).filter((check) => !isSetup(check));
     const due = listed.flatMap(({ inForce: check }): DueCheck[] => {
       const files = check ? filesFor(check, root, paths) : [];
       return check && (files.length > 0 || !isWhole) ? [{ check, files: isWhole ? files : undefined }] : [];
@@ -82,7 +82,14 @@ export class ProjectChecks {
 
   /** Without a look at what changed. */
   mayHaveAny(root: string, folder: string): boolean {
-    return this.approvals.of(root).length > 0 || this.rulebook.checksIn([folder], root).checks.length > 0;
+    return [...this.approvals.of(root), ...this.rulebook.checksIn([folder], root).checks].some(
+      (check) => !isSetup(check),
+    );
+  }
+
+  setupOf(root: string): { setup?: ListedCheck; problems: Problem[] } {
+    const { checks, problems } = this.rulebook.checksIn([root], root);
+    return { setup: compared(checks, this.approvals.of(root)).find(isSetup), problems };
   }
 }
 

@@ -1,6 +1,6 @@
 import { Emitter } from "../../platform/events";
 import { type CheckReport, CONTINUATION_NOTICE } from "../../protocol/turns/check";
-import { listFiles } from "../../protocol/worktree";
+import { listFiles } from "../../protocol/worktrees/worktree";
 import type { CheckBoard } from "./check-board";
 import { usefulPartOf } from "./check-output";
 import { type CheckRunner, type Occasion, type Result, resultOf } from "./check-runner";

@@ -4,7 +4,7 @@ import { fieldsOf, listOf } from "../../platform/json";
 import { isNearly } from "../../platform/text";
 import { YamlFile, type YamlPath } from "../../platform/yaml-file";
 import { ACTIONS, MOMENTS, type Problem } from "../../protocol/context";
-import { checkOf, checkSchema } from "./check-entries";
+import { checkOf, checkSchema, setupOf, worktreeSchema } from "./check-entries";
 import { list, requiredText, text } from "./entry-fields";
 import { faultOf, Globs } from "./globs";
 import { doubtAbout } from "./pattern-doubts";
@@ -12,7 +12,8 @@ import type { Rule, RuleFile } from "./rule";
 import { isAboutScope } from "./scope-fields";
 
 const LISTS = ["context", "decisions", "checks"];
-const NAMES_A_LIST = /(^|[\s{,])["']?(context|decisions|checks)["']?[ \t]*:/;
+const SECTIONS = [...LISTS, "worktree"];
+const NAMES_A_LIST = /(^|[\s{,])["']?(context|decisions|checks|worktree)["']?[ \t]*:/;
 const HAS_AN_ENTRY = /(^[ \t]*-|\{)[ \t]*["']?(content|decision)["']?[ \t]*:/m;
 
 const choices = <const Choice extends string>(values: readonly Choice[]) =>
@@ -52,14 +53,14 @@ export function parseAgentsYaml(source: string, content: string, isAtRoot = true
   const misplaced = misplacedEntriesIn(yaml.value);
   const looksOurs = yaml.errors.length > 0 && (NAMES_A_LIST.test(content) || HAS_AN_ENTRY.test(content));
   // Other tools use this name for files of their own.
-  if (!looksOurs && misplaced.length === 0 && !LISTS.some((key) => key in top)) return { rules: [], problems: [] };
+  if (!looksOurs && misplaced.length === 0 && !SECTIONS.some((key) => key in top)) return { rules: [], problems: [] };
 
   const problems = [
     ...yaml.errors.map((error): Problem => ({ severity: "error", source, ...error })),
     ...yaml.warnings.map((warning): Problem => ({ severity: "warning", source, ...warning })),
   ];
   for (const { at, message } of misplaced.slice(0, 20)) report("error", at, message);
-  if (misplaced.length === 0) warnOfUnknownKeys([], top, LISTS);
+  if (misplaced.length === 0) warnOfUnknownKeys([], top, SECTIONS);
   const globs = new Globs();
   const where = { base: dirname(source), isAtRoot, floats: false, isLikeGitignore: false };
   const rules = rulesUnder("context", ruleSchema, (entry, at) => ({
@@ -76,7 +77,8 @@ export function parseAgentsYaml(source: string, content: string, isAtRoot = true
     on: ACTIONS,
     when: MOMENTS,
   }));
-  const names = new Set<string>();
+  const setup = setupUnder("worktree");
+  const names = new Set(setup.map(({ name }) => name));
   const checks = entriesUnder("checks", checkSchema).flatMap(({ entry, at }) => {
     const check = checkOf(entry);
     if (check.match.length > 0) matcher(at, check.match, []);
@@ -84,7 +86,19 @@ export function parseAgentsYaml(source: string, content: string, isAtRoot = true
     report("error", [...at, "name"], `Another check is named "${check.name}", so this one is not used.`);
     return [];
   });
-  return { rules: [...rules, ...decisions], checks, problems: problems.sort((a, b) => a.line - b.line) };
+  return {
+    rules: [...rules, ...decisions],
+    checks: [...checks, ...setup],
+    problems: problems.sort((a, b) => a.line - b.line),
+  };
+
+  function setupUnder(key: string) {
+    if (top[key] === undefined || top[key] === null || yaml.hasErrorIn([key])) return [];
+    const setup = entryAt([key], top[key], worktreeSchema).map(({ entry }) => setupOf(entry));
+    if (isAtRoot) return setup;
+    report("warning", [key], `"${key}" is ignored here. Put it in the AGENTS.yaml at the top of the repository.`);
+    return [];
+  }
 
   function rulesUnder<Schema extends z.ZodObject>(
     key: string,
@@ -108,27 +122,33 @@ export function parseAgentsYaml(source: string, content: string, isAtRoot = true
       report("error", [key], `"${key}" must be a list: start each entry with "- ".`);
       return [];
     }
+    return entries.flatMap((entry, index) =>
+      entry === null || yaml.hasErrorIn([key, index]) ? [] : entryAt([key, index], entry, schema),
+    );
+  }
+
+  function entryAt<Schema extends z.ZodObject>(at: YamlPath, entry: unknown, schema: Schema) {
     const absent = Object.fromEntries(Object.keys(schema.shape).map((field) => [field, undefined]));
-    return entries.flatMap((entry, index) => {
-      const at = [key, index];
-      if (entry === null || yaml.hasErrorIn(at)) return [];
-      const isMap = fieldsOf(entry) === entry;
-      warnOfUnknownKeys(at, fieldsOf(entry), Object.keys(absent));
-      if ("match" in fieldsOf(entry) && [entry.match].flat().every((pattern) => pattern === null))
-        report("warning", [...at, "match"], '"match" is empty, so this entry is for every file.');
-      if (!("match" in fieldsOf(entry)) && /\n *match: *($|\S*\*)/m.test(String(fieldsOf(entry).content)))
-        report(
-          "warning",
-          [...at, "content"],
-          '"match" is indented into the text, so this entry is for every file. Line it up with "content".',
-        );
-      const result = schema.safeParse(isMap ? { ...absent, ...entry } : entry);
-      for (const { path, message } of result.error?.issues ?? []) {
-        const field = (path as YamlPath).slice(0, 1);
-        report("error", [...at, ...field], `${field.length > 0 ? `"${field[0]}"` : "An entry"} ${message}.`);
-      }
-      return result.success ? { entry: result.data, at } : [];
-    });
+    const isMap = fieldsOf(entry) === entry;
+    warnOfUnknownKeys(at, fieldsOf(entry), Object.keys(absent));
+    if ("match" in fieldsOf(entry) && [fieldsOf(entry).match].flat().every((pattern) => pattern === null))
+      report("warning", [...at, "match"], '"match" is empty, so this entry is for every file.');
+    if (!("match" in fieldsOf(entry)) && /\n *match: *($|\S*\*)/m.test(String(fieldsOf(entry).content)))
+      report(
+        "warning",
+        [...at, "content"],
+        '"match" is indented into the text, so this entry is for every file. Line it up with "content".',
+      );
+    const result = schema.safeParse(isMap ? { ...absent, ...fieldsOf(entry) } : entry);
+    for (const { path, message } of result.error?.issues ?? []) {
+      const field = (path as YamlPath).slice(0, 1);
+      report(
+        "error",
+        [...at, ...field],
+        `${field.length > 0 ? `"${field[0]}"` : at.length > 1 ? "An entry" : `"${at[0]}"`} ${message}.`,
+      );
+    }
+    return result.success ? [{ entry: result.data, at }] : [];
   }
 
   function matcher(at: YamlPath, match: string[], exclude: string[]): Rule["matches"] {
@@ -157,7 +177,7 @@ export function parseAgentsYaml(source: string, content: string, isAtRoot = true
     const unknown = Object.keys(fields).filter((name) => !known.includes(name));
     for (const key of unknown.slice(0, 20)) {
       if (yaml.hasErrorAt(yaml.lineOf([...at, key]))) continue;
-      const isScope = at.length > 0 && !("match" in fields) && (isNearly(key, "match") || isAboutScope(key, "*"));
+      const isScope = at.length > 1 && !("match" in fields) && (isNearly(key, "match") || isAboutScope(key, "*"));
       const advice = isScope
         ? ', so this entry is for every file. Write "match"'
         : `. The keys here are ${known.join(", ")}`;
@@ -186,7 +206,9 @@ function misplacedEntriesIn(value: unknown): { at: YamlPath; message: string }[]
   )
     return [{ at: [], message: `These entries are not used. Put them in a list below a line "${unlisted}:".` }];
   return Object.entries(fieldsOf(value)).flatMap(([key, entries]) => {
-    if (LISTS.includes(key)) return [];
+    if (SECTIONS.includes(key)) return [];
+    if (isNearly(key, "worktree") && "setup" in fieldsOf(entries))
+      return { at: [key], message: `Write "worktree", not "${key}". The set-up below it is not used.` };
     const isOurs = listOf(entries).some((entry) => "match" in entry || "rationale" in entry) || /^rules?$/i.test(key);
     const nearly = LISTS.find((known) => isNearly(key, known));
     const isTexts = Array.isArray(entries) && entries.every((entry) => typeof entry === "string") && key !== "content";

@@ -7,9 +7,9 @@ import { oneLine } from "../../platform/text";
 import { type CommandTable, chosen } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";
-import { ChangesView } from "./changes-view";
 import { Conversations } from "./conversations";
 import { HandOff } from "./hand-off";
+import { comparisonCommands } from "./race-panel";
 import { searchCommands } from "./search-commands";
 import { usageCommands } from "./usage-panel";
 
@@ -20,9 +20,8 @@ interface OpenOptions {
 
 /** The commands that read what a session said and did. None of them disturbs the session. */
 export function readingCommands(services: EditorServices): CommandTable {
-  const { hub, documents } = services;
+  const { hub, documents, diffs } = services;
   const conversations = new Conversations(services);
-  const changes = new ChangesView(services);
   const handOff = new HandOff(services);
   const written = (target: Target) => sessionFor(services, target, ({ transcript }) => transcript, NO_SESSION);
   const taskWithSession = (target: Target) => taskFor(services, target, ({ sessionId }) => sessionId, NO_TASK);
@@ -32,6 +31,7 @@ export function readingCommands(services: EditorServices): CommandTable {
   return {
     ...searchCommands(services, conversations),
     ...usageCommands(services),
+    ...comparisonCommands(services),
     read: async (target: Target, options?: OpenOptions) => {
       const { id, agent, title } = await written(target);
       conversations.open({ id, agent }, oneLine(title, 40), { preserveFocus: options?.preserveFocus });
@@ -60,13 +60,12 @@ export function readingCommands(services: EditorServices): CommandTable {
       const subject = { id, agent, turn: options?.turn };
       const turns = subject.turn ? await hub.request("turns", { id, agent, onlyRecorded: true }) : [];
       const prompt = turns.find((turn) => turn.id === subject.turn)?.prompt;
-      await changes.show(prompt || title, subject, await reading(hub.request("changes", subject)));
+      await diffs.show(prompt || title, subject);
     },
     showTaskChanges: async (target: Target) => {
       const task = await taskWithSession(target);
       const { id, agent } = await hub.request("sessionOfTask", { id: task.id });
-      const subject = { id, agent, task: task.id };
-      await changes.show(task.description, subject, await reading(hub.request("changes", subject)));
+      await diffs.show(task.description, { id, agent, task: task.id });
     },
     handOff: async (target: Target) => handOff.draft(await written(target)),
     startHandOff: (uri?: vscode.Uri) => handOff.start(uri ?? vscode.window.activeTextEditor?.document.uri),

@@ -6,6 +6,7 @@ import { offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { questionOf } from "../session-look";
 import { chime, isLocalWindow, notifySystem } from "./alerts";
+import { newsOfTask } from "./task-news";
 
 type Signal = "notification" | "chime" | "system";
 
@@ -70,25 +71,7 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
   });
 
   hub.onNotice("taskEnded", async ({ task, anyWindowFocused }) => {
-    const asking = hub.request("turns", { id: task.id, task: task.id, onlyRecorded: true });
-    const hasChanges = !task.worktree && (await asking.catch(() => [])).some(({ files }) => files.length > 0);
-    const wasDenied = task.denied.length > 0;
-    const how = task.state === "completed" || task.state === "failed" ? task.state : `was ${task.state}`;
-    tell({
-      event: "finished",
-      text: `The task "${oneLine(task.description, 60)}" ${how}${wasDenied ? ", and was denied tools" : ""}. ${oneLine(task.error ?? "", 160)}`.trim(),
-      actions: {
-        "Open Result": running("openResult", task),
-        ...(task.failure === "check" && { "Check Output": running("showTaskChecks", task) }),
-        ...(hasChanges && { Changes: running("showTaskChanges", task) }),
-        ...(task.worktree && { "Apply…": running("applyWorktree", task) }),
-        ...(Boolean(task.sessionId && task.allowable?.length) && {
-          "Allow and Resume": running("allowAndResume", task),
-        }),
-      },
-      isBad: wasDenied || task.state !== "completed",
-      anyWindowFocused,
-    });
+    tell({ event: "finished", anyWindowFocused, ...(await newsOfTask(task, hub, liveSessions)) });
     // A window that is being reloaded never answers this, and the next is told again.
     await vscode.commands.executeCommand("setContext", "handbell.lastAnnounced", task.id);
     await hub.request("taskAnnounced", { id: task.id }).catch(() => {});

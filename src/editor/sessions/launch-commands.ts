@@ -1,4 +1,4 @@
-import type * as vscode from "vscode";
+import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { type Alternative, isLive, type Refusal, type Session } from "../../protocol/session";
 import { CommandRun } from "../command-run";
@@ -22,6 +22,8 @@ import {
   sessionFor,
   type Target,
 } from "../pickers";
+import { withoutLinks } from "../plain-text";
+import { askForStart } from "../worktree-start";
 import type { Terminals } from "./terminals";
 
 const NO_CLOSED_SESSION = "This project has no closed session. Run Handbell: New Session… to start one.";
@@ -97,6 +99,15 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
     return promise.finally(liveSessions.changes.on(look));
   };
 
+  const whileShowingSetup = (starting: Promise<Session>) =>
+    vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Notification, title: "Making the worktree" },
+      (progress) =>
+        starting.finally(
+          hub.onNotice("worktreeProgress", ({ message }) => progress.report({ message: withoutLinks(message) })),
+        ),
+    );
+
   return {
     newSession: async (given?: StartOptions) => {
       // The view's own button passes whichever row has the focus.
@@ -104,7 +115,10 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
       const agent = options.agent ?? (await pickAgent(hub)).id;
       const cwd = options.cwd ?? (await pickWorkspaceFolder());
       await askToConnect(services, agent);
-      const session = await hub.request("start", { agent, cwd, prompt: options.prompt, worktree: options.worktree });
+      const { prompt, worktree } = options;
+      const start = worktree && !options.agent ? await askForStart(services, cwd) : {};
+      const starting = hub.request("start", { agent, cwd, prompt, worktree, ...start });
+      const session = await (worktree ? whileShowingSetup(starting) : starting);
       completeWalkthroughStep("adopt");
       terminals.show(session);
       return session;

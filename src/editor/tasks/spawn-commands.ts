@@ -21,6 +21,7 @@ import { askText, pick, pickAgent, pickWorkspaceFolder } from "../pickers";
 import { withoutLinks } from "../plain-text";
 import { quote } from "../quoting";
 import { editorWithSelection } from "../workspace";
+import { askForStart } from "../worktree-start";
 
 const LAST_AGENT = "lastTaskAgent";
 const TEMPLATE = `---
@@ -66,6 +67,7 @@ export function spawnCommands(services: EditorServices): CommandTable {
       await context.globalState.update(LAST_AGENT, agent);
       await askToConnect(services, agent);
       request.background ??= subagent.background;
+      if (given.worktree) Object.assign(request, await askForStart(services, cwd, [agent]));
     }
     const task = await hub.request("runTask", { ...request, background: request.background ?? true });
     CommandRun.current?.noteUsed(prompt);

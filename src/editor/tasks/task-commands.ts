@@ -5,7 +5,7 @@ import { type Tool, WRITING_TOOLS } from "../../protocol/policy";
 import { askedForAllowable, describeDenials, hasEnded, type Task } from "../../protocol/task";
 import { askInDialog, type CommandTable, chosen, running } from "../commands";
 import type { EditorServices } from "../editor-services";
-import { askText, NO_TASK, type Target, taskFor } from "../pickers";
+import { askText, NO_TASK, pick, type Target, taskFor } from "../pickers";
 
 const AFTER_ALLOWING = "You may now use more tools. Go on with the task, and do what you could not do before.";
 
@@ -17,12 +17,13 @@ export function taskCommands(services: EditorServices): CommandTable {
   const open = (task: Task) => (hasEnded(task.state) ? documents.showResult(task) : documents.showLog(task));
 
   /** What can be told before a prompt is typed. The hub has the last word. */
-  const refuseUnlessResumable = async ({ id, description, state, sessionId, model, host, cwd }: Task) => {
+  const refuseUnlessResumable = async ({ id, description, state, sessionId, model, host, cwd, madeIn }: Task) => {
     const refusal = (reason: string) => new HandbellError("refused", `"${description}" ${reason}`);
     if (!hasEnded(state)) throw refusal(`is still ${state}. Wait for it to end, or cancel it.`);
     if (host) return;
     if (!sessionId || !model) throw refusal("left no conversation to resume. Retry it instead.");
-    if (!isFolder(cwd)) throw refusal(`cannot be resumed, since its folder ${cwd} is gone. Retry it instead.`);
+    if (!isFolder(cwd) && !madeIn)
+      throw refusal(`cannot be resumed, since its folder ${cwd} is gone. Retry it instead.`);
     const session = await hub.request("sessionOfTask", { id });
     if (session.state !== "idle")
       throw refusal(
@@ -50,7 +51,8 @@ export function taskCommands(services: EditorServices): CommandTable {
       const { id, description } = task;
       if (typeof text !== "string") await refuseUnlessResumable(task);
       const prompt = typeof text === "string" ? text : await askText(`What should "${description}" do next?`);
-      return hub.request("resumeTask", { id, prompt, background: true });
+      const inCheckout = typeof text === "string" ? undefined : await askWhereToGoOn(task);
+      return hub.request("resumeTask", { id, prompt, inCheckout, background: true });
     },
     allowAndResume: async (target: Target) => {
       const lackedTools = (task: Task) => isResumable(task) && task.allowable?.length;
@@ -69,6 +71,15 @@ export function taskCommands(services: EditorServices): CommandTable {
       return running("adopt", await hub.request("sessionOfTask", { id }))();
     },
   };
+}
+
+/** Whether it is to go on in the checkout, if its worktree has gone. */
+async function askWhereToGoOn({ host, madeIn, worktree, cwd }: Task): Promise<boolean | undefined> {
+  if (host || !madeIn || worktree || isFolder(cwd)) return undefined;
+  return pick("Its worktree has been applied or discarded. Where should it go on?", [
+    { value: false, label: "In a new worktree", icon: "git-branch" },
+    { value: true, label: "In my own files", description: madeIn, icon: "files" },
+  ]);
 }
 
 /** Editing is chosen to begin with, since it is what a task that could only read most often needs. */

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { count, oneLine } from "../../platform/text";
 import type { TurnOwner, UndoWish } from "../../protocol/requests/turns";
 import { describeActions, describeObstacles, type Undoing } from "../../protocol/turns/turn";
-import { listFiles } from "../../protocol/worktree";
+import { listFiles } from "../../protocol/worktrees/worktree";
 import { askInDialog, type CommandTable, chosen, completeWalkthroughStep, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";
@@ -42,6 +42,7 @@ export function undoCommands(services: EditorServices): CommandTable {
     const { digest } = withUnknown && wider ? await unlessObstructed(wider) : plan;
     const done = await hub.request("undo", { ...exact, withUnknown, digest });
     completeWalkthroughStep("undo");
+    if (done.warning) void offer("warning", done.warning);
     void offer("info", `Undid ${nameOf(done)} in ${count(done.files.length, "file")}.`, {
       "Redo…": running(owner.task ? "redoTask" : "redoTurn", owner.task ?? owner, { turn: done.id }),
     });
@@ -52,7 +53,9 @@ export function undoCommands(services: EditorServices): CommandTable {
     const plan = await unlessObstructed(await hub.request("redo", { ...owner, turn, isDryRun: true }));
     const detail = describeActions(plan) || "The files are like that already.";
     await chosen(askInDialog(`Put back what was undone of ${nameOf(plan)}?`, detail, "Redo"));
-    return hub.request("redo", { ...owner, turn: plan.id, digest: plan.digest });
+    const done = await hub.request("redo", { ...owner, turn: plan.id, digest: plan.digest });
+    if (done.warning) void offer("warning", done.warning);
+    return done;
   }
 
   // A row's menu passes the selection as its second argument.

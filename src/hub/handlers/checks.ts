@@ -2,6 +2,7 @@ import { rootOf } from "../../context/rules/rulebook";
 import { HandbellError } from "../../platform/errors";
 import { isFolder } from "../../platform/files";
 import type { checkRequests } from "../../protocol/requests/checks";
+import { isSetup } from "../../protocol/turns/check";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";
@@ -20,7 +21,8 @@ export function checkHandlers(
     checks: ({ cwd }) => projectChecks.list(projectAt(cwd), caller.env),
     approveChecks: ({ cwd, digest }) => projectChecks.approve(projectAt(cwd), caller.env, digest),
     runChecks: async ({ cwd }) => {
-      const { root, checks } = await projectChecks.list(projectAt(cwd), caller.env);
+      const { root, checks: listed } = await projectChecks.list(projectAt(cwd), caller.env);
+      const checks = listed.filter((check) => !isSetup(check));
       const due = checks.flatMap(({ inForce }) => (inForce ? { check: inForce } : []));
       const work = { due, unapproved: checks.filter(({ inForce }) => !inForce) };
       const occasion = { root, env: caller.env, cancelled: caller.peer.closed };

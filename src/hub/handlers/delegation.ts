@@ -80,7 +80,7 @@ function toolsFor(services: Dependencies, caller: Caller, by: Delegator, cwd: st
   };
 
   return {
-    async task({ mode: asked, model, execution_mode: executionMode, ...input }) {
+    async task({ mode: asked, model, execution_mode: executionMode, with_changes: withChanges, ...input }) {
       const folder = input.host && input.cwd ? input.cwd : resolve(cwd, input.cwd ?? ".");
       const { background } =
         subagents
@@ -90,6 +90,7 @@ function toolsFor(services: Dependencies, caller: Caller, by: Delegator, cwd: st
       const request = {
         ...input,
         executionMode,
+        withChanges,
         cwd: folder,
         madeIn: cwd,
         models: model ? [model] : undefined,

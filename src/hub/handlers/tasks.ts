@@ -3,6 +3,7 @@ import { HandbellError } from "../../platform/errors";
 import { describeToolCall } from "../../protocol/policy";
 import type { taskRequests } from "../../protocol/requests/tasks";
 import { hasEnded, type Task } from "../../protocol/task";
+import { latestOfEntrants } from "../../protocol/worktrees/race";
 import { ANSWER_WITHIN_MS } from "../../sessions/questions/queue";
 import { CWD_NEEDS_SYNC } from "../../tasks/delegation/delegation-mode";
 import { workspaceOf } from "../../transcripts/workspace-scope";
@@ -16,11 +17,20 @@ const BRIEF_CHARACTERS = 300;
 
 type Dependencies = Pick<
   Services,
-  "tasks" | "launcher" | "authority" | "followUps" | "questions" | "announcements" | "windows" | "tracker" | "listing"
+  | "tasks"
+  | "launcher"
+  | "races"
+  | "authority"
+  | "followUps"
+  | "questions"
+  | "announcements"
+  | "windows"
+  | "tracker"
+  | "listing"
 >;
 
 export function taskHandlers(
-  { tasks, launcher, authority, followUps, questions, announcements, windows, tracker, listing }: Dependencies,
+  { tasks, launcher, races, authority, followUps, questions, announcements, windows, tracker, listing }: Dependencies,
   caller: Caller,
 ): HubHandlers<typeof taskRequests> {
   caller.peer.onClose(() => caller.pid && tasks.changes.fire());
@@ -33,6 +43,17 @@ export function taskHandlers(
       return launcher.resume(tasks.find(id), request, await identify());
     },
     retryTask: async ({ id }, identify) => launcher.retry(tasks.find(id), await identify()),
+    runRace: async (request, identify) => races.start(request, await identify()),
+    tasksOfRace: async ({ id, wait }) => {
+      if (wait) await races.waitFor(id, () => caller.peer.isClosed);
+      const latest = latestOfEntrants(races.tasksOf(id));
+      if (wait && !caller.peer.isClosed) for (const task of latest) if (!task.background) announcements.settle(task.id);
+      return latest.map(withQuestions);
+    },
+    cancelRace: async ({ id }, identify) => {
+      const by = await identify();
+      return races.cancel(id, (task) => authority.requireDescendant(by, task, "cancel"));
+    },
     task: async ({ id, wait, timeoutMs }, identify) => {
       const { task } = tasks.find(id);
       await authority.permitReading(caller, identify, task);
@@ -65,8 +86,11 @@ export function taskHandlers(
       // Other tasks' prompts and answers are no more a task's business than other sessions are.
       const by = own || asker?.parent ? asker : undefined;
       const isHere = folders && workspaceOf(folders);
+      // A project that has been moved still has its worktrees.
       const isListed = (task: Task) =>
-        by && by.kind !== "person" ? authority.isAncestor(by, task) : (isHere?.(task.madeIn ?? task.cwd) ?? true);
+        by && by.kind !== "person"
+          ? authority.isAncestor(by, task)
+          : !isHere || isHere(task.madeIn ?? task.cwd) || (task.worktree !== undefined && isHere(task.cwd));
       const listed = [...tasks.records.all.values()].map(({ task }) => task).filter(isListed);
       listed.sort((a, b) => b.createdAt.localeCompare(a.createdAt));
       return {

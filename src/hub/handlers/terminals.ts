@@ -1,5 +1,6 @@
 import { agentNamed } from "../../agents";
 import { jobTitleOf } from "../../agents/job-title";
+import { launchSite } from "../../agents/launch";
 import { HandbellError } from "../../platform/errors";
 import type { terminalRequests } from "../../protocol/requests/terminals";
 import { keyOf, type SessionName } from "../../sessions/listing";
@@ -10,6 +11,7 @@ import type { Services } from "../services";
 
 type Dependencies = Pick<
   Services,
+  | "state"
   | "tracker"
   | "listing"
   | "adoption"
@@ -22,7 +24,18 @@ type Dependencies = Pick<
 >;
 
 export function terminalHandlers(
-  { tracker, listing, adoption, driving, promptDelivery, worktrees, authority, followUps, checkBoard }: Dependencies,
+  {
+    state,
+    tracker,
+    listing,
+    adoption,
+    driving,
+    promptDelivery,
+    worktrees,
+    authority,
+    followUps,
+    checkBoard,
+  }: Dependencies,
   caller: Caller,
 ): HubHandlers<typeof terminalRequests> {
   const after = async (target: { id: string; agent?: string }, act: (name: SessionName) => Promise<void>) => {
@@ -44,12 +57,24 @@ export function terminalHandlers(
   };
 
   const startSession: HubHandlers<typeof terminalRequests>["startWithArguments"] = async (request, identify) => {
-    const { agent, cwd, prompt, size, waitUntilUp, worktree, model, args } = request;
+    const { agent, cwd, prompt, size, waitUntilUp, worktree, base, withChanges, model, args } = request;
     await authority.permitFolder(await identify(), cwd);
     const { env } = caller;
     const start = (folder: string) => adoption.start(agentNamed(agent), folder, { prompt, size, env }, { model, args });
+    if (!worktree && !base && !withChanges) return launched(await start(cwd), waitUntilUp);
+    // An agent that is missing is found out before the set-up has taken its minutes.
+    await launchSite(agentNamed(agent), { state, env });
     const label = jobTitleOf(prompt ?? "") ?? `A session of ${agentNamed(agent).label}`;
-    return launched(await (worktree ? worktrees.launchIn(cwd, { label, env }, start) : start(cwd)), waitUntilUp);
+    const { preparation } = worktrees;
+    const tell = (message: string) => void caller.peer.notify("worktreeProgress", { message });
+    const terminal = await preparation.withStart(cwd, { base, withChanges }, env, (point) =>
+      preparation.launchIn(point, { folder: cwd, label, env }, async (place) => {
+        place.notes.forEach(tell);
+        await preparation.setUp(place.id, env, caller.peer.closed, tell);
+        return start(place.cwd);
+      }),
+    );
+    return launched(terminal, waitUntilUp);
   };
 
   return {

@@ -9,13 +9,14 @@ import type { Services } from "../services";
 import { diffOfTurns } from "../turns/shown-changes";
 import { type ListedTurn, turnAmong, whyNoCheckpoint } from "../turns/turn-directory";
 
-type Dependencies = Pick<Services, "turnDirectory" | "recorder" | "undoing" | "checkBoard">;
+type Dependencies = Pick<Services, "turnDirectory" | "recorder" | "undoing" | "checkBoard" | "overview">;
 
 export function turnHandlers({
   turnDirectory,
   recorder,
   undoing,
   checkBoard,
+  overview,
 }: Dependencies): HubHandlers<typeof turnRequests> {
   return {
     turns: async ({ onlyRecorded, ...owner }) => {
@@ -44,7 +45,11 @@ export function turnHandlers({
       if (!last) throw new HandbellError("refused", "No turn of it is undone, so there is nothing to redo.");
       return undoing.redo(turnAmong(turns, wish.turn ?? last.turn), wish, turnDirectory.guardFor(wish));
     },
-    userWrites: ({ paths, isDone, modifiedAt }) => recorder.noteUserWrites(paths.map(realPath), isDone, modifiedAt),
+    userWrites: ({ paths, isDone, modifiedAt }) => {
+      const real = paths.map(realPath);
+      if (isDone) overview.noteChanged(real);
+      return recorder.noteUserWrites(real, isDone, modifiedAt);
+    },
   };
 }
 

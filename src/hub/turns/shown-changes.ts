@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { noteOnUnknown, notesOn, sidesOf, unifiedDiffOf } from "../../checkout/turns/turn-changes";
+import { sidesOf } from "../../checkout/sides";
+import { noteOnUnknown, notesOn, unifiedDiffOf } from "../../checkout/turns/turn-changes";
 import type { TurnRecorder } from "../../checkout/turns/turn-recorder";
 import { realPath } from "../../platform/files";
 import type { Changes } from "../../protocol/requests/reading";
@@ -55,7 +56,9 @@ export async function changesOfTurns(
   if (wanted === undefined && turns.every(whyNoCheckpoint)) return fromTranscripts();
   const { byCheckout, notes } = gathered(turns, wanted);
   const sides = await Promise.all(
-    byCheckout.map(({ store, checkout, changes }) => sidesOf(recorder.storeNamed(store), checkout, changes)),
+    byCheckout.map(({ store, checkout, changes }) =>
+      recorder.storeNamed(store).withScratchIndex(undefined, (git) => sidesOf(git, checkout, changes)),
+    ),
   );
   const [files, doubts] = [sides.flatMap((its) => its.files), sides.flatMap((its) => its.doubts)];
   const changes = { files, doubts, notes, opaqueCalls: { total: 0, first: [] } };

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { ALL_BUT_TASKS, ANYONE, openTo } from "../access";
-import { name, path, promptText } from "../fields";
+import { name, path, promptText, startWish } from "../fields";
 import { DECISIONS, TOOLS } from "../policy";
 import type { Session } from "../session";
 import { EXECUTION_MODES, MAX_MINUTES, type Task, type TaskPage } from "../task";
@@ -21,6 +21,7 @@ const taskRequest = z.object({
   host: name.optional(),
   madeIn: path.optional(),
   worktree: z.boolean().optional(),
+  ...startWish.shape,
   /** It gets no more than this policy gives. */
   ceiling: z
     .array(
@@ -38,10 +39,19 @@ const taskRequest = z.object({
 const resumeRequest = z.object({
   prompt: promptText,
   cwd: path.optional(),
+  /** For a task that ran in a worktree: go on in the checkout that it was made from. */
+  inCheckout: z.boolean().optional(),
   background: z.boolean().optional(),
   /** Tools that the resumed task may use beyond its policy. */
   allow: z.array(z.enum(TOOLS)).optional(),
 });
+const raceRequest = taskRequest
+  .pick({ prompt: true, cwd: true, description: true, subagent: true, background: true, base: true, withChanges: true })
+  .extend({
+    ...taskRequest.pick({ timeLimitMinutes: true, checks: true, allow: true }).shape,
+    entrants: z.array(z.object({ agent: name, model: name.optional() })),
+  });
+export type RaceRequest = z.output<typeof raceRequest>;
 export type TaskRequest = z.output<typeof taskRequest>;
 export type ResumeRequest = z.output<typeof resumeRequest>;
 
@@ -51,6 +61,13 @@ export const taskRequests = {
   runTask: openTo(ANYONE).returning<Task>().takes(taskRequest),
   resumeTask: openTo(ANYONE).returning<Task>().takes(resumeRequest.extend(byId.shape)),
   retryTask: openTo(ANYONE).returning<Task>().takes(byId),
+  /** Returns once all entrants are queued. */
+  runRace: openTo(ALL_BUT_TASKS).returning<Task[]>().takes(raceRequest),
+  /** Both give the latest task of each entrant. */
+  tasksOfRace: openTo(ALL_BUT_TASKS)
+    .returning<Task[]>()
+    .takes(byId.extend({ wait: z.boolean().optional() })),
+  cancelRace: openTo(ALL_BUT_TASKS).returning<Task[]>().takes(byId),
   task: openTo(ANYONE)
     .returning<Task>()
     .takes(

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { openTo, personWhoMay, withGrant } from "../access";
-import { name, path, promptText, sessionTarget, terminalSize } from "../fields";
+import { name, path, promptText, sessionTarget, startWish, terminalSize } from "../fields";
 import type { Dialog, Session } from "../session";
 
 const launch = z.object({
@@ -10,7 +10,7 @@ const launch = z.object({
 });
 export type LaunchRequest = z.output<typeof launch>;
 
-const newSession = launch.extend({ agent: name, cwd: path, worktree: z.boolean().optional() });
+const newSession = launch.extend({ agent: name, cwd: path, worktree: z.boolean().optional(), ...startWish.shape });
 
 export const terminalRequests = {
   start: openTo(withGrant("write")).returning<Session>().takes(newSession),

@@ -16,6 +16,8 @@ export const MAX_CHECK_SECONDS = 1800;
 export const CHECKING_WAIT_SECONDS = 3600;
 export const CHECK_HOOK_TIMEOUT_SECONDS = CHECKING_WAIT_SECONDS + 60;
 
+export const SETUP_NAME = "worktree set-up";
+
 export const PROBLEM_LEVELS = ["error", "warning"] as const;
 
 /** A test of a turn's work. It has either `run` or `problems`. */
@@ -26,7 +28,8 @@ export interface ProjectCheck {
   /** That of its `AGENTS.yaml`, from the project's root, with forward slashes. */
   folder: string;
   match: string[];
-  when: "end" | "write";
+  /** `setup`: it is no check, but the command that makes a new worktree ready. */
+  when: "end" | "write" | "setup";
   seconds: number;
 }
 
@@ -72,6 +75,8 @@ export interface CheckReport {
 
 export type CheckState = "checking" | "passed" | "failed" | "not checked";
 
+export const isSetup = ({ when }: Pick<ProjectCheck, "when">) => when === "setup";
+
 export function isFailure({ outcome }: CheckResult): boolean {
   return outcome === "failed" || outcome === "failed before" || outcome === "could not start";
 }
@@ -98,6 +103,7 @@ export function describeCheck({ name, run, problems, folder, match, when }: Proj
   const deed = run
     ? `runs ${/[\p{Cc}\p{Cf}]/u.test(run) ? spelledOut(run) : run}`
     : `looks for the editor's ${problems}s`;
+  if (when === "setup") return `${name}: in each new worktree, ${deed}`;
   const scope = match.length > 0 ? ` to ${oneLine(match.join(", "), 1000)}` : "";
   const moment = when === "write" ? "each write" : "a turn's changes";
   return `${oneLine(name)}: after ${moment}${scope}${folder ? `, in ${oneLine(folder)}` : ""}, ${deed}`;

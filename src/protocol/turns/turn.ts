@@ -1,5 +1,5 @@
 import { count, oneLine } from "../../platform/text";
-import { listFiles } from "../worktree";
+import { listFiles } from "../worktrees/worktree";
 
 export const MAX_PROMPT_OF_A_TURN = 500;
 export const NOT_SEEN = "Handbell was not running, or the agent was not connected to it.";
@@ -60,6 +60,8 @@ export interface Undoing {
   notes: string[];
   /** Names all of the above, so that nothing else is done than what was shown. */
   digest: string;
+  /** What went wrong once the files had been written. */
+  warning?: string;
 }
 
 export function describeActions({ actions }: Undoing): string {

@@ -24,7 +24,10 @@ export class Adoption {
     private readonly state: StateFolder,
     private readonly tracker: Tracker,
     private readonly listing: Listing,
-    private readonly gate: { whileStartingIn<Result>(folder: string, start: () => Promise<Result>): Promise<Result> },
+    private readonly gate: {
+      whileStartingIn<Result>(folder: string, start: () => Promise<Result>): Promise<Result>;
+      adviceOn(missingFolder: string): string | undefined;
+    },
   ) {}
 
   async start(agent: Agent, cwd: string, options: LaunchOptions, choices?: LaunchChoices): Promise<KeptTerminal> {
@@ -42,7 +45,7 @@ export class Adoption {
     const cwd = options.cwd ?? transcript.cwd;
     if (!cwd || !isFolder(cwd)) {
       const message = cwd
-        ? `The folder ${cwd} does not exist.`
+        ? `The folder ${cwd} does not exist. ${this.gate.adviceOn(cwd) ?? ""}`.trim()
         : "This session does not record its folder. Choose one.";
       throw refusal("usage", message, { session: this.listing.describe(name), alternatives: ["choose-folder"] });
     }

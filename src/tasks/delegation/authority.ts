@@ -41,6 +41,8 @@ export class Authority {
     private readonly tracker: Tracker,
     private readonly listing: Listing,
     private readonly grants: Grants,
+    /** The place in its checkout for which a folder of one of Handbell's worktrees stands. */
+    private readonly twinInCheckout = (folder: string) => folder,
   ) {}
 
   /** Goes by the caller's ancestors, nearest first, and then by the launch token in its environment. */
@@ -97,9 +99,10 @@ export class Authority {
     return agent && stranger(env, agent.id, `A command of ${agent.label}`, env.PWD ?? "");
   }
 
-  async permitSpawn(delegator: Delegator, { subagent, cwd, policy, job }: Wish): Promise<void> {
+  async permitSpawn(delegator: Delegator, { subagent, policy, job, ...wish }: Wish): Promise<void> {
     const by = { ...delegator, job };
     const base = by.parent?.task.cwd ?? by.workspace;
+    const cwd = this.asSeenBy(by, wish.cwd);
     if (base && isInSetup(base, cwd) && !isReadOnly(policy))
       throw new HandbellError(
         "refused",
@@ -124,8 +127,21 @@ export class Authority {
   }
 
   async permitFolder(by: Delegator, cwd: string): Promise<void> {
-    if (by.kind === "agent" && !isInside(by.workspace ?? "", realPath(cwd)))
+    if (by.kind === "agent" && !isInside(by.workspace ?? "", realPath(this.asSeenBy(by, cwd))))
       await this.grants.require(by as Grantee, "folder", `work in ${cwd}`);
+  }
+
+  /** A set-up runs the project's code outside any sandbox, even for a subagent that only reads. */
+  async permitSetup(by: Delegator): Promise<void> {
+    if (by.kind === "agent")
+      await this.grants.require(by as Grantee, "write", "run the project's set-up in a worktree");
+  }
+
+  /** To a session, a worktree of its project is its project, although that lies in Handbell's folder. */
+  private asSeenBy({ kind, workspace }: Delegator, cwd: string): string {
+    if (kind !== "agent" || !workspace) return cwd;
+    const twin = this.twinInCheckout(cwd);
+    return isInside(workspace, realPath(twin)) ? twin : cwd;
   }
 
   /** What keeps the read-only subagent of an agent with no `folder` grant from reading outside its workspace. */

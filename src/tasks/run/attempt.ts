@@ -76,6 +76,7 @@ export async function startAttempt(
     keep,
     mode: task.executionMode,
     cwd: task.cwd,
+    gitFolders: plan.gitFolders,
     instructions: plan.instructions,
     model: attempt.model,
     permissions: permissionsOf(plan.policy),
@@ -83,7 +84,7 @@ export async function startAttempt(
   });
   attempt.model ??= prepared.model;
   task.sessionId = prepared.sessionId ?? resume?.sessionId;
-  record.transcript = prepared.transcript ?? resume?.transcript;
+  record.transcript = prepared.isFork ? undefined : (prepared.transcript ?? resume?.transcript);
   runContext.changed(true);
   const command = commandFor(site, { keeperId: record.keeper, cwd: task.cwd, args: prepared.args, env: prepared.env });
   // Preparing can take long enough for a cancel to come.

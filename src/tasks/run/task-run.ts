@@ -12,6 +12,7 @@ import type { Ending, TaskRecord } from "../records";
 import { followAttempt, type RunContext, runName, scratchOf, startAttempt } from "./attempt";
 import { usedAfter } from "./attempt-progress";
 import { timeLimitEnding } from "./endings";
+import { redact } from "./task-log";
 
 const CONTINUATION =
   "The model that worked on this task became unavailable part of the way through, and you are taking over. " +
@@ -19,6 +20,14 @@ const CONTINUATION =
 
 const READING_MS = 1000;
 const SAVE_AGAIN_MS = 5000;
+
+/** Runs the worktree's set-up command if that is due, and throws if it fails. */
+export type SetUpWorktree = (
+  id: string,
+  env: Environment,
+  cancelled: AbortSignal,
+  tell: (progress: string) => void,
+) => Promise<void>;
 
 export interface Admission {
   /** Resolves when the task may start, or is being stopped. */
@@ -30,6 +39,7 @@ export interface Admission {
   childReports(): Promise<TaskRecord["reports"]>;
   /** Nobody would get their results. */
   endChildren(): Promise<void>;
+  setUp: SetUpWorktree;
 }
 
 /** What the checks and the rules have to say of a task's work. */
@@ -102,6 +112,8 @@ export class TaskRun {
     const { task, plan } = record;
     await keeper.greeted;
     if (task.state === "queued") await this.admission.turn();
+    const unready = await this.setUp();
+    if (unready) return unready;
     const cancelTimeLimit = await this.limitTime();
     try {
       if (!record.stopping) await Promise.race([this.turns.begin(record), once(this.stopped.signal, "abort")]);
@@ -153,6 +165,22 @@ export class TaskRun {
       }
     } finally {
       cancelTimeLimit?.();
+    }
+  }
+
+  /** Gives its ending, if it cannot start. A set-up that a hub's end cut short is run again. */
+  private async setUp(): Promise<Ending | undefined> {
+    const { record, keeper, changed } = this.runContext;
+    const { task, plan } = record;
+    if (!plan.setsUp || task.state !== "queued" || record.stopping || !keeper.env) return undefined;
+    const tell = (progress: string) => {
+      if (!record.stopping) task.activity = progress;
+      changed(false);
+    };
+    try {
+      return void (await this.admission.setUp(plan.setsUp, keeper.env, this.stopped.signal, tell));
+    } catch (error) {
+      return record.stopping ?? { state: "failed", failure: "setup", error: redact(messageOf(error)) };
     }
   }
 

@@ -101,6 +101,7 @@ export const geminiRig: Rig = {
   inAnotherFolder: { onlyForks: true },
   needsConnection: true,
   unprivilegedPackage: "@google/gemini-cli",
+  asksToTrustWorktrees: true,
   configure({ home, trusted, modelUrl }) {
     const trust = Object.fromEntries(trusted.map((folder) => [folder, "TRUST_FOLDER"]));
     mkdirSync(join(home, ".gemini", "policies"), { recursive: true });

@@ -21,6 +21,8 @@ export interface Rig {
   inAnotherFolder?: { answer?: string; onlyForks?: boolean };
   /** Its npm package, if it must not be run as root because it would behave differently. */
   unprivilegedPackage?: string;
+  /** It runs no task in a worktree until it has been told to trust their folder. */
+  asksToTrustWorktrees?: boolean;
   /** Writes the agent's set-up into a scratch home, with the given folders trusted, and returns the variables it needs. */
   configure(options: { home: string; trusted: string[]; modelUrl: string }): Record<string, string>;
   /** Arguments for a session started outside Handbell. */

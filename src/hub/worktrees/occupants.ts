@@ -1,9 +1,9 @@
-import type { WorktreeRecords } from "../checkout/worktrees/records";
-import type { Occupant } from "../checkout/worktrees/worktrees";
-import { hasEnded } from "../protocol/task";
-import type { Listing } from "../sessions/listing";
-import type { Tracker } from "../sessions/tracker";
-import type { TaskRecords } from "../tasks/records";
+import type { WorktreeRecords } from "../../checkout/worktrees/records";
+import type { Occupant } from "../../checkout/worktrees/steps";
+import { hasEnded } from "../../protocol/task";
+import type { Listing } from "../../sessions/listing";
+import type { Tracker } from "../../sessions/tracker";
+import type { TaskRecords } from "../../tasks/records";
 
 interface Dependencies {
   tracker: Tracker;

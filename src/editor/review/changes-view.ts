@@ -5,30 +5,37 @@ import { parseRecord } from "../../platform/json";
 import { count, oneLine } from "../../platform/text";
 import type { Changes, FileChange } from "../../protocol/requests/reading";
 import { offer } from "../commands";
-import type { EditorServices } from "../editor-services";
-import type { Subject } from "./page/messages";
+import type { DiffSubject, Diffs, EditorServices } from "../editor-services";
 
 const SCHEME = "handbell-changes";
 /** A multi-file diff asks for a file only when it scrolls into view, so the latest few are held whole. */
 const HELD_DIFFS = 8;
 
 /** A side's address says all that is needed to read it again, as after a reload. */
-interface Side extends Pick<FileChange, "path" | "part"> {
-  subject: Subject & { turn?: string };
+export interface Side extends Pick<FileChange, "path" | "part"> {
+  subject: DiffSubject;
   /** Differs each time that the changes are shown, since the editor keeps a text that it has read. */
   key: string;
   name: "before" | "after";
 }
 
-/** Shows what a session changed in the editor's multi-file diff. Both sides are read-only. */
-export class ChangesView implements vscode.TextDocumentContentProvider {
+/** Nothing unless the address is that of a side of one of these diffs. */
+export function sideAt({ scheme, query }: vscode.Uri): Side | undefined {
+  const side = scheme === SCHEME ? parseRecord(query) : undefined;
+  return side?.subject ? (side as unknown as Side) : undefined;
+}
+
+/** Shows what a session or a worktree has changed in the editor's multi-file diff. Both sides are read-only. */
+export class ChangesView implements Diffs, vscode.TextDocumentContentProvider {
   private readonly held = new Map<string, Promise<FileChange[]>>();
 
-  constructor(private readonly services: EditorServices) {
+  constructor(private readonly services: Pick<EditorServices, "context" | "hub" | "documents">) {
     services.context.subscriptions.push(vscode.workspace.registerTextDocumentContentProvider(SCHEME, this));
   }
 
-  async show(title: string, subject: Side["subject"], changes: Changes): Promise<void> {
+  async show(title: string, subject: DiffSubject): Promise<void> {
+    const progress = { location: vscode.ProgressLocation.Window, title: "Reading the changes" };
+    const changes = await vscode.window.withProgress(progress, () => this.read(subject));
     const { files, doubts, opaqueCalls, notes = [] } = changes;
     if (files.length > 0) {
       const key = randomUUID();
@@ -49,7 +56,9 @@ export class ChangesView implements vscode.TextDocumentContentProvider {
     }
     const doubted = [...new Set(doubts.map(({ path }) => path))];
     const remarks = [
-      files.length === 0 && doubts.length === 0 && `"${oneLine(title, 60)}" left no edits of its own.`,
+      files.length === 0 &&
+        doubts.length === 0 &&
+        `"${oneLine(title, 60)}" ${"worktree" in subject ? "has no changes" : "left no edits of its own"}.`,
       opaqueCalls.total > 0 &&
         `The agent made ${count(opaqueCalls.total, "shell or MCP call")}, whose changes are not recorded and so are not shown.`,
       doubted.length > 0 &&
@@ -63,12 +72,19 @@ export class ChangesView implements vscode.TextDocumentContentProvider {
     if (remarks.length > 0) void offer("info", remarks.join(" "), hasDetails ? { Details: details } : {});
   }
 
-  async provideTextDocumentContent({ query }: vscode.Uri): Promise<string> {
-    const { subject, key = "", name = "after", path, part } = (parseRecord(query) ?? {}) as Partial<Side>;
-    const read = async () => (subject ? (await this.services.hub.request("changes", subject)).files : []);
+  async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
+    const { subject, key = "", name = "after", path, part } = sideAt(uri) ?? {};
+    const read = async () => (subject ? (await this.read(subject)).files : []);
     const files = await (this.held.get(key) ?? this.hold(key, read())).catch(() => void this.held.delete(key));
     const file = files?.find((one) => one.path === path && one.part === part);
     return file ? (file[name] ?? "") : "Run Show Changes again to see this.";
+  }
+
+  private read(subject: DiffSubject): Promise<Changes> {
+    const { hub } = this.services;
+    return "worktree" in subject
+      ? hub.request("worktreeSides", { id: subject.worktree, against: subject.against })
+      : hub.request("changes", subject);
   }
 
   private hold(key: string, files: Promise<FileChange[]>): Promise<FileChange[]> {

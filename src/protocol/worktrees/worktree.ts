@@ -1,4 +1,4 @@
-import { count, grouped, oneLine } from "../platform/text";
+import { count, grouped, oneLine } from "../../platform/text";
 
 const LISTED_FILES = 12;
 
@@ -15,6 +15,38 @@ export interface Worktree {
   /** The checkout that it was made from, and that Apply changes. */
   checkout: string;
   createdAt: string;
+}
+
+/** What a worktree starts from. With neither, that is the checkout's last commit. */
+export interface StartWish {
+  /** A branch, tag or commit. */
+  base?: string;
+  /** The checkout as it is now. */
+  withChanges?: boolean;
+}
+
+/** What a person can choose from, or must settle, before a worktree is made. */
+export interface WorktreeProspect {
+  checkout: string;
+  /** Of the checkout's last commit. */
+  name: string;
+  /** The others, the most recently changed first. */
+  branches: string[];
+  setupAwaitsApproval?: boolean;
+}
+
+/** The details of the refusal to start an agent that does not trust the folder of worktrees. */
+export interface Distrust {
+  distrustingAgent: string;
+}
+
+export interface LandingWish {
+  /** Only if the worktree still holds what a person was shown. */
+  digest?: string;
+  withConflicts?: boolean;
+  commit?: boolean;
+  branch?: string;
+  message?: string;
 }
 
 export interface RemovedWorktree extends Worktree {
@@ -35,6 +67,8 @@ export interface WorktreeChanges {
   ignored: string[];
   /** Other work that Apply cannot carry over: paths that git does not look into, and commits that were left. */
   leftBehind: string[];
+  /** The branch that the checkout is on, and the one that it was on when the worktree was made: null for none. */
+  destination: { branch?: string; madeOn?: string | null };
 }
 
 export interface Application extends WorktreeChanges {
@@ -42,6 +76,10 @@ export interface Application extends WorktreeChanges {
   kept?: string;
   /** The id under which the earlier versions of the files are saved. */
   replaced?: string;
+  /** The commit that was made, or that `branch` is at. */
+  commit?: string;
+  /** The branch that the work was put on instead. */
+  branch?: string;
 }
 
 /** One change that Handbell made to a checkout's files, which can be taken back. */
@@ -79,9 +117,29 @@ export function describeLoss({ files, ignored, leftBehind }: WorktreeChanges): s
   return parts.filter(Boolean).join("\n\n");
 }
 
-export function describeApplication({ worktree, files, conflicts, leftBehind, kept }: Application): string {
-  const nothing = leftBehind.length > 0 ? "Nothing could be applied" : "There was nothing to apply";
-  const applied = files.length > 0 ? `Applied ${count(files.length, "file")} to ${worktree.checkout}` : nothing;
+export function describeBranch(branch: string | null | undefined): string {
+  return branch ? `the branch ${branch}` : "no branch";
+}
+
+export function hasSwitchedBranch({ destination: { branch, madeOn } }: WorktreeChanges): boolean {
+  return madeOn !== undefined && madeOn !== (branch ?? null);
+}
+
+function describeLanding(application: Application): string {
+  const { worktree, files, leftBehind, destination, commit, branch } = application;
+  if (branch) return `Put the work on the branch ${branch}, at ${commit?.slice(0, 7)}. Your files have not changed`;
+  if (files.length === 0) return leftBehind.length > 0 ? "Nothing could be applied" : "There was nothing to apply";
+  const former = hasSwitchedBranch(application)
+    ? ` (the worktree was made on ${describeBranch(destination.madeOn)})`
+    : "";
+  const place = `${worktree.checkout}, on ${describeBranch(destination.branch)}${former}`;
+  const amount = count(files.length, "file");
+  return commit ? `Committed ${amount} as ${commit.slice(0, 7)} in ${place}` : `Applied ${amount} to ${place}`;
+}
+
+export function describeApplication(application: Application): string {
+  const { worktree, conflicts, leftBehind, kept } = application;
+  const applied = describeLanding(application);
   const unmerged = conflicts.length > 0 ? `, with conflicts in ${oneLine(conflicts.join(", "))}` : "";
   const fate = kept ? `is kept, since ${kept}` : `is removed, and can be restored for ${SAVED_DAYS} days`;
   const left =
@@ -91,4 +149,8 @@ export function describeApplication({ worktree, files, conflicts, leftBehind, ke
 
 export function howToRestore(id: string): string {
   return `To bring it back within ${SAVED_DAYS} days: handbell worktree restore ${id}`;
+}
+
+export function describeHandingBack({ conflicts, message }: { conflicts: string[]; message: string }): string {
+  return `Handed back the conflicts in ${count(conflicts.length, "file")}. ${message} Apply the worktree when that is done.`;
 }

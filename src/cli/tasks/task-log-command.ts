@@ -1,14 +1,14 @@
 import type { Command } from "commander";
-import { within } from "../platform/awake-time";
-import { statOf } from "../platform/files";
-import { type Fields, fieldsOf, parseRecord, stringOf } from "../platform/json";
-import { readLines, withFile } from "../platform/lines";
-import { localTime } from "../platform/text";
-import { describeToolCall, type ToolCall } from "../protocol/policy";
-import { askingEachHub } from "../protocol/task-waiting";
-import { request } from "./hub-access";
-import { jsonOf, print, printPiece, tell } from "./output";
-import { Waiting } from "./waiting/waiting";
+import { within } from "../../platform/awake-time";
+import { statOf } from "../../platform/files";
+import { type Fields, fieldsOf, parseRecord, stringOf } from "../../platform/json";
+import { readLines, withFile } from "../../platform/lines";
+import { localTime } from "../../platform/text";
+import { describeToolCall, type ToolCall } from "../../protocol/policy";
+import { askingEachHub } from "../../protocol/task-waiting";
+import { request } from "../hub-access";
+import { jsonOf, print, printPiece, tell } from "../output";
+import { Waiting } from "../waiting/waiting";
 
 const LOOK_EVERY_MS = 100;
 

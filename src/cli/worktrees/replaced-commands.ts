@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { age } from "../platform/text";
-import { describeReversal, SAVED_DAYS } from "../protocol/worktree";
-import { withHub } from "./hub-access";
-import { print, shortPath, table } from "./output";
+import { age } from "../../platform/text";
+import { describeReversal, SAVED_DAYS } from "../../protocol/worktrees/worktree";
+import { withHub } from "../hub-access";
+import { print, shortPath, table } from "../output";
 
 export function addReplacedCommands(program: Command): void {
   const replaced = program.command("replaced").description("your earlier versions of the files that Handbell changed");
