@@ -14,12 +14,16 @@ const CHANGED_BYTES = 20_000;
 
 const nameOf = (index: number) => `module-${index % 50}/part-${index % 2500}/file-${index}.ts`;
 
-/** Through the hooks that Claude Code waits for, so that all of the delay is counted. */
-export async function checkpoints(): Promise<void> {
-  const world = await World.create();
+export async function makeLargeRepository(world: World): Promise<void> {
   for (let index = 0; index < FILES; index++) world.write(nameOf(index), `export const value = ${index};\n`.repeat(40));
   await commitAll(world);
   runSync(world, "sync", []);
+}
+
+/** Through the hooks that Claude Code waits for, so that all of the delay is counted. */
+export async function checkpoints(): Promise<void> {
+  const world = await World.create();
+  await makeLargeRepository(world);
   await world.json(["hub", "status"]);
   const { program, args } = hookCommand(new StateFolder(world.stateFolder), "claude");
   const session = { session_id: randomUUID(), cwd: world.project, prompt: "A prompt" };

@@ -7,8 +7,9 @@ import { hooks } from "./hooks";
 import { listing, listingAtScale } from "./listing";
 import { scale } from "./scale";
 import { usage } from "./usage";
+import { worktrees } from "./worktrees";
 
-const PARTS = { listing, usage, hooks, checkpoints, echo, editor, scale, listingAtScale };
+const PARTS = { listing, usage, hooks, checkpoints, worktrees, echo, editor, scale, listingAtScale };
 
 async function main(names: string[]) {
   const unknown = names.find((name) => !Object.hasOwn(PARTS, name));

@@ -2,7 +2,7 @@
 import { delimiter, join } from "node:path";
 import { shellQuote } from "../src/platform/text";
 import { RIGS } from "../test/support/rigs";
-import { furnishSample } from "../test/support/sample";
+import { furnishSample, raceOnSample } from "../test/support/sample";
 import { World } from "../test/support/world";
 
 const DESKTOP_VARIABLES = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"];
@@ -19,6 +19,10 @@ async function main(vsix: string) {
   try {
     console.log("Making a sample project, with a session of each agent…");
     await furnishSample(world);
+    console.log("Letting them race…");
+    await raceOnSample(world);
+    // For a commit of an entrant's work.
+    world.write(join(world.home, ".gitconfig"), "[user]\nname = Demo\nemail = demo@example.com\n");
     const profile = join(world.root, "editor");
     world.write(join(profile, "data/User/settings.json"), JSON.stringify(SETTINGS));
     // That is where Install Shell Command puts `handbell`.

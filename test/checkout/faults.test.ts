@@ -143,8 +143,7 @@ describe("no work is lost", () => {
     };
 
     scenarios[`make: ${fault}`] = async (choose) => {
-      const make = () =>
-        project.launch({}, async ({ cwd }) => cwd);
+      const make = () => project.launch({}, async ({ cwd }) => cwd);
       await strike(fault, choose, make, async () => {
         await project.restart();
         await make();

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { makeRepository } from "../support/repository";
 import { RIGS } from "../support/rigs";
+import { END_OF_REVIEW_PROMPT } from "../support/sample";
 import { tasksIn } from "../support/tasks";
 import { fullTierUnless } from "../support/tiers";
 import { type World, worldForSteps } from "../support/world";
@@ -44,7 +45,7 @@ for (const rig of RIGS) {
       const review = ({ prompts }) => ({
         text: prompts.at(-1).includes("\n+noted\n") ? "FINDING noted.txt:1: Terse.\nVERDICT: approve" : "No diff.",
       });
-      world.model.on("Review this change", review);
+      world.model.on(END_OF_REVIEW_PROMPT, review);
 
       const { verdict, findings } = await world.json(["review", task.id, "--agent", rig.agent]);
 

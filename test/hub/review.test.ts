@@ -4,6 +4,7 @@ import { lineOfQuote } from "../../src/editor/review/quoted-lines";
 import { promptForReview, readReview } from "../../src/hub/review/review-text";
 import { makeRepository } from "../support/repository";
 import { mockRig } from "../support/rigs/mock";
+import { END_OF_REVIEW_PROMPT } from "../support/sample";
 import { killHub, tasksIn } from "../support/tasks";
 import { until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
@@ -72,13 +73,13 @@ describe("comments on an agent's work", () => {
 
   it("come from a reviewer that was given the diff, with a verdict for a script", async () => {
     const text = "FINDING b/menu.txt:2: No price.\nFINDING ../worktree.json:1: Outside.\nVERDICT: request-changes";
-    world.model.on("Review this change", { text });
+    world.model.on(END_OF_REVIEW_PROMPT, { text });
 
     const { code, stdout } = await world.cli(["--json", "review", task.id]);
 
     const { verdict, findings } = JSON.parse(stdout);
     assert.deepEqual([code, verdict, findings.length], [1, "changes-requested", 2]);
-    assert.match(world.model.requestsFor("Review this change")[0].prompts.at(-1), /Write the menu.*\n\+tea\n\+cake\n/s);
+    assert.match(world.model.requestsFor(END_OF_REVIEW_PROMPT)[0].prompts.at(-1), /Write the menu.*\n\+tea\n\+cake\n/s);
     assert.deepEqual(
       (await listed()).map(({ quote, reviewer, isUndecided }) => [quote, reviewer, isUndecided]),
       [
@@ -136,7 +137,7 @@ describe("comments on an agent's work", () => {
 
   it("are of a task's turn where there is no worktree, and an approval exits with 0", async () => {
     const { id } = await tasksIn(world).run("Write the menu");
-    world.model.on("Review this change", ({ prompts }) => ({
+    world.model.on(END_OF_REVIEW_PROMPT, ({ prompts }) => ({
       text: prompts[0].includes("+cake") ? "VERDICT: approve" : "",
     }));
 

@@ -16,6 +16,8 @@ The agents here are real; their model is a script. It knows these prompts:
 - **Run the migration**: asks for permission, so the session needs you.
 - **Run the tests**: works for half a minute.
 - **Where is the total computed?**: reads a file and answers. Try it with Spawn Subagent.
+- **Offer gift wrap**: each agent does it in its own way. The Tasks view has a race on this job. Click it to compare the
+  entrants, comment on a line of a diff, ask another agent to review, and keep one.
 `,
   "AGENTS.yaml": `context:
   - content: Money is a whole number of cents. Never use floating point for it.
@@ -27,8 +29,9 @@ checks:
     match: ["shipping.json"]
 `,
   "shipping.json": "499\n",
-  "check-prices.js": `if (!Number.isInteger(require("./shipping.json"))) {
-  console.log("shipping.json:1: The price is not a whole number of cents.");
+  "check-prices.js": `const file = process.argv[2] ?? "shipping.json";
+if (!Number.isInteger(require("./" + file))) {
+  console.log(file + ":1: The price is not a whole number of cents.");
   process.exitCode = 1;
 }
 `,
@@ -50,8 +53,26 @@ const PAST = [
   ["Draft the release notes", "The first release adds a cart with totals in cents."],
 ];
 
+/** The script goes by the phrase that stands last, and a review's prompt quotes the job. */
+export const END_OF_REVIEW_PROMPT = '"VERDICT: request-changes"';
+const GIFT_WRAP_CHECK = "node check-prices.js gift-wrap.json";
+const GIFT_WRAPS = [
+  {
+    price: "250",
+    note: "Gift wrap is optional.\nIt is charged once for each order.\n",
+    answer: "Gift wrap costs 250 cents, and I have described it.",
+  },
+  { price: "2.5", answer: "Gift wrap costs 2.50." },
+  { price: "300", answer: "Gift wrap costs 300 cents." },
+  {
+    price: "199",
+    note: "Ask for gift wrap at the checkout.\n",
+    answer: "Gift wrap costs 199 cents. GIFT-WRAP.md says how to ask for it.",
+  },
+];
+
 /** A small project with a rule and a check, a model that knows a few prompts, and an idle session of each agent. */
-export async function furnishSample(world: World) {
+export async function furnishSample(world: World, { withSessions = true } = {}) {
   for (const [path, content] of Object.entries(FILES)) world.write(path, content);
   // A worktree starts from a commit.
   await commitAll(world);
@@ -82,8 +103,28 @@ export async function furnishSample(world: World) {
       { calls: [read(join(world.project, "src/cart.ts"))] },
       { text: "In total(), at src/cart.ts:7." },
     );
+    scriptGiftWrap(model, write, GIFT_WRAPS[index % GIFT_WRAPS.length]);
     const [prompt, text] = PAST[index % PAST.length];
     model.on(prompt, { text });
-    await world.runOutside(prompt, rig);
+    if (withSessions) await world.runOutside(prompt, rig);
   }
+}
+
+function scriptGiftWrap(model, write, { price, note, answer }) {
+  const calls = [write("gift-wrap.json", `${price}\n`), ...(note ? [write("GIFT-WRAP.md", note)] : [])];
+  model.on("Offer gift wrap", { calls }, { text: answer });
+  model.on(`The check "${GIFT_WRAP_CHECK}"`, { text: `${answer} I think that the check is wrong.` });
+  const finding = "FINDING gift-wrap.json:1: Nothing adds this price to the total.\nVERDICT: request-changes";
+  model.on(END_OF_REVIEW_PROMPT, ({ raw }) => ({
+    text: raw.includes("gift-wrap.json") ? finding : "I found no fault.\nVERDICT: approve",
+  }));
+  model.on("I have reviewed your changes", { text: "I have read your comments. As a script, I change nothing." });
+}
+
+/** A race of all agents that is over, in which one has failed its check. */
+export async function raceOnSample(world: World) {
+  for (const { agent } of world.rigs.filter((rig) => rig.asksToTrustWorktrees))
+    await world.json(["worktree", "trust", agent]);
+  const entrants = world.rigs.flatMap(({ agent }) => ["--agent", agent]);
+  return world.json(["task", "race", ...entrants, "--check", GIFT_WRAP_CHECK, "Offer gift wrap"]);
 }

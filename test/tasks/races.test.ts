@@ -30,16 +30,16 @@ describe("a race", () => {
   const worktrees = () => world.json(["worktree", "list"]);
 
   it("is refused before anything is made, with the cause", async () => {
-    for (const [args, cause] of [
+    for (const [args, cause, wanted = 2] of [
       [[], /from 2 to 8 entrants/],
       [["--agent", "nobody"], /nobody/],
-      [["--agent", "pi"], /pi/],
+      [["--agent", "pi"], /pi was not found/, 1],
       [["--agent", "claude", "--model", "a"], /--model goes with one --agent/],
       [["--agent", "claude", "--base", "nowhere"], /"nowhere" names no branch/],
     ] as const) {
       const { code, stderr } = await race(...args, "Think");
       assert.match(stderr, cause);
-      assert.equal(code, 2);
+      assert.equal(code, wanted);
     }
     assert.deepEqual([await worktrees(), await world.json(["task", "list"])], [[], []]);
   });

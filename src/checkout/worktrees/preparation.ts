@@ -69,7 +69,7 @@ export class WorktreePreparation {
   }
 
   /** `job` may launch in any number of worktrees, which all begin alike. */
-  withStart<Result>(folder: string, wish: StartWish, env: Environment, job: (start: Start) => Promise<Result>) {
+  async withStart<Result>(folder: string, wish: StartWish, env: Environment, job: (start: Start) => Promise<Result>) {
     const checkout = checkoutForWorktree(folder);
     const { ruleFilesAmong } = this.project;
     return this.steps.withScratch(async (scratch) => {

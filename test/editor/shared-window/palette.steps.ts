@@ -129,11 +129,11 @@ export function paletteSteps(currentEditor: () => Workbench) {
     await choose("Show Rules That an Agent Was Given…", "Add a tip");
     await editor.editorShows(/Add.a.tip.*Before.writing.*tip\.ts.*Money/s);
     await choose("Review, Apply or Discard Worktree…", "Show its changes", "Add a tip");
-    await editor.editorShows(/\+export\sconst\sTIP/);
+    await diffShows(/TIP\s=\s50/);
     assert.equal(world.read("src/tip.ts"), undefined);
 
-    await choose("Review, Apply or Discard Worktree…", "Apply its changes", "Add a tip");
-    await editor.dialog("Apply 1 file").getByRole("button", { name: "Apply" }).click();
+    await choose("Review, Apply or Discard Worktree…", "Apply or commit its changes", "Add a tip");
+    await editor.dialog("Apply 1 file").getByRole("button", { name: "Apply", exact: true }).click();
     await until("the file to arrive", () => world.read("src/tip.ts")?.includes("TIP = 50"));
   });
 

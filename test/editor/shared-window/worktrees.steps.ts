@@ -5,6 +5,9 @@ import { claudeRig } from "../../support/rigs/claude";
 import type { Workbench } from "../../support/workbench";
 import type { World } from "../../support/world";
 
+/** Its row in the Tasks view, and not its worktree's. */
+const TASK = /Take notes.*worker/;
+
 export function worktreesSteps(currentEditor: () => Workbench) {
   let world: World;
   let editor: Workbench;
@@ -24,24 +27,29 @@ export function worktreesSteps(currentEditor: () => Workbench) {
     await editor.type("What should the subagent do", "Take notes");
     await editor.pick("worker");
     await editor.pick("Claude Code");
+    await editor.pick("The last commit");
     await editor.toast("completed").getByRole("button", { name: "Apply…" }).click();
-    await editor.dialog('Apply 1 file from "Take notes"?').getByRole("button", { name: "Show Diff" }).click();
-    await editor.editorShows("+Theirs");
+    await editor
+      .dialog('Apply 1 file from "Take notes" on the branch main?')
+      .getByRole("button", { name: "Show Diff" })
+      .click();
+    await editor.page.locator(".multiDiffEditor .view-lines", { hasText: "Theirs" }).waitFor();
     world.write("NOTES.md", "Mine\n");
 
-    await editor.rowAction("Take notes", "Apply Worktree");
+    await editor.rowAction(TASK, "Apply Worktree");
     await editor.dialog("conflicts in 1 file").waitFor();
     await editor.screenshot("daily conflict");
     assert.equal(world.read("NOTES.md"), "Mine\n");
     await editor.button("Apply with Conflicts").click();
 
     await editor.toast("with conflicts in NOTES.md").waitFor();
-    assert.match(world.read("NOTES.md"), /Mine\n=+\nTheirs/);
+    assert.match(world.read("NOTES.md"), /yours \(main\)\nMine\n=+\nTheirs/);
   });
 
   it("asks before it discards work, and starts a session in a worktree @full", async () => {
     const { path } = await newestWorktree();
-    await editor.rowMenu("Take notes", "Discard Worktree");
+    world.write(join(path, "NOTES.md"), "Theirs, revised\n");
+    await editor.rowMenu(TASK, "Discard Worktree");
     await editor
       .dialog(/NOTES.md.*restore it for 14 days/s)
       .getByRole("button", { name: "Discard" })
@@ -51,10 +59,11 @@ export function worktreesSteps(currentEditor: () => Workbench) {
     await editor.command("Handbell: Review, Apply or Discard Worktree…", "Restore one");
     await editor.pick("Take notes");
     await editor.toast("Restored the worktree").waitFor();
-    assert.equal(world.read(join(path, "NOTES.md")), "Theirs\n");
+    assert.equal(world.read(join(path, "NOTES.md")), "Theirs, revised\n");
 
     await editor.command("Handbell: New Session…", "In a git worktree");
     await editor.pick("Claude Code");
+    await editor.pick("My files as they are now");
 
     await editor
       .row("New session")

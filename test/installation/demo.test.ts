@@ -1,0 +1,31 @@
+import assert from "node:assert/strict";
+import { RIGS } from "../support/rigs";
+import { furnishSample, raceOnSample } from "../support/sample";
+import { type World, worldPerTest } from "../support/world";
+
+describe("the demo's project", () => {
+  let world: World;
+  worldPerTest(RIGS, (created) => {
+    world = created;
+  });
+
+  it("has a race of all agents, each with its figures, and a check that sends an agent back @full", async function () {
+    this.timeout(300_000);
+    await furnishSample(world);
+
+    const [{ race }] = await raceOnSample(world);
+
+    const { entrants } = await world.json(["task", "compare", race]);
+    assert.deepEqual(
+      entrants.map(({ task, worktree, tokens }) => [task.state, worktree.files.length, tokens > 0]),
+      [
+        ["completed", 2, true],
+        ["failed", 1, true],
+        ["completed", 1, true],
+        ["completed", 2, true],
+      ],
+    );
+    await world.json(["checks", "approve"]);
+    assert.match((await world.json(["task", "run", "--agent", "pi", "Raise the shipping"])).response, /now 599 cents/);
+  });
+});
