@@ -3,6 +3,8 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { hookCommand } from "../src/platform/installation/launchers";
 import { StateFolder } from "../src/platform/state-folder";
+import type { Task } from "../src/protocol/task";
+import type { ListedWorktree } from "../src/protocol/worktrees/overview";
 import { mockRig } from "../test/support/rigs/mock";
 import { World } from "../test/support/world";
 import { makeLargeRepository } from "./checkpoints";
@@ -28,7 +30,7 @@ export async function worktrees(): Promise<void> {
   for (let made = 0; made < WORKTREES; made++) {
     const plain = ["worktree", "add", "--quiet", "--detach", join(world.root, `plain-${made}`)];
     if (made < COMPARED) gits.push(await median(1, () => runSync(world, "git", plain), settle));
-    let task;
+    let task: Task;
     const queue = async () => {
       task = await world.ask("runTask", { prompt: "Think", cwd: world.project, worktree: true, background: true });
     };
@@ -55,7 +57,7 @@ export async function worktrees(): Promise<void> {
   const hook = () => world.run(program, args, { input });
   const atRest = await median(21, hook);
   const meanwhile = [];
-  let listed;
+  let listed: ListedWorktree[];
   const listing = median(1, async () => {
     listed = await world.json(["worktree", "list"]);
   });

@@ -14,6 +14,7 @@ for (const rig of RIGS) {
     let task;
     worldForSteps([rig], (created) => {
       world = created;
+      world.write(join(world.home, ".gitconfig"), "[user]\nname = The User\nemail = user@example.com\n");
       return makeRepository(world);
     });
     const newest = async () => (await world.ask("worktrees", {}))[0];
@@ -27,7 +28,7 @@ for (const rig of RIGS) {
         assert.deepEqual([code, existsSync(join(world.stateFolder, "worktrees"))], [3, false]);
         await world.json(/handbell (worktree trust .*)/.exec(stderr)[1].split(" "));
       }
-      const commit = "git add . && git -c user.name=Agent -c user.email=a@example.com commit -qm Noted";
+      const commit = "git add . && git commit -qm Noted";
       world.model.on("Take notes", writing("noted"), { calls: [rig.tools.shell(commit)] }, { text: "Noted." });
 
       task = await tasksIn(world).run("Take notes", "--agent", rig.agent, "--worktree", "--allow", "bash");
@@ -56,14 +57,14 @@ for (const rig of RIGS) {
       assert.deepEqual((await world.json(["worktree", "apply", task.id])).files, ["noted.txt"]);
       assert.deepEqual([world.read("noted.txt"), existsSync(task.cwd)], ["noted\n", false]);
       assert.equal((await tasksIn(world).status(task.id)).worktree, undefined);
-      const commit = "git add . && git -c user.name=Agent -c user.email=a@example.com commit -qm More";
+      const commit = "git add . && git commit -qm More";
       world.model.on("Note more", writing("more"), { calls: [rig.tools.shell(commit)] }, { text: "Noted more." });
 
       task = await tasksIn(world).resume(task.id, "Note more");
 
       assert.deepEqual([task.state, task.response], ["completed", "Noted more."], task.error);
       assert.match(world.model.requestsFor("Note more")[0].raw, /Take notes/);
-      assert.equal((await world.run("git", ["log", "-1", "--format=%s"], { cwd: task.cwd })).stdout, "More\n");
+      assert.equal((await world.run("git", ["log", "-1", "--format=%s"], { cwd: task.cwd })).stdout, "More\n", world.model.requests.at(-1).results.join());
       assert.deepEqual((await world.json(["worktree", "apply", task.id])).files, ["more.txt"]);
     });
 

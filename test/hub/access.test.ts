@@ -118,7 +118,7 @@ describe("who may ask the hub", () => {
       for (const [method, { access }] of Object.entries(hubRequests).filter(([, one]) => one.access.to !== "anyone")) {
         // It would make a person of the caller.
         if (method === "window" && caller === "session") continue;
-        const outcome = await hub.request(method, { ...PARAMETERS, ...(method === "runRace" && { allow: [] }) }).then(
+        const outcome = await hub.request(method, { ...PARAMETERS, ...(method === "runRace" && { allow: [], prompt: "Think" }) }).then(
           () => "done",
           ({ kind }) => kind,
         );

@@ -40,7 +40,8 @@ export const headless: Headless = {
         ...taskServerArguments(run, setup.settings),
         ...(run.model ? [`--model=${run.model}`] : []),
         ...(run.instructions ? overrides({ developer_instructions: instructions.join("\n\n") }) : []),
-        ...(run.resume ? ["resume", resumableId(run.resume.sessionId)] : []),
+        // A session would otherwise go on in the folder of its last run.
+        ...(run.resume ? [`--cd=${run.cwd}`, "resume", resumableId(run.resume.sessionId)] : []),
         "-",
       ],
       stdin: run.prompt,
