@@ -8,8 +8,8 @@ import { tasksIn } from "../support/tasks";
 import { fullTierUnless } from "../support/tiers";
 import { type World, worldForSteps } from "../support/world";
 
-for (const rig of RIGS) {
-  describe(`${rig.agent}: a task in a worktree`, () => {
+for (const { rig, mode } of RIGS.flatMap((rig) => rig.tasks.modes.map((mode) => ({ rig, mode })))) {
+  describe(`${rig.agent}: a task in a worktree, in ${mode} mode${fullTierUnless(mode === rig.tasks.modes[0])}`, () => {
     let world: World;
     let task;
     worldForSteps([rig], (created) => {
@@ -31,7 +31,7 @@ for (const rig of RIGS) {
       const commit = "git add . && git commit -qm Noted";
       world.model.on("Take notes", writing("noted"), { calls: [rig.tools.shell(commit)] }, { text: "Noted." });
 
-      task = await tasksIn(world).run("Take notes", "--agent", rig.agent, "--worktree", "--allow", "bash");
+      task = await tasksIn(world).run("Take notes", "--agent", rig.agent, "--execution-mode", mode, "--worktree", "--allow", "bash");
 
       assert.deepEqual([task.state, task.denied, world.read("noted.txt")], ["completed", [], undefined], task.error);
       assert.equal(

@@ -21,7 +21,6 @@ describe("from a race to a commit, in the installed VSIX", () => {
     editor.page.locator(".multiDiffEditor .editor.modified .view-line", { hasText: text });
   const thread = (text: string | RegExp) => editor.page.locator(".review-widget", { hasText: text });
   const unsent = () => editor.page.locator('.statusbar-item[id*="handbell.comments"]');
-  const choice = (label: string) => editor.page.locator(".quick-input-list .monaco-list-row", { hasText: label });
   const git = async (...args: string[]) => (await world.run("git", args)).stdout.trim();
   const WORKTREE = /Offer gift wrap \(claude\)/;
 
@@ -43,7 +42,8 @@ describe("from a race to a commit, in the installed VSIX", () => {
   it("starts a race once the set-up is approved, and compares its entrants side by side", async () => {
     await editor.command("Handbell: Spawn Subagent…", "As a race");
     await editor.type("What should each entrant do", "Offer gift wrap");
-    await choice("Name models").waitFor();
+    await editor.pick("Claude Code");
+    await editor.pick(/^pi$/);
     await editor.button("OK").click();
     await editor.type("A command that each", "node check-prices.js gift-wrap.json");
     await editor.pick("The last commit");
@@ -74,7 +74,7 @@ describe("from a race to a commit, in the installed VSIX", () => {
     await editor.page.mouse.click(x + 1, y + height / 2);
     await editor.page.locator(".review-widget .comment-form .monaco-editor.focused").waitFor();
     await editor.page.keyboard.insertText("Per item, **please**.");
-    await editor.button("Add Comment").click();
+    await editor.page.locator(".review-widget .monaco-button", { hasText: "Add Comment" }).click();
     await unsent().filter({ hasText: "1 unsent comment" }).waitFor();
 
     await editor.reload();
@@ -92,10 +92,10 @@ describe("from a race to a commit, in the installed VSIX", () => {
     await editor.screenshot("landing comments");
     await editor.clearToasts();
     await thread("Nothing adds this price").locator(".review-comment").hover();
-    await editor.button("Keep Finding").click();
+    await thread("Nothing adds this price").getByLabel("Keep Finding").click();
     await thread(/Not sent yet.*Nothing adds this price/s).waitFor();
 
-    await thread("Per item").getByRole("button", { name: "Send All Comments to Agent" }).click();
+    await thread("Per item").getByLabel("Send All Comments to Agent").click();
 
     await editor.toast("Sent 2 comments as one message").waitFor();
     await thread("Per item").waitFor({ state: "detached" });
@@ -178,5 +178,18 @@ describe("from a race to a commit, in the installed VSIX", () => {
 
     await editor.toast(/Where is the total.* completed/).waitFor();
     assert.equal((await world.json(["task", "list"]))[0].cwd, world.project);
+  });
+
+  it("offers to settle Gemini's distrust before anything is made @full", async () => {
+    await editor.command("Handbell: Spawn Subagent…", "In a git worktree");
+    await editor.type("What should the subagent do", "Think");
+    await editor.pick("worker");
+    await editor.pick("Gemini CLI");
+    await editor.dialog("Connect Gemini").getByRole("button", { name: "Go On Without" }).click();
+    await editor.dialog("Let Gemini CLI trust Handbell's worktrees?").getByRole("button", { name: "Trust" }).click();
+
+    await editor.page.getByPlaceholder("What should the worktree start from?").waitFor();
+    const trusted = JSON.parse(world.read(join(world.home, ".gemini/trustedFolders.json")));
+    assert.deepEqual([trusted, await world.json(["worktree", "list"])], [{ [join(world.stateFolder, "worktrees")]: "TRUST_FOLDER" }, []]);
   });
 });

@@ -18,7 +18,7 @@ export function raceCommands(services: EditorServices): CommandTable {
   const pickEntrants = async (): Promise<RaceRequest["entrants"]> => {
     const installed = (await hub.request("agents", {})).filter((agent) => agent.installed);
     const items = [
-      ...installed.map(({ id, label }) => ({ id, label, picked: true })),
+      ...installed.map(({ id, label }) => ({ id, label })),
       { id: "", label: OTHER_MODELS, description: "to race one agent's models against each other" },
     ];
     const options = { placeHolder: "Choose the entrants", canPickMany: true, ignoreFocusOut: true } as const;
