@@ -70,7 +70,8 @@ export class RepeatedStarts {
 
 function keyOf(name: string, [target, options]: unknown[]): string | undefined {
   if (!STARTING_COMMANDS.has(name)) return undefined;
-  const { id, agent, prompt, fsPath } = fieldsOf(target);
+  // A comment thread has its document in `uri`.
+  const { id, agent, prompt, uri, fsPath = fieldsOf(uri).fsPath } = fieldsOf(target);
   // Only a script says what to start, and it may want several alike.
   if (name === "newSession" && !id && (agent || prompt)) return undefined;
   // It lasts for as long as it waits, and the next may be for another session.

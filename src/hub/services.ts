@@ -45,6 +45,7 @@ import { Reader } from "../transcripts/reading/reader";
 import { Search } from "../transcripts/search/search";
 import { Announcements } from "./announcements";
 import { CommentStore } from "./review/comment-store";
+import { takeFindings } from "./review/findings";
 import { Subjects } from "./review/subjects";
 import { SessionAndTaskTranscripts } from "./searched-transcripts";
 import { directoryOfSessions } from "./session-directory";
@@ -145,6 +146,8 @@ export function createServices(state: StateFolder, log: Log) {
   );
   const grants = new Grants(state, questions, () => windows.hasPerson);
   const authority = new Authority(tasks, tracker, listing, grants, (folder) => worktreeRecords.twinInCheckout(folder));
+  // Before the announcements, which tell of a reviewer's verdict.
+  tasks.settlings.on((task) => takeFindings({ tasks, comments, log }, task));
   const announcements = new Announcements(state, { windows, questions, marks, tasks, log });
   const launcher = new Launcher(state, { worktrees, tasks, subagents, authority, tracker, adoption });
   const races = new Races(tasks, launcher);

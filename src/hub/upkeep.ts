@@ -8,7 +8,6 @@ import { UNINSTALLED_MARKER } from "../platform/installation/removal";
 import { inspectConfig } from "../protocol/config";
 import type { Comment } from "../protocol/review/comment";
 import { sessionKey } from "../protocol/session";
-import { takeFindings } from "./review/reviews";
 import type { Services } from "./services";
 import { followTranscriptOfTask } from "./task-transcripts";
 
@@ -59,7 +58,6 @@ export function passOnChanges(services: Services): void {
     for (const topic of ["sessions", "worktrees", "comments"] as const) windows.announce(topic);
   });
   passOnChangesToWorktrees(services);
-  tasks.settlings.on((task) => takeFindings(services, task));
   services.comments.changes.on(() => windows.announce("comments"));
 }
 

@@ -31,7 +31,16 @@ for (const { rig, mode } of RIGS.flatMap((rig) => rig.tasks.modes.map((mode) => 
       const commit = "git add . && git commit -qm Noted";
       world.model.on("Take notes", writing("noted"), { calls: [rig.tools.shell(commit)] }, { text: "Noted." });
 
-      task = await tasksIn(world).run("Take notes", "--agent", rig.agent, "--execution-mode", mode, "--worktree", "--allow", "bash");
+      task = await tasksIn(world).run(
+        "Take notes",
+        "--agent",
+        rig.agent,
+        "--execution-mode",
+        mode,
+        "--worktree",
+        "--allow",
+        "bash",
+      );
 
       assert.deepEqual([task.state, task.denied, world.read("noted.txt")], ["completed", [], undefined], task.error);
       assert.equal(
@@ -64,7 +73,11 @@ for (const { rig, mode } of RIGS.flatMap((rig) => rig.tasks.modes.map((mode) => 
 
       assert.deepEqual([task.state, task.response], ["completed", "Noted more."], task.error);
       assert.match(world.model.requestsFor("Note more")[0].raw, /Take notes/);
-      assert.equal((await world.run("git", ["log", "-1", "--format=%s"], { cwd: task.cwd })).stdout, "More\n", world.model.requests.at(-1).results.join());
+      assert.equal(
+        (await world.run("git", ["log", "-1", "--format=%s"], { cwd: task.cwd })).stdout,
+        "More\n",
+        world.model.requests.at(-1).results.join(),
+      );
       assert.deepEqual((await world.json(["worktree", "apply", task.id])).files, ["more.txt"]);
     });
 

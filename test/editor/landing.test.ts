@@ -22,7 +22,7 @@ describe("from a race to a commit, in the installed VSIX", () => {
   const thread = (text: string | RegExp) => editor.page.locator(".review-widget", { hasText: text });
   const unsent = () => editor.page.locator('.statusbar-item[id*="handbell.comments"]');
   const git = async (...args: string[]) => (await world.run("git", args)).stdout.trim();
-  const WORKTREE = /Offer gift wrap \(claude\)/;
+  const WORKTREE = /^Offer gift wrap \(claude\)/;
 
   worldForSteps([claudeRig, piRig], async (created) => {
     world = created;
@@ -129,7 +129,7 @@ describe("from a race to a commit, in the installed VSIX", () => {
     await dialog.getByRole("button", { name: "Hand Back to Agent" }).click();
 
     await editor.toast(/Conflicts: .* completed/).waitFor();
-    await editor.row(/\(claude\)completed · 2 files/).waitFor();
+    await editor.row(/^Offer gift wrap \(claude\)completed · 2 files/).waitFor();
   });
 
   it("keeps one entrant as a commit, and discards the other, which comes back from the comparison", async () => {
@@ -190,6 +190,9 @@ describe("from a race to a commit, in the installed VSIX", () => {
 
     await editor.page.getByPlaceholder("What should the worktree start from?").waitFor();
     const trusted = JSON.parse(world.read(join(world.home, ".gemini/trustedFolders.json")));
-    assert.deepEqual([trusted, await world.json(["worktree", "list"])], [{ [join(world.stateFolder, "worktrees")]: "TRUST_FOLDER" }, []]);
+    assert.deepEqual(
+      [trusted, await world.json(["worktree", "list"])],
+      [{ [join(world.stateFolder, "worktrees")]: "TRUST_FOLDER" }, []],
+    );
   });
 });

@@ -118,10 +118,12 @@ describe("who may ask the hub", () => {
       for (const [method, { access }] of Object.entries(hubRequests).filter(([, one]) => one.access.to !== "anyone")) {
         // It would make a person of the caller.
         if (method === "window" && caller === "session") continue;
-        const outcome = await hub.request(method, { ...PARAMETERS, ...(method === "runRace" && { allow: [], prompt: "Think" }) }).then(
-          () => "done",
-          ({ kind }) => kind,
-        );
+        const outcome = await hub
+          .request(method, { ...PARAMETERS, ...(method === "runRace" && { allow: [], prompt: "Think" }) })
+          .then(
+            () => "done",
+            ({ kind }) => kind,
+          );
         assert.equal(outcome === "refused", closedLevels.includes(access.to), `${method} was ${outcome}`);
       }
     });

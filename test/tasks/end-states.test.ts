@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { shellQuote } from "../../src/platform/text";
@@ -122,7 +122,9 @@ describe("a task's end", () => {
   it("comes when the state folder is deleted, and no process is left", async () => {
     world.expectInLogs(/Could not restart the hub/);
     await tasks.spawnHeld("Hang");
-    rmSync(world.stateFolder, { recursive: true });
+    // In one step, since the hub may be adding a file while the folder is being emptied.
+    renameSync(world.stateFolder, `${world.stateFolder}-deleted`);
+    rmSync(`${world.stateFolder}-deleted`, { recursive: true });
     await until("all to end", async () => (await world.processes()).length === 0);
   });
 

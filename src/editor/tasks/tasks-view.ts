@@ -100,7 +100,8 @@ function withRaces(tasks: Task[]): Row[] {
 }
 
 function labelOf({ entrant, resumedFrom, description }: Task): string {
-  return entrant && resumedFrom ? `${entrant}: ${description}` : (entrant ?? description);
+  if (!entrant) return description;
+  return resumedFrom ? `${entrant}: ${description.replace(` (${entrant})`, "")}` : entrant;
 }
 
 function itemForRace({ description, tasks }: RaceRow): vscode.TreeItem {

@@ -6,9 +6,10 @@ import { type Comment, type CommentBatch, keyOfSubject, type Subject } from "../
 import { MAX_PROMPT_CHARACTERS } from "../../protocol/task";
 import { workspaceOf } from "../../transcripts/workspace-scope";
 import type { HubHandlers } from "../dispatcher";
+import { linesOf } from "../review/findings";
 import { type PromptingServices, routeTo } from "../review/prompting";
 import { promptForComments } from "../review/review-text";
-import { linesOf, type ReviewServices, startReview } from "../review/reviews";
+import { type ReviewServices, startReview } from "../review/reviews";
 import type { Services } from "../services";
 
 type Dependencies = PromptingServices & ReviewServices & Pick<Services, "comments" | "worktreeRecords">;

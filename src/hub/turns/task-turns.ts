@@ -41,6 +41,8 @@ export function turnsOfTasks(dependencies: Dependencies): TaskTurns {
 
   async function judge(record: TaskRecord, env: Environment, cancelled: AbortSignal): Promise<Verdict> {
     const { task, plan } = record;
+    // What fails is what it was asked to look at.
+    if (task.review) return { checks: [], hasFailures: false, hasRules: false };
     const [owner, folder, root] = [ownerOfTask(task.id), realPath(task.cwd), rootOf(task.cwd)];
     const { own, all, doubtful, isWhole } = await recorder.changedSoFar(owner);
     // Without hooks, nothing tells of a command.

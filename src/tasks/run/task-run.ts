@@ -93,7 +93,7 @@ export class TaskRun {
     );
     this.isEnding = true;
     await Promise.allSettled([runContext.keeper.stopRun(), this.admission.endChildren()]);
-    await this.turns.end(runContext.record, state === "completed" && !task.checks).catch(() => {});
+    await this.turns.end(runContext.record, state === "completed" && !task.checks && !task.review).catch(() => {});
     const endedAt = new Date().toISOString();
     const last = task.attempts.at(-1);
     if (last && !last.endedAt) Object.assign(last, { state, failure, error, endedAt });
