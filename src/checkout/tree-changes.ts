@@ -30,6 +30,10 @@ export async function changesBetween(git: Git, from: string, to: string): Promis
   );
 }
 
+export async function pathsBetween(git: Git, from: string, to: string): Promise<Set<string>> {
+  return new Set((await changesBetween(git, from, to)).map(({ path }) => path));
+}
+
 export function reversed({ path, oldMode, newMode, oldId, newId }: TreeChange): TreeChange {
   return { path, oldMode: newMode, newMode: oldMode, oldId: newId, newId: oldId };
 }

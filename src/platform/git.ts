@@ -71,7 +71,10 @@ export class Git {
         if (!error || (tolerate !== undefined && error.code === tolerate)) return resolve(stdout);
         const cause = hasCode(error, "ENOENT")
           ? "git is not on the PATH. Install it, then try again."
-          : stderr.toString().trim() || error.message;
+          : stderr.toString().trim() ||
+            (typeof error.code === "number"
+              ? `it printed nothing, and ended with exit code ${error.code}.`
+              : error.message);
         reject(new HandbellError("failed", `git ${args[0]} failed in ${this.folder}: ${cause}`));
       });
       child.stdin?.on("error", () => {}).end(input);

@@ -32,6 +32,32 @@ describe("what a new worktree is given", () => {
     assert.deepEqual((await project.changes()).ignored, ["new.env", "only/c.env"]);
   });
 
+  it("is never landed, even once the agent has rewritten .gitignore and committed it", async () => {
+    write(project.checkout, { ".worktreeinclude": "*.env\n", "a.env": "SECRET", "only/b.env": "SECRET" });
+    await project.open();
+    write(project.twin, { ".gitignore": "", "only/work.txt": "work" });
+    project.git(project.twin, "add", "a.env");
+    project.git(project.twin, "commit", "-qm", "All");
+
+    await assert.rejects(project.apply({ branch: "topic" }), /only copied or installed for it:\na.env/);
+    const { files, kept } = await project.apply();
+    assert.deepEqual([files, kept], [[".gitignore", "only/work.txt"], undefined]);
+  });
+
+  it("keeps a link that leads out of the checkout true, and names the lines that cannot match", async () => {
+    scratch.write("shared", "S");
+    symlinkSync("../shared", join(project.checkout, "a.env"));
+    write(project.checkout, { ".worktreeinclude": "a.env\n./b.env\nc.env # Mine\n# a {b,c} # d\n" });
+
+    const notes = await project.open();
+
+    assert.equal(project.readTwin("a.env"), "S");
+    assert.deepEqual(
+      notes.slice(1).map((note) => /:(\d): /.exec(note)[1]),
+      ["2", "3"],
+    );
+  });
+
   it("is refused for a .worktreeinclude that cannot be read, and is copied through no link", async () => {
     write(project.checkout, { ".worktreeinclude": Buffer.from("\ufeff*.env\n", "utf16le") });
     await assert.rejects(project.open(), /\.worktreeinclude cannot be read: .*UTF-8/);
@@ -68,6 +94,17 @@ describe("what a new worktree is given", () => {
     project.collectGarbage();
     const { files, kept } = await project.apply();
     assert.deepEqual([files, kept, project.read("old.txt")], [["a.txt"], undefined, "old\n"]);
+  });
+
+  it("does not make a file conflict that both the set-up and the agent have changed", async () => {
+    project.commit("Set-up", { "AGENTS.yaml": "worktree: {setup: echo locked >> old.txt}\n" });
+    await approve();
+    await project.open();
+    write(project.twin, { "old.txt": "old\nlocked anew\n" });
+
+    await project.apply();
+
+    assert.equal(project.read("old.txt"), "old\nlocked anew\n");
   });
 
   it("names the mistakes in a set-up, each on its line", () => {
@@ -128,6 +165,23 @@ describe("what a new worktree is given", () => {
     write(project.twin, { "a.txt": LINES.replace("one", "ONE").replace("two", "TWO") });
     const { files, conflicts, kept } = await project.apply();
     assert.deepEqual([files, conflicts, kept, project.read("forced.env")], [["a.txt"], [], undefined, "F"]);
+  });
+
+  it("stays the user's when the agent stashes it, and is still the agent's to change after a stash that it has popped", async () => {
+    const mine = LINES.replace("one", "ONE");
+    write(project.checkout, { "a.txt": mine, "draft.txt": "draft\n" });
+    await project.open({ withChanges: true });
+    for (const deed of ["push", "pop"])
+      project.git(project.twin, "stash", deed, "-q", ...(deed === "push" ? ["-u"] : []));
+    write(project.twin, { "a.txt": mine.replace("two", "TWO") });
+    const { files, conflicts, notes } = await project.changes();
+    assert.deepEqual([files, conflicts, notes], [["a.txt"], [], []]);
+
+    project.git(project.twin, "stash", "-qu");
+    write(project.twin, { "a.txt": LINES.replace("seven", "SEVEN") });
+
+    assert.match((await project.apply()).notes[0], /you keep yours:\na.txt\ndraft.txt/);
+    assert.deepEqual([project.read("a.txt"), project.read("draft.txt")], [mine.replace("seven", "SEVEN"), "draft\n"]);
   });
 
   it("is the base that is named, and nothing is made for one that does not exist", async () => {

@@ -59,9 +59,9 @@ describe("landing a worktree's work", () => {
     };
 
     hook("pre-commit", "echo Lint failed; exit 1");
-    await fails(/not committed\. Your files are as they were\. The worktree is kept.*Lint failed/s);
-    hook("pre-commit", "echo formatted >> new.txt; exit 1");
-    await fails(/What a hook made of them is saved: handbell replaced restore/);
+    await fails(/not committed, and the worktree is kept\. It has been taken out of your files again.*Lint failed/s);
+    hook("pre-commit", "exit 1");
+    await fails(/it printed nothing, and ended with exit code 1/);
     hook("pre-commit", "");
     for (const [name, cause] of [
       ["index.lock", /index\.lock/],
@@ -74,6 +74,86 @@ describe("landing a worktree's work", () => {
 
     await project.apply({ commit: true });
     assert.equal(git("log", "-1", "--format=%s"), "Job");
+  });
+
+  it("takes no save back when a hook refuses, and says what hooks have stashed or added", async () => {
+    write(project.twin, { "new.txt": "new\n" });
+    write(project.checkout, { "old.txt": "mine\n" });
+    hook("pre-commit", "git stash -q --keep-index; echo saved >> new.txt; exit 1");
+    await assert.rejects(project.apply({ commit: true }), /It stays in your files.*git stash list/s);
+    assert.equal(project.read("new.txt"), "new\nsaved\n");
+
+    rmSync(join(project.checkout, "new.txt"));
+    write(project.checkout, { "old.txt": "mine\n" });
+    hook("pre-commit", "git add -u");
+    assert.match(
+      describeApplication(await project.apply({ commit: true })),
+      /hooks have changed these in the commit:\nold.txt$/,
+    );
+    assert.equal(git("status", "--short"), "");
+  });
+
+  it("leaves hidden a file that git was told to overlook", async () => {
+    write(project.twin, { "a.txt": edited("one") });
+    write(project.checkout, { "a.txt": edited("seven") });
+    git("update-index", "--skip-worktree", "a.txt");
+
+    await project.apply({ commit: true });
+
+    assert.deepEqual([git("ls-files", "-v", "a.txt"), project.read("a.txt")], ["S a.txt", edited("one", "seven")]);
+  });
+
+  it("commits what was applied before, applies it again on request, and adds to it after a restore", async () => {
+    write(project.twin, { "a.txt": edited("one"), "keeps.env": "" });
+    await project.apply();
+    git("checkout", "-q", ".");
+    assert.match(describeApplication(await project.apply()), /nothing to apply.*--again/s);
+    await project.apply({ again: true });
+    rmSync(join(project.twin, "keeps.env"));
+    write(project.twin, { "new.txt": "new\n" });
+
+    assert.deepEqual((await project.apply({ commit: true })).files, ["a.txt", "new.txt"]);
+    assert.equal(git("status", "--short"), "");
+
+    await project.restore();
+    write(project.twin, { "new.txt": "newer\n" });
+    await project.apply({ commit: true });
+    assert.deepEqual([git("show", "HEAD:new.txt"), git("status", "--short")], ["newer", ""]);
+  });
+
+  it("lands nothing of an agent that has stopped in the middle of a rebase", async () => {
+    project.commitInTwin("By the agent", { "a.txt": "theirs\n" });
+    project.commit("Second", { "a.txt": "mine\n" });
+    assert.throws(() => project.git(project.twin, "rebase", "main"));
+
+    for (const wish of [{}, { commit: true }, { branch: "topic" }])
+      await assert.rejects(project.apply(wish), /a rebase is under way/);
+  });
+
+  it("neither brings back what the user has amended away, nor takes out what an older commit lacks", async () => {
+    project.commit("Second", { "oops.txt": "oops\n", "second.txt": "second\n" });
+    project.git(project.twin, "checkout", "-q", "--detach", "main");
+    project.commitInTwin("By the agent", { "new.txt": "new\n" });
+    git("rm", "-q", "oops.txt");
+    git("commit", "-q", "--amend", "--no-edit");
+    assert.deepEqual((await project.changes()).files, ["new.txt"]);
+
+    await project.open();
+    project.git(project.twin, "checkout", "-q", "HEAD~1");
+    project.commitInTwin("By the agent", { "new.txt": "new\n" });
+    assert.deepEqual((await project.changes()).files, ["new.txt"]);
+  });
+
+  it("takes none of the user's changes out when the agent stashes what was handed back", async () => {
+    write(project.twin, { "a.txt": LINES.replace("one", "theirs") });
+    project.commit("Second", { "a.txt": LINES.replace("one", "mine"), "needed.txt": "needed\n" });
+    await handBack();
+    project.git(project.twin, "stash", "-qu");
+    write(project.twin, { "a.txt": LINES.replace("one", "theirs") });
+
+    const { files, conflicts } = await project.changes();
+
+    assert.deepEqual([files, conflicts], [["a.txt"], ["a.txt"]]);
   });
 
   it("commits nothing that builds on the user's uncommitted changes, and takes no option that cannot apply", async () => {
@@ -95,10 +175,11 @@ describe("landing a worktree's work", () => {
     write(project.twin, { "a.txt": edited("one") });
     const before = stateOfCheckout();
     await assert.rejects(project.apply({ branch: "main" }), /There is a branch main already/);
+    await assert.rejects(project.apply({ branch: "main/topic" }), /cannot have main\/topic beside the branch main/);
     for (const branch of ["a b", "-f", "HEAD", "a..b", "@{-1}"])
       await assert.rejects(project.apply({ branch }), /cannot be the name/);
     hook("pre-commit", "echo No secrets; exit 1");
-    await assert.rejects(project.apply({ branch: "topic" }), /No branch was made.*No secrets/);
+    await assert.rejects(project.apply({ branch: "topic" }), /No branch was made.*No secrets/s);
     hook("pre-commit", "");
 
     const { kept } = await project.apply({ branch: "topic", message: "The rest" });
@@ -106,6 +187,11 @@ describe("landing a worktree's work", () => {
     assert.equal(git("log", "--format=%s by %an", "main..topic"), "The rest by The User\nBy the agent by U");
     assert.equal(git("diff", "--name-only", "main", "topic"), "a.txt\nnew.txt");
     assert.deepEqual([kept, stateOfCheckout()], [undefined, before]);
+
+    await project.open({ base: "topic" });
+    write(project.twin, { "more.txt": "more\n" });
+    await project.apply({ branch: "topic" });
+    assert.equal(git("rev-list", "--count", "main..topic"), "3");
   });
 
   it("says where it goes, and does nothing if the branch has changed since that was shown", async () => {
@@ -176,6 +262,7 @@ describe("landing a worktree's work", () => {
 
       assert.deepEqual([stateOfCheckout(), project.readTwin("needed.txt")], [before, "needed\n"]);
       assert.match(project.readTwin("a.txt"), /^<{7} yours \(main\)\nmine\n={7}\ntheirs\n/);
+      write(project.twin, { "a.txt": project.readTwin("a.txt").replace(/.*\n/, "") });
       await assert.rejects(project.apply(wish), /has left conflict markers in these:\na.txt/);
       write(project.twin, { "a.txt": LINES.replace("one", "both") });
       project.collectGarbage();

@@ -70,7 +70,7 @@ export class Project {
   launch({ folder = this.checkout, wish = {}, env = this.env }, use) {
     const { preparation } = this.worktrees;
     return preparation.withStart(folder, wish, env, (start) =>
-      preparation.launchIn(start, { folder, label: "Job", env }, use),
+      preparation.launchIn(start, { folder, job: "Job", env }, use),
     );
   }
 

@@ -146,6 +146,20 @@ describe("a race", () => {
     assert.match(here.stderr, /goes on without that work/);
   });
 
+  it("keeps no entrant that has changed nothing, and only one of two that are kept at once", async () => {
+    const work = ({ model }) => (model === "idle" ? { text: "No." } : running(`touch ${model}`));
+    world.model.on("Make a file", work, { text: "Done." });
+    const [idle, ...busy] = JSON.parse(
+      (await race(...["idle", "a", "b"].map((name) => `--model=${name}`), "Make a file")).stdout,
+    );
+    assert.match((await world.cli(["task", "keep", idle.id])).stderr, /has changed nothing/);
+
+    const keepings = await Promise.all(busy.map(({ id }) => world.cli(["task", "keep", id, "--commit"])));
+
+    assert.deepEqual(keepings.map(({ code }) => code).sort(), [0, 2]);
+    assert.equal((await world.run("git", ["log", "--format=%s"])).stdout, "Make a file\nFirst\n");
+  });
+
   it("shows how far each set-up has got, and ends them all when it is cancelled", async () => {
     world.write(join(world.home, "hold"), "");
     const [first, second] = JSON.parse((await race("--agent", "claude", "--background", "Think")).stdout);

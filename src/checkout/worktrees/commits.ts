@@ -14,6 +14,8 @@ const OBJECT_ID = /\b[0-9a-f]{40}(?:[0-9a-f]{24})?\b/g;
 /** In a reflog. An amend or a rebase also leaves a commit, but puts another in its place. */
 const MOVING_AWAY = /^(checkout|reset): /;
 
+export type Reflog = { commit: string; deed: string }[];
+
 export function repositoryOf({ gitFolder }: WorktreeRecord): string {
   return dirname(dirname(gitFolder));
 }
@@ -24,6 +26,7 @@ export async function keepCommits(record: WorktreeRecord, env: Environment, scra
   const notes = entriesOf(record.gitFolder).filter(({ name }) => NOTES_OF_COMMITS.test(name));
   const names = new Set([
     record.base,
+    ...[record.landed ?? {}, ...(record.given ?? [])].flatMap(({ from, to }) => [from ?? [], to ?? []].flat()),
     refOf(record),
     headOf(record),
     ...(await reflogOf(git, record)).map(({ commit }) => commit),
@@ -128,7 +131,7 @@ async function stagedTree(record: WorktreeRecord, env: Environment, scratch: str
 }
 
 /** Newest first. */
-async function reflogOf(git: Git, record: WorktreeRecord): Promise<{ commit: string; deed: string }[]> {
+export async function reflogOf(git: Git, record: WorktreeRecord): Promise<Reflog> {
   const log = await git.run([
     "log",
     "--walk-reflogs",

@@ -1,24 +1,22 @@
 // The commits that Handbell makes for a person: under their name, with their hooks and their signature.
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "../../platform/environment";
 import { HandbellError, messageOf } from "../../platform/errors";
-import { Git } from "../../platform/git";
-import { oneLine } from "../../platform/text";
+import type { Git } from "../../platform/git";
 import { listFiles } from "../../protocol/worktrees/worktree";
 import { mergeTrees } from "../merge";
-import { changesBetween, putInIndex, reversed, type TreeChange, treeWithChanges } from "../tree-changes";
-import { copyIndex, gitInWorktree, isAncestor } from "./commits";
-import type { WorktreeRecord } from "./records";
+import { changesBetween, pathsBetween, putInIndex, reversed, type TreeChange } from "../tree-changes";
+import { copyIndex } from "./commits";
 import type { Work } from "./survey";
 
-/** A commit made now would become a part of it. */
+/** The files are then halfway, and a commit would become a part of it. */
 const UNDERWAY = {
   MERGE_HEAD: "merge",
   CHERRY_PICK_HEAD: "cherry-pick",
   REVERT_HEAD: "revert",
   "rebase-merge": "rebase",
   "rebase-apply": "rebase",
+  BISECT_LOG: "bisect",
 };
 
 /** A commit of a worktree's work alone, on whatever the checkout has checked out. */
@@ -57,108 +55,57 @@ export class CheckoutCommit {
     return (await this.git.commitNamed("HEAD")) !== this.head;
   }
 
-  /** The files must have been written, since hooks read those. */
-  async make(message: string): Promise<string> {
-    const { git, tree, restaging } = this;
+  /** The files must have been written, since hooks read those. `byHooks` are those that hooks have changed in the commit. */
+  async make(message: string): Promise<{ commit: string; files: string[]; byHooks: string[] }> {
+    const { git, head, tree, restaging } = this;
     // The index comes first: one that lagged behind the commit would take the work out again with the person's next.
-    await putInIndex(git, restaging);
+    await restage(git, restaging);
     try {
       if (await this.isOvertaken()) throw new Error("Another commit was made at the same moment.");
       await commitTree(git, tree, message, this.scratch);
     } catch (error) {
-      if (!(await this.isOvertaken())) await putInIndex(git, restaging.map(reversed));
+      if (!(await this.isOvertaken())) await restage(git, restaging.map(reversed));
       throw error;
     }
     const commit = (await git.commitNamed("HEAD")) ?? "";
-    await this.stageWhatHooksAdded(commit).catch(() => {});
-    return commit;
+    const byHooks = await changesBetween(git, tree, commit);
+    // The commit stands, even if another git has the index now.
+    await restage(git, byHooks).catch(() => {});
+    await git.run(["update-index", "-q", "--refresh"]).catch(() => {});
+    return { commit, files: [...(await pathsBetween(git, head, tree))], byHooks: byHooks.map(({ path }) => path) };
   }
+}
 
-  private async stageWhatHooksAdded(commit: string): Promise<void> {
-    const { git, tree } = this;
-    const ownStaged = new Set(await git.list(["diff-index", "--cached", "--name-only", "-z", tree]));
-    const added = await changesBetween(git, tree, commit);
-    await putInIndex(
-      git,
-      added.filter(({ path }) => !ownStaged.has(path)),
+/** A file that git was told to overlook stays so. */
+async function restage(git: Git, changes: TreeChange[]): Promise<void> {
+  if (changes.length === 0) return;
+  const staying = new Set(changes.flatMap(({ path, newMode }) => (newMode ? path : [])));
+  const marked = (await git.list(["ls-files", "-z", "-v"])).filter((entry) => staying.has(entry.slice(2)));
+  await putInIndex(git, changes);
+  for (const [tag, flag] of [
+    [/^[hs]/, "--assume-unchanged"],
+    [/^s/i, "--skip-worktree"],
+  ] as const)
+    await git.feed(
+      ["update-index", flag, "-z", "--stdin"],
+      marked.flatMap((entry) => (tag.test(entry) ? entry.slice(2) : [])),
     );
-    await git.run(["update-index", "-q", "--refresh"], { tolerate: 1 });
-  }
-}
-
-/** Commits what the agent has not, on top of its own commits, and gives that a branch. Gives the branch's commit. */
-export async function putOnBranch(
-  record: WorktreeRecord,
-  { snapshot }: Work,
-  { branch, message, env, scratch }: { branch: string; message: string; env: Environment; scratch: string },
-): Promise<string> {
-  const [git, inCheckout] = [gitInWorktree(record, env), Git.in(record.checkout, env)];
-  await refuseIfUnderway(git);
-  const head = await git.commitNamed("HEAD");
-  const existing = await requireFreeBranch(git, record, branch, head);
-  const tree = await withoutWhatWasGiven(git.with({ GIT_INDEX_FILE: join(scratch, "branch.index") }), record, snapshot);
-  const mergedIn = await commitMergedIn(git, record, head);
-  if (mergedIn || !head || (await changesBetween(git, head, tree)).length > 0) {
-    // Hooks that a tool installs in the checkout, as husky does, are ignored files which the worktree lacks.
-    const hooks = await inCheckout.withHooks().line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
-    const mergeHead = join(record.gitFolder, "MERGE_HEAD");
-    try {
-      if (mergedIn) writeFileSync(mergeHead, `${mergedIn}\n`);
-      await commitTree(git, tree, message, scratch, [`core.hooksPath=${hooks}`]);
-    } catch (error) {
-      throw new HandbellError("failed", `No branch was made. ${messageOf(error)}`);
-    } finally {
-      rmSync(mergeHead, { force: true });
-    }
-    await git.run(["reset", "--quiet"]);
-  }
-  const commit = (await git.commitNamed("HEAD")) ?? "";
-  if (branch !== (await git.branch()))
-    await git.run(["branch", "--no-track", ...(existing ? ["--force"] : []), "--", branch, commit]);
-  return commit;
-}
-
-/** Says whether it exists. One does that the agent is on, or that this worktree's work was put on before. */
-async function requireFreeBranch(git: Git, record: WorktreeRecord, branch: string, head = "HEAD"): Promise<boolean> {
-  const ref = `refs/heads/${branch}`;
-  const normal = await git.line(["check-ref-format", "--normalize", ref], { tolerate: 1 });
-  if (normal !== ref || /^(-|HEAD$|@$)/.test(branch))
-    throw new HandbellError(
-      "usage",
-      `"${oneLine(branch)}" cannot be the name of a branch. Choose one such as add-discount.`,
-    );
-  const tip = await git.commitNamed(ref);
-  if (!tip) return false;
-  if (branch === (await git.branch()) || (branch === record.landed?.branch && (await isAncestor(git, tip, head))))
-    return true;
-  throw new HandbellError("refused", `There is a branch ${branch} already. Choose another name.`);
-}
-
-/** Leaves out rule files and what the set-up made. The work builds on all else that it began with. */
-async function withoutWhatWasGiven(git: Git, { start }: WorktreeRecord, snapshot: string): Promise<string> {
-  if (!start || start.hasChanges) return treeWithChanges(git, snapshot, []);
-  const changedByAgent = [
-    ...(await changesBetween(git, start.snapshot, snapshot)),
-    ...(await changesBetween(git, start.commit, "HEAD")),
-  ];
-  const kept = new Set(changedByAgent.map(({ path }) => path));
-  const given = (await changesBetween(git, start.commit, start.snapshot)).filter(({ path }) => !kept.has(path));
-  return treeWithChanges(git, snapshot, given.map(reversed));
-}
-
-/** The checkout's commit whose changes came with a conflict that was handed back, unless the history has it by now. */
-async function commitMergedIn(git: Git, { handedBack, base }: WorktreeRecord, head: string | undefined) {
-  const { commit } = handedBack ?? {};
-  return commit && head && (await isAncestor(git, commit, base)) && !(await isAncestor(git, commit, head))
-    ? commit
-    : undefined;
 }
 
 /** As `git commit --only` does, it shows the hooks an index that holds nothing else. */
-async function commitTree(git: Git, tree: string, message: string, scratch: string, settings: string[] = []) {
+export async function commitTree(git: Git, tree: string, message: string, scratch: string, settings: string[] = []) {
   const own = await withOwnIndex(git, scratch);
   await own.run(["read-tree", "--reset", tree]);
-  await own.withHooks().run(["commit", "--quiet", "--file=-"], { input: message, settings });
+  const stash = await git.commitNamed("refs/stash");
+  try {
+    await own.withHooks().run(["commit", "--quiet", "--file=-"], { input: message, settings });
+  } catch (error) {
+    const hasStashed = stash !== (await git.commitNamed("refs/stash"));
+    const warning = hasStashed
+      ? "\nA hook has made a stash and left it. If you miss changes, look at: git stash list"
+      : "";
+    throw new HandbellError("failed", `${messageOf(error)}${warning}`);
+  }
 }
 
 async function withOwnIndex(git: Git, scratch: string): Promise<Git> {
@@ -167,7 +114,7 @@ async function withOwnIndex(git: Git, scratch: string): Promise<Git> {
   return git.with({ GIT_INDEX_FILE: copy });
 }
 
-async function refuseIfUnderway(git: Git): Promise<void> {
+export async function refuseIfUnderway(git: Git): Promise<void> {
   const gitFolder = await git.line(["rev-parse", "--absolute-git-dir"]);
   const [, deed] = Object.entries(UNDERWAY).find(([name]) => existsSync(join(gitFolder, name))) ?? [];
   if (deed)

@@ -1,8 +1,9 @@
 // What a worktree is given beyond its commit, so that the project runs there. None of it counts as work.
 import { constants, existsSync, lstatSync } from "node:fs";
-import { cp, lstat, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { cp, lstat, rm, symlink } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 import { HandbellError, unlessItFails } from "../../platform/errors";
+import { isInside, linkTarget } from "../../platform/files";
 import { plainCauseOf } from "../../platform/typed-files";
 import { firstNonFolder, isFileIn, stepsTo } from "../files-on-disk";
 import type { WorktreeRecord } from "./records";
@@ -50,6 +51,17 @@ export async function copyEntries(from: string, to: string, paths: string[]): Pr
   }
 }
 
+/** A relative link that leads out of the checkout would lead nowhere from the worktree. */
+export async function repointLinks(checkout: string, worktree: string, paths: string[]): Promise<void> {
+  for (const path of paths) {
+    const written = isFileIn(worktree, path) ? linkTarget(join(worktree, path)) : undefined;
+    const target = written && resolve(dirname(join(checkout, path)), written);
+    if (!target || written !== linkTarget(join(checkout, path)) || isInside(checkout, target)) continue;
+    await rm(join(worktree, path));
+    await symlink(target, join(worktree, path));
+  }
+}
+
 const isGone = () => false;
 
 /** For `WorktreeRecord.furnished`. */
@@ -57,11 +69,16 @@ export function stampsOf(worktree: string, entries: string[]): Record<string, st
   return Object.fromEntries(entries.map((entry) => [entry.replace(/\/$/, ""), stampOf(join(worktree, entry))]));
 }
 
+/** Whether a path is that of something furnished, or lies in it. */
+export function isFurnished({ furnished = {} }: WorktreeRecord, path: string): boolean {
+  return stepsTo(path).some((step) => Object.hasOwn(furnished, step));
+}
+
 /** Of what git ignores, that which was not furnished; and the furnished files that have been changed since. */
-export function ignoredWork({ path: top, furnished = {} }: WorktreeRecord, ignored: string[]): string[] {
-  const isFurnished = (entry: string) => stepsTo(entry).some((step) => Object.hasOwn(furnished, step));
-  const changed = Object.entries(furnished).filter(([path, stamp]) => ![stamp, ""].includes(stampOf(join(top, path))));
-  return [...ignored.filter((entry) => !isFurnished(entry)), ...changed.map(([path]) => path)];
+export function ignoredWork(record: WorktreeRecord, ignored: string[]): string[] {
+  const hasChanged = ([path, stamp]: [string, string]) => ![stamp, ""].includes(stampOf(join(record.path, path)));
+  const changed = Object.entries(record.furnished ?? {}).filter(hasChanged);
+  return [...ignored.filter((entry) => !isFurnished(record, entry)), ...changed.map(([path]) => path)];
 }
 
 /** Empty for a folder, since tools write their caches into those that they installed. */

@@ -6,11 +6,16 @@ import { oneLine } from "../../platform/text";
 import { type Application, type LandingWish, listFiles } from "../../protocol/worktrees/worktree";
 import { type Merge, withLabelledMarkers } from "../merge";
 import { changesBetween } from "../tree-changes";
-import { keepCommits } from "./commits";
-import { CheckoutCommit, putOnBranch } from "./committing";
+import { putOnBranch } from "./branching";
+import { gitInWorktree, keepCommits } from "./commits";
+import { CheckoutCommit, refuseIfUnderway } from "./committing";
+import { stillHasApplied } from "./real-base";
 import type { WorktreeRecord } from "./records";
 import type { WorktreeSteps } from "./steps";
-import { type Contents, contentsOf, gitInCheckout, type Survey, YOURS } from "./survey";
+import { type Contents, contentsOf, gitInCheckout, type Survey, snapshotOf, THE_AGENTS, YOURS } from "./survey";
+
+const HAS_YOUR_SIDE =
+  "The branch has your side of the conflicts that the agent resolved, even where you had not committed it.";
 
 /** One landing, with all that its parts need. */
 interface Occasion extends Survey {
@@ -20,7 +25,7 @@ interface Occasion extends Survey {
 }
 
 export function labelsOf({ id }: WorktreeRecord, branch: string | undefined) {
-  return { ours: branch ? `${YOURS} (${branch})` : YOURS, theirs: `the agent's (worktree ${id})` };
+  return { ours: branch ? `${YOURS} (${branch})` : YOURS, theirs: `${THE_AGENTS} (worktree ${id})` };
 }
 
 /** Brings a worktree's work back: into the checkout's files, into a commit there, or onto a branch. */
@@ -29,29 +34,35 @@ export class Landing {
 
   async land(id: string, env: Environment, wish: LandingWish): Promise<Application> {
     refuseIfContradictory(wish);
-    return this.steps.behindGate(id, async (record, scratch) => {
+    return this.steps.behindGate(id, async (stored, scratch) => {
       await this.steps.requireAtRest(id);
+      const record = wish.again ? asNeverApplied(stored) : stored;
       const occasion = { ...(await this.steps.survey(record, env, scratch, wish.digest)), record, env, scratch };
+      await refuseIfUnderway(gitInWorktree(record, env));
       refuseIfHindered(occasion, wish);
-      const message = wish.message ?? record.label;
+      const message = wish.message ?? occasion.changes.job;
       if (wish.branch !== undefined) return this.ontoBranch(occasion, wish.branch, message);
       if (occasion.changes.conflicts.length > 0) return this.withConflicts(occasion);
       const written = wish.commit ? await this.commit(occasion, message) : { replaced: await this.write(occasion) };
-      const applied = { ...record, base: occasion.contents.snapshot, landed: {} };
       // The files are written, so what fails from here on is only a reason to keep the worktree.
-      const kept = await this.removeOrKeep(occasion, applied).catch(messageOf);
+      const kept = await this.removeOrKeep(occasion, asApplied(occasion)).catch(messageOf);
       return { ...occasion.changes, ...written, kept };
     });
   }
 
   private async ontoBranch(occasion: Occasion, branch: string, message: string): Promise<Application> {
     const { record, env, scratch, changes, contents } = occasion;
-    if (changes.files.length === 0 && record.base === (record.start?.snapshot ?? record.base))
+    if (changes.files.length === 0 && !changes.wasApplied)
       throw new HandbellError("refused", "The worktree has no changes, so no branch was made.");
-    const commit = await putOnBranch(record, contents, { branch, message, env, scratch });
-    const landed = { ...record, landed: { branch } };
-    const kept = await this.removeOrKeep(occasion, landed).catch(messageOf);
-    return { ...changes, conflicts: [], commit, branch, kept };
+    const isOurs = this.steps.records.all.some(
+      (one) => one.checkout === record.checkout && one.landed?.branch === branch,
+    );
+    const commit = await putOnBranch(record, contents, { branch, isOurs, message, env, scratch });
+    const kept = await this.removeOrKeep(occasion, { ...record, landed: { ...record.landed, branch } }).catch(
+      messageOf,
+    );
+    const notes = record.handedBack ? [HAS_YOUR_SIDE] : [];
+    return { ...changes, conflicts: [], notes, commit, branch, kept };
   }
 
   /** The worktree then counts as applied, so that what the person resolves does not conflict again. */
@@ -61,23 +72,20 @@ export class Landing {
     const to = merge && (await withLabelledMarkers(git, merge, labelsOf(record, changes.destination.branch)));
     const unmerged = merge ? await conflictsWithoutTheirSide(git, merge, contents) : [];
     const replaced = await this.write(occasion, to);
-    const applied = {
-      ...record,
-      base: contents.snapshot,
-      landed: {},
-      unmerged: unmerged.length > 0 ? unmerged : undefined,
-    };
+    const applied = { ...asApplied(occasion), unmerged: unmerged.length > 0 ? unmerged : undefined };
     const kept = await this.keep(occasion, applied).then(() => "it holds one side of the conflicts", messageOf);
     return { ...changes, replaced, kept };
   }
 
-  private async commit(occasion: Occasion, message: string): Promise<Pick<Application, "replaced" | "commit">> {
-    const { record, env, scratch, contents } = occasion;
+  private async commit(occasion: Occasion, message: string): Promise<Partial<Application>> {
+    const { record, env, changes } = occasion;
     const git = Git.in(record.checkout, env);
-    const planned = await CheckoutCommit.plan(git, contents, scratch);
+    const planned = await planCommit(git, occasion);
     const replaced = await this.write(occasion);
     try {
-      return { replaced, commit: await planned?.make(message) };
+      const { commit, files = changes.files, byHooks = [] } = (await planned?.make(message)) ?? {};
+      const ofHooks = byHooks.length > 0 ? [`Your hooks have changed these in the commit:\n${listFiles(byHooks)}`] : [];
+      return { replaced, commit, files, notes: [...changes.notes, ...ofHooks] };
     } catch (error) {
       // Whoever committed meanwhile may have taken the files along.
       const fate = (await planned?.isOvertaken())
@@ -85,22 +93,19 @@ export class Landing {
         : await this.takeBack(git, replaced);
       throw new HandbellError(
         "failed",
-        `The work was not committed. ${fate} The worktree is kept.\n${messageOf(error)}`,
+        `The work was not committed, and the worktree is kept. ${fate}\n${messageOf(error)}`,
       );
     }
   }
 
-  /** Says how that went. */
+  /** Says how that went. It is never done by force, since the user may have saved a file while the hooks ran. */
   private async takeBack(git: Git, replaced: string | undefined): Promise<string> {
-    const { writer } = this.steps.dependencies;
-    const asTheyWere = "Your files are as they were.";
-    if (!replaced) return asTheyWere;
-    const byForce = async () =>
-      `${asTheyWere} What a hook made of them is saved: handbell replaced restore ${await writer.reverse(git, replaced, true)}`;
-    return writer
-      .reverse(git, replaced)
-      .then(() => asTheyWere, byForce)
-      .catch(() => `It is in your files. To take it out: handbell replaced restore ${replaced}`);
+    if (!replaced) return "Handbell has changed none of your files.";
+    return this.steps.dependencies.writer.reverse(git, replaced).then(
+      () => "It has been taken out of your files again.",
+      () =>
+        `It stays in your files, since a hook or you have changed them meanwhile. Commit it yourself, or take it out with: handbell replaced restore ${replaced} --force`,
+    );
   }
 
   private async write({ record, env, merge }: Occasion, to = merge?.to): Promise<string | undefined> {
@@ -138,6 +143,29 @@ export class Landing {
     await keepCommits(landed, env, scratch);
     this.steps.records.save(landed);
   }
+}
+
+/** For work that was applied, and that a person has then taken out with git. */
+export function asNeverApplied(record: WorktreeRecord): WorktreeRecord {
+  return { ...record, base: record.landed?.from ?? record.base, landed: undefined, unmerged: undefined };
+}
+
+function asApplied({ record, contents }: Occasion): WorktreeRecord {
+  return {
+    ...record,
+    base: contents.snapshot,
+    landed: { from: record.landed?.from ?? contents.base, to: contents.snapshot },
+  };
+}
+
+/** With what was applied earlier and is not yet committed, if the checkout still has that as it was applied. */
+async function planCommit(git: Git, { record, env, scratch, contents }: Occasion) {
+  if (await stillHasApplied(gitInCheckout(record, env, scratch), record)) {
+    const whole = await snapshotOf(asNeverApplied(record), env, scratch);
+    const planned = await CheckoutCommit.plan(git, whole, scratch).catch(() => undefined);
+    if (planned) return planned;
+  }
+  return CheckoutCommit.plan(git, contents, scratch);
 }
 
 /** Such as a binary file, which can have no markers and stays as the checkout has it. */

@@ -31,8 +31,12 @@ export class WorktreeLifecycle {
     private readonly log: Log,
   ) {}
 
-  async make(point: StartingPoint, label: string, env: Environment): Promise<WorktreeRecord> {
-    const { checkout, commit: base, name, ref, branch, hasChanges, ruleFiles } = point;
+  async make(
+    point: StartingPoint,
+    { label, job }: Pick<WorktreeRecord, "label" | "job">,
+    env: Environment,
+  ): Promise<WorktreeRecord> {
+    const { checkout, commit: base, name, ref, branch, hasChanges } = point;
     const git = Git.in(checkout, env);
     const id = `w-${randomBytes(4).toString("hex")}`;
     const repository = await git.line(["rev-parse", "--path-format=absolute", "--git-common-dir"]);
@@ -40,12 +44,13 @@ export class WorktreeLifecycle {
       format: 1,
       id,
       label,
+      job,
       path: this.records.file(id, basename(checkout)),
       checkout,
       createdAt: new Date().toISOString(),
       gitFolder: join(repository, "worktrees", id),
       base,
-      start: { commit: base, snapshot: base, name, ref, branch, hasChanges, ruleFiles },
+      start: { commit: base, name, ref, branch, hasChanges },
     };
     const unmade = this.records.save({ ...record, isRemoved: true });
     try {

@@ -7,8 +7,8 @@ import { realPath } from "../../platform/files";
 import { Git } from "../../platform/git";
 import { oneLine } from "../../platform/text";
 import type { StartWish, WorktreeProspect } from "../../protocol/worktrees/worktree";
-import { keepCommits } from "./commits";
-import { copyEntries, copyUncommitted, stampsOf } from "./furnishing";
+import { keepCommits, reflogOf } from "./commits";
+import { copyEntries, copyUncommitted, repointLinks, stampsOf } from "./furnishing";
 import type { WorktreeRecord } from "./records";
 import {
   checkoutForWorktree,
@@ -81,11 +81,13 @@ export class WorktreePreparation {
   /** Makes a worktree and launches something in its twin of `folder`. If that fails, it goes again. */
   async launchIn<Result>(
     start: Start,
-    { folder, label, env }: { folder: string; label: string; env: Environment },
+    { folder, job, entrant, env }: { folder: string; job: string; entrant?: string; env: Environment },
     launch: (place: { id: string; cwd: string; notes: string[] }) => Promise<Result>,
   ): Promise<Result> {
     const { queue, lifecycle, dependencies } = this.steps;
-    const made = await queue.run(start.checkout, () => lifecycle.make(start, oneLine(label, 80), env));
+    const title = oneLine(job, 80);
+    const names = entrant ? { label: `${title} (${oneLine(entrant, 80)})`, job: title } : { label: title };
+    const made = await queue.run(start.checkout, () => lifecycle.make(start, names, env));
     const { id, path } = made;
     try {
       return await dependencies.gate.whileStartingIn(path, async () => {
@@ -120,7 +122,7 @@ export class WorktreePreparation {
       const variables = { ...env, HANDBELL_CHECKOUT: checkout };
       const failure = await this.project.run({ ...setup, cwd: path, env: variables, onLine }, cancelled);
       const state = failure === undefined ? "done" : "failed";
-      await this.countAsGiven({ ...this.steps.recordOf(id), setup: { ...setup, state } }, env);
+      await this.countAsGiven({ ...this.steps.recordOf(id), setup: { ...setup, state } }, "setup", env);
       if (failure !== undefined)
         throw new HandbellError("failed", `The worktree's set-up (${oneLine(setup.run)}) failed:\n${failure}`);
     } finally {
@@ -145,6 +147,7 @@ export class WorktreePreparation {
     const { filled, lacking } = await fillSubmodules(checkout, made.path, env, hasChanges);
     await copyUncommitted(uncommitted, made.path);
     await copyEntries(checkout, made.path, included);
+    await repointLinks(checkout, made.path, included);
     const record = this.steps.records.save({
       ...made,
       submodules: filled,
@@ -152,25 +155,30 @@ export class WorktreePreparation {
       setup: setup.command && { run: setup.command.run, seconds: setup.command.seconds, state: "due" },
     });
     if (hasChanges || [included, uncommitted.present, uncommitted.absent].some(({ length }) => length > 0))
-      await this.countAsGiven(record, env);
+      await this.countAsGiven(record, "uncommitted", env);
     const origin = hasChanges
       ? `${start.name} and your uncommitted changes`
       : `${start.name}, without uncommitted changes`;
+    const place = `It runs in the worktree ${made.id}, made from ${origin}. To bring its work back, a person runs: handbell worktree apply ${made.id}`;
     return [
-      `It runs in the worktree ${made.id}, made from ${origin}. To bring its work back, a person runs: handbell worktree apply ${made.id}`,
+      // A race has its own way back.
+      ...(made.job ? [] : [place]),
+      ...start.notes,
       ...lacking.map((path) => `The submodule ${path} is empty there, since your own lacks its commit.`),
       ...(setup.note ? [setup.note] : []),
     ];
   }
 
   /** From now on, what the worktree holds is what it began with. */
-  private countAsGiven(record: WorktreeRecord, env: Environment): Promise<void> {
+  private countAsGiven(record: WorktreeRecord, kind: "uncommitted" | "setup", env: Environment): Promise<void> {
     return this.steps.withScratch(async (scratch) => {
-      const { git, snapshot } = await snapshotOf(record, env, scratch);
+      const { git, base: from, snapshot: to, isChanged } = await snapshotOf(record, env, scratch);
       const furnished = stampsOf(record.path, [...Object.keys(record.furnished ?? {}), ...(await ignoredIn(git))]);
-      const given = { ...record, furnished, base: snapshot, start: record.start && { ...record.start, snapshot } };
-      await keepCommits(given, env, scratch);
-      this.steps.records.save(given);
+      if (!isChanged) return void this.steps.records.save({ ...record, furnished });
+      const given = [...(record.given ?? []), { kind, from, to, reflogLength: (await reflogOf(git, record)).length }];
+      const moved = { ...record, furnished, given, base: to };
+      await keepCommits(moved, env, scratch);
+      this.steps.records.save(moved);
     });
   }
 }

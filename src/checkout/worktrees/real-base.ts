@@ -1,37 +1,60 @@
 // What a worktree's work is measured from, now that its agent may have rebased, merged or cleaned up.
-import type { Environment } from "../../platform/environment";
-import { Git } from "../../platform/git";
-import { mergeCommits } from "../merge";
+import type { Git } from "../../platform/git";
+import { mergeCommits, mergeTrees, mergeWithCheckout } from "../merge";
 import { changesBetween, treeWithChanges } from "../tree-changes";
-import { isAncestor } from "./commits";
+import { isAncestor, type Reflog, reflogOf } from "./commits";
+import { withoutDroppedChanges } from "./dropped-changes";
 import type { WorktreeRecord } from "./records";
 
-/** `git` is in the worktree, with an index of its own. `tree` is what the worktree holds. */
-export async function realBaseOf(git: Git, record: WorktreeRecord, tree: string, env: Environment): Promise<string> {
-  let { base } = record;
-  for (const shared of await commitsSharedWithCheckout(git, record, env))
-    if (!(await isAncestor(git, shared, base))) base = await movedOnto(git, base, shared);
-  return withoutDroppedRuleFiles(git, record, base, tree);
+/** `git` is in the worktree, which holds `tree`. It and `inCheckout` each have an index of their own. */
+export async function realBaseOf(git: Git, record: WorktreeRecord, tree: string, inCheckout: Git) {
+  let base = (await baseAfterRestoring(git, record, tree, inCheckout)) ?? record.base;
+  const [head, reflog] = await Promise.all([git.commitNamed("HEAD"), reflogOf(git, record)]);
+  if (head && head !== record.start?.commit) {
+    for (const shared of await commitsSharedWithCheckout(git, record, { head, reflog, inCheckout }))
+      if (!(await isAncestor(git, shared, base))) base = await movedOnto(git, base, shared);
+    base = (await baseAtOlderCommit(git, record, { base, head, reflog })) ?? base;
+  }
+  return withoutDroppedChanges(git, record, { base, tree, reflog });
+}
+
+/** Whether the checkout's files have all that was applied to them, which a person may have taken out with git. */
+export async function stillHasApplied(inCheckout: Git, { landed }: WorktreeRecord): Promise<boolean> {
+  if (!landed?.from || !landed.to) return false;
+  const files = (await changesBetween(inCheckout, landed.from, landed.to)).map(({ path }) => path);
+  const { from, to, conflicts } = await mergeWithCheckout(inCheckout, landed.from, landed.to, files);
+  return from === to && conflicts.length === 0;
+}
+
+/** A restored worktree shows all of its work again. What is added to that must not conflict with what was applied. */
+async function baseAfterRestoring(git: Git, record: WorktreeRecord, tree: string, inCheckout: Git) {
+  const applied = record.landed?.to;
+  if (!applied || (await isAncestor(git, applied, record.base))) return undefined;
+  const hasMore = (await changesBetween(git, applied, tree)).length > 0;
+  return hasMore && (await stillHasApplied(inCheckout, record)) ? applied : undefined;
 }
 
 /** Where the worktree's history meets that of the branches which its work is meant for, or of their upstreams. */
-async function commitsSharedWithCheckout(git: Git, { start, checkout }: WorktreeRecord, env: Environment) {
-  const head = await git.commitNamed("HEAD");
-  if (!head || head === start?.commit) return [];
-  const inCheckout = Git.in(checkout, env);
+async function commitsSharedWithCheckout(
+  git: Git,
+  { start }: WorktreeRecord,
+  { head, reflog, inCheckout }: { head: string; reflog: Reflog; inCheckout: Git },
+): Promise<string[]> {
   const [own, present, tip] = await Promise.all([git.branch(), inCheckout.branch(), inCheckout.commitNamed("HEAD")]);
-  const refs = [
-    ...[present, start?.branch].flatMap((branch) => (branch ? `refs/heads/${branch}` : [])),
-    start?.ref ?? [],
-  ];
-  const upstreams = await Promise.all(
-    refs.flat().map((ref) => git.line(["for-each-ref", "--format=%(upstream)", ref])),
-  );
-  // A branch that the agent is on has the agent's own commits.
-  const others = new Set([...refs.flat(), ...upstreams].filter((ref) => ref && ref !== `refs/heads/${own}`));
-  const tips = [tip, ...(await Promise.all([...others].map((ref) => git.commitNamed(ref))))].flatMap((id) => id ?? []);
-  if (tips.length === 0) return [];
-  return (await git.run(["merge-base", "--all", head, ...tips], { tolerate: 1 })).match(/\w+/g) ?? [];
+  const branches = [present, start?.branch].flatMap((branch) => (branch ? `refs/heads/${branch}` : []));
+  const refs = [...new Set([...branches, ...(start?.ref ? [start.ref] : [])])];
+  const upstreams = await Promise.all(refs.map((ref) => git.line(["for-each-ref", "--format=%(upstream)", ref])));
+  const idsOf = async (args: string[]) => (await git.run(["merge-base", ...args], { tolerate: 1 })).match(/\w+/g) ?? [];
+  const shared: string[] = tip ? await idsOf(["--all", head, tip]) : [];
+  const agents = new Set(reflog.filter(({ deed }) => deed.startsWith("commit")).map(({ commit }) => commit));
+  for (const ref of new Set([...refs, ...upstreams])) {
+    // A branch that the agent is on has the agent's own commits.
+    if (!ref || ref === `refs/heads/${own}` || !(await git.commitNamed(ref))) continue;
+    // The user may since have amended the commit that the agent rebased onto.
+    const former = (await idsOf(["--fork-point", ref, head])).filter((commit) => !agents.has(commit));
+    shared.push(...former, ...(await idsOf(["--all", head, ref])));
+  }
+  return [...new Set(shared)];
 }
 
 /** What the base has beyond its commit is carried along, except where that conflicts. */
@@ -45,13 +68,15 @@ async function movedOnto(git: Git, base: string, commit: string): Promise<string
   return git.commit(await treeWithChanges(git, to, settling), [base, commit]);
 }
 
-/** An agent that stashes or cleans away the user's uncommitted rule files does not mean that the user should lose them. */
-async function withoutDroppedRuleFiles(git: Git, { start }: WorktreeRecord, base: string, tree: string) {
-  if (!start?.ruleFiles.length) return base;
-  const given = new Set(start.ruleFiles);
-  const touched = (await changesBetween(git, base, tree)).filter(({ path }) => given.has(path));
-  if (touched.length === 0) return base;
-  const unlikeCommit = new Set((await changesBetween(git, start.commit, tree)).map(({ path }) => path));
-  const dropped = touched.filter(({ path }) => !unlikeCommit.has(path));
-  return dropped.length > 0 ? git.commit(await treeWithChanges(git, base, dropped), [base]) : base;
+/** An agent that looks at an older commit, and stays there, has not taken back the user's later ones. */
+async function baseAtOlderCommit(
+  git: Git,
+  { start }: WorktreeRecord,
+  { base, head, reflog }: { base: string; head: string; reflog: Reflog },
+): Promise<string | undefined> {
+  const visit = reflog.find(({ deed }) => deed.startsWith("checkout: "))?.commit;
+  if (!start || !visit || visit === start.commit || (await isAncestor(git, start.commit, head))) return undefined;
+  if (!(await isAncestor(git, visit, start.commit)) || !(await isAncestor(git, visit, head))) return undefined;
+  const { from, to, conflicts } = await mergeTrees(git, start.commit, base, visit);
+  return conflicts.length === 0 && from !== to ? git.commit(to, [base]) : undefined;
 }

@@ -20,8 +20,6 @@ const stored = z.looseObject({
   start: z
     .object({
       commit: z.string(),
-      /** Its files once it had been furnished and set up. */
-      snapshot: z.string(),
       /** What a person calls the commit. */
       name: z.string(),
       /** The ref that was named as its base. */
@@ -30,9 +28,21 @@ const stored = z.looseObject({
       branch: z.string().optional(),
       /** It began with all of the checkout's uncommitted changes. */
       hasChanges: z.boolean().optional(),
-      /** The uncommitted rule files that it was given. */
-      ruleFiles: z.array(z.string()),
     })
+    .optional(),
+  /** What it was made for, where the label has more. */
+  job: z.string().optional(),
+  /** The changes in it that Handbell has put there, oldest first. Each moved its base `from` one commit `to` another. */
+  given: z
+    .array(
+      z.object({
+        kind: z.enum(["uncommitted", "setup", "handed back"]),
+        from: z.string(),
+        to: z.string(),
+        /** How many entries its reflog had then. */
+        reflogLength: z.number(),
+      }),
+    )
     .optional(),
   /** What git ignores there and is no work, since it was copied or installed. A file has its stamp from then. */
   furnished: z.record(z.string(), z.string()).optional(),
@@ -43,8 +53,10 @@ const stored = z.looseObject({
   unmerged: z.array(z.string()).optional(),
   /** The conflicts that were handed back to its agent, and the checkout's commit that came with them. */
   handedBack: z.object({ files: z.array(z.string()), commit: z.string().optional() }).optional(),
-  /** Where its work went last. */
-  landed: z.object({ branch: z.string().optional() }).optional(),
+  /** Where its work went last. Unless that is a branch, the checkout has been given all of `from`..`to`. */
+  landed: z
+    .object({ branch: z.string().optional(), from: z.string().optional(), to: z.string().optional() })
+    .optional(),
   /** The record stays, so that its sessions are still listed with their project. */
   isRemoved: z.boolean().optional(),
   /** Set for as long as what it held is saved. */

@@ -16,6 +16,16 @@ import { copyEntries, type Uncommitted } from "./furnishing";
 const OLDEST_GIT = "2.38";
 const INCLUDE_FILE = ".worktreeinclude";
 const MAX_INCLUDE_FILE_BYTES = 1024 * 1024;
+const MAX_NOTES = 5;
+/** Git takes each of these for a part of a name. */
+const SLIPS: [RegExp, advice: string][] = [
+  [/^!?\.\//, 'Leave out "./".'],
+  [/^\s+\S/, "Take away the spaces before it."],
+  [/\s#/, "Put the comment on a line of its own."],
+  [/\{.*,.*\}/, "Give each name in the braces a line of its own."],
+  [/\w\\[\w.]/, "Write / between folders."],
+  [/^["'].*["']$/, "Leave out the quotes."],
+];
 
 /** Of paths from the checkout's top, where a folder's ends in a slash: the rule files that they are, or hold. */
 export type RuleFilesAmong = (checkout: string, entries: string[]) => string[];
@@ -28,10 +38,10 @@ export interface StartingPoint {
   ref?: string;
   branch?: string;
   hasChanges?: boolean;
-  ruleFiles: string[];
   uncommitted: Uncommitted;
   /** The ignored files and folders that `.worktreeinclude` names. */
   included: string[];
+  notes: string[];
 }
 
 export function checkoutForWorktree(folder: string): string {
@@ -75,7 +85,7 @@ export async function findStartingPoint(
   const git = Git.in(checkout, env);
   const start = await startingCommit(git, wish);
   const untracked = `--untracked-files=${wish.withChanges ? "all" : "normal"}`;
-  const [status, named] = await Promise.all([
+  const [status, { named, notes }] = await Promise.all([
     git.list(["status", "--porcelain", "-z", untracked, "--ignored=matching", "--no-renames", "--ignore-submodules"]),
     namedForInclusion(git, scratch),
   ]);
@@ -93,7 +103,7 @@ export async function findStartingPoint(
   return {
     ...start,
     checkout,
-    ruleFiles,
+    notes,
     hasChanges: wish.withChanges,
     uncommitted: { folder, present, absent },
     included: [...new Set(included)],
@@ -101,7 +111,7 @@ export async function findStartingPoint(
 }
 
 /** The untracked files and folders that `.worktreeinclude` matches. Git reads the patterns, so they mean what its own do. */
-async function namedForInclusion(git: Git, scratch: string): Promise<string[]> {
+async function namedForInclusion(git: Git, scratch: string): Promise<{ named: string[]; notes: string[] }> {
   const path = join(git.folder, INCLUDE_FILE);
   let patterns: string | undefined;
   try {
@@ -110,10 +120,15 @@ async function namedForInclusion(git: Git, scratch: string): Promise<string[]> {
   } catch (error) {
     throw new HandbellError("usage", `${path} cannot be read: ${plainCauseOf(error)}.`);
   }
-  if (!patterns) return [];
-  const copy = join(scratch, INCLUDE_FILE);
-  await writeFile(copy, patterns.replace(/\r\n?/g, "\n"));
-  return git.list(["ls-files", "-z", "--others", "--ignored", "--directory", `--exclude-from=${copy}`]);
+  if (!patterns) return { named: [], notes: [] };
+  const [copy, lines] = [join(scratch, INCLUDE_FILE), patterns.split(/\r\n?|\n/)];
+  await writeFile(copy, lines.join("\n"));
+  const notes = lines.flatMap((line, index) => {
+    const [, advice] = (line.startsWith("#") ? undefined : SLIPS.find(([slip]) => slip.test(line))) ?? [];
+    return advice ? `${path}:${index + 1}: This line is likely to match nothing. ${advice}` : [];
+  });
+  const named = await git.list(["ls-files", "-z", "--others", "--ignored", "--directory", `--exclude-from=${copy}`]);
+  return { named, notes: notes.slice(0, MAX_NOTES) };
 }
 
 /** Those that are one of `others`, or lie in a folder that is. */

@@ -6,12 +6,12 @@ import { HandbellError } from "../../platform/errors";
 import { isFolder } from "../../platform/files";
 import { Git } from "../../platform/git";
 import type { WorktreeFigures } from "../../protocol/worktrees/overview";
-import type { WorktreeChanges } from "../../protocol/worktrees/worktree";
-import { isFileIn } from "../files-on-disk";
+import { listFiles, type WorktreeChanges } from "../../protocol/worktrees/worktree";
+import { isFileIn, stepsTo } from "../files-on-disk";
 import { type Merge, mergeWithCheckout } from "../merge";
-import { changesBetween, isRepository, linesBetween } from "../tree-changes";
+import { changesBetween, isRepository, linesBetween, reversed, treeWithChanges } from "../tree-changes";
 import { abandonedCommits, gitInWorktree, withCopyOfIndex } from "./commits";
-import { ignoredWork } from "./furnishing";
+import { ignoredWork, isFurnished } from "./furnishing";
 import { realBaseOf } from "./real-base";
 import { summaryOf, type WorktreeRecord } from "./records";
 import { isRegistered } from "./registration";
@@ -19,8 +19,9 @@ import { lookAtSubmodules } from "./submodules";
 
 const UNTRACKED = ["ls-files", "-z", "--others", "--exclude-standard"];
 
-/** How a marker names the checkout's side. */
-export const YOURS = "yours";
+/** How markers name the two sides. */
+export const [YOURS, THE_AGENTS] = ["yours", "the agent's"];
+const MARKER = new RegExp(`^(<{7,} ${YOURS}|>{7,} ${THE_AGENTS})`, "m");
 
 /** A worktree's work is `base`..`snapshot`. */
 export interface Work {
@@ -33,6 +34,8 @@ export interface Work {
 export interface Contents extends Work, Pick<WorktreeChanges, "ignored" | "leftBehind"> {
   /** Repositories that were made in it. */
   nested: string[];
+  /** The files from which the agent has dropped changes of the user's that it was given. */
+  spared: string[];
 }
 
 export interface Survey {
@@ -57,7 +60,13 @@ export async function surveyOf(record: WorktreeRecord, env: Environment, scratch
     .update(JSON.stringify([contents, conflicts, branch]))
     .digest("hex");
   const destination = { branch, madeOn: record.start && (record.start.branch ?? null) };
-  const changes = { worktree: summaryOf(record), digest, files, conflicts, ignored, leftBehind, destination };
+  const notes =
+    contents.spared.length > 0
+      ? [`The agent has dropped changes of yours from these, and you keep yours:\n${listFiles(contents.spared)}`]
+      : [];
+  const wasApplied = Boolean(record.landed?.to) || undefined;
+  const about = { worktree: summaryOf(record), job: record.job ?? record.label, destination, wasApplied, notes };
+  const changes = { ...about, digest, files, conflicts, ignored, leftBehind };
   return { contents, changes, repositories, merge, unresolved };
 }
 
@@ -81,23 +90,38 @@ async function tryMerging(git: Git, { handedBack }: WorktreeRecord, { base, snap
   const wasHandedBack = new Set(handedBack?.files);
   const unresolved: string[] = [];
   for (const { path, newMode, newId = "" } of changed.filter((change) => wasHandedBack.has(change.path)))
-    if (newMode && (await git.bytes(["cat-file", "blob", newId])).includes(`<<<<<<< ${YOURS}`)) unresolved.push(path);
+    if (newMode && MARKER.test(await git.run(["cat-file", "blob", newId]))) unresolved.push(path);
   return { changed, files, merge, unresolved, conflicts: [...new Set([...(merge?.conflicts ?? []), ...unresolved])] };
 }
 
 export async function contentsOf(record: WorktreeRecord, env: Environment, scratch: string): Promise<Contents> {
-  const { git, base, snapshot, nested, submodules } = await snapshotOf(record, env, scratch);
+  const { git, base, snapshot, nested, submodules, spared } = await snapshotOf(record, env, scratch);
   const ignored = await ignoredIn(git);
   const carried = await git.list(["ls-files", "-z"]);
-  const accountedFor = [".git", ...carried, ...ignored, ...submodules.withoutWork.map((path) => `${path}/`)];
-  const unseen = await unseenBelow(record.path, "", new Set(accountedFor.map((path) => path.normalize())));
+  const given = [...submodules.withoutWork, ...Object.keys(record.furnished ?? {})].flatMap((path) => `${path}/`);
+  const known = new Set([".git", ...carried, ...ignored, ...given].map((path) => path.normalize()));
+  const unseen = (await unseenBelow(record.path, "", known)).filter((path) => !isFurnished(record, path));
   const unmerged = record.unmerged?.map((path) => `${path} (its side of a conflict)`) ?? [];
   const leftBehind = [...unseen, ...unmerged, ...(await abandonedCommits(git, record, snapshot))];
-  return { base, snapshot, nested, ignored: ignoredWork(record, ignored), leftBehind };
+  return { base, snapshot, nested, spared, ignored: ignoredWork(record, ignored), leftBehind };
 }
 
-export function ignoredIn(git: Git): Promise<string[]> {
-  return git.list([...UNTRACKED, "--ignored", "--directory", "--no-empty-directory"]);
+/** A folder is named only if it is ignored itself, and holds a file. */
+export async function ignoredIn(git: Git): Promise<string[]> {
+  const filled = new Set(await git.list([...UNTRACKED, "--ignored", "--directory", "--no-empty-directory"]));
+  if (filled.size === 0) return [];
+  const status = await git.list([
+    "status",
+    "--porcelain",
+    "-z",
+    "-unormal",
+    "--ignored=matching",
+    "--no-renames",
+    "--ignore-submodules",
+  ]);
+  return status
+    .flatMap((entry) => (entry.startsWith("!!") ? entry.slice(3) : []))
+    .filter((path) => stepsTo(path).some((step) => filled.has(step) || filled.has(`${step}/`)));
 }
 
 /** Its `git` has an index that holds the snapshot. */
@@ -105,18 +129,27 @@ export async function snapshotOf(record: WorktreeRecord, env: Environment, scrat
   requireInPlace(record);
   const git = await withCopyOfIndex(gitInWorktree(record, env), record, join(scratch, "snapshot.index"));
   await lookAtEveryFile(git);
+  const { unignored = [], untracked = [] } = Object.groupBy(await git.list(UNTRACKED), (path) =>
+    isFurnished(record, path) ? "unignored" : "untracked",
+  );
   // Of what is untracked, only a repository is listed as a folder. One with no commit would make `add` fail.
-  const nested = (await git.list(UNTRACKED)).filter((entry) => entry.endsWith("/"));
+  const nested = untracked.filter((entry) => entry.endsWith("/"));
   const submodules = await lookAtSubmodules(record, env);
+  // What was furnished, such as a secret, is no work even once the agent has rewritten `.gitignore`.
+  const furnished = new Set(unignored.map((path) => stepsTo(path).find((step) => isFurnished(record, step))));
   // A rebase moves a submodule in the index alone, and that the folder stayed is no change.
-  const passedOver = [...nested, ...(record.start?.hasChanges ? [] : submodules.unmoved)];
+  const passedOver = [...nested, ...furnished, ...(record.start?.hasChanges ? [] : submodules.unmoved)];
   await git.feed(
     ["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"],
     [".", ...passedOver.map((folder) => `:(exclude,literal)${folder}`)],
   );
-  const tree = await git.line(["write-tree"]);
-  const base = await realBaseOf(git.with({ GIT_INDEX_FILE: join(scratch, "base.index") }), record, tree, env);
-  return { git, nested, submodules, base, tree, snapshot: await git.commit(tree, [base]) };
+  const held = await git.line(["write-tree"]);
+  const apart = git.with({ GIT_INDEX_FILE: join(scratch, "base.index") });
+  const { base, spared } = await realBaseOf(apart, record, held, gitInCheckout(record, env, scratch));
+  const changes = await changesBetween(git, base, held);
+  const added = changes.filter(({ path, oldMode }) => !oldMode && isFurnished(record, path));
+  const snapshot = await git.commit(await treeWithChanges(apart, held, added.map(reversed)), [base]);
+  return { git, nested, submodules, base, spared, snapshot, isChanged: changes.length > added.length };
 }
 
 function requireInPlace(record: WorktreeRecord): void {

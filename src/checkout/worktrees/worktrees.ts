@@ -20,7 +20,7 @@ import { changesBetween } from "../tree-changes";
 import { isAncestor, repositoryOf } from "./commits";
 import type { WorktreeGate } from "./gate";
 import { bringConflictsInto } from "./handing-back";
-import { Landing } from "./landing";
+import { asNeverApplied, Landing } from "./landing";
 import { savedUntil } from "./lifecycle";
 import { followMovedProjects } from "./moved-projects";
 import { type ProjectSetup, WorktreePreparation } from "./preparation";
@@ -61,8 +61,12 @@ export class Worktrees {
       }));
   }
 
-  changes(id: string, env: Environment): Promise<WorktreeChanges> {
-    return this.steps.inOpen(id, async (record, scratch) => (await this.steps.survey(record, env, scratch)).changes);
+  changes(id: string, env: Environment, again = false): Promise<WorktreeChanges> {
+    return this.steps.inOpen(
+      id,
+      async (record, scratch) =>
+        (await this.steps.survey(again ? asNeverApplied(record) : record, env, scratch)).changes,
+    );
   }
 
   /** It waits for no other step, since a commit's hooks may take minutes. */
@@ -151,9 +155,9 @@ export class Worktrees {
       const applied = origin && this.records.get(origin.worktree);
       // A worktree that was kept counts its work as applied. That ends first, so that no kill leaves it untrue.
       const isRewound = applied && applied.base !== origin.base && (await isAncestor(git, origin.base, applied.base));
-      if (isRewound) this.records.save({ ...applied, base: origin.base, unmerged: undefined });
+      if (applied) this.records.save(asBefore(applied, isRewound ? origin.base : applied.base));
       const reversal = await writer.reverse(git, id, force).catch((error) => {
-        if (isRewound) this.records.save(applied);
+        if (applied) this.records.save(applied);
         throw error;
       });
       return { id: reversal, checkout, files: files.map(({ path }) => path), worktree: origin?.worktree };
@@ -186,4 +190,11 @@ export class Worktrees {
     const from = against ? (await workOf(against)).snapshot : base;
     return { git: Git.in(this.steps.recordOf(id).checkout, env), from, to: snapshot };
   }
+}
+
+/** The record once its last apply has been taken back. An earlier one may still stand. */
+function asBefore(record: WorktreeRecord, base: string): WorktreeRecord {
+  const { from } = record.landed ?? {};
+  const hasEarlier = from && base !== from && base !== record.base;
+  return { ...record, base, unmerged: undefined, landed: hasEarlier ? { from, to: base } : undefined };
 }

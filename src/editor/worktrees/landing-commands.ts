@@ -19,7 +19,7 @@ import { askText } from "../pickers";
 import { type WorktreeTarget, whileShowing, worktreeIdOf } from "./worktree-targets";
 
 const [APPLY, COMMIT, BRANCH, SHOW_DIFF] = ["Apply", "Commit…", "New Branch…", "Show Diff"];
-const [HAND_BACK, WITH_CONFLICTS] = ["Hand Back to Agent", "Apply with Conflicts"];
+const [HAND_BACK, WITH_CONFLICTS, AGAIN] = ["Hand Back to Agent", "Apply with Conflicts", "Apply Again…"];
 const ABOUT_THE_REST = `The other entrants are cancelled and their worktrees discarded. You can restore those for ${SAVED_DAYS} days.`;
 
 /** The commands that bring a worktree's work back. */
@@ -28,8 +28,18 @@ export function landingCommands(services: EditorServices): CommandTable {
 
   /** Nothing if the user has chosen another way, which is then under way. */
   const askHowToLand = async (changes: WorktreeChanges, remark?: string): Promise<LandingWish | undefined> => {
-    const { worktree, digest, files, leftBehind } = changes;
+    const { worktree, job, digest, files, leftBehind, wasApplied } = changes;
     const { id, label } = worktree;
+    if (files.length === 0 && wasApplied) {
+      const detail =
+        "You can still commit it, or put it on a branch. If you have taken it out of your files since, apply it again.";
+      const choice = await chosen(
+        askInDialog(`All the work of "${label}" has been applied.`, detail, COMMIT, BRANCH, AGAIN),
+      );
+      if (choice !== AGAIN) return { digest, ...(await askForCommit(job, choice)) };
+      const wish = await askHowToLand(await hub.request("worktreeChanges", { id, again: true }), remark);
+      return wish && { ...wish, again: true };
+    }
     if (files.length === 0 && leftBehind.length > 0)
       return void offer("warning", describeApplication({ ...changes, kept: "it holds work that cannot be applied" }));
     if (files.length === 0)
@@ -38,15 +48,12 @@ export function landingCommands(services: EditorServices): CommandTable {
       });
     const { question, paragraphs, answers } = dialogFor(changes);
     const choice = await chosen(
-      askInDialog(question, [...paragraphs, remark].filter(Boolean).join("\n\n"), ...answers),
+      askInDialog(question, [...paragraphs, ...changes.notes, remark].filter(Boolean).join("\n\n"), ...answers),
     );
     if (choice === SHOW_DIFF) return void (await running("showWorktreeDiff", id)());
     if (choice === HAND_BACK) return void (await running("handBackConflicts", id)());
     if (choice !== COMMIT && choice !== BRANCH) return { digest, withConflicts: choice === WITH_CONFLICTS };
-    const branch =
-      choice === BRANCH ? (await askText("The new branch's name", { value: branchNameFor(label) })).trim() : undefined;
-    const message = await askText("The commit's message", { value: label });
-    return { digest, branch, message, commit: choice === COMMIT };
+    return { digest, ...(await askForCommit(job, choice)) };
   };
 
   const changesOf = async (target: WorktreeTarget) =>
@@ -94,6 +101,12 @@ export function landingCommands(services: EditorServices): CommandTable {
       return handing;
     },
   };
+}
+
+async function askForCommit(job: string, choice: string): Promise<LandingWish> {
+  const branch =
+    choice === BRANCH ? (await askText("The new branch's name", { value: branchNameFor(job) })).trim() : undefined;
+  return { branch, message: await askText("The commit's message", { value: job }), commit: choice === COMMIT };
 }
 
 function dialogFor(changes: WorktreeChanges) {

@@ -68,7 +68,7 @@ export function terminalHandlers(
     const { preparation } = worktrees;
     const tell = (message: string) => void caller.peer.notify("worktreeProgress", { message });
     const terminal = await preparation.withStart(cwd, { base, withChanges }, env, (point) =>
-      preparation.launchIn(point, { folder: cwd, label, env }, async (place) => {
+      preparation.launchIn(point, { folder: cwd, job: label, env }, async (place) => {
         place.notes.forEach(tell);
         await preparation.setUp(place.id, env, caller.peer.closed, tell);
         return start(place.cwd);

@@ -4,8 +4,10 @@ import { promptForConflicts } from "../../checkout/worktrees/handing-back";
 import { summaryOf } from "../../checkout/worktrees/records";
 import { HandbellError, messageOf } from "../../platform/errors";
 import { isInside, realPath } from "../../platform/files";
-import { oneLine } from "../../platform/text";
+import { count, oneLine } from "../../platform/text";
 import type { worktreeRequests } from "../../protocol/requests/worktrees";
+import { isRaceId } from "../../protocol/worktrees/race";
+import type { WorktreeChanges } from "../../protocol/worktrees/worktree";
 import { requireTrust } from "../../tasks/worktrees/trust";
 import { workspaceOf } from "../../transcripts/workspace-scope";
 import type { Caller } from "../caller";
@@ -14,7 +16,9 @@ import { type PromptingServices, routeTo } from "../review/prompting";
 import type { Services } from "../services";
 import { compareEntrants, keepEntrant } from "../worktrees/race-comparison";
 
-type Dependencies = PromptingServices & Parameters<typeof compareEntrants>[0] & Pick<Services, "subjects" | "windows">;
+type Dependencies = PromptingServices &
+  Parameters<typeof compareEntrants>[0] &
+  Pick<Services, "subjects" | "windows" | "comments">;
 
 export function worktreeHandlers(services: Dependencies, caller: Caller): HubHandlers<typeof worktreeRequests> {
   const { state, worktrees, overview, subjects, windows, tracker } = services;
@@ -24,6 +28,11 @@ export function worktreeHandlers(services: Dependencies, caller: Caller): HubHan
   const siteOf = (agent: string) => launchSite(agentNamed(agent), { state, env: caller.env });
 
   const worktreeFor = async ({ id, cwd }: { id: string; cwd?: string }): Promise<string> => {
+    if (isRaceId(id))
+      throw new HandbellError(
+        "usage",
+        `Name one entrant's task, and not the race. To list them: handbell task compare ${oneLine(id)}`,
+      );
     await followMoves(cwd);
     const subject = await subjects.named({ id }).catch(() => undefined);
     const record = subject && records.holding(subjects.describe(subject).folder);
@@ -41,6 +50,11 @@ export function worktreeHandlers(services: Dependencies, caller: Caller): HubHan
       overview.outdate();
       windows.announce("worktrees");
     });
+  const withUnsent = <Changes extends WorktreeChanges>(changes: Changes): Changes => {
+    const unsent = services.comments.of({ kind: "worktree", id: changes.worktree.id }).length;
+    const note = `The worktree has ${count(unsent, "unsent comment")}, which its agent has not seen.`;
+    return unsent > 0 ? { ...changes, notes: [...changes.notes, note] } : changes;
+  };
 
   return {
     worktrees: () => records.open.map(summaryOf),
@@ -66,10 +80,12 @@ export function worktreeHandlers(services: Dependencies, caller: Caller): HubHan
       if (!headless?.trust) throw new HandbellError("usage", `${label} runs tasks in worktrees without that.`);
       return { file: headless.trust.set(records.root, isTrusted, await siteOf(agent)), folder: records.root };
     },
-    worktreeChanges: async (target) => worktrees.changes(await worktreeFor(target), caller.env),
+    worktreeChanges: async (target) =>
+      withUnsent(await worktrees.changes(await worktreeFor(target), caller.env, target.again)),
     worktreeDiff: async (comparison) => ({ diff: await worktrees.diff(...(await compared(comparison))) }),
     worktreeSides: async (comparison) => worktrees.sides(...(await compared(comparison))),
-    applyWorktree: async (wish) => writing(worktrees.apply(await worktreeFor(wish), caller.env, wish)),
+    applyWorktree: async (wish) =>
+      withUnsent(await writing(worktrees.apply(await worktreeFor(wish), caller.env, wish))),
     handBackConflicts: async (target, identify) => {
       const subject = { kind: "worktree", id: await worktreeFor(target) } as const;
       const send = await routeTo(services, subjects.workerOf(subject), await identify());
@@ -86,7 +102,8 @@ export function worktreeHandlers(services: Dependencies, caller: Caller): HubHan
     discardWorktree: async (wish) => worktrees.discard(await worktreeFor(wish), caller.env, wish),
     restoreWorktree: async (target) => worktrees.restore(await worktreeFor(target), caller.env),
     race: ({ id, figures = "counted" }) => compareEntrants(services, id, figures, caller.env),
-    keepEntrant: async (wish) => writing(keepEntrant(services, await worktreeFor(wish), wish, caller.env)),
+    keepEntrant: async (wish) =>
+      withUnsent(await writing(keepEntrant(services, await worktreeFor(wish), wish, caller.env))),
     replacements: () => worktrees.replacements,
     restoreReplaced: ({ id, force }) => writing(worktrees.restoreReplaced(id, caller.env, force)),
   };

@@ -12,6 +12,7 @@ const MAX_FINDINGS = 100;
 /** Models dress a line up with bullets, numbers, headings, bold type and backticks. */
 const DRESS = /^[\s>#*_`-]*(?:\d+[.)]\s)?[\s*_`]*/;
 const FINDING = /^finding[\s*_`:]+(.{1,1000}?):L?(\d{1,9})(?:[-–]L?(\d{1,9}))?(?::\d+)?[*_`]*\s*[:–—-]?[*_]*\s*(.*)$/i;
+const FINDING_ON_A_FILE = /^finding[\s*_`:]+([^\s:*`]{0,1000}[./][^\s:*`]{1,200})()()[*_`]*:[*_]*\s*(.*)$/i;
 const VERDICT = /^verdict[\s*_`:]+(?:(approved?)|request(?:ed)?[ _-]changes|changes[ _-]requested)[\s*_`.]*$/i;
 
 export function promptForReview({ job, diff, top }: { job: string; diff: string; top: string }): string {
@@ -33,20 +34,24 @@ export function promptForReview({ job, diff, top }: { job: string; diff: string;
     .join("\n\n");
 }
 
-/** A finding runs on to the next one, to a heading or to the verdict. */
+/** A finding runs on to the next one, to a heading or to the verdict. No approval outweighs a request for changes, since it may be a quotation. */
 export function readReview(answer: string): Required<Pick<Review, "verdict" | "findings">> {
   const findings: Finding[] = [];
   let verdict: Review["verdict"] = "unclear";
+  let isInFence = false;
   let open: Finding | undefined;
   for (const line of answer.split(/\r?\n/)) {
     const bare = line.replace(DRESS, "");
-    const [, path, first, last, text = ""] = FINDING.exec(bare) ?? [];
+    const [, path, first, last, text = ""] = FINDING.exec(bare) ?? FINDING_ON_A_FILE.exec(bare) ?? [];
     const [isVerdict, approves] = VERDICT.exec(bare) ?? [];
-    if (isVerdict) verdict = approves ? "approved" : "changes-requested";
-    if (isVerdict || /^#+ /.test(line)) open = undefined;
+    if (/^\s*(```|~~~)/.test(line)) isInFence = !isInFence;
+    const isQuoted = isInFence || /^\s*>/.test(line);
+    if (isVerdict && !approves) verdict = "changes-requested";
+    if (approves && !isQuoted && verdict === "unclear") verdict = "approved";
+    if (!isInFence && (isVerdict || /^#+ /.test(line))) open = undefined;
     if (path) {
       const start = Math.max(1, Number(first));
-      open = { path, line: start, endLine: Math.max(start, Number(last ?? 0)), text };
+      open = { path, line: start, endLine: Math.max(start, Number(last || 0)), text };
       findings.push(open);
     } else if (open) open.text += `\n${line}`;
   }

@@ -52,14 +52,25 @@ export async function keepEntrant(
   env: Environment,
 ): Promise<Keeping> {
   const { races, worktrees, tasks } = services;
-  const race = tasks.records.inWorktree(id).find(({ task }) => task.race)?.task.race;
-  if (!race && !worktrees.records.get(id)?.isRemoved)
+  const isIn = ({ cwd }: Task) => worktrees.records.holding(cwd)?.id === id;
+  const race = [...tasks.records.all.values()].find(({ task }) => task.race && isIn(task))?.task.race;
+  if (!race)
     throw new HandbellError("usage", `The worktree ${id} is in no race. To apply it: handbell worktree apply ${id}`);
-  const application = await worktrees.apply(id, env, wish);
-  const others = new Set(
-    races.tasksOf(race ?? "").flatMap(({ worktree }) => (worktree && worktree !== id ? worktree : [])),
-  );
-  const keeping: Keeping = { ...application, discarded: [], problems: [] };
+  return races.oneAtATime(race, async () => {
+    const { files, wasApplied } = await worktrees.changes(id, env, wish.again);
+    if (files.length === 0 && !wasApplied)
+      throw new HandbellError(
+        "refused",
+        "This entrant has changed nothing, so there is nothing to keep. The race stays as it is.",
+      );
+    const application = await worktrees.apply(id, env, wish);
+    return { ...application, ...(await discardOthers(services, race, id, env)) };
+  });
+}
+
+async function discardOthers({ races, worktrees, tasks }: Dependencies, race: string, id: string, env: Environment) {
+  const others = new Set(races.tasksOf(race).flatMap(({ worktree }) => (worktree && worktree !== id ? worktree : [])));
+  const keeping: Pick<Keeping, "discarded" | "problems"> = { discarded: [], problems: [] };
   const endTasksIn = (other: string) =>
     Promise.all(tasks.records.inWorktree(other).map(({ task }) => tasks.cancel(task)));
   await Promise.allSettled([...others].map(endTasksIn));

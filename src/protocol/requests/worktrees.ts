@@ -25,6 +25,7 @@ const comparison = worktree.extend({ against: name.optional() });
 const shownWorktree = worktree.extend({ digest: name.optional() });
 const landing = shownWorktree.extend({
   withConflicts: z.boolean().optional(),
+  again: z.boolean().optional(),
   commit: z.boolean().optional(),
   branch: name.optional(),
   message: promptText.optional(),
@@ -47,7 +48,9 @@ export const worktreeRequests = {
   trustWorktrees: openTo(personWhoMay("change which folders an agent trusts"))
     .returning<{ file: string; folder: string }>()
     .takes(z.object({ agent: name, isTrusted: z.boolean().optional() })),
-  worktreeChanges: openTo(ALL_BUT_TASKS).returning<WorktreeChanges>().takes(worktree),
+  worktreeChanges: openTo(ALL_BUT_TASKS)
+    .returning<WorktreeChanges>()
+    .takes(worktree.extend({ again: z.boolean().optional() })),
   worktreeDiff: openTo(ALL_BUT_TASKS).returning<{ diff: string }>().takes(comparison),
   worktreeSides: openTo(ALL_BUT_TASKS).returning<Changes>().takes(comparison),
   applyWorktree: openTo(personWhoMay("apply a worktree")).returning<Application>().takes(landing),

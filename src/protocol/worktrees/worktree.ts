@@ -44,6 +44,8 @@ export interface LandingWish {
   /** Only if the worktree still holds what a person was shown. */
   digest?: string;
   withConflicts?: boolean;
+  /** All of its work, also what was applied before. */
+  again?: boolean;
   commit?: boolean;
   branch?: string;
   message?: string;
@@ -57,6 +59,8 @@ export interface RemovedWorktree extends Worktree {
 /** Paths are from the top of the worktree. */
 export interface WorktreeChanges {
   worktree: Worktree;
+  /** What it was made for, as a commit's message. */
+  job: string;
   /** Names all that it holds. */
   digest: string;
   /** Those that differ from when it was made or last applied, whether committed there or not. */
@@ -69,6 +73,10 @@ export interface WorktreeChanges {
   leftBehind: string[];
   /** The branch that the checkout is on, and the one that it was on when the worktree was made: null for none. */
   destination: { branch?: string; madeOn?: string | null };
+  /** Some of its work has been applied before. */
+  wasApplied?: boolean;
+  /** What a person should know, each of which may end in a list of files. */
+  notes: string[];
 }
 
 export interface Application extends WorktreeChanges {
@@ -144,7 +152,11 @@ export function describeApplication(application: Application): string {
   const fate = kept ? `is kept, since ${kept}` : `is removed, and can be restored for ${SAVED_DAYS} days`;
   const left =
     leftBehind.length > 0 ? ` Bring these over by hand from ${worktree.path}:\n${listFiles(leftBehind)}` : "";
-  return `${applied}${unmerged}. The worktree ${fate}.${left}`;
+  const isRepeat = application.wasApplied && application.files.length === 0;
+  const again = isRepeat
+    ? ["Its work was applied before. If you have taken that out since, apply it with --again."]
+    : [];
+  return [`${applied}${unmerged}. The worktree ${fate}.${left}`, ...again, ...application.notes].join("\n");
 }
 
 export function howToRestore(id: string): string {

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { HandbellError, messageOf } from "../../platform/errors";
+import { KeyedQueue } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
 import type { RaceRequest } from "../../protocol/requests/tasks";
 import { hasEnded, type Task } from "../../protocol/task";
@@ -13,6 +14,7 @@ import type { Tasks } from "../tasks";
 export class Races {
   /** Those whose entrants are not all queued yet. */
   private readonly starting = new Map<string, AbortController>();
+  private readonly queue = new KeyedQueue();
 
   constructor(
     private readonly tasks: Tasks,
@@ -56,6 +58,11 @@ export class Races {
       this.starting.delete(race);
       this.tasks.changes.fire();
     }
+  }
+
+  /** So that of two entrants that are kept at once, the second is found discarded. */
+  oneAtATime<Result>(id: string, job: () => Promise<Result>): Promise<Result> {
+    return this.queue.run(id, job);
   }
 
   /** Every task, also those that were resumed. */

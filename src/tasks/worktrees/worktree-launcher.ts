@@ -85,8 +85,8 @@ export class WorktreeLauncher {
   ): Promise<Task> {
     const { worktrees, queue } = this.dependencies;
     const description = titleOf(draft);
-    const label = draft.entrant ? `${description} (${draft.entrant})` : description;
-    return worktrees.preparation.launchIn(start, { folder: draft.cwd, label, env: by.env }, ({ id, cwd, notes }) =>
+    const place = { folder: draft.cwd, job: description, entrant: draft.entrant, env: by.env };
+    return worktrees.preparation.launchIn(start, place, ({ id, cwd, notes }) =>
       queue(by, {
         ...draft,
         cwd,
