@@ -3,7 +3,7 @@ import { constants, existsSync, lstatSync } from "node:fs";
 import { cp, lstat, rm, symlink } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { HandbellError, unlessItFails } from "../../platform/errors";
-import { isInside, linkTarget } from "../../platform/files";
+import { entriesOf, isInside, linkTarget } from "../../platform/files";
 import { plainCauseOf } from "../../platform/typed-files";
 import { firstNonFolder, isFileIn, stepsTo } from "../files-on-disk";
 import type { WorktreeRecord } from "./records";
@@ -78,7 +78,17 @@ export function isFurnished({ furnished = {} }: WorktreeRecord, path: string): b
 export function ignoredWork(record: WorktreeRecord, ignored: string[]): string[] {
   const hasChanged = ([path, stamp]: [string, string]) => ![stamp, ""].includes(stampOf(join(record.path, path)));
   const changed = Object.entries(record.furnished ?? {}).filter(hasChanged);
-  return [...ignored.filter((entry) => !isFurnished(record, entry)), ...changed.map(([path]) => path)];
+  const holders = new Set(
+    Object.keys(record.furnished ?? {}).flatMap((path) => stepsTo(path).map((step) => `${step}/`)),
+  );
+  const unfurnished = (entry: string): string[] => {
+    if (isFurnished(record, entry)) return [];
+    if (!holders.has(entry)) return [entry];
+    return entriesOf(join(record.path, entry)).flatMap((one) =>
+      unfurnished(`${entry}${one.name}${one.isDirectory() ? "/" : ""}`),
+    );
+  };
+  return [...ignored.flatMap(unfurnished), ...changed.map(([path]) => path)];
 }
 
 /** Empty for a folder, since tools write their caches into those that they installed. */

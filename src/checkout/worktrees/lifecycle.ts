@@ -60,7 +60,10 @@ export class WorktreeLifecycle {
         settings: ["core.logAllRefUpdates=true"],
       });
       await copyKeys(ownGitFolder(checkout), record.gitFolder);
-      await Git.in(draft, env).run(["reset", "--hard", "--quiet", "--no-recurse-submodules"]);
+      // Unless the user has chosen otherwise, each core writes files.
+      const workers = await git.line(["config", "--default=0", "checkout.workers"]);
+      const settings = [`checkout.workers=${workers}`];
+      await Git.in(draft, env).run(["reset", "--hard", "--quiet", "--no-recurse-submodules"], { settings });
       await git.run(["worktree", "move", draft, record.path]);
       return this.records.save(record);
     } catch (error) {

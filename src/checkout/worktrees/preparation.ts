@@ -7,7 +7,9 @@ import { realPath } from "../../platform/files";
 import { Git } from "../../platform/git";
 import { oneLine } from "../../platform/text";
 import type { StartWish, WorktreeProspect } from "../../protocol/worktrees/worktree";
-import { keepCommits, reflogOf } from "./commits";
+import { isFileIn, treeWithFiles } from "../files-on-disk";
+import { changesBetween } from "../tree-changes";
+import { gitInWorktree, keepCommits, reflogOf } from "./commits";
 import { copyEntries, copyUncommitted, repointLinks, stampsOf } from "./furnishing";
 import type { WorktreeRecord } from "./records";
 import {
@@ -154,8 +156,9 @@ export class WorktreePreparation {
       furnished: stampsOf(made.path, included),
       setup: setup.command && { run: setup.command.run, seconds: setup.command.seconds, state: "due" },
     });
-    if (hasChanges || [included, uncommitted.present, uncommitted.absent].some(({ length }) => length > 0))
-      await this.countAsGiven(record, "uncommitted", env);
+    const paths = [...uncommitted.present, ...uncommitted.absent];
+    if (hasChanges || paths.length > 0)
+      await this.countAsGiven(record, "uncommitted", env, hasChanges ? undefined : paths);
     const origin = hasChanges
       ? `${start.name} and your uncommitted changes`
       : `${start.name}, without uncommitted changes`;
@@ -169,16 +172,39 @@ export class WorktreePreparation {
     ];
   }
 
-  /** From now on, what the worktree holds is what it began with. */
-  private countAsGiven(record: WorktreeRecord, kind: "uncommitted" | "setup", env: Environment): Promise<void> {
+  /** From now on, what the worktree holds is what it began with. `onlyPaths` spares git a look at every file. */
+  private countAsGiven(record: WorktreeRecord, kind: "uncommitted" | "setup", env: Environment, onlyPaths?: string[]) {
     return this.steps.withScratch(async (scratch) => {
-      const { git, base: from, snapshot: to, isChanged } = await snapshotOf(record, env, scratch);
-      const furnished = stampsOf(record.path, [...Object.keys(record.furnished ?? {}), ...(await ignoredIn(git))]);
-      if (!isChanged) return void this.steps.records.save({ ...record, furnished });
+      const git = gitInWorktree(record, env);
+      const { from, to, ignored } = await (onlyPaths
+        ? changesAt(git, record, onlyPaths, scratch)
+        : allChanges(record, env, scratch));
+      const furnished = stampsOf(record.path, [...Object.keys(record.furnished ?? {}), ...ignored]);
+      if ((await changesBetween(git, from, to)).length === 0)
+        return void this.steps.records.save({ ...record, furnished });
       const given = [...(record.given ?? []), { kind, from, to, reflogLength: (await reflogOf(git, record)).length }];
       const moved = { ...record, furnished, given, base: to };
       await keepCommits(moved, env, scratch);
       this.steps.records.save(moved);
     });
   }
+}
+
+async function allChanges(record: WorktreeRecord, env: Environment, scratch: string) {
+  const { git, base: from, snapshot: to } = await snapshotOf(record, env, scratch);
+  return { from, to, ignored: await ignoredIn(git) };
+}
+
+async function changesAt(git: Git, { base: from, path: top }: WorktreeRecord, paths: string[], scratch: string) {
+  // The `./` keeps a name that begins with a colon a name.
+  const input = paths.flatMap((path) => (isFileIn(top, path) ? `./${path}\0` : [])).join("");
+  const listed = await git.list(["check-ignore", "-z", "--stdin"], { input, tolerate: 1 });
+  const ignored = new Set(listed.map((path) => path.slice(2)));
+  const own = git.with({ GIT_INDEX_FILE: join(scratch, "given.index") });
+  const tree = await treeWithFiles(
+    own,
+    from,
+    paths.filter((path) => !ignored.has(path)),
+  );
+  return { from, to: await git.commit(tree, [from]), ignored };
 }

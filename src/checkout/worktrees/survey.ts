@@ -149,7 +149,7 @@ export async function snapshotOf(record: WorktreeRecord, env: Environment, scrat
   const changes = await changesBetween(git, base, held);
   const added = changes.filter(({ path, oldMode }) => !oldMode && isFurnished(record, path));
   const snapshot = await git.commit(await treeWithChanges(apart, held, added.map(reversed)), [base]);
-  return { git, nested, submodules, base, spared, snapshot, isChanged: changes.length > added.length };
+  return { git, nested, submodules, base, spared, snapshot };
 }
 
 function requireInPlace(record: WorktreeRecord): void {
