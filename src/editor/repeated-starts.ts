@@ -59,9 +59,12 @@ export class RepeatedStarts {
     }
     if (!key) return command();
 
+    const startedAt = this.clickedAt;
     const start = { outcome: command(), until: Number.POSITIVE_INFINITY };
     this.starts.set(key, start);
     const result = await start.outcome.catch(() => undefined);
+    // Nothing has moved, so the next click is meant for what it lands on.
+    if (result === undefined && isClick && this.clickedAt === startedAt) this.clickedAt = Number.NEGATIVE_INFINITY;
     // A script that names an id and awaits the command means its next call too.
     start.until = this.now() + (result === undefined || typeof args[0] === "string" ? 0 : DOUBLE_CLICK_MS);
     return start.outcome;

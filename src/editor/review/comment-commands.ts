@@ -105,6 +105,7 @@ export function commentCommands(services: EditorServices): CommandTable {
         `Sent ${count(sent, "comment")} as one message. ${message}`,
         session ? { Show: running("show", session) } : {},
       );
+      return sent;
     },
     showComments: async () => {
       const { subject, title, comments } = await batchFor();

@@ -85,7 +85,9 @@ export function sessionCommands(
     },
     withdraw: async (target: Target) => {
       const session = await sessionFor(services, target, describeQueue, "No session has a queued message.");
-      await giveBack(session, (await hub.request("withdraw", named(session))).withdrawn);
+      const { withdrawn } = await hub.request("withdraw", named(session));
+      await giveBack(session, withdrawn);
+      return withdrawn;
     },
     stop: async (target: Target) => {
       const session = await kept(target);

@@ -74,6 +74,7 @@ export function worktreeCommands(services: EditorServices): CommandTable {
       if (choice === "Show Diff") return void (await diffs.show(label, { worktree: id }));
       await hub.request("discardWorktree", { id, digest: changes.digest, force: true });
       void offer("info", `Discarded the worktree of "${label}".`, { Restore: running("restoreWorktree", id) });
+      return changes.worktree;
     },
 
     restoreWorktree: async (given?: unknown) => {

@@ -47,8 +47,8 @@ describe("a command that is given twice", () => {
   });
 
   it("can be tried again at once after a failure, and gives a script all that it asks for", async () => {
-    await run("adopt", { id: "a" }, { succeeds: false });
-    await run("adopt", { id: "a" });
+    await run("adopt", { id: "a" }, { isFromRow: true, succeeds: false });
+    await run("adopt", { id: "a" }, { isFromRow: true });
     await run("retryTask", "a");
     await run("retryTask", "a");
     await Promise.all([run("newSession", { agent: "pi" }), run("newSession", { agent: "pi" })]);
