@@ -16,6 +16,8 @@ export interface Headless {
   prepare(run: HeadlessRun): Promise<HeadlessCommand>;
   /** One for each run. After a hub's restart a new one reads the run's output again from its start. */
   reader(permissions: Permissions): RunReader;
+  /** For an agent that may not tell which file in `HeadlessRun.keep` it has written a fork to. */
+  transcriptIn?(keep: string, sessionId: string): string | undefined;
   /** For an agent that can have each call judged by `HeadlessRun.gate`. */
   gate?: GateDialect;
   /** The names of files and folders in a project that configure the agent. Leave to edit the folder does not cover them. */

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { makeRepository } from "../support/repository";
 import { RIGS } from "../support/rigs";
@@ -12,10 +12,11 @@ for (const { rig, mode } of RIGS.flatMap((rig) => rig.tasks.modes.map((mode) => 
   describe(`${rig.agent}: a task in a worktree, in ${mode} mode${fullTierUnless(mode === rig.tasks.modes[0])}`, () => {
     let world: World;
     let task;
-    worldForSteps([rig], (created) => {
+    worldForSteps([rig], async (created) => {
       world = created;
-      world.write(join(world.home, ".gitconfig"), "[user]\nname = The User\nemail = user@example.com\n");
-      return makeRepository(world);
+      await makeRepository(world);
+      // Here, since an agent may hide the user's own git settings from its shell.
+      appendFileSync(join(world.project, ".git/config"), "[user]\nname = The User\nemail = user@example.com\n");
     });
     const newest = async () => (await world.ask("worktrees", {}))[0];
     const writing = (text: string) => async () => ({

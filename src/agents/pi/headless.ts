@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { join, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { realPath, writeIfChanged } from "../../platform/files";
+import { entriesOf, realPath, writeIfChanged } from "../../platform/files";
 import { parseRecord, stringOf } from "../../platform/json";
 import { TOOLS } from "../../protocol/policy";
 import { type GateDialect, type Headless, type HeadlessRun, isOpen, isUsable } from "../headless";
@@ -44,6 +44,10 @@ export const headless: Headless = {
   gate,
   setupNames: [".pi", ".senpi"],
   inProcess: { bundle: "pi-sdk.js", setup: findSdk },
+  transcriptIn: (keep, sessionId) =>
+    entriesOf(keep)
+      .map(({ name }) => join(keep, name))
+      .find((path) => path.endsWith(`${sessionId}.jsonl`)),
 
   async prepare(run) {
     const job: Job = {
@@ -56,9 +60,10 @@ export const headless: Headless = {
     };
     // Older versions do not tell which file they write.
     const transcript = "path" in job.session ? job.session.path : undefined;
+    const session = { transcript, isFork: !transcript };
     return run.mode === "in-process"
-      ? { args: [], stdin: JSON.stringify(job), transcript }
-      : { args: argumentsOf(job, run.site.program), stdin: job.prompt, transcript };
+      ? { ...session, args: [], stdin: JSON.stringify(job) }
+      : { ...session, args: argumentsOf(job, run.site.program), stdin: job.prompt };
   },
 };
 

@@ -46,6 +46,7 @@ export interface RunContext {
 }
 
 export const scratchOf = ({ folder }: RunContext) => join(folder, "run");
+const keepOf = ({ folder }: RunContext) => join(folder, "session");
 export const runName = ({ record }: RunContext) => `attempt-${record.task.attempts.length}`;
 const gatePathOf = (runContext: RunContext) => gatePathIn(scratchOf(runContext));
 
@@ -59,7 +60,7 @@ export async function startAttempt(
   const { state, agent, record } = runContext;
   const { task, plan } = record;
   if (!isFolder(task.cwd)) throw new HandbellError("failed", `The folder ${task.cwd} does not exist.`);
-  const [scratch, keep] = [scratchOf(runContext), join(runContext.folder, "session")];
+  const [scratch, keep] = [scratchOf(runContext), keepOf(runContext)];
   rmSync(scratch, { recursive: true, force: true });
   for (const folder of [scratch, keep]) makePrivateFolder(folder);
   const gateFile: GateFile = { taskId: task.id, agent: agent.id, cwd: task.cwd, policy: plan.policy };
@@ -125,6 +126,7 @@ export async function followAttempt(
     await output.catchUp(exit !== undefined);
     if (exit) {
       if (exit !== "unseen" && !exit.stopped) reader.end?.(exit).forEach(take);
+      if (task.sessionId) record.transcript ??= runContext.headless.transcriptIn?.(keepOf(runContext), task.sessionId);
       const { outcome, hasActed } = progress;
       if (outcome?.type === "completed") task.response = outcome.response;
       const gaveUp = givenUpOn && failedWith(givenUpOn);
