@@ -9,7 +9,10 @@ import { Slot } from "./tree-slots";
 const ROW_IS_GONE = "That row changed as you chose it, so nothing was done. Choose it again.";
 
 /** Registers each as `handbell.NAME`, and turns whatever it throws into one plain message. */
-export function registerCommands(table: CommandTable, { context, drafts, log }: EditorServices): vscode.Disposable {
+export function registerCommands(
+  table: CommandTable,
+  { context, drafts, documents, log }: EditorServices,
+): vscode.Disposable {
   const starts = new RepeatedStarts();
   const menus: Record<string, { command?: string }[]> = context.extension.packageJSON.contributes.menus;
   const isIn = (menu: string, name: string) => menus[menu]?.some(({ command }) => command === `handbell.${name}`);
@@ -23,7 +26,11 @@ export function registerCommands(table: CommandTable, { context, drafts, log }: 
     const isExpected = error instanceof HandbellError;
     log.error(`${name}:`, isExpected ? error.message : error);
     const setting = /\bhandbell\.\w+\.[\w.]*\w/.exec(messageOf(error))?.[0];
-    void offer("error", `${messageOf(error)}${typed ? " Your text is kept." : ""}`, {
+    // A notification runs all lines together, and a program's output needs its own.
+    const [first = "", ...rest] = messageOf(error).split("\n");
+    const hasDetails = rest.length > 0 && /[.!]$/.test(first);
+    void offer("error", `${hasDetails ? first : messageOf(error)}${typed ? " Your text is kept." : ""}`, {
+      ...(rest.length > 0 && { "Show Details": () => documents.showText("Error", `${messageOf(error)}\n`, ".log") }),
       ...(typed && { "Try Again…": typed.run.repeat, ...copying(typed.text) }),
       ...(setting && {
         "Open Settings": () => vscode.commands.executeCommand("workbench.action.openSettings", setting),

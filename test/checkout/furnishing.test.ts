@@ -189,6 +189,7 @@ describe("what a new worktree is given", () => {
     project.commit("Later", { "later.txt": "later" });
     await project.open({ base: "v1" });
     write(project.twin, { "a.txt": "work" });
+    assert.match((await project.changes()).notes[0], /^It was made from v1\./);
     assert.deepEqual([presentAmong("later.txt"), (await project.apply()).files], [[], ["a.txt"]]);
 
     const listing = () => readdirSync(project.state.file("worktrees"));

@@ -59,7 +59,9 @@ describe("landing a worktree's work", () => {
     };
 
     hook("pre-commit", "echo Lint failed; exit 1");
-    await fails(/not committed, and the worktree is kept\. It has been taken out of your files again.*Lint failed/s);
+    await fails(
+      /not committed, and the worktree is kept\. The work has been taken out of your files again.*Lint failed/s,
+    );
     hook("pre-commit", "exit 1");
     await fails(/it printed nothing, and ended with exit code 1/);
     hook("pre-commit", "");
@@ -80,7 +82,7 @@ describe("landing a worktree's work", () => {
     write(project.twin, { "new.txt": "new\n" });
     write(project.checkout, { "old.txt": "mine\n" });
     hook("pre-commit", "git stash -q --keep-index; echo saved >> new.txt; exit 1");
-    await assert.rejects(project.apply({ commit: true }), /It stays in your files.*git stash list/s);
+    await assert.rejects(project.apply({ commit: true }), /The work stays in your files.*git stash list/s);
     assert.equal(project.read("new.txt"), "new\nsaved\n");
 
     rmSync(join(project.checkout, "new.txt"));

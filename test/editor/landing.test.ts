@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { realpathSync } from "node:fs";
+import { chmodSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { claudeRig } from "../support/rigs/claude";
 import { piRig } from "../support/rigs/pi";
@@ -74,14 +74,32 @@ describe("from a race to a commit, in the installed VSIX", () => {
     await editor.page.mouse.click(x + 1, y + height / 2);
     await editor.page.locator(".review-widget .comment-form .monaco-editor.focused").waitFor();
     await editor.page.keyboard.insertText("Per item, **please**.");
-    await editor.page.locator(".review-widget .monaco-button", { hasText: "Add Comment" }).click();
+    await editor.page.locator(".review-widget .monaco-button", { hasText: "Add Comment" }).dblclick();
     await unsent().filter({ hasText: "1 unsent comment" }).waitFor();
 
     await editor.reload();
 
     await thread(/Not sent yet.*Per item, \*\*please\*\*\./s).waitFor();
-    const [{ line, quote }] = await world.json(["comments", "list"]);
-    assert.deepEqual([line, quote], [2, "It is charged once for each order."]);
+    const comments = await world.json(["comments", "list"]);
+    assert.deepEqual(
+      comments.map(({ line, quote }) => [line, quote]),
+      [[2, "It is charged once for each order."]],
+    );
+  });
+
+  it("sends nothing while a comment is being edited @full", async () => {
+    world.expectInLogs(/sendComments: Nothing was sent/);
+    await thread("Per item").locator(".review-comment").hover();
+    await thread("Per item").getByLabel("Edit Comment").click();
+    await editor.page.locator(".review-widget .edit-textarea .monaco-editor.focused").waitFor();
+    await editor.page.keyboard.insertText(" Soon.");
+    await unsent().click();
+    await editor.pick("Send 1 comment");
+    await editor.toast("Save or cancel your edit of the comment on GIFT-WRAP.md:2").waitFor();
+    await editor.clearToasts();
+
+    await editor.page.locator(".review-widget .monaco-button", { hasText: "Save Comment" }).click();
+    await until("the edit", async () => (await world.ask("commentBatches", {}))[0].comments[0].text.endsWith("Soon."));
   });
 
   it("shows another agent's finding as a comment, and sends what was kept as one message", async () => {
@@ -161,7 +179,17 @@ describe("from a race to a commit, in the installed VSIX", () => {
     ]);
     assert.equal(new URL(window.url()).searchParams.get("folder"), path);
     await window.close();
+    world.expectInLogs(/applyWorktree: No branch was made/);
+    const hook = world.write(".git/hooks/pre-commit", "#!/bin/sh\necho Not today; exit 1\n");
+    chmodSync(hook, 0o755);
 
+    await editor.rowAction(/\(pi\)/, "Apply Worktree");
+    await editor.dialog("conflicts in 1 file").getByRole("button", { name: "New Branch…" }).click();
+    await editor.type("The new branch's name", "by-pi");
+    await editor.type("The commit's message", "By pi");
+    await editor.toast("No branch was made").getByRole("button", { name: "Show Details" }).click();
+    await editor.editorShows(/Not\stoday/);
+    rmSync(hook);
     await editor.rowAction(/\(pi\)/, "Apply Worktree");
     await editor.dialog("conflicts in 1 file").getByRole("button", { name: "New Branch…" }).click();
     await editor.type("The new branch's name", "by-pi");

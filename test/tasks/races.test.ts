@@ -187,9 +187,9 @@ describe("a race", () => {
       [code, failure, existsSync(cwd), (await worktrees())[0].state],
       [1, "setup", true, "set-up failed"],
     );
-    assert.match(error, /set-up .* failed:\nInstalling\nNo such package/);
+    assert.match(error, /set-up failed, so no agent was started.\n\$ echo .*\nInstalling\nNo such package/);
     const session = await world.cli(["start", "claude", "--worktree", "--detach"]);
-    assert.match(session.stderr, /Setting up: .*failed:\nInstalling\nNo such package/s);
+    assert.match(session.stderr, /Setting up: .*set-up failed.*\nInstalling\nNo such package/s);
     assert.deepEqual([session.code, world.model.requestsFor("Think")], [1, []]);
   });
 });

@@ -102,9 +102,9 @@ export class Landing {
   private async takeBack(git: Git, replaced: string | undefined): Promise<string> {
     if (!replaced) return "Handbell has changed none of your files.";
     return this.steps.dependencies.writer.reverse(git, replaced).then(
-      () => "It has been taken out of your files again.",
+      () => "The work has been taken out of your files again.",
       () =>
-        `It stays in your files, since a hook or you have changed them meanwhile. Commit it yourself, or take it out with: handbell replaced restore ${replaced} --force`,
+        `The work stays in your files, since a hook or you have changed them meanwhile. Commit it yourself, or take it out with: handbell replaced restore ${replaced} --force`,
     );
   }
 

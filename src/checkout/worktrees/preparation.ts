@@ -126,7 +126,10 @@ export class WorktreePreparation {
       const state = failure === undefined ? "done" : "failed";
       await this.countAsGiven({ ...this.steps.recordOf(id), setup: { ...setup, state } }, "setup", env);
       if (failure !== undefined)
-        throw new HandbellError("failed", `The worktree's set-up (${oneLine(setup.run)}) failed:\n${failure}`);
+        throw new HandbellError(
+          "failed",
+          `The worktree's set-up failed, so no agent was started.\n$ ${oneLine(setup.run)}\n${failure}`,
+        );
     } finally {
       this.progress.delete(id);
       this.changes.fire();

@@ -60,10 +60,14 @@ export async function surveyOf(record: WorktreeRecord, env: Environment, scratch
     .update(JSON.stringify([contents, conflicts, branch]))
     .digest("hex");
   const destination = { branch, madeOn: record.start && (record.start.branch ?? null) };
-  const notes =
-    contents.spared.length > 0
-      ? [`The agent has dropped changes of yours from these, and you keep yours:\n${listFiles(contents.spared)}`]
-      : [];
+  const { ref, name } = record.start ?? {};
+  const notes = [
+    ref &&
+      ref !== `refs/heads/${branch}` &&
+      `It was made from ${name}. Only its own changes are applied, and not those of ${name}.`,
+    contents.spared.length > 0 &&
+      `The agent has dropped changes of yours from these, and you keep yours:\n${listFiles(contents.spared)}`,
+  ].flatMap((note) => note || []);
   const wasApplied = Boolean(record.landed?.to) || undefined;
   const about = { worktree: summaryOf(record), job: record.job ?? record.label, destination, wasApplied, notes };
   const changes = { ...about, digest, files, conflicts, ignored, leftBehind };

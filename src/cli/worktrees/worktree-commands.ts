@@ -91,7 +91,12 @@ async function listOpen(command: Command): Promise<void> {
   const rows = worktrees.map((one) =>
     [
       ...[one.id, age(one.createdAt), one.agent, one.state, one.base],
-      ...[one.files?.length, describeLines(one), one.checks, one.conflicts && (one.conflicts.length || "none")],
+      ...[
+        one.isApplied && one.files?.length === 0 ? "applied" : one.files?.length,
+        describeLines(one),
+        one.checks,
+        one.conflicts && (one.conflicts.length || "none"),
+      ],
       ...[shortPath(one.checkout), one.label],
     ].map((cell) => String(cell ?? "-")),
   );

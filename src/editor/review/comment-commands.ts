@@ -21,6 +21,8 @@ export function commentCommands(services: EditorServices): CommandTable {
   const batchesHere = () =>
     hub.request("commentBatches", workspaceFolders().length > 0 ? { folders: workspaceFolders() } : {});
 
+  const added = new WeakSet<vscode.CommentThread>();
+
   let item: vscode.StatusBarItem | undefined;
   hub.follow("comments", async () => {
     const waiting = (await batchesHere()).flatMap(({ comments }) => comments).length;
@@ -70,10 +72,18 @@ export function commentCommands(services: EditorServices): CommandTable {
 
   return {
     addComment: async ({ thread, text }: vscode.CommentReply) => {
+      // The second click of a double click.
+      if (added.has(thread)) return;
+      added.add(thread);
       CommandRun.current?.noteGiven(text);
-      const place = await threads.placeOf(thread);
-      if (!place) throw new HandbellError("usage", "Comments go on the changes of an agent. Show those first.");
-      await hub.request("addComment", { ...place, text });
+      try {
+        const place = await threads.placeOf(thread);
+        if (!place) throw new HandbellError("usage", "Comments go on the changes of an agent. Show those first.");
+        await hub.request("addComment", { ...place, text: requireWords(text) });
+      } catch (error) {
+        added.delete(thread);
+        throw error;
+      }
       await threads.refresh();
       thread.dispose();
     },
@@ -81,6 +91,7 @@ export function commentCommands(services: EditorServices): CommandTable {
     cancelComment: (comment: ShownComment) => threads.setEditing(comment, false),
     saveComment: async (comment: ShownComment) => {
       const text = typeof comment.body === "string" ? comment.body : comment.body.value;
+      requireWords(text);
       CommandRun.current?.noteGiven(text);
       await hub.request("editComment", { id: comment.stored.id, text });
       await threads.refresh();
@@ -98,6 +109,14 @@ export function commentCommands(services: EditorServices): CommandTable {
     },
     sendComments: async (given?: Parameters<typeof batchFor>[0]) => {
       const batch = await batchFor(given);
+      const edited = threads.editedAmong(batch.comments);
+      if (edited) {
+        const place = placeOf(edited, relative(batch.folder, edited.path));
+        throw new HandbellError(
+          "refused",
+          `Nothing was sent. Save or cancel your edit of the comment on ${place} first.`,
+        );
+      }
       await decideOnFindings(batch);
       const { sent, message, session } = await hub.request("sendComments", batch.subject);
       void offer(
@@ -122,4 +141,9 @@ export function commentCommands(services: EditorServices): CommandTable {
       await (await pick<() => unknown>("Choose what to do", choices, title))();
     },
   };
+}
+
+function requireWords(text: string): string {
+  if (text.trim() === "") throw new HandbellError("usage", "The comment is empty. Type something, or drop it.");
+  return text;
 }

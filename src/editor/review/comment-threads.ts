@@ -42,6 +42,12 @@ export class CommentThreads {
     return { ...work, ...place, quote: quote.replaceAll("\r\n", "\n").slice(0, MAX_QUOTE_CHARACTERS).toWellFormed() };
   }
 
+  /** One that is open in its box, and so may differ from what would be sent. */
+  editedAmong(comments: Comment[]): Comment | undefined {
+    const edited = [...this.shown.values()].filter(({ mode }) => mode === vscode.CommentMode.Editing);
+    return comments.find(({ id }) => edited.some(({ stored }) => stored.id === id));
+  }
+
   setEditing(comment: ShownComment, isEditing: boolean): void {
     comment.mode = isEditing ? vscode.CommentMode.Editing : vscode.CommentMode.Preview;
     comment.body = comment.stored.text;

@@ -32,7 +32,7 @@ export function landingCommands(services: EditorServices): CommandTable {
     const { id, label } = worktree;
     if (files.length === 0 && wasApplied) {
       const detail =
-        "You can still commit it, or put it on a branch. If you have taken it out of your files since, apply it again.";
+        "If it is not committed yet, you can commit it or put it on a branch. If you have taken it out of your files since, apply it again.";
       const choice = await chosen(
         askInDialog(`All the work of "${label}" has been applied.`, detail, COMMIT, BRANCH, AGAIN),
       );
@@ -66,7 +66,10 @@ export function landingCommands(services: EditorServices): CommandTable {
     const { replaced, commit, conflicts, leftBehind } = application;
     const undo = (id: string) =>
       hub.request("restoreReplaced", { id }).then(
-        (done) => offer("info", describeReversal(done)),
+        (done) =>
+          offer("info", describeReversal(done), {
+            "Restore Worktree": running("restoreWorktree", application.worktree.id),
+          }),
         (error) => offer("error", messageOf(error)),
       );
     const level = conflicts.length + leftBehind.length > 0 ? "warning" : "info";

@@ -52,7 +52,7 @@ export function worktreeHandlers(services: Dependencies, caller: Caller): HubHan
     });
   const withUnsent = <Changes extends WorktreeChanges>(changes: Changes): Changes => {
     const unsent = services.comments.of({ kind: "worktree", id: changes.worktree.id }).length;
-    const note = `The worktree has ${count(unsent, "unsent comment")}, which its agent has not seen.`;
+    const note = `${count(unsent, "comment")} on it ${unsent === 1 ? "has" : "have"} not been sent. Comments are removed and restored with their worktree.`;
     return unsent > 0 ? { ...changes, notes: [...changes.notes, note] } : changes;
   };
 

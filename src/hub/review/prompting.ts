@@ -22,7 +22,10 @@ export async function routeTo(
   // A person may have taken a task's conversation into a terminal.
   if (task && (!live || live.owner.kind === "task")) {
     if (!hasEnded(task.state))
-      throw new HandbellError("refused", `Task ${task.id} is still ${task.state}. Wait for it to end, or cancel it.`);
+      throw new HandbellError(
+        "refused",
+        `Nothing was sent, since the task "${task.description}" (${task.id}) is still ${task.state}. Try again when it has ended.`,
+      );
     if (!task.sessionId) throw new HandbellError("usage", `Task ${task.id} saved no session, so it cannot be resumed.`);
     return async (prompt, purpose) => {
       const resumed = await launcher.resume(tasks.find(task.id), { prompt, background: true }, by, purpose);

@@ -92,6 +92,7 @@ export class WorktreeOverview {
       base: `${start?.name ?? base.slice(0, 7)}${start?.hasChanges ? " with changes" : ""}`,
       baseCommit: start?.commit ?? base,
       checks: task ? stateOfChecks(task.checks) : session?.checkState,
+      isApplied: record.landed?.to === base || undefined,
       ...this.known.get(id)?.counted,
     };
   }

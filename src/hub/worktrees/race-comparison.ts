@@ -93,7 +93,7 @@ async function estimatesFor(services: Dependencies, tasks: Task[]): Promise<Map<
 
 function secondsOf({ startedAt, endedAt }: Task): number | undefined {
   return startedAt
-    ? Math.round(((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)) / 1000)
+    ? Math.floor(((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)) / 1000)
     : undefined;
 }
 

@@ -28,6 +28,8 @@ export interface ListedWorktree extends Worktree, Partial<WorktreeFigures> {
   base: string;
   baseCommit: string;
   checks?: CheckState;
+  /** Work of it has been applied, and its figures are of what has come since. */
+  isApplied?: boolean;
   /** Why it has no figures. */
   problem?: string;
 }
@@ -36,9 +38,16 @@ export function describeLines({ added, removed }: Partial<WorktreeFigures>): str
   return added === undefined || removed === undefined ? undefined : `+${grouped(added)} -${grouped(removed)}`;
 }
 
-export function describeWork(figures: Partial<WorktreeFigures>): string | undefined {
-  const { files } = figures;
-  return files && (files.length > 0 ? `${count(files.length, "file")} ${describeLines(figures)}` : "no changes");
+export function describeWork(figures: ListedWorktree): string | undefined {
+  const { files, isApplied } = figures;
+  return (
+    files &&
+    (files.length > 0
+      ? `${count(files.length, "file")} ${describeLines(figures)}`
+      : isApplied
+        ? "applied"
+        : "no changes")
+  );
 }
 
 export function describeConflicts({ conflicts = [] }: Partial<WorktreeFigures>): string | undefined {
