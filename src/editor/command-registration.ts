@@ -26,11 +26,10 @@ export function registerCommands(
     const isExpected = error instanceof HandbellError;
     log.error(`${name}:`, isExpected ? error.message : error);
     const setting = /\bhandbell\.\w+\.[\w.]*\w/.exec(messageOf(error))?.[0];
-    // A notification runs all lines together, and a program's output needs its own.
-    const [first = "", ...rest] = messageOf(error).split("\n");
-    const hasDetails = rest.length > 0 && /[.!]$/.test(first);
-    void offer("error", `${hasDetails ? first : messageOf(error)}${typed ? " Your text is kept." : ""}`, {
-      ...(rest.length > 0 && { "Show Details": () => documents.showText("Error", `${messageOf(error)}\n`, ".log") }),
+    const message = messageOf(error);
+    void offer("error", `${message}${typed ? " Your text is kept." : ""}`, {
+      // A notification runs all lines together, and a program's output needs its own.
+      ...(message.includes("\n") && { "Show Details": () => documents.showText("Error", `${message}\n`, ".log") }),
       ...(typed && { "Try Again…": typed.run.repeat, ...copying(typed.text) }),
       ...(setting && {
         "Open Settings": () => vscode.commands.executeCommand("workbench.action.openSettings", setting),
