@@ -186,7 +186,7 @@ export class Tasks {
     return { prompt, from: [...heard, ...owing.map(({ id }) => id)] };
   }
 
-  /** Adds to the record of a task that has ended. */
+  /** Adds to a task's record what its run has no part in. */
   amend(id: string, fields: Partial<Task>): void {
     const record = this.find(id);
     Object.assign(record.task, fields);

@@ -150,7 +150,13 @@ describe("comments on an agent's work", () => {
       text: prompts[0].includes("+cake") ? "VERDICT: approve" : "",
     }));
 
-    assert.equal((await world.json(["review", id])).verdict, "approved");
+    assert.equal((await world.json(["review", id, "--turn", "1"])).verdict, "approved");
+    await world.ask("changeConfig", { changes: { "checkpoints.enabled": false } });
+    const unrecorded = await tasksIn(world).run("Write the menu");
+    assert.match(
+      (await world.cli(["review", unrecorded.id])).stderr,
+      /no changes to review.\nTurn 1 has no checkpoint/,
+    );
     assert.equal(world.read(join(world.project, "menu.txt")), "tea\ncake\n");
   });
 });

@@ -160,12 +160,16 @@ describe("a race", () => {
     assert.equal((await world.run("git", ["log", "--format=%s"])).stdout, "Make a file\nFirst\n");
   });
 
-  it("shows how far each set-up has got, and ends them all when it is cancelled", async () => {
+  it("shows how far each set-up has got, also after the hub was killed, and ends them all when it is cancelled", async () => {
     world.write(join(world.home, "hold"), "");
     const [first, second] = JSON.parse((await race("--agent", "claude", "--background", "Think")).stdout);
     for (const { id } of [first, second])
       await tasksIn(world).reaches(id, "be set up", ({ activity }) => activity === "Setting up: Installing");
-    assert.equal((await worktrees())[0].state, "setting up");
+    await killHub(world);
+    await until(
+      "a new hub to set up again",
+      async () => (await worktrees()).filter(({ state }) => state === "setting up").length === 2,
+    );
 
     const ended = await world.json(["task", "cancel", first.race]);
 

@@ -27,13 +27,13 @@ export async function startReview(services: ReviewServices, wish: ReviewWish, by
   const { subjects, launcher } = services;
   const subject = await subjects.find(wish);
   const { title, top } = subjects.describe(subject);
-  const { diff, job } = await workOf(
+  const { diff, job, notes } = await workOf(
     services,
     wish.turn === undefined ? subject : await subjects.named(wish),
     wish,
     by,
   );
-  if (diff === "") throw new HandbellError("refused", `"${title}" has no changes to review.`);
+  if (diff === "") throw new HandbellError("refused", [`"${title}" has no changes to review.`, ...notes].join("\n"));
   const { task, session } = unlessItFails(() => subjects.workerOf(subject)) ?? {};
   const request = {
     prompt: promptForReview({ job: job || title, diff, top }),
@@ -46,7 +46,10 @@ export async function startReview(services: ReviewServices, wish: ReviewWish, by
     worktree: false,
     review: { of: subject, top },
   };
-  return launcher.spawn(request, by);
+  const reviewing = await launcher.spawn(request, by);
+  // What the diff lacks, the verdict does not cover.
+  if (notes.length > 0) services.tasks.amend(reviewing.id, { notes: [...reviewing.notes, ...notes] });
+  return reviewing;
 }
 
 async function workOf(services: ReviewServices, subject: Subject, { turn }: ReviewWish, { env }: Delegator) {
@@ -56,12 +59,12 @@ async function workOf(services: ReviewServices, subject: Subject, { turn }: Revi
     if (turn !== undefined) throw new HandbellError("usage", "A worktree has no turns. Name its task or session.");
     const its = tasks.records.inWorktree(id).filter(({ task }) => !task.review && !task.parentId);
     const [first] = its.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));
-    return { diff: await worktrees.diff(id, env), job: first?.task.prompt };
+    return { diff: await worktrees.diff(id, env), job: first?.task.prompt, notes: [] };
   }
   const turns = await turnDirectory.list({ id, agent, task: kind === "task" ? id : undefined });
   const wanted = turns.filter((one) => turn === undefined || one.turn === turn || one.record?.id === turn);
   return {
-    diff: (await diffOfTurns(recorder, turns, turn)).diff,
+    ...(await diffOfTurns(recorder, turns, turn)),
     job: wanted.map(({ prompt }) => prompt).join("\n\n"),
   };
 }

@@ -19,7 +19,7 @@ type Counted = WorktreeFigures | { problem: string };
 export class WorktreeOverview {
   /** Some figures have changed, or may have. */
   readonly changes = new Emitter();
-  private readonly known = new Map<string, { counted: Counted; freshUntil: number }>();
+  private readonly known = new Map<string, { counted: Counted; began: number; freshUntil: number }>();
   private readonly due = new Set<string>();
   private readonly queue = new KeyedQueue();
   /** Those that have been outdated since their counting began. */
@@ -69,8 +69,10 @@ export class WorktreeOverview {
     this.outdated.delete(id);
     const counted = await this.worktrees.figures(id, env).catch((error) => ({ problem: messageOf(error) }));
     const now = performance.now();
+    // A count that began later has finished first.
+    if (began < (this.known.get(id)?.began ?? 0)) return;
     const hasChanged = !isDeepStrictEqual(counted, this.known.get(id)?.counted);
-    this.known.set(id, { counted, freshUntil: now + FRESH.ms + (now - began) * FRESH.timesTheCounting });
+    this.known.set(id, { counted, began, freshUntil: now + FRESH.ms + (now - began) * FRESH.timesTheCounting });
     if (hasChanged || this.outdated.has(id)) this.changes.fire();
   }
 
