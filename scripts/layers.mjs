@@ -17,6 +17,8 @@ const LAYERS = [
   "cli",
   "editor",
 ];
+/** Every other folder of `src/agents` is one agent's. */
+const SHARED_BY_AGENTS = ["agents/connecting"];
 /** The editor reaches the rest through the hub. */
 const OPEN_TO_EDITOR = ["platform", "protocol", "keeper/client", "keeper/messages", "editor"];
 
@@ -48,7 +50,8 @@ export function writeLayerRules(root) {
         "extension",
       ],
       // The list of agents is the one file that knows them all.
-      "Go through the Agent interface.": folder === "agents" ? [] : notOwn(foldersIn("agents")),
+      "Go through the Agent interface.":
+        folder === "agents" ? [] : notOwn(foldersIn("agents")).filter((other) => !SHARED_BY_AGENTS.includes(other)),
     };
   };
 

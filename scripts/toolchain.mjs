@@ -1,7 +1,8 @@
 // Finds or fetches what the project needs. It runs on Node 20 before anything is installed, so it imports no package up here.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -123,7 +124,12 @@ export function installPackages(folder) {
   const npm = process.env.npm_execpath ? [process.execPath, process.env.npm_execpath] : ["npm"];
   // Under `npm install -g`, every npm below inherits that it is global.
   const flags = ["--global=false", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"];
-  run(npm[0], [...npm.slice(1), "ci", ...flags], { cwd: folder });
+  // OpenCode's install script runs it, which would make folders in the developer's own home.
+  const scratch = mkdtempSync(join(tmpdir(), "handbell-install-"));
+  const folders = ["CONFIG", "DATA", "CACHE", "STATE"].map((kind) => [`XDG_${kind}_HOME`, scratch]);
+  const env = folder === ROOT ? process.env : { ...process.env, ...Object.fromEntries(folders) };
+  run(npm[0], [...npm.slice(1), "ci", ...flags], { cwd: folder, env });
+  rmSync(scratch, { recursive: true, force: true });
   writeFileSync(stamp, lock);
 }
 

@@ -2,6 +2,7 @@ import type { Screen } from "../keeper/messages";
 import type { Environment } from "../platform/environment";
 import type { Fields } from "../platform/json";
 import type { ProcessInfo } from "../platform/processes";
+import type { StateFolder } from "../platform/state-folder";
 import type { Permission } from "../protocol/requests/permissions";
 import type { Dialog, LiveState } from "../protocol/session";
 import type { Check } from "../protocol/setup";
@@ -9,7 +10,7 @@ import type { ContextDialect, ContextEvent } from "./context-hooks";
 import type { ConversationFormat } from "./conversation";
 import type { DefinitionSources, Headless } from "./headless";
 import type { Inbox } from "./inbox";
-import type { IntegrationSite, Program } from "./site";
+import type { IntegrationSite, LaunchSite } from "./site";
 import type { TranscriptFormat } from "./transcript-format";
 import type { TranscriptSource } from "./transcript-source";
 
@@ -18,6 +19,8 @@ export interface Agent {
   readonly id: string;
   readonly label: string;
   readonly program: ProgramFacts;
+  /** Doctor, the pickers and connecting all agents leave it out, unless the user has it or has had it. */
+  readonly isHiddenUnlessUsed?: boolean;
   /** The home that the agent uses when it is run with this environment. */
   homeIn(env: Environment): string;
   /** The environment, changed so that the agent uses this other home. */
@@ -52,9 +55,12 @@ export interface ProgramFacts {
 }
 
 export interface OwnershipRecords {
-  owners(home: string): Promise<OwnerRecord[]>;
+  /** With `fresh`, nothing that was found earlier is trusted. */
+  owners(home: string, look: { state: StateFolder; fresh: boolean }): Promise<OwnerRecord[]>;
   /** The folder in which a change of owner or state shows. */
-  folder(home: string): string;
+  folder(home: string, state: StateFolder): string;
+  /** It is Handbell's hooks that keep them, so a process without those may own any session. */
+  needsHooks?: boolean;
 }
 
 export interface OwnerRecord {
@@ -67,6 +73,10 @@ export interface OwnerRecord {
   title?: string;
   /** When the process took the session. Of several that one process holds, the latest is taken to be on its screen. */
   since?: number;
+  /** The conversation on the process's screen is empty and has no id yet, so `sessionId` is made up. */
+  isUnnamed?: boolean;
+  /** The process works on it while it shows another. */
+  isOffScreen?: boolean;
   /** It may be one that the agent runs for itself. Beside an older one of its process, it counts only once it has a transcript. */
   mayBeInternal?: boolean;
   /** Only where the record follows every change of state; it then outranks hooks and the transcript. */
@@ -86,9 +96,17 @@ export interface OwnerRecord {
 
 export type Opening = { kind: "new" } | { kind: "resume" | "fork"; id: string; transcript: string };
 
+/** What is added to the command that starts an agent. */
+export interface LaunchAdditions {
+  args: string[];
+  env?: Environment;
+}
+
+/** `sessionId` is the session that the process will own, where that can be fixed beforehand. */
+export type Opened = LaunchAdditions & { sessionId?: string };
+
 export interface TerminalDriver {
-  /** `sessionId` is the session that the process will own, where that can be fixed beforehand. */
-  open(opening: Opening, program: Program): { args: string[]; env?: Environment; sessionId?: string };
+  open(opening: Opening, site: LaunchSite, cwd: string): Opened | Promise<Opened>;
   /** The spellings of the flag that takes a model as the next argument. */
   modelFlags: [string, ...string[]];
   /** An argument by which the agent would choose its session itself, past Handbell's check for another owner. */
@@ -104,7 +122,7 @@ export interface TerminalDriver {
   submitDelayMs: number;
   keys: { interrupt: string; clearDraft: string };
   /** The names of the keys that submit a prompt, such as `ctrl+s`, if the user's settings have changed them. */
-  reboundSubmitKeys(home: string): string[] | undefined;
+  reboundSubmitKeys(home: string, env: Environment): string[] | undefined;
 }
 
 export interface ScreenReading {
@@ -115,6 +133,10 @@ export interface ScreenReading {
     selected: number;
     /** Instead, an option is picked by typing its key, and then Enter. */
     keys?: string[];
+    /** The options stand side by side, so it is the left and right arrows that move. */
+    isRow?: boolean;
+    /** An option that Esc picks, and for which Enter would ask for words. */
+    escapeOption?: number;
   };
   /** The gist of the dialog, where its question begins with something else. */
   summary?: string;
@@ -178,8 +200,8 @@ export interface HookEvent extends ContextEvent {
 
 /** Handbell's hooks inside the agent. `connect` and `disconnect` return the paths that they changed. */
 export interface Integration {
-  /** Arguments that load the hooks for one launch, and once only even if the home is connected. Absent if the agent has no such route. */
-  launchArguments?(site: IntegrationSite): Promise<string[]>;
+  /** What loads the hooks for one launch, and once only even if the home is connected. Absent if the agent has no such route. */
+  forLaunch?(site: IntegrationSite, cwd: string): Promise<LaunchAdditions>;
   isConnected(site: IntegrationSite): boolean;
   /** Each file goes into `changed` once it is written or removed, so that a later refusal hides none. */
   connect(site: IntegrationSite, changed: Set<string>): Promise<void>;

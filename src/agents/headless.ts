@@ -15,12 +15,14 @@ export interface Headless {
    */
   prepare(run: HeadlessRun): Promise<HeadlessCommand>;
   /** One for each run. After a hub's restart a new one reads the run's output again from its start. */
-  reader(permissions: Permissions): RunReader;
+  reader(permissions: Permissions, scratch: string): RunReader;
+  /** Its output tells nothing of tokens, so they are counted in the transcript once a run has ended. */
+  countsInTranscript?: boolean;
   /** For an agent that may not tell which file in `HeadlessRun.keep` it has written a fork to. */
   transcriptIn?(keep: string, sessionId: string): string | undefined;
   /** For an agent that can have each call judged by `HeadlessRun.gate`. */
   gate?: GateDialect;
-  /** The names of files and folders in a project that configure the agent. Leave to edit the folder does not cover them. */
+  /** The names of files and folders in a project that configure the agent, such as `.claude` or `.github/hooks`. Leave to edit the folder does not cover them. */
   setupNames: string[];
   /** For an agent that runs no task in a folder which the user has not told it to trust. */
   trust?: FolderTrust;
@@ -139,6 +141,9 @@ export type Outcome =
   /** With `mustStop`, the agent runs on although it should not, and is ended. */
   | { type: "failed"; failure: FailureKind; message: string; mustStop?: boolean }
   | { type: "killed" };
+
+/** A hook that times out lets the call through, so the gate's must never. */
+export const GATE_TIMEOUT_SECONDS = 14 * 86_400;
 
 export interface GateDialect {
   /** Throws if the payload makes no sense, which denies. */

@@ -1,4 +1,4 @@
-import type { Fields } from "../platform/json";
+import { type Fields, stringOf } from "../platform/json";
 import type { StateFolder } from "../platform/state-folder";
 import type { LaunchSite } from "./site";
 
@@ -19,6 +19,13 @@ export interface Fetching extends Route {
 /** The agent keeps a queue of its own for each session, which outlasts its process. */
 export interface Posting extends Route {
   post(site: LaunchSite, sessionId: string, text: string): Promise<void>;
+}
+
+export const FETCH_EVENT = "fetch_messages";
+
+/** `fetchesFor`, where it is Handbell's own code in the agent that fetches. */
+export function fetchingSession({ event, sessionId }: Fields): string | undefined {
+  return event === FETCH_EVENT ? stringOf(sessionId) : undefined;
 }
 
 /** That it is there, and no older than the process, is how Handbell knows that the route works. */

@@ -2,10 +2,12 @@ import { HandbellError } from "../platform/errors";
 import type { Agent } from "./agent";
 import { claude } from "./claude";
 import { codex } from "./codex";
+import { copilot } from "./copilot";
 import { gemini } from "./gemini";
+import { opencode } from "./opencode";
 import { pi } from "./pi";
 
-export const AGENTS: readonly Agent[] = [claude, pi, codex, gemini];
+export const AGENTS: readonly Agent[] = [claude, pi, codex, gemini, copilot, opencode];
 
 export function findAgent(id: string): Agent | undefined {
   return AGENTS.find((agent) => agent.id === id);

@@ -3,6 +3,9 @@ const NAMED_KEYS: Record<string, number> = { enter: 13, return: 13, tab: 9, spac
 /** With Ctrl, these letters are the bytes of Backspace, Tab and Enter. */
 const AMBIGUOUS_LETTERS = "him";
 
+/** Two of the plain byte at once would read as Alt+Esc, so these are in the kitty keyboard protocol's form. */
+export const ESCAPE_TWICE = "\x1b[27u".repeat(2);
+
 /** What a terminal sends for a key that is named like `ctrl+s`, or for several with spaces between. Nothing if it is unknown. */
 export function keystrokesOf(name: string): string | undefined {
   const strokes = name.trim().toLowerCase().split(/\s+/).map(keystrokeOf);

@@ -22,6 +22,13 @@ export function readMenu(lines: string[], marker: string): Menu | undefined {
   };
 }
 
+/** A row of a dialog that is drawn in a frame, and may hold further ones. */
+export function withoutFrames(line: string): string {
+  return /^[ │]*[╭╰]─/.test(line)
+    ? ""
+    : line.replace(/^[ │]+/, (edge) => " ".repeat(edge.length)).replace(/[ │]+$/, "");
+}
+
 function numberedRows(rows: string[], current: number): number[] {
   const numberAt = (row: number) => Number(/^[\s↑↓]*(\d+)\. /.exec(rows[row] ?? "")?.[1]);
   const found = [current];

@@ -4,6 +4,12 @@ import { isInside, readText, realPath, statOf } from "../platform/files";
 import type { RuleSource } from "./context-hooks";
 
 const MAX_INSTRUCTION_BYTES = 1024 * 1024;
+const SCOPED = /^\s*---\r?\n(?:(?!---).*\r?\n)*?paths\s*:/;
+
+/** Whether a file of `.claude/rules` says which paths it is for, even if those are all. */
+export function namesPaths(source: string): boolean {
+  return SCOPED.test(readText(source) ?? "");
+}
 
 /** Whether it is an `AGENTS.md` in `folder` or above it, with no `AGENTS.override.md` to take its place. */
 export function isAgentsMdAbove({ format, base }: RuleSource, folder: string): boolean {

@@ -28,6 +28,8 @@ export interface TranscriptFormat<Digest = unknown> {
   foldDamage?(digest: Digest, path: string): void;
   /** Nothing if the file holds no session. May read small files that lie beside it. */
   summarize(digest: Digest, path: string): TranscriptSummary | undefined;
+  /** For an agent whose subagents write into their parent's file: the id of the one that wrote this record, if one did. */
+  subagentOf?(record: Fields): string | undefined;
   /** A JSONL file of a home in which the agent keeps titles apart from transcripts; later records win. */
   titleLog?: { path(home: string): string; read(record: Fields): { id: string; title: string } | undefined };
 }
@@ -48,6 +50,8 @@ export interface TranscriptSummary {
   id: string;
   /** Set on one of the agent's own subagents. */
   parentId?: string;
+  /** The subagents that have no transcript but this one. Each is read as `nestedReference` names it. */
+  nested?: TranscriptSummary[];
   /** The folder that the session began in, unless the agent has moved it. */
   cwd?: string;
   title?: string;

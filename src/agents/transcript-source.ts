@@ -5,6 +5,17 @@ import type { ModelResponse, TranscriptSummary } from "./transcript-format";
 /** Names one transcript among those of all agents. Only its source looks inside: for a file, it is the real path. */
 export type TranscriptReference = string;
 
+/** Names one of several transcripts that are stored together, in a file or a database. */
+export function nestedReference(holder: string, id: string): TranscriptReference {
+  return `${holder}#${id}`;
+}
+
+/** No `id` if it names the holder itself. */
+export function partsOfReference(reference: TranscriptReference): { holder: string; id?: string } {
+  const [, holder = reference, id] = /^(.*)#([\w-]+)$/s.exec(reference) ?? [];
+  return { holder, id };
+}
+
 /** A place between two records. The start is 0 and later places are greater, but only the source knows what they count. */
 export type Cursor = number;
 
@@ -62,6 +73,8 @@ export interface TranscriptFinder {
   /** Reports all that may have changed since the last call; all that there are if `thorough`. */
   catchUp(thorough: boolean): Promise<void>;
   covers(reference: TranscriptReference): boolean;
+  /** Why nothing in the root can be read, while that is so. */
+  readonly problem?: string;
 }
 
 export interface Titles {

@@ -70,6 +70,8 @@ export interface Screen {
   lines: string[];
   /** The same rows with faint text, such as a placeholder, blanked. */
   strongLines: string[];
+  /** For each row, the columns at which its background changes, each with the new colour. An earlier keeper gives none. */
+  backgrounds?: [column: number, colour: number][][];
   cursor: { row: number; column: number };
   title: string;
   /** The last OSC 7501 report, by which a program tells its terminal what it is doing. */

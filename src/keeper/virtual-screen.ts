@@ -7,6 +7,7 @@ import type { QueryKind } from "./terminal-queries";
 
 const SCROLLBACK_LINES = 5000;
 const PROGRAM_STATUS_OSC = 7501;
+const DEFAULT_COLOUR = -1;
 const COLOUR_OSCS = [4, 10, 11, 12];
 /** Private modes that the serializer leaves out: the cursor's visibility, mouse encodings and theme reports. */
 const UNSERIALIZED_MODES = new Set([25, 1005, 1006, 1015, 1016, 2031]);
@@ -73,6 +74,7 @@ export class VirtualScreen {
     return {
       lines: rows.map((row) => row?.translateToString(true).trimEnd() ?? ""),
       strongLines: rows.map((row) => (row ? strongText(row) : "")),
+      backgrounds: rows.map((row) => (row ? backgroundsOf(row) : [])),
       cursor: { row: buffer.cursorY, column: buffer.cursorX },
       title: this.title,
       programStatus: this.programStatus,
@@ -118,4 +120,13 @@ function strongText(line: IBufferLine): string {
     if (cell.getWidth() > 0) text += cell.isDim() ? " " : cell.getChars() || " ";
   }
   return text.trimEnd();
+}
+
+function backgroundsOf(line: IBufferLine): [column: number, colour: number][] {
+  const changes: [number, number][] = [];
+  const cell = line.getCell(0);
+  for (let column = 0; cell && line.getCell(column, cell); column++) {
+    if (cell.getBgColor() !== (changes.at(-1)?.[1] ?? DEFAULT_COLOUR)) changes.push([column, cell.getBgColor()]);
+  }
+  return changes;
 }

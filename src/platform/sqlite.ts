@@ -3,9 +3,23 @@ import type { DatabaseSync } from "node:sqlite";
 import { HandbellError, messageOf } from "./errors";
 import { statOf } from "./files";
 
-export function openDatabase(path: string): DatabaseSync {
+const WAIT_FOR_WRITER_MS = 500;
+
+function builtInSqlite() {
   const sqlite = process.getBuiltinModule("node:sqlite");
   if (!sqlite) throw new HandbellError("failed", `${process.execPath} has no node:sqlite. Update VS Code, or Node.js.`);
+  return sqlite;
+}
+
+/** For another program's database. */
+export function openDatabaseToRead(path: string): DatabaseSync {
+  const database = new (builtInSqlite().DatabaseSync)(path, { readOnly: true });
+  database.exec(`PRAGMA busy_timeout = ${WAIT_FOR_WRITER_MS}`);
+  return database;
+}
+
+export function openDatabase(path: string): DatabaseSync {
+  const sqlite = builtInSqlite();
   // SQLite would make it readable to all. Its side files take this mode too.
   if (!existsSync(path)) appendFileSync(path, "", { mode: 0o600 });
   return new sqlite.DatabaseSync(path);

@@ -2,6 +2,7 @@ import { AGENTS } from "../agents";
 import type { Agent, OwnerRecord } from "../agents/agent";
 import { realPath } from "../platform/files";
 import { lineageOf, type ProcessInfo, processes } from "../platform/processes";
+import type { StateFolder } from "../platform/state-folder";
 import { sessionKey } from "../protocol/session";
 import type { AgentHomes } from "../transcripts/agent-homes";
 import type { Catalog } from "../transcripts/catalog";
@@ -39,6 +40,7 @@ export interface Survey {
 }
 
 export interface Sources {
+  state: StateFolder;
   homes: AgentHomes;
   hookReports: HookReports;
   terminals: KeptTerminal[];
@@ -52,7 +54,7 @@ export async function surveyOwners(sources: Sources, fresh: boolean): Promise<Su
   const ownerships = new Map<string, Ownership>();
   const unexplainedProcesses: UnexplainedProcess[] = [];
   for (const agent of AGENTS) {
-    const recorded = await recordedOwnerships(agent, sources);
+    const recorded = await recordedOwnerships(agent, sources, fresh);
     followHandovers(recorded, sources.terminals);
     const terminals = sources.terminals.filter((terminal) => terminal.agent === agent && !terminal.claim.isViewer);
     const tasks = sources.tasks.filter((task) => task.agent === agent.id);
@@ -81,11 +83,14 @@ export async function surveyOwners(sources: Sources, fresh: boolean): Promise<Su
   return { ownerships, unexplainedProcesses };
 }
 
-async function recordedOwnerships(agent: Agent, { homes, hookReports, catalog }: Sources): Promise<Ownership[]> {
+async function recordedOwnerships(agent: Agent, sources: Sources, fresh: boolean): Promise<Ownership[]> {
+  const { state, homes, hookReports, catalog } = sources;
   const { ownership } = agent;
   const found = ownership
     ? await Promise.all(
-        homes.of(agent).map(async (home) => (await ownership.owners(home)).map((record) => ({ home, record }))),
+        homes
+          .of(agent)
+          .map(async (home) => (await ownership.owners(home, { state, fresh })).map((record) => ({ home, record }))),
       )
     : [hookReports.current(agent).map((report) => ({ home: undefined, record: recordFrom(report) }))];
   const all = found.flat();
@@ -128,9 +133,16 @@ function ownershipOfTerminal(terminal: KeptTerminal, recorded: Ownership[], sour
     return report?.hasEnded ? 0 : Math.max(report?.turn.at ?? 0, record?.since ?? 0);
   };
   const isCandidate = (ownership: Ownership) =>
-    depthOf(ownership) !== -1 && ownership.record?.kind === "terminal" && !catalog.get(agent, ownership.id)?.parentId;
+    depthOf(ownership) !== -1 &&
+    ownership.record?.kind === "terminal" &&
+    !ownership.record.isOffScreen &&
+    !catalog.get(agent, ownership.id)?.parentId;
   const [nearest] = recorded.filter(isCandidate).sort((a, b) => depthOf(a) - depthOf(b) || activeAt(b) - activeAt(a));
-  if (nearest) terminal.bind(nearest.id);
+  if (nearest?.record?.isUnnamed) {
+    terminal.unbind();
+    // It is listed once, under the name that the terminal goes by.
+    nearest.id = terminal.sessionId;
+  } else if (nearest) terminal.bind(nearest.id);
   const own = nearest?.id === terminal.sessionId ? nearest : { lineage: [] };
   return { ...own, agent, id: terminal.sessionId, home: terminal.claim.home, terminal };
 }

@@ -97,13 +97,13 @@ export class Tracker {
     this.wantsFreshLook = false;
     for (const agent of AGENTS) {
       for (const home of this.homes.of(agent)) {
-        if (agent.ownership) this.watchers.add(agent.ownership.folder(home), this.refreshSoon);
+        if (agent.ownership) this.watchers.add(agent.ownership.folder(home, this.state), this.refreshSoon);
       }
     }
     await this.hookReports.catchUp();
     this.bindForks();
-    const { homes, hookReports, catalog } = this;
-    const sources = { homes, hookReports, catalog, terminals: this.terminals.all, tasks: this.tasks.running };
+    const { state, homes, hookReports, catalog } = this;
+    const sources = { state, homes, hookReports, catalog, terminals: this.terminals.all, tasks: this.tasks.running };
     this.survey = await surveyOwners(sources, fresh);
     this.judge();
   });
@@ -135,6 +135,7 @@ export class Tracker {
         agent.integration.blindSpot(
           // A turn that no hook has told of is one of a session that began before its agent was connected.
           report !== undefined ||
+            agent.ownership?.needsHooks === true ||
             (transcript?.turn?.state !== "working" &&
               agent.integration.isConnected({ state: this.state, home, env: {} })),
         );

@@ -24,6 +24,11 @@ interface Accounts {
   tasks: { pid?: number }[];
 }
 
+/** Whether each of the agent's processes says what it owns, wherever and however it was started. */
+export function recordsEveryOwner({ ownership }: Agent): boolean {
+  return ownership !== undefined && !ownership.needsHooks;
+}
+
 export async function unexplainedAmong(
   running: ProcessInfo[],
   agent: Agent,
@@ -37,7 +42,7 @@ export async function unexplainedAmong(
     if (!agent.program.isProcess(info.command) || isAccountedFor(info) || isProbe(info, running)) continue;
     if (tasks.some((task) => isOrUnder(info, task.pid))) continue;
     const terminal = terminals.find(({ record }) => isOrUnder(info, record?.agent?.pid));
-    if (terminal && (agent.ownership || !terminal.upSince)) continue;
+    if (terminal && (recordsEveryOwner(agent) || !terminal.upSince)) continue;
     const [folder, env] = await Promise.all([processes.folderOf(info.pid), processes.environmentOf(info.pid)]);
     const home = env && agent.homeIn(env);
     unexplainedProcesses.push({ agent, process: info, folder, home, isOurs: terminal !== undefined });
@@ -64,7 +69,7 @@ export function doubtAbout(
   const unexplained = unexplainedProcesses.find(({ agent: its, process, folder, home, isOurs }) => {
     if (its !== agent) return false;
     // An agent that keeps records has none while it starts, or while it asks whether to trust the folder.
-    if (agent.ownership) return process.command.includes(id) && !/\bfork\b/.test(process.command);
+    if (recordsEveryOwner(agent)) return process.command.includes(id) && !/\bfork\b/.test(process.command);
     const isInFolder = folder === undefined || (cwd !== undefined && realFolder(cwd) === folder);
     const isWrittenSince = modifiedAt >= process.startedAt;
     if (isOurs) return isInFolder && isWrittenSince;

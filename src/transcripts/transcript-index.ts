@@ -1,12 +1,13 @@
 import { findAgent } from "../agents";
 import type { Agent } from "../agents/agent";
 import type { TranscriptSummary } from "../agents/transcript-format";
-import type {
-  Reading,
-  Titles,
-  TranscriptFinder,
-  TranscriptReference,
-  TranscriptStamp,
+import {
+  nestedReference,
+  type Reading,
+  type Titles,
+  type TranscriptFinder,
+  type TranscriptReference,
+  type TranscriptStamp,
 } from "../agents/transcript-source";
 import type { Environment } from "../platform/environment";
 import { hasCode, messageOf } from "../platform/errors";
@@ -71,7 +72,9 @@ export class TranscriptIndex {
   /** From the last run, until the transcript is found again. */
   private readonly saved: Map<TranscriptReference, Entry>;
   private readonly entries = new Map<TranscriptReference, Entry>();
-  private readonly finders = new Map<string, TranscriptFinder>();
+  /** Those that lie inside another transcript, and are read with it. */
+  private readonly nested = new Map<TranscriptReference, Entry>();
+  private readonly finders = new Map<string, { agent: Agent; finder: TranscriptFinder }>();
   private readonly titleLogs = new Map<string, Titles>();
   private readonly outdated = new Map<TranscriptReference, { origin: Origin; size: number }>();
   private readonly unreadable = new Map<TranscriptReference, { agent: string; message: string }>();
@@ -116,7 +119,7 @@ export class TranscriptIndex {
       this.compare(reference, stamp, { agent, home });
     for (const root of source.roots(home, env))
       if (!this.finders.has(root))
-        this.finders.set(root, source.finderFor(root, { report, onSuspicion: this.catchUpSoon }));
+        this.finders.set(root, { agent, finder: source.finderFor(root, { report, onSuspicion: this.catchUpSoon }) });
     const titles = this.titleLogs.has(home) ? undefined : source.titlesIn?.(home);
     if (titles) this.titleLogs.set(home, titles);
   }
@@ -128,7 +131,7 @@ export class TranscriptIndex {
 
   /** Nothing if it is gone or holds no session. */
   transcriptAt(reference: TranscriptReference): Transcript | undefined {
-    const entry = this.entries.get(reference);
+    const entry = this.entries.get(reference) ?? this.nested.get(reference);
     const agent = entry && findAgent(entry.agent);
     if (!entry?.summary || !agent) return undefined;
     const { summary, home, modifiedAt, bornAt, size } = entry;
@@ -146,17 +149,25 @@ export class TranscriptIndex {
     };
   }
 
+  /** Whether this file is a transcript, or a database of them. */
+  holdsTranscripts(path: string): boolean {
+    return this.entries.has(path) || this.finders.has(path);
+  }
+
   /** A title that the agent keeps apart from the transcript. */
   loggedTitle(home: string, id: string): string | undefined {
     return this.titleLogs.get(home)?.titles.get(id);
   }
 
   /** Transcripts that could not be read, or not all of them. */
-  problems(): { agent: string; message: string }[] {
+  problems(): { agent: string; message: string; hidesAll?: boolean }[] {
     const skips = [...this.entries].flatMap(([reference, entry]) =>
       describeSkips(entry).map((skip) => ({ agent: entry.agent, message: `${reference} ${skip}` })),
     );
-    return [...skips, ...this.unreadable.values()];
+    const ofRoots = [...this.finders.values()].flatMap(({ agent, finder: { problem } }) =>
+      problem ? { agent: agent.id, message: problem, hidesAll: true } : [],
+    );
+    return [...ofRoots, ...skips, ...this.unreadable.values()];
   }
 
   /** Resolves once every transcript on disk is listed, though a large backlog may have had only a glance. */
@@ -199,7 +210,7 @@ export class TranscriptIndex {
   private readonly round = coalesced(async () => {
     const thorough = this.wantsThoroughLook;
     this.wantsThoroughLook = false;
-    for (const finder of this.finders.values()) await finder.catchUp(thorough);
+    for (const { finder } of this.finders.values()) await finder.catchUp(thorough);
     for (const [reference, origin] of this.strays)
       if (thorough || Date.now() - (this.entries.get(reference)?.modifiedAt ?? Date.now()) < ACTIVE_STRAY_MS)
         this.followed.set(reference, origin);
@@ -315,7 +326,7 @@ export class TranscriptIndex {
   }
 
   private isStray(reference: TranscriptReference): boolean {
-    return !this.finders.values().some((finder) => finder.covers(reference));
+    return !this.finders.values().some(({ finder }) => finder.covers(reference));
   }
 
   private put(reference: TranscriptReference, entry: Entry | undefined, bookmark?: Bookmark): void {
@@ -324,11 +335,19 @@ export class TranscriptIndex {
   }
 
   private remember(reference: TranscriptReference, entry: Entry | undefined): void {
+    this.rememberNested(reference, entry);
     if (entry) this.entries.set(reference, withSharedTexts(entry));
     else this.entries.delete(reference);
     if (entry && !entry.isRead) this.backlog.waiting.add(reference);
     else this.backlog.waiting.delete(reference);
     this.changing.fire(reference);
+  }
+
+  private rememberNested(holder: TranscriptReference, entry: Entry | undefined): void {
+    const [before, now] = [this.entries.get(holder)?.summary?.nested ?? [], entry?.summary?.nested ?? []];
+    for (const { id } of before) this.nested.delete(nestedReference(holder, id));
+    for (const summary of now) if (entry) this.nested.set(nestedReference(holder, summary.id), { ...entry, summary });
+    for (const id of new Set([...before, ...now].map((one) => one.id))) this.changing.fire(nestedReference(holder, id));
   }
 }
 

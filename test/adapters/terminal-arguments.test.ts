@@ -16,10 +16,12 @@ describe("a person's arguments for a launch", () => {
   });
 
   for (const agent of AGENTS) {
-    it(`refuses those with which ${agent.label} resumes or forks`, () => {
-      for (const kind of ["resume", "fork"]) {
-        const opening = { kind, id: crypto.randomUUID(), transcript: "/a.jsonl" };
-        const { args } = agent.terminal.open(opening, { version: agent.program.lowestVersion });
+    it(`refuses those with which ${agent.label} resumes or forks`, async () => {
+      // Copilot forks before it starts, and then resumes the copy.
+      for (const kind of agent.id === "copilot" ? ["resume"] : ["resume", "fork"]) {
+        const id = agent.id === "opencode" ? "ses_1" : crypto.randomUUID();
+        const site = { program: { version: agent.program.lowestVersion } };
+        const { args } = await agent.terminal.open({ kind, id, transcript: "/a.jsonl" }, site, "/project");
         assert.throws(() => usersArguments(agent, [], { args }), { kind: "refused" }, args.join(" "));
       }
     });

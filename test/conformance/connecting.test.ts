@@ -24,7 +24,7 @@ for (const rig of RIGS) {
       (await world.json(["doctor"], findingOnly(world, rig.agent))).find(({ agent }) => agent === rig.agent);
 
     it("connects once, says so in doctor, and disconnects without a trace", async () => {
-      const home = join(world.home, rig.homeFolder);
+      const home = join(world.home, rig.connectedFolder ?? rig.homeFolder);
       const before = filesIn(home);
       const [{ changed }] = await world.json(["connect", rig.agent]);
       assert.notDeepEqual(changed, []);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { HOLD_NOTICE } from "../../src/protocol/context";
 import { isShown } from "../../src/protocol/conversation";
 import { RIGS } from "../support/rigs";
+import { changeOpenCodeConfig } from "../support/rigs/opencode";
 import { tasksIn } from "../support/tasks";
 import { fullTierUnless } from "../support/tiers";
 import { throughout, until } from "../support/until";
@@ -26,8 +27,9 @@ decisions:
   ".git/HEAD": "ref: refs/heads/main\n",
 };
 
-/** Claude Code and Gemini CLI ask before a write as they come. */
+/** The others ask before a write as they come. */
 const ASK_BEFORE_WRITES = {
+  opencode: (world: World) => changeOpenCodeConfig(world.home, { permission: { edit: "ask" } }),
   codex(world: World) {
     const path = join(world.home, ".codex/config.toml");
     world.write(path, `sandbox_mode = "read-only"\napproval_policy = "on-request"\n${world.read(path)}`);

@@ -134,7 +134,7 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
         finish();
         await tasks.reaches(task.id, "be queued", ({ delivery }) => delivery === "queued");
 
-        await terminal.tap("\x1b");
+        await world.pressEsc(terminal);
         await world.session({ id: task.origin.id, state: "ready" });
         await terminal.submit("Carry on");
 

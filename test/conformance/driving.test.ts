@@ -156,6 +156,7 @@ for (const rig of RIGS) {
       );
     });
 
+    if (!rig.rebindSubmitKey) return;
     it(`submits with the user's own key where Enter is rebound${fullTierUnless(rig === RIGS[0])}`, async () => {
       rig.rebindSubmitKey(join(world.home, rig.homeFolder));
       world.handOver();

@@ -59,7 +59,7 @@ for (const rig of RIGS) {
       await world.json(["adopt", id, "--detach", "--prompt", "Go on there"]);
       await world.screenShows(id, "Still in the other home.");
       await world.json(["stop", id]);
-      assert.match(world.read(transcript), /Still in the other home/);
+      assert.match(world.readTranscript(transcript), /Still in the other home/);
     });
 
     it("lists a further config folder by the setting, and adopts from it with the user's own arguments @full", async () => {

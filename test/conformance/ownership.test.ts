@@ -40,7 +40,9 @@ for (const rig of RIGS) {
       await terminal.submit(rig.keys.quit);
       assert.equal((await adoption).id, id);
       await world.screenShows(id, "It was plum.");
-      await until("the new turn in the same transcript", () => world.read(transcript).includes("It was plum."));
+      await until("the new turn in the same transcript", () =>
+        world.readTranscript(transcript).includes("It was plum."),
+      );
       assert.equal((await world.sessions()).length, 1);
     });
 
@@ -57,8 +59,8 @@ for (const rig of RIGS) {
       const fork = await world.json(["adopt", id, "--fork", "--detach", "--prompt", "Which word was it"]);
       assert.notEqual(fork.id, id);
       await world.screenShows(fork.id, "It was plum.");
-      assert.doesNotMatch(world.read(transcript), /Which word was it/);
-      const forked = await world.session({ id: fork.id, state: "ready", transcript: /json/ });
+      assert.doesNotMatch(world.readTranscript(transcript), /Which word was it/);
+      const forked = await world.session({ id: fork.id, state: "ready", transcript: /\// });
       assert.equal(forked.owner.kind, "handbell");
     });
 
@@ -105,9 +107,9 @@ for (const rig of RIGS) {
       it(`shows a session as idle once ${ending}${fullTierUnless(ending === "its terminal is closed" && !rig.keepsOwnRecords)}`, async () => {
         await world.json(["connect", rig.agent]);
         const terminal = await talkOutside();
-        const { id, transcript } = await world.session({ state: "ready", title: /plum/, transcript: /\.json/ });
+        const { id, transcript } = await world.session({ state: "ready", title: /plum/, transcript: /\// });
         // An agent may show a turn before it has saved it, and one that is killed then leaves no conversation.
-        await until("the turn to be saved", () => world.read(transcript).includes("Plum it is."));
+        await until("the turn to be saved", () => world.readTranscript(transcript).includes("Plum it is."));
         await end(terminal);
         await world.session({ id, state: "idle" });
       });

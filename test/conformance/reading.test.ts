@@ -62,11 +62,12 @@ for (const rig of RIGS) {
 
       await hub.request("exportConversation", { id, to: join(world.project, "out.md") });
       assert.match(world.read("out.md"), /Tidy the café.*\n-one\n\+ONE\n.*Renamed \*\*parseInvoice\*\*/s);
-      await assert.rejects(hub.request("exportConversation", { id, to: transcript }), /never writes/);
+      await assert.rejects(hub.request("exportConversation", { id, to: transcript.split("#")[0] }), /never writes/);
 
       assert.equal((await world.cli(["search", " "])).code, 2);
 
-      rmSync(transcript);
+      if (rig.storage) await world.run(rig.agent, rig.storage.deleteArguments(id));
+      else rmSync(transcript);
       assert.deepEqual(await world.json(["search", "invoice"]), []);
       assert.deepEqual(await hub.request("sessionsThatChanged", { path: made }), []);
     });

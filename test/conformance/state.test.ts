@@ -73,7 +73,7 @@ for (const rig of RIGS) {
         await world.session({ state: "working" });
         await throughout(TOOL_IS_SEEN_MS, isStill("working"));
 
-        await terminal.tap("\x1b");
+        await world.pressEsc(terminal);
         await world.session({ state: "ready" });
         await ringsNoMore();
       });
@@ -124,7 +124,7 @@ for (const rig of RIGS) {
         await terminal.submit("Think for ever");
         await asked("Think for ever");
         await world.session({ state: "working", unread: undefined });
-        await terminal.tap("\x1b");
+        await world.pressEsc(terminal);
         await world.session({ state: "ready" });
         if (rig.ringsAfterEsc) await ringsNext("finished");
         await ringsNoMore();

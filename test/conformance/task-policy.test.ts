@@ -56,6 +56,7 @@ for (const rig of RIGS) {
       it("lets worker edit in its folder and nowhere else", async () => {
         rig.tasks.permitEverything(world.home);
         const [inside, outside] = [join(world.project, "src/in.txt"), join(world.home, "out.txt")];
+        world.write("src/other.txt", "");
         world.model.on("Write both", ...oneByOne(write(inside, "in"), write(outside, "out")), { text: "Done." });
 
         const task = await tasks.run("Write both");

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { cpSync, existsSync, readdirSync, readFileSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { agentNamed } from "../../src/agents";
-import { DropIn } from "../../src/agents/drop-in";
+import { DropIn } from "../../src/agents/connecting/drop-in";
 import { TurnLog } from "../../src/checkout/turns/turn-log";
 import { WorktreeRecords } from "../../src/checkout/worktrees/records";
 import { CheckApprovals } from "../../src/context/checks/check-approvals";

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
+import { ESCAPE_TWICE } from "../../src/agents/keystrokes";
 import { isRunning, processes } from "../../src/platform/processes";
 import { StateFolder } from "../../src/platform/state-folder";
 import { shellQuote } from "../../src/platform/text";
@@ -98,6 +99,16 @@ export class World {
 
   read(path: string) {
     return existsSync(resolve(this.project, path)) ? readFileSync(resolve(this.project, path), "utf8") : undefined;
+  }
+
+  /** All that the first agent has stored of a session. */
+  readTranscript(transcript: string) {
+    return this.rigs[0].storage?.textOf(transcript) ?? this.read(transcript);
+  }
+
+  /** Ends the first agent's turn as a person does. */
+  async pressEsc(terminal: UserTerminal) {
+    await terminal.tap(this.rigs[0].needsEscTwice ? ESCAPE_TWICE : "\x1b");
   }
 
   async run(program: string, args: string[], { cwd = this.project, env, input = "" }: RunOptions = {}) {

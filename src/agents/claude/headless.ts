@@ -4,7 +4,14 @@ import { HandbellError } from "../../platform/errors";
 import { peekJson, writeIfChanged, writeJson } from "../../platform/files";
 import { fieldsOf, listOf, stringOf } from "../../platform/json";
 import { TOOLS, type Tool } from "../../protocol/policy";
-import { type GateDialect, type Headless, type HeadlessRun, isUsable, type Permissions } from "../headless";
+import {
+  GATE_TIMEOUT_SECONDS,
+  type GateDialect,
+  type Headless,
+  type HeadlessRun,
+  isUsable,
+  type Permissions,
+} from "../headless";
 import { isAtLeast } from "../program-version";
 import type { LaunchSite } from "../site";
 import { hookHandler } from "./hook-handler";
@@ -13,8 +20,6 @@ import { maySkipHooks } from "./managed-settings";
 import { readRun } from "./run-events";
 import { callOf, OWN_SERVER, TOOL_NAMES } from "./tools";
 
-/** A hook that times out lets the call through, so the gate's must never. */
-const GATE_TIMEOUT_SECONDS = 14 * 86_400;
 /** Earlier versions lack `--permission-prompts`, and deny a headless run's prompts without running the hook for them. */
 const ASKS_HOOKS_WHEN_HEADLESS = "2.1.259";
 /** Tells the gate of such a version that it must allow a call before Claude would ask. */

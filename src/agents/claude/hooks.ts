@@ -52,7 +52,7 @@ export const hooks: HookDialect = {
   read(payload) {
     const sessionId = stringOf(payload.session_id);
     const meaning = MEANINGS[String(payload.hook_event_name)]?.(payload);
-    if (!sessionId || !meaning) return undefined;
+    if (!sessionId || !meaning || isImitation(payload)) return undefined;
     return { ...meaning, sessionId, subagentId: stringOf(payload.agent_id), cwd: stringOf(payload.cwd) };
   },
 
@@ -62,6 +62,11 @@ export const hooks: HookDialect = {
   maxAddedCharacters: 9900,
   loadsItself,
 };
+
+/** Other agents run Claude's project hooks with payloads of the same shape, but only theirs tell the time. */
+function isImitation({ timestamp, transcript_path }: Fields): boolean {
+  return timestamp !== undefined && !/[\\/]projects[\\/][^\\/]+[\\/][^\\/]+$/.test(String(transcript_path));
+}
 
 /** A tool call in a few words: the tool, and what it acts on. */
 export function describeCall(tool: unknown, toolInput: unknown): string {

@@ -7,7 +7,7 @@ import type { StateFolder } from "../../platform/state-folder";
 import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import { CHECK_HOOK_TIMEOUT_SECONDS } from "../../protocol/turns/check";
 import type { Integration } from "../agent";
-import { connectionByDropIn, DropIn, type Files } from "../drop-in";
+import { connectionByDropIn, DropIn, type Files } from "../connecting/drop-in";
 import { SERVER } from "../own-tools";
 import type { IntegrationSite } from "../site";
 import { hookHandler } from "./hook-handler";
@@ -19,9 +19,9 @@ const HOOK_TIMEOUT_SECONDS = 5;
 const HOOKS_FILE = "hooks/hooks.json";
 
 export const integration: Integration = {
-  launchArguments: async (site) => {
+  forLaunch: async (site) => {
     const { args, hooksFile } = await routeForHooks(site, "session");
-    return hooksFile ? ["--settings", hooksFile] : args;
+    return { args: hooksFile ? ["--settings", hooksFile] : args };
   },
   // Claude loads a plugin that lies in its skills folder, and lets one given by `--plugin-dir` replace it.
   ...connectionByDropIn(join("skills", "handbell"), (state) => pluginFiles(state, "session")),

@@ -12,12 +12,14 @@ const STATES: Record<string, LiveState> = { idle: "ready", shell: "ready", busy:
 /** Claude rewrites these files in place, so one that was just touched may be caught half written. */
 const REWRITE_MS = 250;
 
+const registryIn = (home: string) => join(home, "sessions");
+
 /** Claude keeps `sessions/<pid>.json` for each running process. SIGKILL leaves the file behind. */
 export const ownership: OwnershipRecords = {
-  folder: (home) => join(home, "sessions"),
+  folder: registryIn,
 
   async owners(home) {
-    const folder = this.folder(home);
+    const folder = registryIn(home);
     const files = entriesOf(folder).filter(({ name }) => /^\d+\.json$/.test(name));
     const read = await Promise.all(files.map(({ name }) => entryIn(join(folder, name), Number.parseInt(name, 10))));
     // A spare waits, unasked, for the agent view's next job.
@@ -39,7 +41,7 @@ export function versionRunning(payload: Fields): string | undefined {
 /** Its transcript lies in `HOME/projects/PROJECT`. */
 function registeredVersion({ session_id, transcript_path }: Fields): string | undefined {
   if (typeof transcript_path !== "string") return undefined;
-  const folder = ownership.folder(join(transcript_path, "../../.."));
+  const folder = registryIn(join(transcript_path, "../../.."));
   const entries = entriesOf(folder).map(({ name }) => fieldsOf(name.endsWith(".json") && peekJson(join(folder, name))));
   return stringOf(entries.find(({ sessionId }) => sessionId === session_id)?.version);
 }

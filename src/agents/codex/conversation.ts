@@ -1,4 +1,5 @@
 import { contentOf, type Fields, fieldsOf, listOf, parseRecord, stringOf } from "../../platform/json";
+import { editsInPatch } from "../apply-patch";
 import { COMPACTED, type ConversationFormat, IMAGE, INTERRUPTED, inputText, message, type Part } from "../conversation";
 import type { Edit } from "../edits";
 import { errorText } from "../turn-failure";
@@ -123,21 +124,4 @@ function editOf(path: string, change: Fields): Edit {
   if (change.type === "add") return { path, after: contentOf(change.content) };
   if (change.type === "delete") return { path, before: contentOf(change.content), after: null };
   return { path, movedTo: stringOf(change.move_path), patch: contentOf(change.unified_diff) };
-}
-
-/** For files from before Codex recorded what a patch did. */
-function editsInPatch(patch: string): Edit[] {
-  return patch.split(/^\*\*\* (?=(?:Add|Update|Delete) File: )/m).flatMap((section): Edit[] => {
-    const [, action, path = "", body = ""] = /^(\w+) File: ([^\n]+)\n?(.*)/s.exec(section) ?? [];
-    const side = (hunk: string, mark: string) =>
-      hunk
-        .split("\n")
-        .flatMap((line) => (line[0] === mark || line[0] === " " ? `${line.slice(1)}\n` : []))
-        .join("");
-    if (action === "Add") return [{ path, after: side(body, "+") }];
-    if (action !== "Update") return action ? [{ path, after: null }] : [];
-    const hunks = body.split(/^@@.*$/m).map((hunk) => ({ from: side(hunk, "-"), to: side(hunk, "+") }));
-    const movedTo = /^\*\*\* Move to: (.+)$/m.exec(body)?.[1];
-    return [{ path, movedTo, replacements: hunks.filter(({ from, to }) => from !== to) }];
-  });
 }

@@ -5,10 +5,11 @@ import { shellQuote } from "../../platform/text";
 import { batchFile, batchWord } from "../../platform/windows/batch";
 import { CMD } from "../../platform/windows/programs";
 import type { ToolCall } from "../../protocol/policy";
+import { patchCalls } from "../apply-patch";
 import { denial } from "../context-hooks";
 import type { GateDialect, HeadlessRun } from "../headless";
 import { isTaskTool } from "./mcp-server";
-import { patchedFiles } from "./patch";
+import { patchIn } from "./patch";
 
 /** These only keep a turn going, and reach nothing of their own. */
 const HARMLESS = /^(wait|update_plan|tool_search|clock_*(curr_time|sleep))$/;
@@ -35,8 +36,7 @@ export const gate: GateDialect = {
 
 function callsOf(name: string, payload: Fields): ToolCall[] {
   const input = fieldsOf(payload.tool_input);
-  if (name === "apply_patch")
-    return patchedFiles(payload).map(({ path, isNew }) => ({ tool: isNew ? "write" : "edit", subject: path }));
+  if (name === "apply_patch") return patchCalls(patchIn(payload));
   if (name === "Bash") return [{ tool: "bash", subject: stringOf(input.command) }];
   if (name === "view_image") return [{ tool: "read", subject: stringOf(input.path) }];
   if (/^web_*(run|search)$/.test(name)) return [{ tool: "web" }];

@@ -1,6 +1,6 @@
 import { HandbellError } from "../../platform/errors";
 import { pick, stringOf } from "../../platform/json";
-import { type Headless, type HeadlessRun, isUsable } from "../headless";
+import { GATE_TIMEOUT_SECONDS, type Headless, type HeadlessRun, isUsable } from "../headless";
 import { askForSetup } from "./app-server";
 import { cannotEnforce, confinement, gateMatchers } from "./confinement";
 import { gate, gateLine } from "./gate";
@@ -10,9 +10,6 @@ import { taskServerArguments } from "./mcp-server";
 import { overrides } from "./overrides";
 import { readRun } from "./run-events";
 import { resumableId } from "./terminal";
-
-/** A hook that times out lets the call through, so the gate's must never. */
-const GATE_TIMEOUT_SECONDS = 14 * 86_400;
 
 export const headless: Headless = {
   cannotEnforce,

@@ -3,11 +3,12 @@ import { isInside } from "../../platform/files";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
 import { checkoutOf } from "../../platform/repository";
 import type { HookDialect, HookEvent } from "../agent";
+import { patchedPaths, patchWrites } from "../apply-patch";
 import { additionalContext, denial } from "../context-hooks";
 import { isAgentsMdAbove } from "../own-rules";
 import { endOfCommand } from "../shell-reads";
 import { latestResponseIn, leavesScriptRunning } from "./latest-response";
-import { patchedFiles, patchWrites } from "./patch";
+import { patchIn } from "./patch";
 import { withoutWrapper } from "./transcripts";
 
 type Meaning = Omit<HookEvent, "sessionId">;
@@ -24,7 +25,7 @@ const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
     opensTurn: true,
   }),
   PreToolUse: (payload) => ({
-    writes: isRemote(payload) ? [] : patchWrites(payload),
+    writes: isRemote(payload) ? [] : patchWrites(patchIn(payload)),
     command: isLocalShell(payload) ? "starts" : undefined,
     ...responseOf(payload),
   }),
@@ -94,7 +95,7 @@ function isRemote(payload: Fields): boolean {
 }
 
 function pathsOf(payload: Fields): string[] {
-  return isRemote(payload) ? [] : [...new Set(patchedFiles(payload).map(({ path }) => path))];
+  return isRemote(payload) ? [] : patchedPaths(patchIn(payload));
 }
 
 function describeCall(payload: Fields): string {

@@ -5,7 +5,7 @@ import { readText } from "../../platform/files";
 import { type Fields, fieldsOf } from "../../platform/json";
 import type { Check } from "../../protocol/setup";
 import type { Integration } from "../agent";
-import { DropIn } from "../drop-in";
+import { DropIn } from "../connecting/drop-in";
 import { SERVER } from "../own-tools";
 import { checkIfTimedOut } from "../probes";
 import type { IntegrationSite } from "../site";
@@ -32,10 +32,9 @@ const isOurs = ([first, second, third]: string[]) =>
     : first === "hooks" && second === "state" && Boolean(third?.startsWith(`${PLUGIN}:`));
 
 export const integration: Integration = {
-  launchArguments: async (site) => [
-    ...hookArguments(handbellHooks(site.state)),
-    ...sessionServerArguments(site, PLUGIN),
-  ],
+  forLaunch: async (site) => ({
+    args: [...hookArguments(handbellHooks(site.state)), ...sessionServerArguments(site, PLUGIN)],
+  }),
 
   isConnected: ({ home }) =>
     pluginIn(home).isInstalled && fieldsOf(fieldsOf(settingsIn(home).plugins)[PLUGIN]).enabled === true,

@@ -11,8 +11,8 @@ const DAEMON = / app-server .*(--managed-daemon|--listen[ =]unix:\/\/( |$))/;
 export const ownership: OwnershipRecords = {
   folder: (home) => join(home, "thread-writer-locks"),
 
-  async owners(home) {
-    const folder = this.folder(home);
+  async owners(home, { state }) {
+    const folder = this.folder(home, state);
     const paths = entriesOf(folder).flatMap(({ name }) => (LOCK_FILE.test(name) ? join(folder, name) : []));
     const holders = paths.length > 0 ? await processes.lockHolders(paths, "codex") : [];
     return Promise.all([...holders].map(([path, pid]) => ownerOf(home, path, pid)));

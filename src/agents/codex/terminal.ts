@@ -19,7 +19,7 @@ const FREE_AT_ONCE = ["-c", "thread_unload_delay_secs=0"];
 const HAS_NO_DAEMON_FLAG = "0.156.0";
 
 export const terminal: TerminalDriver = {
-  open(opening, program) {
+  open(opening, { program }) {
     // Off the shared daemon, the terminal's own process is the writer: it has the caller's environment, and ends when stopped.
     const options = [...(isAtLeast(program, HAS_NO_DAEMON_FLAG) ? ["--no-daemon"] : []), ...FREE_AT_ONCE];
     if (opening.kind === "new") return { args: options };

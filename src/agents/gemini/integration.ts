@@ -6,11 +6,12 @@ import { WRITE_HOOK_TIMEOUT_SECONDS } from "../../protocol/context";
 import type { Check } from "../../protocol/setup";
 import { CHECK_HOOK_TIMEOUT_SECONDS } from "../../protocol/turns/check";
 import type { Integration } from "../agent";
-import { connectionByDropIn, type Files } from "../drop-in";
+import { connectionByDropIn, type Files } from "../connecting/drop-in";
+import { readSettings } from "../connecting/settings-file";
 import { SERVER } from "../own-tools";
 import type { IntegrationSite } from "../site";
 import { READ_TOOL } from "./hooks";
-import { readSettings, stringsOf } from "./settings";
+import { stringsOf } from "./settings";
 import { SHELL_TOOL, SUBAGENT_TOOL, WRITE_TOOLS } from "./tools";
 
 const NAME = "handbell";

@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import { isInside } from "../../platform/files";
 import { fieldsOf, stringOf } from "../../platform/json";
+import { readSettings } from "../connecting/settings-file";
 import type { ContextDialect } from "../context-hooks";
 import { isTakenInBy } from "../own-rules";
-import { readSettings } from "./settings";
 
 /** Gemini loads the files that its settings name: those above its folder at the start, and others when a tool comes near. */
 export const loadsItself: ContextDialect["loadsItself"] = (rule, { folder, occasion, payload }) => {

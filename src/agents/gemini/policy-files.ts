@@ -4,9 +4,10 @@ import { expandHome } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import { entriesOf, readText, realPath, writeIfChanged } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
+import { readSettings } from "../connecting/settings-file";
 import { type HeadlessRun, isOpen } from "../headless";
 import { grants, limits, type Rule } from "./policy-rules";
-import { readSettings, SYSTEM_FOLDER, stringsOf, systemSettingsPath } from "./settings";
+import { SYSTEM_FOLDER, stringsOf, systemSettingsPath } from "./settings";
 
 export const POLICY_FILE_PREFIX = "handbell-";
 const PRIORITY = { highest: 999, lowest: 0 };

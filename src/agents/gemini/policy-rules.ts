@@ -124,7 +124,7 @@ function shellAllowlist({ patterns, possible }: ToolAccess): Rule[] {
 /** Patterns for the paths that a tool which may write must not be given. Gemini itself refuses links out of its workspace. */
 function forbiddenPaths(tool: Tool, { usual, outside }: ToolAccess, folder: string, setupNames: string[]): string[] {
   if (usual === "inherit" && isOpen(outside)) return [];
-  const names = ["..", ...(usual === "allow" ? setupNames : [])].map(inAnyCase).join("|");
+  const names = ["..", ...(usual === "allow" ? setupNames : [])].map(nameInAnyCase).join("|");
   const name = `@?(?:${names})[. ]*(?:"|${SEPARATOR})`;
   // Gemini drops a leading @ and any NUL, and decodes percent signs, after the rules have seen the path.
   const disguise = String.raw`(?:%[0-9a-fA-F]{2}|\\u00)`;
@@ -147,6 +147,11 @@ function argumentPattern(name: string, value: string): string {
 
 function literal(text: string): string {
   return charactersOf(text).join("");
+}
+
+/** Between the parts of one such as `.github/hooks`, a path may have further separators and dots. */
+function nameInAnyCase(name: string): string {
+  return name.split("/").map(inAnyCase).join(String.raw`[/\\. ]+`);
 }
 
 function inAnyCase(name: string): string {

@@ -5,7 +5,7 @@ import type { Screen } from "../../keeper/messages";
 import { readText } from "../../platform/files";
 import { listOf } from "../../platform/json";
 import type { ScreenReading, TerminalDriver } from "../agent";
-import { readMenu } from "../menu";
+import { readMenu, withoutFrames } from "../menu";
 
 /** Its sign is `*` when all tools are approved, `!` in shell mode and `(r:)` in a search. For a screen reader it is not indented. */
 const PROMPT = /^ (?:🎤 +)?(?:[>*]|(!|\(r:\)))(?: |$)|^>(?: {2}|$)/u;
@@ -74,12 +74,6 @@ function readDialog({ lines, title }: Screen): ScreenReading | undefined {
   const dialog = menu && menu.options.length > 1 ? menu : undefined;
   const asks = dialog || title.startsWith("✋") || /\bEsc to (cancel|close)/.test(inside.join("\n"));
   return asks ? { state: "needs-input", dialog } : undefined;
-}
-
-function withoutFrames(line: string): string {
-  return /^[ │]*[╭╰]─/.test(line)
-    ? ""
-    : line.replace(/^[ │]+/, (edge) => " ".repeat(edge.length)).replace(/[ │]+$/, "");
 }
 
 /** The file's entries add keys to a command, or with a minus before its name take them away. */

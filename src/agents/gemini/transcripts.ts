@@ -3,11 +3,11 @@ import { basename, dirname, join } from "node:path";
 import { readText } from "../../platform/files";
 import { type Fields, fieldsOf, listOf, numberOf, stringOf, timeOf } from "../../platform/json";
 import { oneLine } from "../../platform/text";
+import { readSettings } from "../connecting/settings-file";
 import { jobTitleOf } from "../job-title";
 import type { Folded, ModelResponse, TranscriptFormat, Turn } from "../transcript-format";
 import { turnFailureOf } from "../turn-failure";
 import { apiMessageIn, failureIn } from "./api-errors";
-import { readSettings } from "./settings";
 import { withoutTaskPreamble } from "./task-preamble";
 
 interface Digest extends Folded<"id" | "isReopened" | "model" | "updatedAt" | "turn"> {

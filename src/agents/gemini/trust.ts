@@ -3,9 +3,10 @@ import { applyEdits, modify, type ParseError, parse } from "jsonc-parser";
 import { isInside, realPath, statOf, writeIfChanged } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
 import { RefusedFile, readTypedText, whyUnchangeable } from "../../platform/typed-files";
+import { readSettings } from "../connecting/settings-file";
 import type { FolderTrust } from "../headless";
 import type { LaunchSite } from "../site";
-import { readSettings, systemSettingsPath } from "./settings";
+import { systemSettingsPath } from "./settings";
 
 const LEVELS: Record<string, "trusted" | "refused"> = {
   TRUST_FOLDER: "trusted",

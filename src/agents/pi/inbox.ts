@@ -1,9 +1,6 @@
-import { stringOf } from "../../platform/json";
-import type { Fetching } from "../inbox";
-
-export const FETCH_EVENT = "fetch_messages";
+import { type Fetching, fetchingSession } from "../inbox";
 
 export const inbox: Fetching = {
-  fetchesFor: ({ event, sessionId }) => (event === FETCH_EVENT ? stringOf(sessionId) : undefined),
+  fetchesFor: fetchingSession,
   isReceipt: ({ type }) => type === "custom_message",
 };

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import type { StateFolder } from "../../platform/state-folder";
 import type { Check } from "../../protocol/setup";
 import type { Integration } from "../agent";
-import { connectionByDropIn, DropIn } from "../drop-in";
+import { connectionByDropIn, DropIn } from "../connecting/drop-in";
 import { settingsIn, settingsPath } from "./settings";
 
 const LOADER = "index.js";
 
 export const integration: Integration = {
-  launchArguments: async ({ state }) => ["--extension", installLoader(state)],
+  forLaunch: async ({ state }) => ({ args: ["--extension", installLoader(state)] }),
   ...connectionByDropIn(join("extensions", "handbell"), loaderFiles),
   blindSpot: (connected) =>
     connected ? undefined : "A pi started elsewhere does not say which session it has open, or what it is doing",

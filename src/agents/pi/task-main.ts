@@ -1,11 +1,10 @@
 // The extension that makes a pi session a task. Unlike Handbell's other one it fails closed: pi does not start if this
 // fails to load, and blocks a call whose handler throws.
 
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { fieldsOf, parseRecord } from "../../platform/json";
+import { fieldsOf } from "../../platform/json";
 import { StateFolder } from "../../platform/state-folder";
 import type { Tool } from "../../protocol/policy";
+import { askGate } from "../connecting/inside-agent";
 import type { DelegatingApi, ExtensionApi } from "./extension/api";
 import { BLOCKED_ENTRY, SESSION_ENTRY } from "./messages";
 import { loadDelegation } from "./own-tools";
@@ -54,7 +53,9 @@ export function activate(pi: ExtensionApi & DelegatingApi, brief: TaskBrief): vo
   pi.on("tool_call", async ({ toolCallId, toolName, input }, { cwd, signal }) => {
     const isGated = !ownTools.includes(String(toolName)) && !ungated.includes(callOf(String(toolName), input).tool);
     const { path, command } = fieldsOf(input);
-    const verdict = isGated ? await ask(gate, { cwd, toolName, input: { path, command } }, signal) : { block: false };
+    const verdict = isGated
+      ? await askGate(gate, { cwd, toolName, input: { path, command } }, signal)
+      : { block: false };
     if (verdict.block !== false) return { ...verdict, block: true };
     passed.add(toolCallId);
     return undefined;
@@ -65,10 +66,4 @@ export function activate(pi: ExtensionApi & DelegatingApi, brief: TaskBrief): vo
   pi.on("tool_execution_end", ({ toolCallId }) => {
     if (passed.delete(toolCallId)) pi.appendEntry?.(BLOCKED_ENTRY, { toolCallId });
   });
-}
-
-async function ask({ program, args }: TaskBrief["gate"], call: object, signal: AbortSignal | undefined) {
-  const asking = promisify(execFile)(program, args, { signal, windowsHide: true });
-  asking.child.stdin?.on("error", () => {}).end(JSON.stringify(call));
-  return parseRecord((await asking).stdout) ?? {};
 }

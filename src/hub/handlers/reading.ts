@@ -61,7 +61,7 @@ export function readingHandlers(services: Dependencies, caller: Caller): HubHand
     exportConversation: async ({ to, ...target }) => {
       const name = await find(target);
       if (!isAbsolute(to)) throw new HandbellError("usage", `${to} is not an absolute path.`);
-      if (tracker.index.transcriptAt(realPath(to)))
+      if (tracker.index.holdsTranscripts(realPath(to)))
         throw new HandbellError("refused", `${to} is a transcript, which Handbell never writes.`);
       await reader.run("exportMarkdown", readableAddressOf(name), headingOf(name), realPath(to));
     },

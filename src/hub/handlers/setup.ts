@@ -11,6 +11,7 @@ import { Connections } from "../../sessions/setup/connections";
 import { examine } from "../../sessions/setup/doctor";
 import { checksOfFiles, noteOfUncheckedFolders } from "../../sessions/setup/file-checks";
 import { callLaunchers } from "../../sessions/setup/launcher-checks";
+import { agentsToShow } from "../../sessions/setup/used-agents";
 import type { Caller } from "../caller";
 import type { HubHandlers } from "../dispatcher";
 import type { Services } from "../services";
@@ -49,10 +50,10 @@ export function setupHandlers(
     },
     agents: () => {
       const { config } = inspectConfig(state);
-      return AGENTS.map((agent) => ({
+      return agentsToShow(state, config, caller.env).map((agent) => ({
         id: agent.id,
         label: agent.label,
-        needsConnection: agent.integration.launchArguments === undefined,
+        needsConnection: agent.integration.forLaunch === undefined,
         installed: isInstalled(agent, settingsFor(config, agent.id), caller.env),
         connected: connections(config).isConnected(usualHomeOf(agent)),
       }));
@@ -72,7 +73,8 @@ export function setupHandlers(
         ...problems.map((finding): Check => ({ status: "problem", finding })),
         ...checkFiles(folders),
       ];
-      const unchecked = new Set(AGENTS);
+      const agents = agentsToShow(state, config, caller.env);
+      const unchecked = new Set(agents);
       const tellOfUnchecked = () => tell([...unchecked].map(({ label }) => label).join(", "));
       const reportOn = async (agent: Agent) => {
         const site = await connections(config).siteOf(usualHomeOf(agent));
@@ -82,7 +84,7 @@ export function setupHandlers(
         return report;
       };
       await tellOfUnchecked();
-      return Promise.all(AGENTS.map(reportOn));
+      return Promise.all(agents.map(reportOn));
     },
   };
 }

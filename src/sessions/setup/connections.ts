@@ -11,6 +11,7 @@ import { RefusedFile } from "../../platform/typed-files";
 import { type Config, settingsFor } from "../../protocol/config";
 import type { ConnectionChange } from "../../protocol/setup";
 import { homesOfCaller } from "../../transcripts/agent-homes";
+import { agentsToShow } from "./used-agents";
 
 interface Connection {
   agent: Agent;
@@ -47,7 +48,7 @@ export class Connections {
     return connection.agent.integration.isConnected(this.siteWithoutProgram(connection));
   }
 
-  /** One agent, or all of them, installed yet or not. */
+  /** One agent, or all that are shown, installed yet or not. */
   connect(agentId?: string): Promise<ConnectionChange[]> {
     return this.change(agentId, true, (agent) => homesOfCaller(agent, this.env, this.config));
   }
@@ -64,6 +65,11 @@ export class Connections {
     );
   }
 
+  private get allAgents(): Agent[] {
+    const shown = agentsToShow(this.state, this.config, this.env);
+    return AGENTS.filter((agent) => shown.includes(agent) || this.homesOf(agent).length > 0);
+  }
+
   private siteWithoutProgram({ agent, home }: Connection): IntegrationSite {
     const env = home === agent.homeIn(this.env) ? this.env : agent.withHome(this.env, home);
     return { state: this.state, home, env };
@@ -75,7 +81,7 @@ export class Connections {
 
   private async change(agentId: string | undefined, connect: boolean, homesOf: (agent: Agent) => string[]) {
     const changes: ConnectionChange[] = [];
-    for (const agent of agentId === undefined ? AGENTS : [agentNamed(agentId)]) {
+    for (const agent of agentId === undefined ? this.allAgents : [agentNamed(agentId)]) {
       const changed = new Set<string>();
       const errors: unknown[] = [];
       for (const home of new Set(homesOf(agent))) {

@@ -10,6 +10,7 @@ import { oneLine } from "../../platform/text";
 import { type Config, settingsFor } from "../../protocol/config";
 import type { AgentReport, Check } from "../../protocol/setup";
 import type { Tracker } from "../tracker";
+import { recordsEveryOwner } from "../unexplained-processes";
 
 /** What was found of one agent, what works, and what to do about the rest. */
 export async function examine(
@@ -19,7 +20,7 @@ export async function examine(
 ): Promise<AgentReport> {
   const connected = agent.integration.isConnected(site);
   const unexplainedProcesses = tracker.survey.unexplainedProcesses.filter(
-    (unexplained) => unexplained.agent === agent && !agent.ownership,
+    (unexplained) => unexplained.agent === agent && !recordsEveryOwner(agent),
   );
   const { version, check } = await examineProgram(agent, site, config);
   const checks: Check[] = [
@@ -40,7 +41,7 @@ export async function examine(
     ...tracker.index
       .problems()
       .filter((problem) => problem.agent === agent.id)
-      .map(({ message }): Check => ({ status: "note", finding: message })),
+      .map(({ message, hidesAll }): Check => ({ status: hidesAll ? "problem" : "note", finding: message })),
   ];
   return {
     agent: agent.id,
@@ -111,7 +112,7 @@ function examineConnection(agent: Agent, connected: boolean): Check {
   const blindSpot = agent.integration.blindSpot(connected);
   const unseen = blindSpot ? ` ${blindSpot}.` : "";
   if (connected) return { status: "ok", finding: `Connected: Handbell's hooks load in every new session.${unseen}` };
-  const where = agent.integration.launchArguments ? "only in sessions that Handbell starts" : "in no session";
+  const where = agent.integration.forLaunch ? "only in sessions that Handbell starts" : "in no session";
   return {
     status: "note",
     finding: `Not connected: Handbell's hooks load ${where}.${unseen}`,

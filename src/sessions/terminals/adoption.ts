@@ -32,7 +32,11 @@ export class Adoption {
 
   async start(agent: Agent, cwd: string, options: LaunchOptions, choices?: LaunchChoices): Promise<KeptTerminal> {
     if (!isFolder(cwd)) throw new HandbellError("usage", `There is no folder ${cwd}.`);
-    return this.open(agent, { ...options, cwd, ...(await this.prepare(agent, { kind: "new" }, options.env, choices)) });
+    return this.open(agent, {
+      ...options,
+      cwd,
+      ...(await this.prepare(agent, { kind: "new" }, cwd, options.env, choices)),
+    });
   }
 
   async adopt(
@@ -55,7 +59,11 @@ export class Adoption {
       throw refusal("usage", message, { session: this.listing.describe(name), alternatives: ["fork"], cwd });
     }
     const opening = { kind: options.fork ? "fork" : "resume", id, transcript: transcript.reference } as const;
-    const launch = { ...options, cwd, ...(await this.prepare(agent, opening, options.env, { home: transcript.home })) };
+    const launch = {
+      ...options,
+      cwd,
+      ...(await this.prepare(agent, opening, cwd, options.env, { home: transcript.home })),
+    };
     return options.fork
       ? this.open(agent, { ...launch, forkOf: transcript.reference })
       : this.whileUnowned(name, () => this.open(agent, { ...launch, isResumed: true }), options.force);
@@ -126,17 +134,18 @@ export class Adoption {
   private async prepare(
     agent: Agent,
     opening: Opening,
+    cwd: string,
     env: Environment,
     { home, ...choices }: LaunchChoices & { home?: string } = {},
   ) {
     const config = readConfig(this.state);
     const usersOwn = usersArguments(agent, settingsFor(config, agent.id).args, choices);
     const site = await launchSite(agent, { state: this.state, config, env, home });
-    const own = agent.terminal.open(opening, site.program);
-    const integration = (await agent.integration.launchArguments?.(site)) ?? [];
+    const integration = await agent.integration.forLaunch?.(site, cwd);
+    const own = await agent.terminal.open(opening, site, cwd);
     // The user's arguments go last, where an option that takes a list cannot swallow ours.
-    const args = [...own.args, ...integration, ...usersOwn];
-    return { site, args, env: own.env, sessionId: own.sessionId };
+    const args = [...own.args, ...(integration?.args ?? []), ...usersOwn];
+    return { site, args, env: { ...integration?.env, ...own.env }, sessionId: own.sessionId };
   }
 
   private open(agent: Agent, launch: TerminalLaunch): Promise<KeptTerminal> {

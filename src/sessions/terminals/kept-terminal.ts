@@ -73,6 +73,10 @@ export class KeptTerminal {
     return Boolean(this.reading.draft) && this.interruptedAt !== this.screen?.keystrokes;
   }
 
+  get reboundSubmitKeys(): string[] | undefined {
+    return this.agent.terminal.reboundSubmitKeys(this.claim.home, this.env ?? {});
+  }
+
   async supervise(): Promise<void> {
     const { brief, record, screen } = await this.keeper.requestPatiently("supervise", {});
     this.env = brief.env;
@@ -104,6 +108,11 @@ export class KeptTerminal {
     const isSettled = claim.isConfirmed || !claim.sessionId || awakeSince(this.upSince ?? Date.now()) > CONFIRMATION_MS;
     if (claim.sessionId !== sessionId && !isSettled) return;
     this.changeClaim({ sessionId, isConfirmed: true });
+  }
+
+  /** Follows the process into a conversation that has no id yet. It goes by its keeper's id again. */
+  unbind(): void {
+    if (this.claim.isConfirmed) this.changeClaim({ sessionId: undefined, isConfirmed: false, forkOf: undefined });
   }
 
   becomeViewerOf(sessionId: string): void {

@@ -181,7 +181,7 @@ export class PromptDelivery {
     const hasBegun = () =>
       this.terminals.stateOf(terminal) !== "ready" || (this.tracker.live.get(key)?.finishedAt ?? 0) > submittedAt;
     // If the agent has rejected the user's binding, that key may have emptied the box for another reason.
-    const needsProof = !isCommand(text) && terminal.agent.terminal.reboundSubmitKeys(terminal.claim.home);
+    const needsProof = !isCommand(text) && terminal.reboundSubmitKeys;
     await this.tracker.changes.until(hasBegun, needsProof ? TURN_PROOF_TIMEOUT_MS : TURN_START_TIMEOUT_MS);
     if (needsProof && !hasBegun())
       throw new HandbellError(

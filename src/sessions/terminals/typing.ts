@@ -7,7 +7,8 @@ import type { KeptTerminal } from "./kept-terminal";
 const ECHO_TIMEOUT_MS = 15_000;
 const KEY_TIMEOUT_MS = 3000;
 const ENTER_TRIES = 3;
-const [UP, DOWN, ENTER] = ["\x1b[A", "\x1b[B", "\r"];
+const [ENTER, ESCAPE] = ["\r", "\x1b"];
+const ARROWS = { inColumn: { back: "\x1b[A", on: "\x1b[B" }, inRow: { back: "\x1b[D", on: "\x1b[C" } };
 
 /** Why a prompt cannot be typed into this terminal now, if it cannot. */
 export function obstacleIn(terminal: KeptTerminal): "dialog" | "draft" | "busy" | undefined {
@@ -23,8 +24,8 @@ export function isCommand(prompt: string): boolean {
 }
 
 /** What submits a prompt, by the user's own key bindings. Nothing if they leave no key that Handbell can type. */
-export function submitKeyOf({ agent, claim }: KeptTerminal): string | undefined {
-  const rebound = agent.terminal.reboundSubmitKeys(claim.home);
+export function submitKeyOf(terminal: KeptTerminal): string | undefined {
+  const rebound = terminal.reboundSubmitKeys;
   return rebound ? rebound.map(keystrokesOf).find(Boolean) : ENTER;
 }
 
@@ -81,17 +82,18 @@ export async function pickOption(terminal: KeptTerminal, wanted: string, questio
   }
   const now = () => terminal.reading.dialog;
   const selected = () => now()?.options[now()?.selected ?? -1];
+  const arrows = dialog.isRow ? ARROWS.inRow : ARROWS.inColumn;
 
   for (let steps = Math.abs(index - dialog.selected); steps > 0; steps--) {
     const before = selected();
-    await press(terminal, index > dialog.selected ? DOWN : UP, keystrokes);
+    await press(terminal, arrows[index > dialog.selected ? "on" : "back"], keystrokes);
     await shows(terminal, () => selected() !== before, KEY_TIMEOUT_MS);
   }
   // Agents ignore keys for a moment after a dialog opens, so that it cannot be answered by accident.
   for (let tries = 0; tries < ENTER_TRIES; tries++) {
     const before = (await terminal.look()).lines.join("\n");
     if (selected() !== label || now()?.question !== dialog.question) throw changedMeanwhile();
-    await press(terminal, ENTER, keystrokes);
+    await press(terminal, index === dialog.escapeOption ? ESCAPE : ENTER, keystrokes);
     const hasMoved = () =>
       Boolean(terminal.end) || JSON.stringify(now()) !== JSON.stringify({ ...dialog, selected: index });
     if (await shows(terminal, hasMoved, KEY_TIMEOUT_MS)) return label;

@@ -43,8 +43,8 @@ export function decide(policy: Policy, call: ToolCall, cwd: string): Decision {
 
 /** Whether the way from a folder to a path leads into something that configures programs. */
 export function isInSetup(folder: string, path: string): boolean {
-  const names = relative(realPath(folder), realPath(path)).toLowerCase().split(sep);
-  return names.some((name) => SETUP_NAMES.includes(name));
+  const way = `/${slashed(relative(realPath(folder), realPath(path))).toLowerCase()}/`;
+  return SETUP_NAMES.some((name) => way.includes(`/${name}/`));
 }
 
 export function permissionsOf(policy: Policy): Permissions {

@@ -11,6 +11,8 @@ import { gateCommand } from "../../platform/installation/launchers";
 import type { StateFolder } from "../../platform/state-folder";
 import type { ToolCall } from "../../protocol/policy";
 import type { Attempt, FailureKind } from "../../protocol/task";
+import { totalTokensOf } from "../../protocol/usage";
+import { sourceOf } from "../../transcripts/sources";
 import { type GateFile, gatePathIn, wasApproved } from "../policy/gate";
 import { decide, permissionsOf } from "../policy/policy";
 import type { Ending, TaskRecord } from "../records";
@@ -107,7 +109,7 @@ export async function followAttempt(
     return decision === "deny" || (decision === "ask" && !wasApproved(gatePathOf(runContext), call));
   };
   const progress = new AttemptProgress(record, attempt, isForbidden);
-  const reader = runContext.headless.reader(permissionsOf(plan.policy));
+  const reader = runContext.headless.reader(permissionsOf(plan.policy), scratchOf(runContext));
   const take = (event: RunEvent) => {
     progress.take(event);
     if (record.stopping) task.activity = "Stopping";
@@ -127,6 +129,7 @@ export async function followAttempt(
     if (exit) {
       if (exit !== "unseen" && !exit.stopped) reader.end?.(exit).forEach(take);
       if (task.sessionId) record.transcript ??= runContext.headless.transcriptIn?.(keepOf(runContext), task.sessionId);
+      if (runContext.headless.countsInTranscript) take(await usageInTranscript(runContext));
       const { outcome, hasActed } = progress;
       if (outcome?.type === "completed") task.response = outcome.response;
       const gaveUp = givenUpOn && failedWith(givenUpOn);
@@ -143,6 +146,15 @@ export async function followAttempt(
       await keeper.stopRun();
     }
   }
+}
+
+async function usageInTranscript({ agent, record }: RunContext): Promise<RunEvent> {
+  // A run that ends at once leaves no transcript.
+  const reading = await sourceOf(agent)
+    .read(record.transcript ?? "")
+    .catch(() => undefined);
+  const tokens = reading?.responses.reduce((sum, response) => sum + totalTokensOf(response), 0);
+  return { type: "usage", tokens, tokensAreCumulative: true };
 }
 
 function hasOutstayed({ answeredAt, outcome }: AttemptProgress): boolean {

@@ -1,6 +1,6 @@
 import type { TranscriptFormat } from "../../agents/transcript-format";
 import type { OpenTranscript, RecordVisitor, StretchRead, TranscriptStamp } from "../../agents/transcript-source";
-import { parseRecord } from "../../platform/json";
+import { type Fields, parseRecord } from "../../platform/json";
 import { readLines } from "../../platform/lines";
 import { mayHoldSecondRecord, recordsIn } from "./torn-lines";
 import { isOverwritten, seamAt, type TranscriptContent, wholeOf } from "./transcript-content";
@@ -18,6 +18,8 @@ export class OpenLines implements OpenTranscript {
   constructor(
     private readonly format: TranscriptFormat,
     private readonly content: TranscriptContent,
+    /** Only the records of this subagent, and not those of the file's own session. */
+    private readonly subagent?: string,
   ) {
     this.end = content.size;
   }
@@ -40,15 +42,19 @@ export class OpenLines implements OpenTranscript {
 
   private async read(start: number, end: number, visitor: RecordVisitor): Promise<StretchRead> {
     let expected = start;
+    const { format, subagent } = this;
+    const take = (records: Fields[], at: number) =>
+      visitor.take(format.subagentOf ? records.filter((one) => format.subagentOf?.(one) === subagent) : records, at);
     const { offset, rest } = await readLines(this.content, { start, end }, (line, at) => {
       if (at > expected) visitor.skip?.(expected);
       expected = at + line.length + 1;
-      if (visitor.wants(line) || mayHoldSecondRecord(this.format, line)) visitor.take(recordsIn(line).records, at);
+      if (subagent && !line.includes(subagent)) return;
+      if (visitor.wants(line) || mayHoldSecondRecord(format, line)) take(recordsIn(line).records, at);
     });
     if (offset > expected) visitor.skip?.(expected);
     // A last line with no newline counts once it is whole.
     const last = rest.length > 0 ? parseRecord(rest) : undefined;
-    if (last) visitor.take([last], offset);
+    if (last) take([last], offset);
     const reached = last ? offset + rest.length : offset;
     return { start, end: reached, isLast: end >= this.end, bytes: reached - start };
   }

@@ -38,7 +38,9 @@ export function undo(edit: Edit, text: string | null): string | null | undefined
   if (edit.after === text) return edit.before;
   if (text === null) return undefined;
   const patch = patchOf(edit);
-  if (patch) return fitted(text, reversePatch(patch));
+  // An agent may record its diff without the indentation that all its lines share.
+  const unpatched = patch && fitted(text, reversePatch(patch));
+  if (unpatched !== undefined || edit.before !== undefined) return unpatched;
   // Of a text that now stands in several places, it is not known which ones the edit put there.
   const reversed = edit.replacements?.map(({ from, to }) => ({ from: to, to: from })).reverse();
   return reversed && replaceIn(text, reversed);

@@ -1,16 +1,5 @@
-import { parentPort, workerData } from "node:worker_threads";
-import { messageOf } from "../../platform/errors";
-import { IndexDamaged } from "../search/store";
+import { workerData } from "node:worker_threads";
+import { serveJobs } from "../../platform/installation/job-thread";
 import { createJobs } from "./jobs";
-import type { Order, Outcome } from "./reader";
 
-const jobs = createJobs(workerData);
-
-parentPort?.on("message", async ({ id, job, args }: Order) => {
-  const answer = (outcome: Outcome) => parentPort?.postMessage(outcome);
-  try {
-    answer({ id, result: await Reflect.apply(jobs[job], undefined, args) });
-  } catch (error) {
-    answer({ id, error: messageOf(error), lostIndex: error instanceof IndexDamaged });
-  }
-});
+serveJobs(createJobs(workerData));

@@ -25,7 +25,9 @@ const TABLES = `
   CREATE INDEX edits_by_file ON edits (file);
   PRAGMA user_version = ${VERSION}`;
 
-export class IndexDamaged extends Error {}
+export class IndexDamaged extends Error {
+  override name = "IndexDamaged";
+}
 
 /** The search index on disk. It is only a cache: one that cannot be read is made anew. */
 export class SearchStore {

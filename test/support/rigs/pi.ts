@@ -1,53 +1,14 @@
-import { randomUUID } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ADDED_NOTICE } from "../../../src/protocol/context";
-import { sendEvents, sendJson, type Wire } from "../scripted-model";
 import { ARE_OLDEST_AGENTS } from "../tiers";
+import { chatCompletions } from "./chat-completions";
 import type { Rig } from "./rig";
 
-const textOf = (content) =>
-  typeof content === "string" ? content : (content ?? []).flatMap((block) => block.text ?? []).join("\n");
-
-/** OpenAI's chat completions. */
-const wire: Wire = {
-  read(url, raw) {
-    if (url !== "/v1/chat/completions") return undefined;
-    const { model, messages, tools = [] } = JSON.parse(raw);
-    const textsOf = (some, wanted) => some.filter(({ role }) => role === wanted).map(({ content }) => textOf(content));
-    const sinceLastPrompt = messages.slice(messages.findLastIndex(({ role }) => role === "user"));
-    return {
-      model,
-      raw,
-      prompts: textsOf(messages, "user").filter(
-        (text) => ![ADDED_NOTICE, "Handbell: The user has"].some((lead) => text.startsWith(lead)),
-      ),
-      results: textsOf(sinceLastPrompt, "tool"),
-      tools: tools.map((tool) => tool.function.name),
-    };
-  },
-
-  write(response, reply, raw) {
-    if ("status" in reply) return sendJson(response, reply.status, { error: { message: reply.message } });
-    const chunk = { id: randomUUID(), object: "chat.completion.chunk", model: JSON.parse(raw).model };
-    const asToolCall = ({ name, input }, index) => ({
-      index,
-      id: `call_${randomUUID().slice(0, 8)}`,
-      type: "function",
-      function: { name, arguments: JSON.stringify(input) },
-    });
-    const delta = "text" in reply ? { content: reply.text } : { tool_calls: reply.calls.map(asToolCall) };
-    const chunks = [
-      { choices: [{ index: 0, delta: { role: "assistant", ...delta } }] },
-      { choices: [{ index: 0, delta: {}, finish_reason: "text" in reply ? "stop" : "tool_calls" }] },
-      { choices: [], usage: { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 } },
-    ];
-    sendEvents(
-      response,
-      chunks.map((fields): object => ({ ...chunk, ...fields })),
-    );
-  },
-};
+const wire = chatCompletions({
+  promptIn: (text) =>
+    [ADDED_NOTICE, "Handbell: The user has"].some((lead) => text.startsWith(lead)) ? undefined : text,
+});
 
 /** pi itself never asks before a tool. People who want it to add an extension like this. */
 const PERMISSION_GATE = `module.exports = (pi) => {

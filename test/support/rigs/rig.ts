@@ -33,8 +33,14 @@ export interface Rig {
   readyText: RegExp;
   /** What a person types to start a new conversation in the same process, to quit, and to answer `askToCreate`'s dialog. */
   keys: { newConversation: string; quit: string; allow: string; deny: string };
+  /** One Esc only warns that a second would end the turn. */
+  needsEscTwice?: boolean;
+  /** Where `connect` writes, from the user's home, if not in `homeFolder`. */
+  connectedFolder?: string;
+  /** For an agent whose transcripts are no files. */
+  storage?: { textOf(transcript: string): string; deleteArguments(sessionId: string): string[] };
   /** Changes the key bindings in the agent's own folder, so that another key submits a prompt and Enter does not. */
-  rebindSubmitKey(folder: string): void;
+  rebindSubmitKey?(folder: string): void;
   /** Its hooks tell of a turn that Esc ended during the model's answer as of one that finished. */
   ringsAfterEsc?: boolean;
   /** Tool calls as this agent's model makes them. */

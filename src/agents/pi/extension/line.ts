@@ -1,18 +1,12 @@
-import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
 import { isInside } from "../../../platform/files";
-import { askHub, HOOK_DEADLINE_MS } from "../../../platform/hook-call";
-import { type Fields, parseRecord } from "../../../platform/json";
+import type { Fields } from "../../../platform/json";
 import { presenceFileName } from "../../../platform/presence";
 import type { StateFolder } from "../../../platform/state-folder";
-import { answerWithoutHub } from "../../../platform/unanswered-hooks";
 import { despiteReaders } from "../../../platform/windows/contention";
+import { askHubFromInside } from "../../connecting/inside-agent";
 import type { EventName } from "../hooks";
 import type { ExtensionContext } from "./api";
-
-/** The hub puts events in order by their time, and several may fall in one millisecond. */
-const TICK_MS = 0.01;
-
-let lastSentAt = 0;
 
 export interface Message extends Fields {
   event: EventName;
@@ -41,12 +35,8 @@ export class HubLine {
   }
 
   /** The hub's answer, if one comes in time. Never rejects. */
-  async send(message: Message, signal?: AbortSignal): Promise<Fields | undefined> {
-    lastSentAt = Math.max(Date.now(), lastSentAt + TICK_MS);
-    const call = { agent: "pi", payload: JSON.stringify(message), pid: process.pid, at: lastSentAt };
-    const hasHub = existsSync(this.state.file("hub.pid"));
-    const answer = hasHub ? await askHub(this.state, call, HOOK_DEADLINE_MS, { signal }) : undefined;
-    return parseRecord(answer ?? answerWithoutHub(this.state, "pi", call.payload));
+  send(message: Message, signal?: AbortSignal): Promise<Fields | undefined> {
+    return askHubFromInside(this.state, "pi", message, { signal });
   }
 
   /** Leaves the process's latest state where a hub that starts later, or has missed it, will look. */

@@ -1,11 +1,19 @@
 import { rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { unlessItFails } from "../platform/errors";
-import { entriesOf, foldersUpFrom, isDeleted, isInside, peekJson, writeIfChanged, writeJson } from "../platform/files";
-import { fieldsOf } from "../platform/json";
-import type { StateFolder } from "../platform/state-folder";
-import { RefusedFile, whyUnchangeable } from "../platform/typed-files";
-import type { Integration } from "./agent";
+import { unlessItFails } from "../../platform/errors";
+import {
+  entriesOf,
+  foldersUpFrom,
+  isDeleted,
+  isInside,
+  peekJson,
+  writeIfChanged,
+  writeJson,
+} from "../../platform/files";
+import { fieldsOf } from "../../platform/json";
+import type { StateFolder } from "../../platform/state-folder";
+import { RefusedFile, whyUnchangeable } from "../../platform/typed-files";
+import type { Integration } from "../agent";
 
 const MARKER = ".handbell-drop-in";
 const MARKER_VERSION = 1;
