@@ -5,11 +5,12 @@ import { echo } from "./echo";
 import { editor } from "./editor";
 import { hooks } from "./hooks";
 import { listing, listingAtScale } from "./listing";
+import { opencodeListing } from "./opencode-listing";
 import { scale } from "./scale";
 import { usage } from "./usage";
 import { worktrees } from "./worktrees";
 
-const PARTS = { listing, usage, hooks, checkpoints, worktrees, echo, editor, scale, listingAtScale };
+const PARTS = { listing, opencodeListing, usage, hooks, checkpoints, worktrees, echo, editor, scale, listingAtScale };
 
 async function main(names: string[]) {
   const unknown = names.find((name) => !Object.hasOwn(PARTS, name));

@@ -9,12 +9,11 @@ const FILE_HEADER = /^\p{White_Space}*\*\*\* (Add File|Update File|Delete File|M
 
 export interface Patch {
   text: string;
-  /** The folder that its paths are from. */
+  /** The folder that its paths are from. If that is empty, they stay as they are written. */
   cwd: string;
 }
 
 interface PatchedFile {
-  /** Absolute, or from `~`. */
   path: string;
   /** It is written whole, and need not exist. */
   isNew: boolean;
@@ -26,7 +25,7 @@ function patchedFiles({ text, cwd }: Patch): PatchedFile[] {
     const [, action, rest = ""] = FILE_HEADER.exec(line) ?? [];
     if (!action) return [];
     const path = rest.slice(0, rest.split("").findLastIndex((character) => /\P{White_Space}/u.test(character)) + 1);
-    return { path: resolve(cwd, path), isNew: action === "Add File" || action === "Move to" };
+    return { path: cwd ? resolve(cwd, path) : path, isNew: action === "Add File" || action === "Move to" };
   });
 }
 

@@ -38,7 +38,7 @@ export async function versionOf(program: Program, npmPackage: string, env: Envir
 export async function askForVersion(program: Program, env: Environment): Promise<string | undefined> {
   const printed = await runProbe(program, ["--version"], { env, timeoutMs: TIMEOUT_MS });
   // A wrapper may print lines of its own.
-  const versions = printed.split("\n").map((line) => /\d+\.\d+\.\d+[\w.+-]*/.exec(line)?.[0]);
+  const versions = printed.split("\n").map((line) => /\d+\.\d+\.\d+([\w.+-]*\w)?/.exec(line)?.[0]);
   return versions.findLast(Boolean);
 }
 

@@ -16,7 +16,7 @@ export function addSetupCommands(program: Command): void {
     program
       .command(request)
       .description(descriptions[request])
-      .argument("[agent]", "all agents if none is named")
+      .argument("[agent]", "all of your agents if none is named")
       .action(async (agent: string | undefined, _, command: Command) => {
         const changes = await withHub((hub) => hub.request(request, { agent }));
         print(command, changes, () => changes.flatMap((change) => describeChange(change, request)).join("\n"));

@@ -18,7 +18,9 @@ export const AGENT_TOOLS = {
     input: z.strictObject({
       prompt: promptText.describe("The whole job"),
       description: name.optional().describe("A few words to list it by"),
-      agent: name.optional().describe("claude, pi, codex or gemini; your own by default"),
+      agent: name
+        .optional()
+        .describe("claude, pi, codex, gemini, copilot or opencode, if installed; your own by default"),
       subagent: name
         .optional()
         .describe(
@@ -80,7 +82,7 @@ export type InputOf<Tool extends AgentTool> = z.output<(typeof AGENT_TOOLS)[Tool
 export const TASK_TOOLS: readonly AgentTool[] = ["task", "task_status", "task_cancel", "task_resume"];
 
 const TASK_TOOLS_INTRODUCTION =
-  "Handbell runs subagents on Claude Code, pi, Codex or Gemini CLI. Use its tool task to delegate a job, such as a review by another agent, " +
+  "Handbell runs subagents on any of the user's coding agents, such as Claude Code or Codex. Use its tool task to delegate a job, such as a review by another agent, " +
   "and task_status, task_cancel and task_resume to follow one up.";
 const TOOLS_INTRODUCTION = `${TASK_TOOLS_INTRODUCTION} Use session_list and session_send to reach the user's other sessions.`;
 

@@ -17,8 +17,8 @@ describe("a person's arguments for a launch", () => {
 
   for (const agent of AGENTS) {
     it(`refuses those with which ${agent.label} resumes or forks`, async () => {
-      // Copilot forks before it starts, and then resumes the copy.
-      for (const kind of agent.id === "copilot" ? ["resume"] : ["resume", "fork"]) {
+      // These two may fork before they start, and then resume the copy.
+      for (const kind of ["copilot", "opencode"].includes(agent.id) ? ["resume"] : ["resume", "fork"]) {
         const id = agent.id === "opencode" ? "ses_1" : crypto.randomUUID();
         const site = { program: { version: agent.program.lowestVersion } };
         const { args } = await agent.terminal.open({ kind, id, transcript: "/a.jsonl" }, site, "/project");

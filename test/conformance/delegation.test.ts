@@ -4,6 +4,7 @@ import { NOT_REPLYABLE } from "../../src/tasks/delegation/delegation-mode";
 import { RIGS, SLEEPER } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";
+import { fullTierUnless } from "../support/tiers";
 import { throughout, until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -13,7 +14,7 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
   const other = RIGS.find((candidate) => candidate !== rig && !candidate.unprivilegedPackage);
   const { call, offers, permit, isReplyable } = rig.delegation;
 
-  describe(`${rig.agent}: delegating to ${other.agent}`, () => {
+  describe(`${rig.agent}: delegating to ${other.agent}${fullTierUnless(!rig.isSparinglyTested)}`, () => {
     let world: World;
     let tasks: ReturnType<typeof tasksIn>;
     worldPerTest([rig, other], async (created) => {

@@ -142,6 +142,7 @@ for (const rig of RIGS) {
       world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
       await world.json(["send", id, "Sleep long"]);
       await until("the tool to run", async () => (await sleepers()).length > 0);
+      ({ id } = await world.session({ title: "Sleep long" }));
       const pid = await killHub(world);
       await until("another hub", async () => (await world.processes(/handbell-hub/)).some((hub) => hub.pid !== pid));
       await world.session({ id, state: "working" });

@@ -71,7 +71,10 @@ for (const rig of RIGS) {
       const { id } = await world.session({ title: "Work in another home" });
       await world.json(["adopt", id, "--detach", "--prompt", "Go on there"]);
 
-      await world.screenShows(id, `Answered by ${basename(rig.tasks.otherModel)}.`);
+      await world.screenShows(
+        id,
+        `Answered by ${basename(rig.keepsModelOnResume ? rig.model : rig.tasks.otherModel)}.`,
+      );
     });
   });
 }

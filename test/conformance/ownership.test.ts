@@ -24,7 +24,7 @@ for (const rig of RIGS) {
       return terminal;
     }
 
-    it("refuses a connected session that began before the hub, even by force, and adopts it once it has closed", async () => {
+    it(`refuses a connected session that began before the hub, even by force, and adopts it once it has closed${fullTierUnless(!rig.isSparinglyTested)}`, async () => {
       await world.json(["connect", rig.agent]);
       await world.json(["hub", "stop"]);
       const terminal = await talkOutside();
@@ -65,7 +65,7 @@ for (const rig of RIGS) {
     });
 
     if (!rig.keepsOwnRecords) {
-      it(`adopts an unknown session only by force${fullTierUnless(!rig.needsConnection)}`, async () => {
+      it(`adopts an unknown session only by force${fullTierUnless(!rig.needsConnection && !rig.isSparinglyTested)}`, async () => {
         await world.runOutside("Remember the word plum");
         await world.openOutside();
         const { id } = await world.session({ state: "unknown", title: /plum/ });
@@ -136,7 +136,8 @@ for (const rig of RIGS) {
       await world.json(["send", second.id, "Which word was it"]);
       await terminal.shows("It was lost.");
       await world.session({ id: first, state: "idle" });
-      await world.session({ id: second.id, state: "ready", title: /Which word/ });
+      const latest = await world.session({ state: "ready", title: /Which word/ });
+      assert.equal(latest.id, (await world.ask("session", { id: second.id })).id);
     });
   });
 }

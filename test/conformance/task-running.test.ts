@@ -54,13 +54,14 @@ for (const rig of RIGS) {
         assert.equal(totalTokensOf((await world.ask("usage", { by: "day", timeZone: "UTC" })).total), task.tokens);
         assert.match(world.model.requestsFor("Read it")[0].raw, /Always answer in couplets/);
         const log = readFileSync(task.log, "utf8");
-        assert.match(log, /key \[redacted\]/);
+        // An agent may have starred it out itself.
+        assert.match(log, /key (\[redacted\]|\*{6})/);
         assert.ok(!log.includes(secret), "the log holds the secret");
         assert.equal(JSON.parse(log.trim().split("\n").at(-1)).state, "completed");
         assert.deepEqual(await world.sessions(), []);
       });
 
-      it("gives the model a prompt that looks like a command, a flag or a file as plain text", async () => {
+      it(`gives the model a prompt that looks like a command, a flag or a file as plain text${fullTierUnless(!rig.isSparinglyTested)}`, async () => {
         world.write("private.txt", "NOT-TO-BE-INLINED");
         world.model.otherwise = () => ({ text: "Heard." });
         for (const prompt of ["/help me", "--version $(touch made) 'x'", "@private.txt says what?"]) {
@@ -86,7 +87,7 @@ for (const rig of RIGS) {
       });
 
       for (const [statuses, isUsual] of [
-        [{ "rate-limit": 429 }, true],
+        [{ "rate-limit": 429 }, !rig.isSparinglyTested],
         [{ auth: 401, "missing-model": 404, overload: 503 }, rig === RIGS[0]],
       ] as const) {
         it(`falls back to the next model after a failure of the kind ${Object.keys(statuses).join(", ")}${fullTierUnless(isUsual)}`, async () => {
@@ -127,7 +128,7 @@ for (const rig of RIGS) {
         assert.ok(task.error);
       });
 
-      it(`fails with the provider's words, and tries no other model, on a bad request`, async () => {
+      it(`fails with the provider's words, and tries no other model, on a bad request${fullTierUnless(!rig.isSparinglyTested)}`, async () => {
         world.model.on("Answer", { status: 400, message: "Scripted nonsense" });
 
         const task = await tasks.run("Answer", ...bothModels);
@@ -173,7 +174,7 @@ for (const rig of RIGS) {
       });
 
       for (const signal of mode === "process" ? ["SIGKILL", "SIGTERM", "SIGINT"] : []) {
-        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal === "SIGKILL")}`, async () => {
+        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal === "SIGKILL" && !rig.isSparinglyTested)}`, async () => {
           const { id, pid } = await spawnSleeper();
 
           process.kill(pid, signal);

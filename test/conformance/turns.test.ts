@@ -6,6 +6,7 @@ import { RIGS } from "../support/rigs";
 import { ringsReach } from "../support/rings";
 import { heldReply } from "../support/scripted-model";
 import { tasksIn } from "../support/tasks";
+import { fullTierUnless } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
@@ -23,7 +24,7 @@ checks:
 };
 
 for (const rig of RIGS) {
-  describe(`${rig.agent}: turns and checks`, () => {
+  describe(`${rig.agent}: turns and checks${fullTierUnless(!rig.isSparinglyTested)}`, () => {
     let world: World;
     let id: string;
     let rings;

@@ -9,7 +9,7 @@ import { fullTierUnless } from "../support/tiers";
 import { type World, worldForSteps } from "../support/world";
 
 for (const { rig, mode } of RIGS.flatMap((rig) => rig.tasks.modes.map((mode) => ({ rig, mode })))) {
-  describe(`${rig.agent}: a task in a worktree, in ${mode} mode${fullTierUnless(mode === rig.tasks.modes[0])}`, () => {
+  describe(`${rig.agent}: a task in a worktree, in ${mode} mode${fullTierUnless(mode === rig.tasks.modes[0] && !rig.isSparinglyTested)}`, () => {
     let world: World;
     let task;
     worldForSteps([rig], async (created) => {

@@ -8,7 +8,7 @@ import { throughout, until } from "../support/until";
 import { Workbench } from "../support/workbench";
 import { type World, worldForSteps } from "../support/world";
 
-describe("the installed VSIX, with all four agents @full", () => {
+describe("the installed VSIX, with all agents @full", () => {
   let world: World;
   let editor: Workbench;
 
@@ -85,7 +85,7 @@ describe("the installed VSIX, with all four agents @full", () => {
     const rows = await editor.page.locator(".sidebar .pane").first().locator(".monaco-list-row").allInnerTexts();
     const [first, second, third, ...rest] = rows.map((row) => /needs you|working|ready|$/.exec(row)[0]);
     // Working and ready sessions keep their places, whichever began first.
-    assert.deepEqual([first, [second, third].sort(), rest], ["needs you", ["ready", "working"], [""]]);
+    assert.deepEqual([first, [second, third].sort(), rest], ["needs you", ["ready", "working"], ["", "", ""]]);
     await editor.clearToasts();
     await editor.openFile("AGENTS.yaml");
     await editor.page.mouse.move(900, 300);
@@ -108,9 +108,9 @@ describe("the installed VSIX, with all four agents @full", () => {
     await editor.row("Old job 59.").waitFor();
     await editor.command("Handbell: Focus on Sessions View");
     await editor.page.keyboard.press("End");
-    await editor.row("Show more").filter({ hasText: "14 older" }).click();
+    await editor.row("Show more").filter({ hasText: "16 older" }).click();
 
-    await editor.page.locator('.sidebar .monaco-list-row[aria-setsize="64"]').first().waitFor();
+    await editor.page.locator('.sidebar .monaco-list-row[aria-setsize="66"]').first().waitFor();
     await editor.page.keyboard.press("End");
     await editor.row("Old job 0.").waitFor();
   });

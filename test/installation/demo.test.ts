@@ -9,7 +9,7 @@ describe("the demo's project", () => {
     world = created;
   });
 
-  it("has a race of all agents, each with its figures, and a check that sends an agent back @full", async function () {
+  it("has a race of four agents, each with its figures, and a check that sends an agent back @full", async function () {
     this.timeout(300_000);
     await furnishSample(world);
 

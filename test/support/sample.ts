@@ -51,6 +51,8 @@ const PAST = [
   ["Find unused exports", "Nothing imports the Line type yet."],
   ["Review the rounding of totals", "Totals are whole cents throughout, so nothing is rounded."],
   ["Draft the release notes", "The first release adds a cart with totals in cents."],
+  ["Suggest tests for the cart", "Test an empty cart, and a line whose quantity is zero."],
+  ["Describe the price check", "check-prices.js fails unless every price is a whole number of cents."],
 ];
 
 /** The script goes by the phrase that stands last, and a review's prompt quotes the job. */
@@ -121,10 +123,10 @@ function scriptGiftWrap(model, write, { price, note, answer }) {
   model.on("I have reviewed your changes", { text: "I have read your comments. As a script, I change nothing." });
 }
 
-/** A race of all agents that is over, in which one has failed its check. */
+/** A race of the first four agents that is over, in which one has failed its check. */
 export async function raceOnSample(world: World) {
   for (const { agent } of world.rigs.filter((rig) => rig.asksToTrustWorktrees))
     await world.json(["worktree", "trust", agent]);
-  const entrants = world.rigs.flatMap(({ agent }) => ["--agent", agent]);
+  const entrants = world.rigs.slice(0, GIFT_WRAPS.length).flatMap(({ agent }) => ["--agent", agent]);
   return world.json(["task", "race", ...entrants, "--check", GIFT_WRAP_CHECK, "Offer gift wrap"]);
 }

@@ -58,7 +58,7 @@ export class SettingsEntry {
 
   private withEntry(text: string | undefined, value: unknown): string {
     const { setting, name } = this.place;
-    if (text === undefined) return this.wholeFile(value);
+    if (text === undefined) return this.wholeFile(value).trimStart();
     const errors: ParseError[] = [];
     const root = treeOf(text, errors);
     if (!root && errors.length === 0) return text + this.wholeFile(value);
@@ -76,7 +76,8 @@ export class SettingsEntry {
     const own = this.ownIn(text);
     if (!own) return text;
     const whole = this.wholeFile(own.value);
-    if (text.endsWith(whole)) return text.slice(0, -whole.length) || undefined;
+    if (text === whole.trimStart()) return undefined;
+    if (text.endsWith(whole)) return text.slice(0, -whole.length);
     const insertion = [this.settingText(own.value), this.entryText(own.value)]
       .flatMap((piece) => [`${lineBreakIn(text)}${piece},`, `${lineBreakIn(text)}${piece}`])
       .find((piece) => text.includes(piece));

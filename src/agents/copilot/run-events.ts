@@ -16,8 +16,18 @@ export function readRun(permissions: Permissions, scratch: string): RunReader {
   let response = "";
   let lastFailure: ProviderFailure | undefined;
   let hasFailed = false;
+  let helpers = 0;
+  let hasLeftCommand = false;
+  const countHelpers = (change: number) => (): RunEvent[] => {
+    helpers += change;
+    return [];
+  };
 
   const readers: Record<string, (data: Fields, isOwn: boolean) => RunEvent[]> = {
+    "subagent.started": countHelpers(1),
+    "subagent.completed": countHelpers(-1),
+    "subagent.failed": countHelpers(-1),
+
     "assistant.turn_start"() {
       if (hasFailed || !needsGate(permissions) || hasRunHooks(scratch)) return [];
       hasFailed = true;
@@ -30,8 +40,9 @@ export function readRun(permissions: Permissions, scratch: string): RunReader {
       lastFailure = undefined;
       if (!isOwn || hasFailed) return events;
       response = text;
+      const waitsFor = helpers > 0 ? "helpers" : hasLeftCommand ? "commands" : undefined;
       const isAnswer = listOf(toolRequests).length === 0;
-      const answered: RunEvent[] = isAnswer ? [{ type: "completed", response, waitsFor: "helpers" }] : [];
+      const answered: RunEvent[] = isAnswer ? [{ type: "completed", response, waitsFor }] : [];
       return [{ type: "session", model: stringOf(model) }, ...events, ...answered];
     },
 
@@ -46,6 +57,8 @@ export function readRun(permissions: Permissions, scratch: string): RunReader {
       const id = String(data.toolCallId);
       const [call, result] = [calls.get(id), resultIn(data)];
       calls.delete(id);
+      // It reports no exit of a command that goes on in the background.
+      hasLeftCommand ||= call?.tool === "bash" && !result.isError && !/ exit code \d+>$/.test(result.text);
       // The gate tells of its own denials, and Handbell's other hooks deny nothing for good.
       const isRefused = fieldsOf(data.error).code === "denied" && !result.text.startsWith("Denied by preToolUse hook");
       return [{ type: "result", id, ...result }, ...(call && isRefused ? [{ type: "denied", id, call } as const] : [])];

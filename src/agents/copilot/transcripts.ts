@@ -111,6 +111,9 @@ function turnAfter(type: string, data: Fields, at: number): Omit<Turn, "at"> | u
     case "subagent.completed":
     case "subagent.failed":
       return finished;
+    // A prompt that is interrupted before any answer is taken out of the file again, and only this tells of it.
+    case "session.usage_checkpoint":
+      return JSON.stringify(data.promptCacheBreakState ?? "").includes('"rewind"') ? { state: "ready" } : undefined;
     case "abort":
       return { state: "ready" };
     case "session.error": {

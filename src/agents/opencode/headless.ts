@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { realPath, writeIfChanged } from "../../platform/files";
+import { writeIfChanged } from "../../platform/files";
 import { TOOLS } from "../../protocol/policy";
 import { type GateDialect, type Headless, type HeadlessRun, isOpen, isUsable } from "../headless";
 import { jobTitleOf } from "../job-title";
-import { transcripts } from "./database/transcripts";
-import { configFolderIn, databaseIn } from "./folders";
+import { databaseIn } from "./folders";
+import { beganElsewhere, forkInto } from "./forking";
 import { pluginsForLaunch } from "./integration";
 import { settingsForLaunch, TASK_AGENT } from "./launch-settings";
 import { offlineStart } from "./plugin-packages";
@@ -34,23 +34,23 @@ export const headless: Headless = {
   async prepare(run) {
     const { site, cwd, resume, model, prompt } = run;
     // From another folder OpenCode would work in the session's own, and never exit.
-    const began = resume?.transcript && (await transcripts.read(resume.transcript)).summary?.cwd;
-    const isFork = Boolean(began && realPath(began) !== realPath(cwd));
+    const isFork = resume?.transcript !== undefined && (await beganElsewhere(resume.transcript, cwd));
+    const sessionId = resume && isFork ? await forkInto(cwd, resume.sessionId, site) : resume?.sessionId;
     const plugins = [writeTaskLoader(run), ...pluginsForLaunch(site)];
     return {
       args: [
         ...["run", "--format=json", `--agent=${TASK_AGENT}`],
         // With a title, it asks no model for one.
-        resume ? `--session=${resume.sessionId}` : `--title=${jobTitleOf(prompt, 100) ?? "Task"}`,
-        ...(isFork ? ["--fork"] : []),
+        sessionId ? `--session=${sessionId}` : `--title=${jobTitleOf(prompt, 100) ?? "Task"}`,
         ...(model ? [`--model=${model}`] : []),
       ],
       env: {
-        ...offlineStart(configFolderIn(site.env), cwd),
+        ...offlineStart(site, cwd),
         OPENCODE_PURE: "false",
         OPENCODE_CONFIG_CONTENT: settingsForLaunch(site, plugins, { [TASK_AGENT]: POWERLESS_AGENT }),
       },
       stdin: prompt,
+      sessionId,
       isFork,
     };
   },

@@ -42,7 +42,7 @@ export const integration: Integration = {
     return {
       args: [],
       env: {
-        ...offlineStart(configFolderIn(env), cwd),
+        ...offlineStart(site, cwd),
         ...(needsScreen && { OPENCODE_TUI_CONFIG: screenSettingsForLaunch(state) }),
         OPENCODE_CONFIG_CONTENT: settingsForLaunch(site, pluginsForLaunch(site)),
       },
@@ -116,9 +116,11 @@ const stateFolder = ${JSON.stringify(state.path)};
 
 async function activate(openCode) {
   try {
-    const current = join(stateFolder, "runtime", "current.json");
-    const { folder } = JSON.parse(readFileSync(current, "utf8"));
-    return createRequire(current)(join(folder, "${bundle}")).activate(openCode, stateFolder);
+    const { folder } = JSON.parse(readFileSync(join(stateFolder, "runtime", "current.json"), "utf8"));
+    const [path, plugin] = [join(folder, "${bundle}"), {}];
+    // OpenCode's terminal interface takes any file that is imported or required for an ES module.
+    new Function("module", "require", "__dirname", readFileSync(path, "utf8"))(plugin, createRequire(path), folder);
+    return plugin.exports.activate(openCode, stateFolder);
   } catch {
     return {};
   }

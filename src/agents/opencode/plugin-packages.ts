@@ -1,16 +1,19 @@
 // With any plugin present, OpenCode's start waits until npm has installed a package for plugins, which takes over a
 // minute to fail offline. Handbell's plugins need no package.
-import { rmdirSync } from "node:fs";
-import { join } from "node:path";
-import type { Environment } from "../../platform/environment";
+import { rmdirSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { crc32 } from "node:zlib";
+import { type Environment, expandHome } from "../../platform/environment";
 import { unlessItFails } from "../../platform/errors";
-import { entriesOf, foldersUpFrom, makePrivateFolder, statOf } from "../../platform/files";
+import { entriesOf, foldersUpFrom, linkTarget, makePrivateFolder, statOf } from "../../platform/files";
 import { OwnFile } from "../connecting/own-file";
 import { readSettings } from "../connecting/settings-file";
-import { settingsPaths } from "./folders";
+import type { IntegrationSite } from "../site";
+import { configFolderIn, settingsPaths } from "./folders";
 
 /** npm reads it in any case of letters. In this one it is known not to be the user's. */
-const OFFLINE = "NPM_config_offline";
+export const OFFLINE = "NPM_config_offline";
+const CONFIG_LINK = "handbell-config-link";
 const STAND_IN = "handbell-stand-in";
 const PLUGIN_FOLDERS = ["plugin", "plugins", "tool", "tools"];
 
@@ -30,13 +33,24 @@ function hasOwnPlugins(configFolder: string, cwd?: string): boolean {
 }
 
 /** For one launch, it has the install fail at once. */
-export function offlineStart(configFolder: string, cwd: string): Environment {
-  return hasOwnPlugins(configFolder, cwd) ? {} : { [OFFLINE]: "true" };
+export function offlineStart({ env, state }: IntegrationSite, cwd: string): Environment {
+  const configFolder = configFolderIn(env);
+  if (hasOwnPlugins(configFolder, cwd)) return {};
+  const isLocked =
+    entriesOf(join(expandHome(env.XDG_STATE_HOME || "~/.local/state", env), "opencode", "locks")).length > 0;
+  if (!isLocked || statOf(join(configFolder, "node_modules"))) return { [OFFLINE]: "true" };
+  // Another OpenCode is trying the install, or has died at it. Its lock goes by how the folder is spelled.
+  const link = state.file("integrations", "opencode", `${CONFIG_LINK}-${crc32(configFolder)}`);
+  makePrivateFolder(dirname(link));
+  if (!linkTarget(link)) symlinkSync(dirname(configFolder), link, "junction");
+  return { [OFFLINE]: "true", XDG_CONFIG_HOME: link };
 }
 
-/** In a plugin, so that what OpenCode installs later, and its commands, have the network. */
+/** In a plugin, so that what OpenCode installs later has the network, and its commands the user's own environment. */
 export function endOfflineStart(): void {
-  delete process.env[OFFLINE];
+  const { env } = process;
+  delete env[OFFLINE];
+  if (env.XDG_CONFIG_HOME?.includes(CONFIG_LINK)) env.XDG_CONFIG_HOME = linkTarget(env.XDG_CONFIG_HOME);
 }
 
 /** Where the install has never succeeded, leaves the two things by which OpenCode takes it for done. */

@@ -40,9 +40,9 @@ export function readRun(): RunReader {
     step_start() {
       texts = [];
       hasFailed = !hasPlugin;
-      return [
-        hasPlugin ? { type: "recovered" } : { type: "failed", failure: "other", message: NO_PLUGIN, mustStop: true },
-      ];
+      if (!hasPlugin) return [{ type: "failed", failure: "other", message: NO_PLUGIN, mustStop: true }];
+      // The plugin may have told of this response's first call already.
+      return calls.size > 0 ? [] : [{ type: "recovered" }];
     },
 
     text(_, { text }) {

@@ -5,16 +5,20 @@ import type { TerminalDriver } from "../agent";
 import { readSettings } from "../connecting/settings-file";
 import { ESCAPE_TWICE } from "../keystrokes";
 import { configFolderIn, settingsPaths } from "./folders";
+import { beganElsewhere, forkInto } from "./forking";
 import { OPENS_SESSION } from "./program";
 import { isOnHomeScreen, readScreen } from "./screen-reader";
 
 export const terminal: TerminalDriver = {
-  open(opening) {
+  async open(opening, site, cwd) {
     if (opening.kind === "new") return { args: [] };
     if (!/^ses[\w-]+$/.test(opening.id))
       throw new HandbellError("usage", `OpenCode cannot open "${oneLine(opening.id)}".`);
-    const session = `--session=${opening.id}`;
-    return opening.kind === "fork" ? { args: [session, "--fork"] } : { args: [session], sessionId: opening.id };
+    const isFork = opening.kind === "fork";
+    if (isFork && !(await beganElsewhere(opening.transcript, cwd)))
+      return { args: [`--session=${opening.id}`, "--fork"] };
+    const sessionId = isFork ? await forkInto(cwd, opening.id, site) : opening.id;
+    return { args: [`--session=${sessionId}`], sessionId };
   },
   modelFlags: ["--model", "-m"],
   opensSession: OPENS_SESSION,

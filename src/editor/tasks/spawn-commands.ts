@@ -26,7 +26,7 @@ import { askForStart } from "../worktree-start";
 const LAST_AGENT = "lastTaskAgent";
 const TEMPLATE = `---
 description: Say here when to use this subagent
-# agent: claude            # claude, pi, codex or gemini; asked for if left out
+# agent: claude            # an agent's id, such as claude or codex; asked for if left out
 # models: [first, second]  # tried in order when a provider fails
 background: true
 # worktree: true           # work in a git worktree, to apply or discard afterwards

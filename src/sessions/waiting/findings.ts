@@ -23,10 +23,13 @@ export interface TurnEvidence {
   /** By the agent's own marks in the transcript, more is to come. */
   isUnfinished?: boolean;
   isCommand?: boolean;
+  /** By the same marks, it was cut short. An agent may then take its prompt out of the transcript. */
+  isCutShort?: boolean;
 }
 
 /** For a turn that another has followed, or one whose session is ready or closed. */
-export function findingOfTurn({ session, turn, finishedAt = 0, isUnfinished, isCommand }: TurnEvidence): Finding {
+export function findingOfTurn(evidence: TurnEvidence): Finding {
+  const { session, turn, finishedAt = 0, isUnfinished, isCommand, isCutShort } = evidence;
   const { last, text = "", startedAt = 0, isFollowed = false } = turn ?? {};
   const hasExited = !isFollowed && session.state === "idle";
   const hasFinished = !isFollowed && turn !== undefined && finishedAt >= startedAt;
@@ -39,7 +42,7 @@ export function findingOfTurn({ session, turn, finishedAt = 0, isUnfinished, isC
   if (hasFinished && session.failure) return failed(session.failure, atLength);
   if (last === "answer" && !(hasExited && isUnfinished))
     return { outcome: "completed", response: text, holdsForMs: isUnfinished ? atLength : briefly };
-  if (last === "interruption")
+  if (last === "interruption" || (!turn && isCutShort))
     return { outcome: "interrupted", error: "The turn was interrupted.", holdsForMs: briefly };
   if (isCommand && (!last || last === "prompt")) return { outcome: "completed", response: "", holdsForMs: atLength };
   // A session is taken for closed a moment before its agent's last records are there to be read.

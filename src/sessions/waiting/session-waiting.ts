@@ -81,7 +81,7 @@ export class SessionWaiting {
       if (!isPast && (session.state === "working" || session.state === "needs-input"))
         return findingOfQuestion(session);
       if (!isPast && session.state === "unknown") return unknownOwner(session);
-      return findingOfTurn({ ...this.evidenceOf(session, turn), isCommand });
+      return findingOfTurn({ ...this.evidenceOf(session, turn, typedAt), isCommand });
     });
     return { ...result, queued: isQueued() || undefined };
   }
@@ -137,11 +137,12 @@ export class SessionWaiting {
     };
   }
 
-  private evidenceOf(session: Session, turn: RecordedTurn | undefined) {
+  private evidenceOf(session: Session, turn: RecordedTurn | undefined, typedAt = Number.POSITIVE_INFINITY) {
     const { live, catalog } = this.dependencies.tracker;
     const marked = catalog.withKey(sessionKey(session))?.turn;
     const finishedAt = live.get(sessionKey(session))?.finishedAt ?? (marked?.finished ? marked.at : undefined);
-    return { session, turn, finishedAt, isUnfinished: marked?.state === "working" };
+    const isCutShort = marked?.state === "ready" && !marked.finished && marked.at >= typedAt;
+    return { session, turn, finishedAt, isCutShort, isUnfinished: marked?.state === "working" };
   }
 }
 

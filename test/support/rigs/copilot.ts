@@ -24,7 +24,9 @@ function sharedCache() {
 const approve = (home: string, folder: string, ...approvals: object[]) =>
   writeFileSync(
     join(home, ".copilot", "permissions-config.json"),
-    JSON.stringify({ locations: { [folder]: { tool_approvals: approvals } } }),
+    JSON.stringify({
+      locations: { [folder]: { tool_approvals: approvals, allowed_directories: [join(home, ".handbell/bin")] } },
+    }),
   );
 const commands = (...commandIdentifiers: string[]) => ({ kind: "commands", commandIdentifiers });
 const shell = (command) => ({ name: "bash", input: { command, description: "Run a command", initial_wait: 600 } });
@@ -32,6 +34,7 @@ const shell = (command) => ({ name: "bash", input: { command, description: "Run 
 export const copilotRig: Rig = {
   agent: "copilot",
   wire,
+  isSparinglyTested: true,
   model: "first",
   homeFolder: ".copilot",
   homeVariables: (parent) => ({ COPILOT_HOME: join(parent, ".copilot") }),
@@ -76,7 +79,12 @@ export const copilotRig: Rig = {
     otherModel: "second",
     modelNamed: (word) => `scripted-${word}`,
     permitEverything: (home) =>
-      approve(home, join(home, "project"), commands("node", "touch", "rm", "rg", "sleep", "echo"), { kind: "write" }),
+      approve(
+        home,
+        join(home, "project"),
+        commands("node", "touch", "rm", "rg", "sleep", "echo", join(home, ".handbell/bin/handbell")),
+        { kind: "write" },
+      ),
     modes: ["process"],
     enforcesShellPatterns: true,
     asksBeforeShell: true,

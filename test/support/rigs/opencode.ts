@@ -22,6 +22,7 @@ const shell = (command) => ({ name: "bash", input: { command, description: "Run 
 export const opencodeRig: Rig = {
   agent: "opencode",
   wire,
+  isSparinglyTested: true,
   model: "scripted/first",
   homeFolder: ".local/share/opencode",
   homeVariables: (parent) => ({ XDG_DATA_HOME: join(parent, ".local/share") }),
@@ -43,12 +44,15 @@ export const opencodeRig: Rig = {
     };
     for (const folder of [".config/opencode", this.homeFolder]) mkdirSync(join(home, folder), { recursive: true });
     writeFileSync(configPath(home), JSON.stringify(config));
-    return { OPENCODE_DISABLE_MODELS_FETCH: "1" };
+    // It tries to install a package whenever it starts.
+    return { OPENCODE_DISABLE_MODELS_FETCH: "1", npm_config_registry: `${modelUrl}/npm/` };
   },
   outsideArguments: [],
   headlessArguments: ["run"],
   readyText: /ctrl\+p commands/,
   keys: { newConversation: "/new", quit: "/exit", allow: "\r", deny: "\x1b" },
+  inAnotherFolder: { onlyForks: true },
+  keepsModelOnResume: true,
   needsEscTwice: true,
   connectedFolder: ".config/opencode",
   storage: {

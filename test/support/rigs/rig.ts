@@ -4,6 +4,8 @@ import type { ModelRequest, ToolCall, Wire } from "../scripted-model";
 export interface Rig {
   agent: string;
   isMock?: boolean;
+  /** To keep `npm test` within its time, only `test:full` runs its longer scenarios. */
+  isSparinglyTested?: boolean;
   wire: Wire;
   /** The model that the agent uses unless told otherwise, as Handbell reports it. */
   model: string;
@@ -33,6 +35,8 @@ export interface Rig {
   readyText: RegExp;
   /** What a person types to start a new conversation in the same process, to quit, and to answer `askToCreate`'s dialog. */
   keys: { newConversation: string; quit: string; allow: string; deny: string };
+  /** In a terminal, a resumed session goes on with its last model, whatever the flags say. */
+  keepsModelOnResume?: boolean;
   /** One Esc only warns that a second would end the turn. */
   needsEscTwice?: boolean;
   /** Where `connect` writes, from the user's home, if not in `homeFolder`. */
