@@ -50,6 +50,8 @@ export interface ProgramFacts {
   bundled?(env: Environment): { path: string; version: string }[];
   /** Whether a running process with this command line is the agent. */
   isProcess(command: string): boolean;
+  /** From one folder it offers the sessions of all its repository, or else of the folders below. */
+  opensWholeRepository?: boolean;
   /** Variables that describe one running session and must not reach another agent's process. */
   sessionVariables: RegExp;
 }

@@ -11,6 +11,8 @@ export interface Edit {
   after?: string | null;
   /** A unified diff. */
   patch?: string;
+  /** The diff lacks the indentation that all its lines share. */
+  isUnindented?: boolean;
   replacements?: Replacement[];
 }
 

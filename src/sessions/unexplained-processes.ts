@@ -2,7 +2,9 @@ import type { Agent } from "../agents/agent";
 import { isProbe } from "../agents/probes";
 import { realPath } from "../platform/files";
 import { type ProcessInfo, processes } from "../platform/processes";
+import { checkoutOf } from "../platform/repository";
 import type { Transcript } from "../transcripts/transcript-index";
+import { workspaceOf } from "../transcripts/workspace-scope";
 import type { KeptTerminal } from "./terminals/kept-terminal";
 
 const WRAPPER_START_MS = 2000;
@@ -14,6 +16,8 @@ export interface UnexplainedProcess {
   /** Each is absent where the system does not tell. */
   folder?: string;
   home?: string;
+  /** Whether it offers the sessions of a folder other than its own. */
+  reaches?(cwd: string | undefined): boolean;
   /** Handbell started it, on a known session, but would not hear if the user switched to another. */
   isOurs: boolean;
 }
@@ -45,7 +49,9 @@ export async function unexplainedAmong(
     if (terminal && (recordsEveryOwner(agent) || !terminal.upSince)) continue;
     const [folder, env] = await Promise.all([processes.folderOf(info.pid), processes.environmentOf(info.pid)]);
     const home = env && agent.homeIn(env);
-    unexplainedProcesses.push({ agent, process: info, folder, home, isOurs: terminal !== undefined });
+    const reaches =
+      folder && agent.program.opensWholeRepository ? workspaceOf([checkoutOf(folder) ?? folder]) : undefined;
+    unexplainedProcesses.push({ agent, process: info, folder, home, reaches, isOurs: terminal !== undefined });
   }
   return unexplainedProcesses;
 }
@@ -66,11 +72,12 @@ export function doubtAbout(
   realFolder: (path: string) => string,
 ): string | undefined {
   const { agent, id, cwd, modifiedAt } = transcript;
-  const unexplained = unexplainedProcesses.find(({ agent: its, process, folder, home, isOurs }) => {
+  const unexplained = unexplainedProcesses.find(({ agent: its, process, folder, home, isOurs, reaches }) => {
     if (its !== agent) return false;
     // An agent that keeps records has none while it starts, or while it asks whether to trust the folder.
-    if (recordsEveryOwner(agent)) return process.command.includes(id) && !/\bfork\b/.test(process.command);
-    const isInFolder = folder === undefined || (cwd !== undefined && realFolder(cwd) === folder);
+    const isNamed = process.command.includes(id) && !/\bfork\b/.test(process.command);
+    if (recordsEveryOwner(agent) || (isNamed && !isOurs)) return isNamed;
+    const isInFolder = folder === undefined || reaches?.(cwd) || (cwd !== undefined && realFolder(cwd) === folder);
     const isWrittenSince = modifiedAt >= process.startedAt;
     if (isOurs) return isInFolder && isWrittenSince;
     return isInFolder || (isWrittenSince && (home === undefined || realPath(home) === realPath(transcript.home)));

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { isInside } from "../../platform/files";
 import { type Fields, fieldsOf, stringOf } from "../../platform/json";
+import { compareVersions } from "../../platform/versions";
 import type { HookDialect, HookEvent } from "../agent";
 import { type Patch, patchedPaths, patchWrites } from "../apply-patch";
 import type { Write } from "../context-hooks";
@@ -15,6 +16,8 @@ type Meaning = Omit<HookEvent, "sessionId">;
 export const WRITE_TOOLS = ["Edit", "Write"];
 export const READ_TOOL = "Read";
 export const SHELL_TOOL = "Bash";
+/** The first version that is known to. An earlier one gets them from Handbell. */
+const LOADS_CLAUDE_RULES = "1.0.102";
 
 /** The transcript tells of questions, errors and Esc, each more truly than a hook. */
 const MEANINGS: Record<string, (payload: Fields) => Meaning> = {
@@ -50,7 +53,9 @@ export const hooks: HookDialect = {
   continueTurn: (reason) => JSON.stringify({ decision: "block", reason }),
 
   // It loads what holds everywhere at the start, and the rest once it has viewed a file in its scope.
-  loadsItself({ format, source, base, general }, { folder, occasion }) {
+  loadsItself({ format, source, base, general }, { folder, occasion, payload }) {
+    if (format === "claude" && compareVersions(stringOf(payload.copilot_version) ?? "0", LOADS_CLAUDE_RULES) < 0)
+      return false;
     if (format !== "agentsMd" && format !== "copilot" && format !== "claude") return false;
     if (occasion === "read") return true;
     if (!isInside(base, folder)) return false;

@@ -16,6 +16,8 @@ import { READ_TOOL, SHELL_TOOL, WRITE_TOOLS } from "./hooks";
 const HOOK_TIMEOUT_SECONDS = 5;
 /** Its calls wait for tasks. */
 const SERVER_TIMEOUT_MS = 24 * 3_600_000;
+/** The payload, with what Copilot tells only through the environment. */
+const WITH_VERSION = `{ printf '{"copilot_version":"%s",' "$COPILOT_CLI_BINARY_VERSION"; command -p tail -c +2; }`;
 
 const hooksFileIn = (home: string) => new OwnFile(join(home, "hooks", "handbell.json"), "handbell-hook");
 const serverEntryIn = (home: string) =>
@@ -86,7 +88,7 @@ function hookSet(state: StateFolder) {
   const command =
     process.platform === "win32"
       ? { powershell: `if ($env:COPILOT_CLI) { ${line} }; exit 0` }
-      : { bash: `[ -n "$COPILOT_CLI" ] && (${line}); exit 0` };
+      : { bash: `[ -n "$COPILOT_CLI" ] && ${WITH_VERSION} | (${line}); exit 0` };
   const hook = (timeoutSec = HOOK_TIMEOUT_SECONDS, ...tools: string[]) => [
     { type: "command", ...command, timeoutSec, matcher: tools.join("|") || undefined },
   ];

@@ -64,6 +64,11 @@ function editsBy(name: string, input: Fields, { exists, diff }: Fields): Edit[] 
   if (!path || name !== "edit") return undefined;
   if (input.oldString === "") return [{ path, after: contentOf(input.newString) ?? "" }];
   return [
-    { path, patch: stringOf(diff), replacements: [replacement(input.oldString, input.newString, input.replaceAll)] },
+    {
+      path,
+      patch: stringOf(diff),
+      isUnindented: true,
+      replacements: [replacement(input.oldString, input.newString, input.replaceAll)],
+    },
   ];
 }

@@ -8,6 +8,7 @@ export const program: ProgramFacts = {
   npmPackage: "opencode-ai",
   lowestVersion: "1.18.23",
   isProcess: (command) => command.includes("opencode") && COMMAND.test(command),
+  opensWholeRepository: true,
   sessionVariables: /^(OPENCODE|OPENCODE_(PID|RUN_ID|PROCESS_ROLE)|NPM_config_offline)$/,
 };
 

@@ -9,7 +9,7 @@ import { nestedReference } from "../transcript-source";
 import { serverSettings, TASK_AGENT } from "./launch-settings";
 import { modelOf } from "./messages";
 import type { PluginHooks, PluginInput } from "./plugin/api";
-import { rulesOfTaskAgent, type TaskPermissions } from "./task-permissions";
+import { defaultAgentIn, rulesOfTaskAgent, type TaskPermissions } from "./task-permissions";
 import { INVALID_TOOL, isOwnTool, toolOf } from "./tools";
 
 export interface TaskBrief {
@@ -35,10 +35,10 @@ export function activate({ client, directory: cwd }: PluginInput, brief: TaskBri
 
   return {
     async config(settings) {
-      const usual = settings.agent?.[settings.default_agent ?? "build"];
-      const permission = rulesOfTaskAgent(brief.permissions, settings.permission, usual?.permission);
+      const usual = defaultAgentIn(settings);
+      const permission = rulesOfTaskAgent(brief.permissions, settings.permission, usual.permission);
       if (brief.delegatesThrough) permission[`${SERVER}_*`] = "allow";
-      Object.assign(settings.agent?.[TASK_AGENT] ?? {}, { permission, model: usual?.model, variant: usual?.variant });
+      Object.assign(settings.agent?.[TASK_AGENT] ?? {}, { permission, model: usual.model, variant: usual.variant });
       const server = brief.delegatesThrough
         ? serverSettings(new StateFolder(brief.delegatesThrough), true)
         : { enabled: false };

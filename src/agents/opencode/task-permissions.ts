@@ -1,6 +1,8 @@
 import { fieldsOf, isFields } from "../../platform/json";
 import { type Tool, WRITING_TOOLS } from "../../protocol/policy";
 import { isUsable, type Permissions } from "../headless";
+import { TASK_AGENT } from "./launch-settings";
+import type { AgentSettings, Settings } from "./plugin/api";
 
 /** By what OpenCode calls a permission, the tools that need it. */
 const KINDS: Record<string, readonly Tool[]> = {
@@ -38,6 +40,17 @@ export function permissionsFor({ access }: Permissions): TaskPermissions {
       .filter(({ possible }) => !isDenied(possible) && !possible.includes("inherit"))
       .map(({ kind }) => kind),
   };
+}
+
+/** The one that `opencode run` would use. The settings do not show that the built-in `plan` may not edit. */
+export function defaultAgentIn({ default_agent, agent: agents = {} }: Settings): AgentSettings {
+  const isOffered = (name: string) =>
+    name !== TASK_AGENT && !agents[name]?.disable && !agents[name]?.hidden && agents[name]?.mode !== "subagent";
+  const name = default_agent ?? ["build", "plan", ...Object.keys(agents)].find(isOffered) ?? "";
+  const own = agents[name] ?? {};
+  return name === "plan" && typeof own.permission !== "string"
+    ? { ...own, permission: { edit: "deny", ...fieldsOf(own.permission) } }
+    : own;
 }
 
 /**

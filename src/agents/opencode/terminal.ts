@@ -25,8 +25,8 @@ export const terminal: TerminalDriver = {
   resumesOnlyInPlace: true,
   read: readScreen,
   showsHistory: (screen) => !isOnHomeScreen(screen),
-  // Only a "!" that is typed enters shell mode. These words alone would make it quit.
-  asPlainPrompt: (text) => (/^(exit|quit|:q)$/.test(text) ? `${text}\u200b` : text),
+  // Only a "!" that is typed enters shell mode. These words alone would make it quit, and a lone path opens the list of commands.
+  asPlainPrompt: (text) => (/^(exit|quit|:q)$/.test(text) ? `${text}\u200b` : text.replace(/^\/\S*[/.]\S*$/, "$& ")),
   submitDelayMs: 100,
   keys: { interrupt: ESCAPE_TWICE, clearDraft: "\x03" },
 

@@ -38,9 +38,7 @@ export function undo(edit: Edit, text: string | null): string | null | undefined
   if (edit.after === text) return edit.before;
   if (text === null) return undefined;
   const patch = patchOf(edit);
-  // An agent may record its diff without the indentation that all its lines share.
-  const unpatched = patch && fitted(text, reversePatch(patch));
-  if (unpatched !== undefined || edit.before !== undefined) return unpatched;
+  if (patch) return fitted(text, reversePatch(edit.isUnindented ? indentedFor(text, patch) : patch));
   // Of a text that now stands in several places, it is not known which ones the edit put there.
   const reversed = edit.replacements?.map(({ from, to }) => ({ from: to, to: from })).reverse();
   return reversed && replaceIn(text, reversed);
@@ -67,6 +65,21 @@ function parsed(patch: string | undefined): StructuredPatch | undefined {
   // Codex adds a line on where the file went.
   const hunks = patch?.replace(/\n\nMoved to: .*$/, "");
   return hunks === undefined ? undefined : unlessItFails(() => parsePatch(hunks)[0]);
+}
+
+/** Takes the indentation from the line of the text that is nearest to where the patch begins. */
+function indentedFor(text: string, patch: StructuredPatch): StructuredPatch {
+  const { newStart = 1, lines = [] } = patch.hunks[0] ?? {};
+  const kept = lines.filter((line) => line[0] === " " || line[0] === "+").map((line) => line.slice(1).trimEnd());
+  const first = kept.findIndex(Boolean);
+  const [nearest] = text
+    .split("\n")
+    .map((line, row) => ({ line: line.trimEnd(), distance: Math.abs(row + 1 - newStart - first) }))
+    .filter(({ line }) => line.endsWith(kept[first] ?? "") && line.trim() === kept[first]?.trim())
+    .sort((a, b) => a.distance - b.distance);
+  const indent = nearest?.line.slice(0, nearest.line.length - (kept[first]?.length ?? 0)) ?? "";
+  const indented = (line: string) => line.replace(/^[ +-](?=.*\S)/, (mark) => mark + indent);
+  return { ...patch, hunks: patch.hunks.map((hunk) => ({ ...hunk, lines: hunk.lines.map(indented) })) };
 }
 
 function fitted(text: string, patch: StructuredPatch): string | undefined {

@@ -55,7 +55,7 @@ export class Indexer {
       for (const searched of transcripts) {
         await this.catchUp(searched).catch((error) => {
           // Doctor reports the transcripts that cannot be read.
-          if (!hasCode(error, "ENOENT", "EACCES", "EPERM", "EISDIR")) throw error;
+          if (!hasCode(error, "ENOENT", "EACCES", "EPERM", "EISDIR", "EIO")) throw error;
           this.remove(searched.reference);
         });
       }

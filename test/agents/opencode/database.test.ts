@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { findingOnly } from "../../support/doctor";
@@ -87,5 +87,50 @@ describe("OpenCode's database", () => {
     assert.deepEqual([others, (await world.sessions()).map(({ title }) => title)], [[], ["Of Claude"]]);
     change("ALTER TABLE part RENAME COLUMN body TO data");
     await world.session({ id });
+  });
+
+  it("gives the whole of each edit, though its diffs lack their indentation @full", async () => {
+    const body = [
+      "a = 1",
+      "b = 2",
+      "c = 3",
+      "d = 4",
+      "gone = 5",
+      "x = 1",
+      "x = 2",
+      "e = 6",
+      "f = 7",
+      "g = 8",
+      "h = 9",
+      "i = 0",
+    ];
+    const before = `def f():\n${body.map((line) => `    ${line}\n`).join("")}`;
+    const path = world.write("f.py", before);
+    const { read, edit } = opencodeRig.tools;
+    const calls = [read(path), edit(path, "x = 1", "x = 2"), edit(path, "    e = 6\n", "")];
+    world.model.on("Edit it", ...calls.map((call) => ({ calls: [call] })), { text: "Edited." });
+    await world.runOutside("Edit it");
+
+    const { files, doubts } = await world.ask("changes", { id: (await world.session({ title: "Edit it" })).id });
+
+    assert.deepEqual([files.map((file) => [file.before, file.after]), doubts], [[[before, world.read(path)]], []]);
+  });
+
+  it("keeps no other agent's sessions from being found if it is damaged", async () => {
+    await world.json(["hub", "stop"]);
+    rmSync(join(world.stateFolder, "search.db"));
+    const path = join(world.home, opencodeRig.homeFolder, "opencode.db");
+    const database = new DatabaseSync(path);
+    const { rootpage, size } = database
+      .prepare("SELECT rootpage, page_size AS size FROM sqlite_schema, pragma_page_size() WHERE name = 'part'")
+      .get();
+    database.close();
+    writeFileSync(path, readFileSync(path).fill(255, (rootpage - 1) * size, rootpage * size));
+    world.expectInLogs(/Could not read/);
+
+    assert.deepEqual(
+      (await world.json(["search", "claude"])).map(({ title }) => title),
+      ["Of Claude"],
+    );
   });
 });

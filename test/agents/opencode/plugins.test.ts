@@ -2,8 +2,10 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { makeRepository } from "../../support/repository";
 import { changeOpenCodeConfig, opencodeRig as rig } from "../../support/rigs/opencode";
+import { ringsReach, ringsStay } from "../../support/rings";
 import { tasksIn } from "../../support/tasks";
 import { until } from "../../support/until";
 import { type World, worldPerTest } from "../../support/world";
@@ -84,6 +86,48 @@ describe("Handbell's plugins in OpenCode", () => {
 
     const { tools } = await until("the session to be woken", () => world.model.requestsFor("CHILD-FINDING")[0]);
     assert.deepEqual([tools.includes("read"), tools.includes("write")], [true, false]);
+  });
+
+  it("give a task no more than the user's default agent has @full", async () => {
+    const safe = { mode: "primary", permission: { edit: "deny" } };
+    world.model.mayCallAnyTool = true;
+    world.model.on("Write", { calls: [rig.tools.write(join(world.project, "made"), "x")] }, { text: "Tried." });
+    for (const changes of [
+      { default_agent: "plan" },
+      { default_agent: undefined, agent: { build: { disable: true }, plan: { disable: true }, safe } },
+    ]) {
+      changeOpenCodeConfig(world.home, changes);
+
+      assert.deepEqual([(await tasks.run("Write")).response, world.read("made")], ["Tried.", undefined]);
+    }
+  });
+
+  it("are missed in an unconnected OpenCode, whose whole repository then may be open @full", async () => {
+    await makeRepository(world);
+    const cwd = dirname(world.write("below/a.txt", ""));
+    await world.runOutside("Work below", rig, { cwd, env: { PWD: cwd } });
+
+    await world.openOutside();
+
+    const { id } = await world.session({ title: "Work below", cwd, state: "unknown" });
+    assert.equal((await world.cli(["adopt", id, "--detach"])).code, 3);
+  });
+
+  it("take a lone path as a prompt, and the user's own command for no turn @full", async () => {
+    const rings = await world.listenForRings();
+    const { id } = await world.json(["start", "opencode", "--detach"]);
+    world.model.on("/abs/notes.txt", { text: "A path." });
+    assert.equal((await world.json(["send", id, "/abs/notes.txt", "--wait"])).response, "A path.");
+    await ringsReach(rings, ["finished"]);
+    const terminal = world.cliInTerminal(["attach", id]);
+    await terminal.shows("A path.");
+
+    await terminal.tap("!");
+    await terminal.shows("Shell");
+    await terminal.submit("touch ran");
+
+    await until("the command to run", () => world.read("ran") === "");
+    await ringsStay(rings, ["finished"]);
   });
 
   it("wait for no install, even while another OpenCode is stuck in one @full", async () => {

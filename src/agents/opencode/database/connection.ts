@@ -1,4 +1,5 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { messageOf } from "../../../platform/errors";
 import { openDatabaseToRead } from "../../../platform/sqlite";
 
 /** All that is ever read. The database also holds credentials. */
@@ -16,13 +17,22 @@ const connections = new Map<string, { database: DatabaseSync; select: Select; cl
 
 /** Runs queries that all see the database as it is at one moment. */
 export function reading<Result>(path: string, use: (select: Select) => Result): Result {
+  try {
+    return inTransaction(path, use);
+  } catch (error) {
+    // Without SQLite's own code, by which the search index would take the damage for its own.
+    throw Object.assign(new Error(messageOf(error)), { code: "EIO" });
+  }
+}
+
+function inTransaction<Result>(path: string, use: (select: Select) => Result): Result {
   const { database, select, closing } = connections.get(path) ?? connect(path);
   database.exec("BEGIN");
   try {
     return use(select);
   } finally {
     closing.refresh();
-    database.exec("ROLLBACK");
+    if (database.isTransaction) database.exec("ROLLBACK");
   }
 }
 

@@ -10,6 +10,8 @@ export interface ActiveSession {
   since: number;
   /** Counts its turns, so that what is left of one does not end the next. */
   turn: number;
+  /** Its last prompt has yet to be answered. */
+  isPrompted?: boolean;
   /** OpenCode is done, and the hub has yet to say whether the turn is. */
   isEnding?: boolean;
   /** Of itself and its subagents, the ids of those that run. */

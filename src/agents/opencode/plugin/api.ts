@@ -16,11 +16,20 @@ export interface PluginInput {
   };
 }
 
+export interface AgentSettings {
+  permission?: unknown;
+  model?: string;
+  variant?: string;
+  mode?: string;
+  disable?: boolean;
+  hidden?: boolean;
+}
+
 /** OpenCode's settings, as a plugin may change them. */
 export interface Settings {
   permission?: unknown;
   default_agent?: string;
-  agent?: Record<string, { permission?: unknown; model?: string; variant?: string } | undefined>;
+  agent?: Record<string, AgentSettings | undefined>;
   mcp?: Record<string, object>;
   instructions?: string[];
   experimental?: object;

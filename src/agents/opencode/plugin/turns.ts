@@ -9,7 +9,8 @@ export const IS_SINGLE_RUN = isMainThread && process.argv.slice(2).includes("run
 const BEGINS_WITHIN_MS = 10_000;
 
 export function beginTurn({ activity }: Line, id: string): void {
-  if (activity.topOf(id) === id) activity.change(id, (session) => Object.assign(session, { since: Date.now() }));
+  if (activity.topOf(id) === id)
+    activity.change(id, (session) => Object.assign(session, { since: Date.now(), isPrompted: true }));
 }
 
 export function noteError({ activity }: Line, { sessionID, error }: Fields): void {
@@ -35,7 +36,9 @@ export async function noteStatus(line: Line, { sessionID, status }: Fields): Pro
   const ended = activity.change(id, (session) => {
     if (!session.busy.delete(id) || !isTop) return undefined;
     if (session.busy.size === 0) session.dialogs.clear();
-    session.isEnding = true;
+    // A command of the user's own keeps it busy too, and is no turn.
+    if (!session.isPrompted) return undefined;
+    Object.assign(session, { isEnding: true, isPrompted: false });
     return { ...session };
   });
   if (!ended) return;
