@@ -106,7 +106,9 @@ chmodSync(join(dist, "cli.js"), 0o755);
 // node-pty finds its native files by path, so it is copied and not bundled.
 const prebuilds = target === "all" ? "prebuilds" : `prebuilds/${target}`;
 const natives = existsSync(join("node_modules/node-pty", prebuilds)) ? prebuilds : "build/Release";
-for (const part of ["package.json", "LICENSE", "lib", natives]) {
+// Handbell installs itself on other machines, which may be of any of these systems.
+const ofHosts = ["linux", "darwin"].flatMap((system) => [`prebuilds/${system}-x64`, `prebuilds/${system}-arm64`]);
+for (const part of new Set(["package.json", "LICENSE", "lib", natives, ...ofHosts])) {
   const filter = (path) => !/\.(pdb|map|test\.js)$/.test(path);
   cpSync(join("node_modules/node-pty", part), join(dist, "node_modules/node-pty", part), { recursive: true, filter });
 }

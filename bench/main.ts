@@ -4,13 +4,26 @@ import { checkpoints } from "./checkpoints";
 import { echo } from "./echo";
 import { editor } from "./editor";
 import { hooks } from "./hooks";
+import { hosts } from "./hosts";
 import { listing, listingAtScale } from "./listing";
 import { opencodeListing } from "./opencode-listing";
 import { scale } from "./scale";
 import { usage } from "./usage";
 import { worktrees } from "./worktrees";
 
-const PARTS = { listing, opencodeListing, usage, hooks, checkpoints, worktrees, echo, editor, scale, listingAtScale };
+const PARTS = {
+  listing,
+  opencodeListing,
+  usage,
+  hooks,
+  checkpoints,
+  worktrees,
+  echo,
+  editor,
+  hosts,
+  scale,
+  listingAtScale,
+};
 
 async function main(names: string[]) {
   const unknown = names.find((name) => !Object.hasOwn(PARTS, name));

@@ -2,7 +2,7 @@
 import type { Command } from "commander";
 import { contributes } from "../package.json";
 import { createProgram } from "../src/cli/program";
-import { JOBS_WITH_TARGETS, JOBS_WITH_VARIANTS } from "../src/editor/palette-jobs";
+import { JOBS_WITH_TARGETS, JOBS_WITH_VARIANTS } from "../src/editor/palette/palette-jobs";
 
 const NOTICE = "<!-- `npm run docs` writes this page from the source. -->";
 const MENUS = {

@@ -6,14 +6,16 @@ import { offerToConnect } from "./editor/connect-offers";
 import { contextCommands } from "./editor/context/context-commands";
 import { Documents } from "./editor/documents";
 import { Drafts } from "./editor/drafts";
+import { machineCommands } from "./editor/hosts/machine-commands";
 import { HubLink } from "./editor/hub-link";
 import { LiveSessions } from "./editor/live-sessions";
 import { OpenQuestions } from "./editor/open-questions";
-import { paletteCommands } from "./editor/palette-commands";
+import { paletteCommands } from "./editor/palette/palette-commands";
 import { grantCommands } from "./editor/questions/grant-commands";
 import { permissionCommands } from "./editor/questions/permission-commands";
 import { questionCommands } from "./editor/questions/question-commands";
 import { readingCommands } from "./editor/reading/reading-commands";
+import { RemoteSessions } from "./editor/remote-sessions";
 import { ChangesView } from "./editor/review/changes-view";
 import { commentCommands } from "./editor/review/comment-commands";
 import { reviewCommands } from "./editor/review/review-commands";
@@ -51,7 +53,19 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
   const questions = new OpenQuestions(hub);
   const drafts = new Drafts(context.workspaceState);
   const diffs = new ChangesView({ context, hub, documents });
-  const services = { context, log, hub, liveSessions, unfinishedTasks, questions, documents, diffs, drafts };
+  const remoteSessions = new RemoteSessions(hub);
+  const services = {
+    context,
+    log,
+    hub,
+    liveSessions,
+    remoteSessions,
+    unfinishedTasks,
+    questions,
+    documents,
+    diffs,
+    drafts,
+  };
   const terminals = new Terminals(services);
   const sessionsView = new SessionsView(services);
   const commands = {
@@ -74,6 +88,7 @@ export function activate(context: vscode.ExtensionContext): HandbellApi {
     ...landingCommands(services),
     ...commentCommands(services),
     ...reviewCommands(services),
+    ...machineCommands(services),
     ...setupCommands(services),
     ...welcomeCommands(services),
     ...contextCommands(services),

@@ -1,7 +1,7 @@
-import { connectToKeeper } from "../keeper/client";
+import { connectToKeeper, type KeeperViewer } from "../keeper/client";
 import { HandbellError } from "../platform/errors";
 import type { Session } from "../protocol/session";
-import { clientOptions } from "./hub-access";
+import { clientOptions } from "./client-options";
 import { EXIT_CODES, tell } from "./output";
 
 /** Ctrl+], as a byte and in the two keyboard protocols that an agent may have turned on. */
@@ -19,9 +19,20 @@ export function requireTerminal(otherwise: string): void {
     throw new HandbellError("usage", `This needs a terminal. ${otherwise}`);
 }
 
+async function openKeeper(id: string, host: string | undefined): Promise<KeeperViewer | undefined> {
+  if (!host) return connectToKeeper(clientOptions().state, id);
+  const { holdBridge } = await import("./hosts/reaching");
+  const { CHECKS_FOR_KEEPER } = await import("../protocol/hosts/answers");
+  const { bridge, release } = await holdBridge(host);
+  const keeper: KeeperViewer | undefined = await bridge.open(CHECKS_FOR_KEEPER, id);
+  if (keeper) keeper.onClose(release);
+  else release();
+  return keeper;
+}
+
 /** Joins this terminal to the session's until the agent ends or the user detaches. */
 export async function attachTerminal(session: Session): Promise<void> {
-  const keeper = session.owner?.keeper && (await connectToKeeper(clientOptions().state, session.owner.keeper));
+  const keeper = session.owner?.keeper && (await openKeeper(session.owner.keeper, session.host));
   if (!keeper) throw new HandbellError("failed", "The session has ended.");
   const { promise: parted, resolve: part } = Promise.withResolvers<{ message?: string; failed?: boolean }>();
   const ignore = () => {};

@@ -1,22 +1,37 @@
-import { ownEnvironment } from "../platform/environment";
-import { StateFolder } from "../platform/state-folder";
-import { type ClientOptions, connectToHub, type HubClient } from "../protocol/client";
+import { connectToHub, type HubClient } from "../protocol/client";
 import type { HubRequests, HubStatus } from "../protocol/messages";
 import type { ParamsOf } from "../protocol/peer";
+import { clientOptions } from "./client-options";
+import { chosenHost } from "./hosts/chosen-host";
 import { tellOnce } from "./output";
 
-export function clientOptions(): ClientOptions {
-  const env = ownEnvironment();
-  return { state: StateFolder.of(env), distFolder: __dirname, env };
-}
-
-export async function withHub<Result>(
+export async function withLocalHub<Result>(
   use: (hub: HubClient, status: HubStatus) => Result | Promise<Result>,
 ): Promise<Result> {
   const { hub, status } = await connectToHub(clientOptions());
   status.problems?.forEach(tellOnce);
   try {
     return await use(hub, status);
+  } finally {
+    hub.close();
+  }
+}
+
+/** The hub of a host, by default the one that `--host` names, or else this machine's. */
+export async function openHub(host = chosenHost()): Promise<HubClient> {
+  if (host !== undefined) return (await import("./hosts/reaching")).connectToHostsHub(host);
+  const { hub, status } = await connectToHub(clientOptions());
+  status.problems?.forEach(tellOnce);
+  return hub;
+}
+
+export async function withHub<Result>(
+  use: (hub: HubClient) => Result | Promise<Result>,
+  host?: string,
+): Promise<Result> {
+  const hub = await openHub(host);
+  try {
+    return await use(hub);
   } finally {
     hub.close();
   }

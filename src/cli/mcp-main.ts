@@ -7,7 +7,7 @@ import { buildIn } from "../platform/installation/runtime";
 import { AGENT_TOOLS, type AgentTool, introductionFor, toolsFor } from "../protocol/agent-tools";
 import { connectToHub } from "../protocol/client";
 import { callAgentTool } from "../protocol/tool-client";
-import { clientOptions } from "./hub-access";
+import { clientOptions } from "./client-options";
 
 type Extra = RequestHandlerExtra<ServerRequest, ServerNotification>;
 

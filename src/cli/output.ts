@@ -5,6 +5,7 @@ import { ownEnvironment, userHome } from "../platform/environment";
 import { hasCode, messageOf } from "../platform/errors";
 import { isInside } from "../platform/files";
 import { oneLine, withoutControls } from "../platform/text";
+import { chosenHost, withHostNamed } from "./hosts/chosen-host";
 
 const STDOUT = 1;
 
@@ -52,7 +53,7 @@ export function exitForLostOutput(error: unknown): never {
 
 /** A message for the person, which never mixes with the result. */
 export function tell(message: string): void {
-  process.stderr.write(`${withoutControls(message)}\n`);
+  process.stderr.write(`${withoutControls(withHostNamed(message))}\n`);
 }
 
 const told = new Set<string>();
@@ -77,7 +78,9 @@ export function table(header: string[], rows: string[][], { figuresFrom = header
     .join("\n");
 }
 
-export function shortPath(path: string): string {
+/** A path on a host follows that host's name. */
+export function shortPath(path: string, host = chosenHost()): string {
+  if (host) return `${host}:${path}`;
   const home = userHome(ownEnvironment());
   return path && isInside(home, path) ? `~${path.slice(home.length)}` : path;
 }

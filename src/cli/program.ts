@@ -1,6 +1,8 @@
 import { Command } from "commander";
 import { buildIn } from "../platform/installation/runtime";
 import { addContextCommands } from "./context-commands";
+import { addHostOption } from "./hosts/chosen-host";
+import { addHostCommands } from "./hosts/host-commands";
 import { warnOfRepeatedOptions } from "./input/repeated-options";
 import { addQuestionCommands } from "./question-commands";
 import { addCommentCommands } from "./review/comment-commands";
@@ -49,8 +51,10 @@ export function createProgram(): Command {
   addReplacedCommands(program);
   addSubagentCommands(program);
   addContextCommands(program);
+  addHostCommands(program);
   addSetupCommands(program);
   addUninstallCommand(program);
+  addHostOption(program);
   warnOfRepeatedOptions(program);
 
   return program;

@@ -3,6 +3,7 @@ import { HandbellError } from "../platform/errors";
 import { age } from "../platform/text";
 import type { HubClient } from "../protocol/client";
 import { type GivenGrant, type Question, sentenceOf } from "../protocol/question";
+import { withHostNamed } from "./hosts/chosen-host";
 import { withHub } from "./hub-access";
 import { print, shortPath, table, tell } from "./output";
 
@@ -84,7 +85,9 @@ async function askedBy(hub: HubClient, id: string): Promise<Question[]> {
 
 function describeQuestion(question: Question & { detail: string }): string {
   const { detail, options, ending, id } = question;
-  const choices = options.map((option, index) => `  handbell answer ${id} ${index + 1}    # ${option}`).join("\n");
+  const choices = options
+    .map((option, index) => `  ${withHostNamed(`handbell answer ${id}`)} ${index + 1}    # ${option}`)
+    .join("\n");
   return [sentenceOf(question), detail, ending?.message ?? (choices || "Answer it in its terminal.")]
     .filter(Boolean)
     .join("\n\n");

@@ -7,6 +7,8 @@ import type { HubClient } from "../protocol/client";
 import { startOfDay } from "../protocol/dates";
 import { describeIssues } from "../protocol/peer";
 import type { Hit } from "../protocol/requests/reading";
+import { byTurns } from "../protocol/search-words";
+import { ALL_HOSTS_OPTION } from "./hosts/chosen-host";
 import { withHub } from "./hub-access";
 import { withProgress } from "./index-progress";
 import { print, shortPath, tell } from "./output";
@@ -17,6 +19,7 @@ interface SearchOptions {
   file?: string;
   agent?: string;
   since?: string;
+  allHosts?: boolean;
 }
 
 export function addSearchCommand(program: Command): void {
@@ -36,13 +39,21 @@ export function addSearchCommand(program: Command): void {
     .option("--agent <agent>", "only this agent's sessions")
     .option("--since <date>", "only sessions that were active, or edited the file, on that day or later")
     .option("--limit <count>", "the most sessions to list, up to 1000", "50")
-    .action(async (words: string[], options: SearchOptions, command: Command) => {
+    .option(...ALL_HOSTS_OPTION)
+    .action(async (words: string[], { allHosts, ...options }: SearchOptions, command: Command) => {
       // A mistake is told at once, and not after the index has been built.
       const find = await finderFor(words, options);
-      const hits = await withHub(async (hub) => {
+      const elsewhere = allHosts
+        ? (await import("./hosts/all-hosts")).askAllHosts((hub) =>
+            hub.request("completeIndex", {}).then(() => find(hub)),
+          )
+        : [];
+      const searching = withHub(async (hub) => {
         await withProgress("Indexing", () => hub.request("indexProgress", {}), hub.request("completeIndex", {}));
         return find(hub);
       });
+      const [here, answers] = await Promise.all([searching, elsewhere]);
+      const hits = byTurns([here, ...answers.map(({ value = [] }) => value)]).slice(0, Number(options.limit));
       if (hits.length === 0 && !command.optsWithGlobals().json) tell("No session matches.");
       print(command, hits, () => hits.map(describeHit).join("\n\n"));
     });
@@ -65,7 +76,7 @@ async function finderFor(words: string[], { file, ...options }: SearchOptions) {
   return (hub: HubClient) => hub.request("sessionsThatChanged", data);
 }
 
-function describeHit({ id, agent, title, cwd, updatedAt, snippet, task }: Hit): string {
-  const facts = [id, agent, task && `task ${task}`, age(updatedAt), shortPath(cwd)].filter(Boolean).join("  ");
+function describeHit({ id, agent, title, cwd, updatedAt, snippet, task, host }: Hit): string {
+  const facts = [id, agent, task && `task ${task}`, age(updatedAt), shortPath(cwd, host)].filter(Boolean).join("  ");
   return [oneLine(title, 100), snippet, oneLine(facts, 400)].filter(Boolean).join("\n  ");
 }

@@ -3,8 +3,9 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { greetHub, stopHub } from "../protocol/client";
 import { type ConnectionChange, describeReports } from "../protocol/setup";
+import { clientOptions } from "./client-options";
 import { runHook } from "./hook-client";
-import { clientOptions, withHub } from "./hub-access";
+import { withHub, withLocalHub } from "./hub-access";
 import { EXIT_CODES, print, shortPath, tell } from "./output";
 
 export function addSetupCommands(program: Command): void {
@@ -45,7 +46,7 @@ export function addSetupCommands(program: Command): void {
     .action(async (_, command: Command) => {
       print(
         command,
-        await withHub((_hub, status) => status),
+        await withLocalHub((_hub, status) => status),
         ({ pid, version }) => `Handbell ${version} is running in the background (pid ${pid}).`,
       );
     });

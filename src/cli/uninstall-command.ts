@@ -8,7 +8,8 @@ import type { StateFolder } from "../platform/state-folder";
 import { compact, oneLine } from "../platform/text";
 import type { HubClient } from "../protocol/client";
 import type { HubStatus } from "../protocol/messages";
-import { clientOptions, withHub } from "./hub-access";
+import { clientOptions } from "./client-options";
+import { withLocalHub } from "./hub-access";
 import { EXIT_CODES, print, shortPath, tell } from "./output";
 
 /** What nobody could make again. */
@@ -30,7 +31,7 @@ export function addUninstallCommand(program: Command): void {
     .command("uninstall")
     .description("disconnect all agents, and list what still runs and what is stored; it stops and deletes nothing")
     .action(async (_, command: Command) => {
-      const report = await withHub(disconnectAndSurvey);
+      const report = await withLocalHub(disconnectAndSurvey);
       for (const { agent, error } of report.disconnected) if (error) tell(`${agent}: ${error}`);
       if (report.disconnected.some(({ error }) => error)) process.exitCode = EXIT_CODES.failed;
       print(command, report, describeReport);
@@ -71,7 +72,7 @@ function describeReport({ disconnected, running, stored }: Report): string {
     failed.length > 0 ? `Still connected: ${failed.join(", ")}.` : "All agents are disconnected.",
     ...section(
       "Handbell's hooks were taken out of:",
-      disconnected.flatMap(({ changed }) => changed.map(shortPath)),
+      disconnected.flatMap(({ changed }) => changed.map((path) => shortPath(path))),
     ),
     ...section(
       "Worktrees that were neither applied nor discarded:",
@@ -91,7 +92,7 @@ function describeReport({ disconnected, running, stored }: Report): string {
     ...section("Nothing was deleted, and your sessions stay where the agents keep them. To finish:", [
       "1. End what is still running.",
       '2. Uninstall the extension, or run "npm uninstall -g handbell".',
-      `3. Delete ${[stored.folder, ...stored.shellCommands].map(shortPath).join(" and ")}.`,
+      `3. Delete ${[stored.folder, ...stored.shellCommands].map((path) => shortPath(path)).join(" and ")}.`,
     ]),
   ].join("\n\n");
 }

@@ -4,6 +4,7 @@ import type { Drafts } from "./drafts";
 import type { HubLink } from "./hub-link";
 import type { LiveSessions } from "./live-sessions";
 import type { OpenQuestions } from "./open-questions";
+import type { RemoteSessions } from "./remote-sessions";
 import type { UnfinishedTasks } from "./unfinished-tasks";
 
 /** A session, one of its tasks or turns; or a worktree, from its base or from the files of another. */
@@ -25,4 +26,5 @@ export interface EditorServices {
   documents: Documents;
   diffs: Diffs;
   drafts: Drafts;
+  remoteSessions: RemoteSessions;
 }

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { ownEnvironment, withoutVariables } from "../platform/environment";
+import { type Environment, ownEnvironment, withoutVariables } from "../platform/environment";
 import { messageOf } from "../platform/errors";
 import { Emitter } from "../platform/events";
 import { installRuntime } from "../platform/installation/runtime";
@@ -7,8 +7,12 @@ import { coalesced } from "../platform/scheduling";
 import { StateFolder } from "../platform/state-folder";
 import { asEditorTerminal } from "../platform/terminal-environment";
 import { connectToHub, type HubClient } from "../protocol/client";
+import type { HostLink } from "../protocol/hosts/host-link";
+import { HostLinks } from "../protocol/hosts/host-links";
+import { partsOfId } from "../protocol/hosts/remote-ids";
 import type { HubNotices, HubRequests } from "../protocol/messages";
 import { ConnectionLost, type ParamsOf, type ResultOf } from "../protocol/peer";
+import { sessionKey } from "../protocol/session";
 import type { Task } from "../protocol/task";
 import { untilEnded } from "../protocol/task-waiting";
 
@@ -40,6 +44,13 @@ export function workspaceFolders(): string[] {
 /** This window's connection to the hub, which is made again whenever it is lost. */
 export class HubLink {
   readonly state = StateFolder.of(ownEnvironment());
+  /** The other machines. A request goes to the one that its id names. */
+  readonly hosts = new HostLinks({
+    state: this.state,
+    env: () => this.environment(),
+    describe: () => this.window,
+    warn: (message) => this.log.warn(message),
+  });
   private readonly greetings: ((hub: HubClient) => Promise<unknown>)[] = [];
   /** Why there is no connection. */
   failure: string | undefined;
@@ -64,13 +75,34 @@ export class HubLink {
         this.resets.fire();
       }),
     );
+    const listHosts = async (hub: Pick<HubClient, "request">) => this.hosts.setHosts(await hub.request("hosts", {}));
+    this.onConnect(listHosts);
+    this.onNotice(
+      "changed",
+      ({ topics }) => topics.includes("hosts") && listHosts(this).catch((error) => log.warn(messageOf(error))),
+    );
+    this.hosts.changes.on(({ host, status }) => log.info(status.problem ?? `${host} is ${status.state}.`));
+    this.hosts.notices.on((message) => this.passOn(message));
   }
 
   async request<Method extends keyof HubRequests>(
     method: Method,
     params: ParamsOf<HubRequests[Method]>,
+    host?: string,
   ): Promise<ResultOf<HubRequests[Method]>> {
-    return (await this.connected()).request(method, params);
+    const remote = this.hosts.route(method, params, host);
+    return remote
+      ? remote.hub.request(method, remote.params as typeof params)
+      : (await this.connected()).request(method, params);
+  }
+
+  /** That of the agents which this window starts here, and of its `ssh`. */
+  environment(): Environment {
+    return asEditorTerminal(withoutVariables(ownEnvironment(), HOST_VARIABLES), {
+      version: vscode.version,
+      language: vscode.env.language,
+      detectLocale: vscode.workspace.getConfiguration("terminal.integrated").get("detectLocale"),
+    });
   }
 
   untilEnded(id: string): Promise<Task> {
@@ -112,6 +144,7 @@ export class HubLink {
     this.isDisposed = true;
     clearTimeout(this.reconnectTimer);
     this.listeners.dispose();
+    this.hosts.setHosts([]);
     this.connection?.then((hub) => hub.close()).catch(() => {});
   }
 
@@ -139,15 +172,7 @@ export class HubLink {
     const { state, distFolder } = this;
     // Even with a hub running, the launchers must point at this editor's runtime, which moves with each update.
     await installRuntime(state, distFolder);
-    const { hub, status } = await connectToHub({
-      state,
-      distFolder,
-      env: asEditorTerminal(withoutVariables(ownEnvironment(), HOST_VARIABLES), {
-        version: vscode.version,
-        language: vscode.env.language,
-        detectLocale: vscode.workspace.getConfiguration("terminal.integrated").get("detectLocale"),
-      }),
-    });
+    const { hub, status } = await connectToHub({ state, distFolder, env: this.environment() });
     for (const name of NOTICES) hub.onNotice(name, (notice) => this.notices.fire({ name, notice }));
     await hub.request("window", this.window);
     for (const greet of this.greetings) await greet(hub).catch((error) => this.log.warn(messageOf(error)));
@@ -158,6 +183,22 @@ export class HubLink {
     });
     this.log.info(`Connected to hub ${status.version} (pid ${status.pid}). Its log is ${state.file("hub.log")}.`);
     return hub;
+  }
+
+  /** What runs on a listed machine is in the tree, so it rings as the workspace's own sessions do. */
+  private passOn({ link, name, notice }: { link: HostLink; name: keyof HubNotices; notice: unknown }): void {
+    if (name === "ring") {
+      const { rings, anyWindowFocused } = notice as HubNotices["ring"];
+      this.notices.fire({
+        name,
+        notice: { anyWindowFocused, rings: rings.map((ring) => ({ ...ring, inWorkspace: true })) },
+      });
+      const keys = rings.map(({ session }) => partsOfId(sessionKey(session)).id);
+      link.connection?.hub.request("ringsHeard", { keys }).catch(() => {});
+    } else if (name !== "changed") {
+      const told = notice as { message: string };
+      this.notices.fire({ name, notice: { ...told, message: `On ${link.host}: ${told.message}`, inWorkspace: true } });
+    }
   }
 
   private reconnectSoon(): void {
@@ -171,6 +212,7 @@ export class HubLink {
   }
 
   private describeWindow(): void {
+    this.hosts.describeWindow();
     this.connection?.then((hub) => hub.request("window", this.window)).catch(() => {});
   }
 }

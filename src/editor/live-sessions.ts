@@ -1,12 +1,16 @@
 import { Emitter } from "../platform/events";
+import type { HubClient } from "../protocol/client";
 import type { Session } from "../protocol/session";
 import type { AgentSummary } from "../protocol/setup";
 import type { HubLink } from "./hub-link";
 
-/** The live sessions of the whole machine, and which of them want the user. */
+/** The live sessions of this machine and of those that can be reached, and which of them want the user. */
 export class LiveSessions {
   readonly changes = new Emitter();
-  all: Session[] = [];
+  /** Those of this machine are known. */
+  hasLoaded = false;
+  private here: Session[] = [];
+  private readonly remote;
   private agents: AgentSummary[] = [];
 
   constructor(hub: HubLink) {
@@ -15,9 +19,17 @@ export class LiveSessions {
     });
     hub.follow("sessions", async () => {
       // Without a hub nothing is known, and the last counts would be a guess.
-      this.all = hub.failure ? [] : (await hub.request("sessions", { active: true, order: "urgent" })).sessions;
+      this.here = hub.failure ? [] : (await hub.request("sessions", { active: true, order: "urgent" })).sessions;
+      this.hasLoaded = true;
       this.changes.fire();
     });
+    const load = async (client: HubClient) =>
+      (await client.request("sessions", { active: true, order: "urgent" })).sessions;
+    this.remote = hub.hosts.follow(["sessions"], load, () => this.changes.fire());
+  }
+
+  get all(): Session[] {
+    return this.here.concat(this.remote.values().flatMap(({ value = [], isCurrent }) => (isCurrent ? value : [])));
   }
 
   /** Those that finished while the user was not looking. */

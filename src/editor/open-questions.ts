@@ -1,9 +1,13 @@
+import { within } from "../platform/awake-time";
 import { Emitter } from "../platform/events";
 import type { Question } from "../protocol/question";
 import { sessionKey } from "../protocol/session";
 import type { HubLink } from "./hub-link";
 
-/** All that waits for the user on the whole machine, and what has lately stopped waiting. */
+/** A slow host's questions come when they come. */
+const HOSTS_PATIENCE_MS = 300;
+
+/** All that waits for the user on any machine, and what has lately stopped waiting. */
 export class OpenQuestions {
   readonly changes = new Emitter();
   all: Question[] = [];
@@ -11,14 +15,22 @@ export class OpenQuestions {
   readonly refresh: () => Promise<void>;
 
   constructor(hub: HubLink) {
-    this.refresh = hub.follow("questions", async () => {
-      const { open = [], ended = [] } = hub.failure ? {} : await hub.request("questions", {});
+    let here: { open: Question[]; ended: Question[] } | undefined;
+    const join = () => {
+      const lists = [here, ...remote.values().map(({ value, isCurrent }) => (isCurrent ? value : undefined))];
+      const [open, ended] = [lists.flatMap((list) => list?.open ?? []), lists.flatMap((list) => list?.ended ?? [])];
       if (JSON.stringify([open, ended]) === JSON.stringify([this.all, this.ended])) return;
       [this.all, this.ended] = [open, ended];
       this.changes.fire();
+    };
+    const remote = hub.hosts.follow(["questions", "sessions"], (client) => client.request("questions", {}), join);
+    const refreshHere = hub.follow("questions", async () => {
+      here = hub.failure ? undefined : await hub.request("questions", {});
+      join();
     });
+    this.refresh = async () => void (await Promise.all([refreshHere(), within(HOSTS_PATIENCE_MS, remote.reload())]));
     // What an agent asks in its own terminal is a state of its session.
-    hub.onNotice("changed", ({ topics }) => topics.includes("sessions") && this.refresh());
+    hub.onNotice("changed", ({ topics }) => topics.includes("sessions") && refreshHere());
   }
 
   /** The first question of each session, task or other program that has any. */

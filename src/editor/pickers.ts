@@ -151,13 +151,16 @@ export async function worktreeChoices({ hub, context }: EditorServices, fits = (
   }));
 }
 
-export async function sessionChoices({ hub, context }: EditorServices, fits: (session: Session) => unknown) {
+export async function sessionChoices(
+  { hub, context, remoteSessions }: EditorServices,
+  fits: (session: Session) => unknown,
+) {
   const folders = showsAllProjects(context.workspaceState, "sessions") ? undefined : workspaceFolders();
   const here = await hub.request("sessions", { folders, order: "urgent", limit: MAX_CHOICES });
   const elsewhere = (await hub.request("sessions", { active: true })).sessions.filter(
     ({ id }) => !here.sessions.some((near) => near.id === id),
   );
-  return [...here.sessions, ...elsewhere].filter(fits).map((value) => ({
+  return [...here.sessions, ...elsewhere, ...remoteSessions.reachable].filter(fits).map((value) => ({
     value,
     label: value.title,
     icon: lookOf(value).icon,
@@ -176,8 +179,8 @@ export async function taskChoices({ hub, context }: EditorServices, fits: (task:
 }
 
 /** With none installed all are offered, and choosing one says how to install it. */
-export async function pickAgent(hub: HubLink, preferred?: string): Promise<AgentSummary> {
-  const all = await hub.request("agents", {});
+export async function pickAgent(hub: HubLink, preferred?: string, host?: string): Promise<AgentSummary> {
+  const all = await hub.request("agents", {}, host);
   const installed = all
     .filter((agent) => agent.installed)
     .sort((a, b) => Number(b.id === preferred) - Number(a.id === preferred));

@@ -8,6 +8,7 @@ const DOUBLE_CLICK_MS = 500;
  * A spawn first asks for its prompt.
  */
 const STARTING_COMMANDS = new Set([
+  "addMachine",
   "adopt",
   "adoptInFolder",
   "adoptTask",

@@ -11,7 +11,8 @@ export const STATE_LOOKS: Record<SessionState, { word: string; icon: string; col
   unknown: { word: "may be open", icon: "question", color: "descriptionForeground" },
 };
 
-export function lookOf({ state, failure, checkState }: Session) {
+export function lookOf({ state, failure, checkState, lastSeenAt }: Session) {
+  if (lastSeenAt) return { ...STATE_LOOKS.unknown, word: "out of reach", icon: "debug-disconnect" };
   const trouble = { icon: "error", color: "list.errorForeground" };
   if (state === "working" && checkState === "checking") return { ...STATE_LOOKS.working, word: "checking" };
   if (state === "ready" && failure) return { ...trouble, word: "failed" };
@@ -37,7 +38,9 @@ export function withCount(summary: string | undefined, questions: number): strin
 export function captionOf(session: Session, withFolder: boolean): string {
   const { state, agent, cwd, updatedAt, muted, parentId } = session;
   const words = [
+    session.host,
     state !== "idle" && lookOf(session).word,
+    session.lastSeenAt && `seen ${age(session.lastSeenAt) === "now" ? "just now" : `${age(session.lastSeenAt)} ago`}`,
     verdictOf(session) !== lookOf(session).word && verdictOf(session),
     oneLine(questionOf(session) ?? "", 60),
     session.failure && oneLine(describeFailure(session.failure), 60),

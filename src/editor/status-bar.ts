@@ -28,7 +28,7 @@ export function showStatusBar({ context, liveSessions, unfinishedTasks, question
     ];
     const summary = parts.filter(Boolean).join(" · ") || (live.length > 0 ? `${live.length} ready` : "");
     const waiting = [
-      ...asking.map(({ asker }) => `Needs you: ${asker}`),
+      ...asking.map(({ asker, host }) => `Needs you: ${asker}${host ? ` on ${host}` : ""}`),
       ...failed,
       ...finished.map(({ title }) => `Finished: ${title}`),
     ];

@@ -35,7 +35,7 @@ export function captionOfTask(task: Task): string {
     state === "completed" && describeCheckState(stateOfChecks(task.checks)),
     now,
     task.host && `on ${task.host}`,
-    task.worktree && "worktree",
+    (task.worktree || task.remoteWorktree) && "worktree",
     timeOf(task),
     usageOf({ tokens: task.tokens }),
     task.subagent,

@@ -19,6 +19,7 @@ import { type HubHandlers, withAccessChecks } from "./dispatcher";
 import { checkHandlers } from "./handlers/checks";
 import { contextHandlers } from "./handlers/context";
 import { delegationHandlers } from "./handlers/delegation";
+import { hostHandlers } from "./handlers/hosts";
 import { olderHookHandlers } from "./handlers/older-hooks";
 import { permissionHandlers } from "./handlers/permissions";
 import { questionHandlers } from "./handlers/questions";
@@ -156,6 +157,7 @@ export class Hub {
       ...taskHandlers(services, caller),
       ...subagentHandlers(services, caller),
       ...delegationHandlers(services, caller),
+      ...hostHandlers(services),
       ...olderHookHandlers(this.hooks, caller),
     };
     caller.peer.serve(hubRequests, withAccessChecks(handlers, caller, services), this.log);
@@ -177,7 +179,9 @@ export class Hub {
   private leaveIfUnneeded(): void {
     // Without a hub, a write that needs a review is refused.
     const guards = this.services.tracker.live.size > 0 && inspectConfig(this.state).config.context.mode === "review";
-    if (this.clients.size > 0 || this.hasWork || guards) this.lastNeededAt = Date.now();
+    // A window on another machine may only be asleep, and is to hear of what happens meanwhile.
+    const listens = this.services.tracker.live.size > 0 && this.services.windows.hasHadRemote;
+    if (this.clients.size > 0 || this.hasWork || guards || listens) this.lastNeededAt = Date.now();
     if (awakeSince(this.lastNeededAt) > IDLE_LIMIT_MS) void this.stop();
   }
 }

@@ -44,6 +44,7 @@ export function startRinging({
 
   const observe = () => {
     for (const key of rungForInput.keys()) if (tracker.live.get(key)?.state !== "needs-input") rungForInput.delete(key);
+    for (const key of windows.unheard.keys()) if (!tracker.live.has(key)) windows.unheard.delete(key);
     for (const { key, event } of bell.observe(tracker.live, Date.now())) due.set(key, event);
     if (due.size > 0) ring();
     for (const [key, since] of marks.unread.all) {
@@ -62,6 +63,14 @@ export function startRinging({
     afterLastChange.refresh();
   });
   windows.changes.on(observe);
+  windows.remoteArrivals.on(() => {
+    for (const [key, event] of windows.unheard) {
+      rungForInput.delete(key);
+      if (marks.unread.has(key)) due.set(key, event);
+    }
+    windows.unheard.clear();
+    if (due.size > 0) ring();
+  });
   // On a busy machine a prompt's hook can come after its ring, which then had no answers to offer.
   questions.arrivals.on(({ kind, session }) => {
     const key = kind === "permission" && session ? sessionKey(session) : "";

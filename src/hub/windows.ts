@@ -2,7 +2,7 @@ import { awakeSince } from "../platform/awake-time";
 import { Emitter } from "../platform/events";
 import { batched } from "../platform/scheduling";
 import type { HubNotices } from "../protocol/messages";
-import type { Ring } from "../protocol/session";
+import { type Ring, sessionKey } from "../protocol/session";
 import { workspaceOf } from "../transcripts/workspace-scope";
 import type { Caller } from "./caller";
 
@@ -17,6 +17,8 @@ export interface Window {
   focused: boolean;
   /** The key of the session whose terminal is in front. */
   watching?: string;
+  /** It is on another machine, and its connection may be dead long before that shows. */
+  isRemote?: boolean;
 }
 
 /** The editor windows that are connected. */
@@ -29,6 +31,10 @@ export class Windows {
   /** The commands that wait for a question to show. */
   private readonly watchers = new Set<Caller["peer"]>();
   private lastClosedAt: number | undefined;
+  /** By session, the last ring that no window is known to have had. */
+  readonly unheard = new Map<string, Ring["event"]>();
+  readonly remoteArrivals = new Emitter();
+  hasHadRemote = false;
 
   /** Whether a question would be seen, now or in a moment. */
   get hasPerson(): boolean {
@@ -49,10 +55,18 @@ export class Windows {
   }
 
   update(peer: Caller["peer"], window: Window): void {
-    if (!this.windows.has(peer)) peer.onClose(() => this.remove(peer));
+    const isNew = !this.windows.has(peer);
+    if (isNew) peer.onClose(() => this.remove(peer));
     if (window.focused) this.windows.delete(peer);
     if (!peer.isClosed) this.windows.set(peer, window);
     this.changes.fire();
+    if (!isNew || !window.isRemote) return;
+    this.hasHadRemote = true;
+    this.remoteArrivals.fire();
+  }
+
+  noteHeard(keys: string[]): void {
+    for (const key of keys) this.unheard.delete(key);
   }
 
   addWatcher(peer: Caller["peer"]): void {
@@ -84,6 +98,10 @@ export class Windows {
   ring(rings: Ring[]): void {
     const placed = rings.map((ring) => ({ ring, ...this.listenerFor(ring.session.cwd) }));
     for (const [peer, its] of Map.groupBy(placed, (one) => one.peer)) {
+      const isHeard = peer !== undefined && !this.windows.get(peer)?.isRemote;
+      for (const { ring } of its)
+        if (isHeard) this.unheard.delete(sessionKey(ring.session));
+        else this.unheard.set(sessionKey(ring.session), ring.event);
       const anyWindowFocused = its.some((one) => one.anyWindowFocused);
       void peer?.notify("ring", {
         rings: its.map(({ ring, inWorkspace }) => ({ ...ring, inWorkspace })),

@@ -9,7 +9,7 @@ import { isRunning } from "../platform/processes";
 import { KeyedQueue, poll } from "../platform/scheduling";
 import { forgetSshAgent } from "../platform/ssh-agent";
 import { SOCKET_RETURNS_MS, type StateFolder } from "../platform/state-folder";
-import { Peer } from "../protocol/peer";
+import { type Link, Peer } from "../protocol/peer";
 import type {
   KeeperBrief,
   KeeperNotices,
@@ -25,6 +25,8 @@ const PING_MS = 3000;
 const sharedKeeperStarts = new KeyedQueue();
 
 export type KeeperClient = Peer<KeeperRequests, KeeperNotices>;
+/** For showing its terminal, here or from another machine. */
+export type KeeperViewer = Link<KeeperRequests, KeeperNotices>;
 
 export function newKeeperId(): string {
   return randomBytes(6).toString("hex");

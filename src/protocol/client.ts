@@ -11,12 +11,12 @@ import { isRunning, processNamedIn } from "../platform/processes";
 import { poll } from "../platform/scheduling";
 import { SOCKET_RETURNS_MS, type StateFolder } from "../platform/state-folder";
 import type { HubNotices, HubRequests, HubStatus } from "./messages";
-import { ConnectionLost, Peer } from "./peer";
+import { ConnectionLost, type Link, Peer } from "./peer";
 
 const START_TIMEOUT_MS = 30_000;
 const MAX_PAUSE_MS = 2000;
 
-export type HubClient = Peer<HubRequests, HubNotices>;
+export type HubClient = Link<HubRequests, HubNotices>;
 
 type Greeted = { hub: HubClient; status: HubStatus };
 

@@ -5,6 +5,7 @@ import { environment, name, nothing, path } from "./fields";
 import { checkRequests } from "./requests/checks";
 import { contextRequests } from "./requests/context";
 import { delegationRequests } from "./requests/delegation";
+import { hostRequests } from "./requests/hosts";
 import { olderHookRequests } from "./requests/older-hooks";
 import { permissionRequests } from "./requests/permissions";
 import { questionRequests } from "./requests/questions";
@@ -44,7 +45,14 @@ export const hubRequests = {
   /** A window describes itself, at first and whenever it changes, and so subscribes to notices. */
   window: openTo(ALL_BUT_TASKS)
     .returning()
-    .takes(z.object({ folders: z.array(path), focused: z.boolean(), watching: name.optional() })),
+    .takes(
+      z.object({
+        folders: z.array(path),
+        focused: z.boolean(),
+        watching: name.optional(),
+        isRemote: z.boolean().optional(),
+      }),
+    ),
 
   ...setupRequests,
   ...sessionRequests,
@@ -62,13 +70,16 @@ export const hubRequests = {
   ...taskRequests,
   ...subagentRequests,
   ...delegationRequests,
+  ...hostRequests,
   ...olderHookRequests,
 } satisfies Record<string, HubRequest>;
 
 export type HubRequests = typeof hubRequests;
 
 export interface HubNotices {
-  changed: { topics: ("sessions" | "tasks" | "writes" | "questions" | "checks" | "worktrees" | "comments")[] };
+  changed: {
+    topics: ("sessions" | "tasks" | "writes" | "questions" | "checks" | "worktrees" | "comments" | "hosts")[];
+  };
   /** The checks of this project are not approved as they are written now. */
   checksAwaitApproval: { root: string };
   /** The turn that started `at` has changed nothing yet. So what the window knows of, or finds in `paths`, is not its doing. */

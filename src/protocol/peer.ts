@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import { rmSync } from "node:fs";
-import { connect, createServer, type Server, type Socket } from "node:net";
+import { connect, createServer, type Server } from "node:net";
+import type { Duplex } from "node:stream";
 import {
   createMessageConnection,
   ErrorCodes,
   type MessageConnection,
   ResponseError,
-  SocketMessageReader,
-  SocketMessageWriter,
+  StreamMessageReader,
+  StreamMessageWriter,
 } from "vscode-jsonrpc/node";
 import type { z } from "zod";
 import { type ErrorKind, HandbellError, hasCode, messageOf } from "../platform/errors";
@@ -39,9 +40,15 @@ export function returning<Result = void>() {
 
 /** The other end went away before it answered. */
 export class ConnectionLost extends HandbellError {
-  constructor() {
-    super("failed", "The connection to Handbell's background process was lost. Try again.");
+  constructor(other = "Handbell's background process") {
+    super("failed", `The connection to ${other} was lost. Try again.`);
   }
+}
+
+/** A client's end of a connection: a `Peer`, or a channel to another machine. */
+export interface Link<R extends Requests, Notices>
+  extends Pick<Peer<R, Notices>, "request" | "onNotice" | "close" | "closed" | "isClosed"> {
+  onClose(listener: () => void): unknown;
 }
 
 /**
@@ -56,11 +63,13 @@ export class Peer<R extends Requests, Notices> {
   private readonly rpc: MessageConnection;
   private unansweredBytes = 0;
 
-  constructor(private readonly socket: Socket) {
-    const reader = new SocketMessageReader(socket);
+  constructor(private readonly socket: Duplex) {
+    // The close that follows tells of it.
+    socket.on("error", () => {});
+    const reader = new StreamMessageReader(socket);
     reader.partialMessageTimeout = 0;
     reader.onError(() => socket.destroy());
-    this.rpc = createMessageConnection(reader, new SocketMessageWriter(socket));
+    this.rpc = createMessageConnection(reader, new StreamMessageWriter(socket));
     socket.on("close", () => {
       this.rpc.dispose();
       this.closer.abort();
@@ -145,6 +154,10 @@ export class Peer<R extends Requests, Notices> {
 
   onNotice<Name extends keyof Notices & string>(name: Name, listener: (notice: Notices[Name]) => void): void {
     if (!this.isClosed) this.rpc.onNotification(name, listener);
+  }
+
+  onAnyNotice(listener: (name: string, notice: unknown) => void): void {
+    if (!this.isClosed) this.rpc.onNotification(listener);
   }
 
   close(): void {

@@ -21,6 +21,8 @@ export interface Question {
   session?: { agent: string; id: string };
   task?: string;
   ending?: QuestionEnding;
+  /** The SSH host on which it is asked. */
+  host?: string;
 }
 
 export interface QuestionEnding {
@@ -42,7 +44,7 @@ export function takesAnswer({ kind, ending }: Question): boolean {
   return !ending || (kind === "grant" && (ending.how === "timed-out" || ending.how === "withdrawn"));
 }
 
-export function sentenceOf({ asker, kind, summary }: Question): string {
+export function sentenceOf({ asker, kind, summary, host }: Question): string {
   const verbs = {
     prompt: "asks:",
     permission: "asks to use",
@@ -50,7 +52,7 @@ export function sentenceOf({ asker, kind, summary }: Question): string {
     grant: "wants to",
     call: "asks to use",
   };
-  return `${asker} ${verbs[kind]} ${summary}`;
+  return `${asker}${host ? ` on ${host}` : ""} ${verbs[kind]} ${summary}`;
 }
 
 /** One grant that was given, or denied for a session. */

@@ -44,3 +44,9 @@ export function folded(text: string): string {
   };
   return text.replace(/[^\0-\x7f]/gu, fold).toLowerCase();
 }
+
+/** Several machines' hits, each list best first. Their ranks do not compare, so they take turns. */
+export function byTurns<Hit>(lists: Hit[][]): Hit[] {
+  const ranked = lists.flatMap((list) => list.map((hit, rank) => ({ hit, rank })));
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ hit }) => hit);
+}

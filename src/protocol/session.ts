@@ -52,6 +52,10 @@ export interface Session {
   checkState?: CheckState;
   /** The id that it had before its agent named it, which every request still takes. */
   startId?: string;
+  /** The SSH host that it is on. Its paths and pids are then that machine's. */
+  host?: string;
+  /** Set while its host is out of reach. */
+  lastSeenAt?: string;
 }
 
 export interface TurnFailure {

@@ -60,6 +60,9 @@ export interface Task {
   delivery?: "pending" | "queued" | "delivered";
   /** The SSH host that runs it. `cwd` and `pid` are then that machine's. */
   host?: string;
+  /** Its id on that host, and that of the worktree that it runs in there. */
+  remoteId?: string;
+  remoteWorktree?: string;
   /** The folder here from which a task on another machine or in a worktree was spawned. */
   madeIn?: string;
   /** The id of the Handbell worktree that it runs in, until that is applied or discarded. */

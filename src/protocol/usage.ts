@@ -28,6 +28,8 @@ export interface UsageRow extends Usage {
   agent?: string;
   cwd?: string;
   title?: string;
+  /** The SSH host that it is of. */
+  host?: string;
   /** With a split: the row's share of each agent, model or project. */
   parts?: UsageRow[];
 }
@@ -43,12 +45,25 @@ export interface PlanLimit {
 export interface UsageReport {
   rows: UsageRow[];
   total: Usage;
-  limits: (PlanLimit & { agent: string })[];
+  limits: (PlanLimit & { agent: string; host?: string })[];
   problems: string[];
 }
 
 export function totalTokensOf({ input, output, cacheRead, cacheWrite }: Tokens): number {
   return input + output + cacheRead + cacheWrite;
+}
+
+export function sumOf(parts: Usage[]): Usage {
+  const sum = (field: Exclude<keyof Usage, "unpricedModels">) =>
+    parts.reduce((total, part) => total + (part[field] ?? 0), 0);
+  const used = parts.filter((part) => totalTokensOf(part) > 0);
+  return {
+    ...{ input: sum("input"), output: sum("output"), cacheRead: sum("cacheRead"), cacheWrite: sum("cacheWrite") },
+    costUsd: used.length > 0 && used.every(({ costUsd }) => costUsd === null) ? null : sum("costUsd"),
+    reportedCostUsd: sum("reportedCostUsd"),
+    estimatedCostUsd: sum("estimatedCostUsd"),
+    unpricedModels: [...new Set(parts.flatMap(({ unpricedModels }) => unpricedModels))],
+  };
 }
 
 export const COST_MARKS = '"~" marks an estimate from list prices. "+" means that some tokens have no known price.';

@@ -59,7 +59,7 @@ export class Listing {
   }
 
   /** Each session is described only when it is taken. */
-  listLazily({ folders, order, limit, active, agent, archived }: SessionQuery) {
+  listLazily({ folders, projects, order, limit, active, agent, archived }: SessionQuery) {
     const { catalog, live } = this.tracker;
     const liveRows = [...live]
       .filter(([key, { owner }]) => owner.kind !== "task" && !catalog.withKey(key)?.parentId)
@@ -86,7 +86,7 @@ export class Listing {
     const wanted = liveRows.concat(otherRows).filter(isWanted);
     const rows = isInWorkspace
       ? wanted.filter(({ cwd }) => isInWorkspace(cwd) || isInWorkspace(this.others.worktrees.holding(cwd)?.checkout))
-      : wanted;
+      : wanted.filter(({ key, cwd }) => !projects || live.has(key) || this.isOfProjects(cwd, projects));
     const rank = ({ key, urgency = URGENCY.idle }: Row) =>
       order === "urgent" ? Math.min(urgency, this.marks.has("pinned", key) ? PINNED_URGENCY : URGENCY.idle) : 0;
     rows.sort((a, b) => rank(a) - rank(b) || b.updatedAt - a.updatedAt);
@@ -187,6 +187,11 @@ export class Listing {
     return names.flatMap(({ agent: its, id }) =>
       agents.filter((agent) => agent.id === its).map((agent) => ({ agent, id })),
     );
+  }
+
+  private isOfProjects(cwd: string | undefined, names: string[]): boolean {
+    const folder = this.others.worktrees.holding(cwd)?.checkout ?? cwd ?? "";
+    return folder.split("/").some((name) => names.includes(name));
   }
 
   private isArchived(key: string): boolean {

@@ -60,11 +60,6 @@ export class Launcher {
   private async launch(request: TaskRequest & Pick<Task, "review">, by: Delegator, first?: Plan): Promise<Task> {
     const { base, withChanges } = request;
     const isWorktreeAsked = request.worktree ?? (base || withChanges ? true : undefined);
-    if (request.host && isWorktreeAsked)
-      throw new HandbellError(
-        "usage",
-        "A task on another machine cannot be given a worktree from here. Leave out --worktree or --host.",
-      );
     if (request.host && (request.checks?.length || request.allow?.length))
       throw new HandbellError(
         "usage",

@@ -40,6 +40,12 @@ const PARAMETERS = {
   entrants: [],
   ids: [],
   line: 1,
+  host: "none",
+  isListed: false,
+  keys: [],
+  label: "",
+  baseCommit: "0".repeat(40),
+  patch: "",
 };
 
 /** Written apart from the requests' own declarations. Whatever is not here is for a person alone. */
@@ -50,7 +56,7 @@ const OPEN_TO = {
     completeIndex worktrees removedWorktrees worktreeChanges worktreeDiff writeActivity review givenRules sessionOfTask
     checkWorktree questions question grants replacements awaitSession exportForReading lastAnswer usage turns
     turnDiff checkReports listWorktrees worktreeSides race runRace tasksOfRace cancelRace comments commentBatches
-    requestReview`,
+    requestReview hosts permitReaching worktreePatch`,
   write: "start adopt",
   message: "send dialog interrupt stop output",
 };
@@ -116,8 +122,8 @@ describe("who may ask the hub", () => {
       await hub.request("hello", { env: world.env, pid: pids[caller] });
 
       for (const [method, { access }] of Object.entries(hubRequests).filter(([, one]) => one.access.to !== "anyone")) {
-        // It would make a person of the caller.
-        if (method === "window" && caller === "session") continue;
+        // The first would make a person of the caller, and the second is there to ask for a grant.
+        if (["window", "permitReaching"].includes(method) && caller === "session") continue;
         const outcome = await hub
           .request(method, { ...PARAMETERS, ...(method === "runRace" && { allow: [], prompt: "Think" }) })
           .then(

@@ -28,7 +28,7 @@ describe("a task on another machine", () => {
   it("says how to install Handbell there, and then runs and resumes there, with every word as text", async () => {
     const missing = await near.cli(["task", "run", "--host", "far", "x"]);
     assert.deepEqual(
-      [missing.code, /Handbell is not installed on far\. .*Remote-SSH/.test(missing.stderr)],
+      [missing.code, /Handbell is not installed on far\. .*hosts install far/.test(missing.stderr)],
       [1, true],
       missing.stderr,
     );
@@ -61,14 +61,14 @@ describe("a task on another machine", () => {
     const [finishing, hanging] = [await tasks.spawn("Hold on"), await tasks.spawn("Hang")];
     await until("the model to be asked", () => far.model.requests.length === 2);
 
-    await link.drop();
+    link.drop();
     held.release();
     await killHub(near);
     assert.equal(
       (await tasks.reaches(finishing.id, "be out of touch", ({ activity }) => /^Out of touch/.test(activity))).state,
       "running",
     );
-    await link.start();
+    link.start();
 
     assert.equal((await tasks.ended(finishing.id)).response, "Released.");
     assert.equal((await near.json(["task", "cancel", hanging.id])).state, "cancelled");

@@ -15,7 +15,7 @@ const NATIVE_FILES = {
   linux: ["pty.node"],
   darwin: ["pty.node", "spawn-helper"],
   win32: ["conpty.node", "conpty/OpenConsole.exe", "conpty/conpty.dll", "conpty_console_list.node"],
-}[process.platform];
+};
 const NOTICES = "dist/THIRD-PARTY-NOTICES.txt";
 const yauzl = createRequire(require.resolve("@vscode/vsce"))("yauzl");
 const linksIn = (page: string) => [...page.matchAll(/\]\(([^)#]+)/g)].map(([, link]) => link);
@@ -36,13 +36,15 @@ describe("the VSIX", () => {
     }
   });
 
-  it("holds this platform's native files and no other's, fit to run", () => {
+  it("holds the native files of this platform and of those that a host may be, fit to run", () => {
     assert.deepEqual(
       [...modes.keys()].filter((path) => path.startsWith(PREBUILDS) || path.endsWith(".node")).sort(),
-      NATIVE_FILES.map((name) => `${PREBUILDS}${TARGET}/${name}`),
+      [...new Set([TARGET, "linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64"])]
+        .flatMap((target) => NATIVE_FILES[target.split("-")[0]].map((name) => `${PREBUILDS}${target}/${name}`))
+        .sort(),
     );
     assert.deepEqual(
-      [...modes].filter(([path, mode]) => path.endsWith("spawn-helper") && (mode & 0o111) !== 0o111),
+      [...modes].filter(([path, mode]) => path.endsWith(`${TARGET}/spawn-helper`) && (mode & 0o111) !== 0o111),
       [],
     );
   });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { JOBS_WITH_TARGETS, JOBS_WITH_VARIANTS } from "../../src/editor/palette-jobs";
+import { JOBS_WITH_TARGETS, JOBS_WITH_VARIANTS } from "../../src/editor/palette/palette-jobs";
 import { PROJECT } from "../support/tools";
 
 describe("the manifest", () => {

@@ -23,6 +23,7 @@ import { bringConflictsInto } from "./handing-back";
 import { asNeverApplied, Landing } from "./landing";
 import { savedUntil } from "./lifecycle";
 import { followMovedProjects } from "./moved-projects";
+import { patchOf, worktreeFromPatch } from "./patches";
 import { type ProjectSetup, WorktreePreparation } from "./preparation";
 import { summaryOf, type WorktreeRecord, type WorktreeRecords } from "./records";
 import { type StepDependencies, WorktreeSteps } from "./steps";
@@ -88,6 +89,14 @@ export class Worktrees {
       after: newMode && `${newMode} ${newId}`,
     }));
     return { ...(await sidesOf(git, this.steps.recordOf(id).path, changes)), opaqueCalls: { total: 0, first: [] } };
+  }
+
+  patchOf(id: string, env: Environment) {
+    return patchOf(this.steps, id, env);
+  }
+
+  fromPatch(patch: Parameters<typeof worktreeFromPatch>[1], env: Environment): Promise<Worktree> {
+    return worktreeFromPatch({ steps: this.steps, preparation: this.preparation }, patch, env);
   }
 
   apply(id: string, env: Environment, wish: LandingWish): Promise<Application> {

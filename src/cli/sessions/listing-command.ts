@@ -1,15 +1,18 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import type { listBeforeHubStarts } from "../../hub/first-listing-main";
-import { age } from "../../platform/text";
-import { reachHub } from "../../protocol/client";
+import { age, localTime } from "../../platform/text";
+import { type HubClient, reachHub } from "../../protocol/client";
+import { lastSighting, noteSighting, outOfReach } from "../../protocol/hosts/last-seen";
 import type { SessionPage, SessionQuery } from "../../protocol/requests/sessions";
 import { describeFailure, describeQueue, type Session } from "../../protocol/session";
 import { describeCheckState } from "../../protocol/turns/check";
 import { Reader } from "../../transcripts/reading/reader";
-import { clientOptions, withHub } from "../hub-access";
+import { clientOptions } from "../client-options";
+import { ALL_HOSTS_OPTION, chosenHost } from "../hosts/chosen-host";
+import { withHub } from "../hub-access";
 import { print, shortPath, table, tell, tellOnce } from "../output";
 
 export function addListingCommand(program: Command): void {
@@ -19,7 +22,8 @@ export function addListingCommand(program: Command): void {
     .option("--live", "only those that are running")
     .option("--agent <agent>", "only this agent's")
     .option("--here", "only those in this folder, below it or in its other worktrees")
-    .action(async ({ live, agent, here }, command: Command) => {
+    .option(...ALL_HOSTS_OPTION)
+    .action(async ({ live, agent, here, allHosts }, command: Command) => {
       const query = {
         fresh: true,
         order: "newest" as const,
@@ -27,8 +31,15 @@ export function addListingCommand(program: Command): void {
         agent,
         folders: here ? [resolve(".")] : undefined,
       };
-      const own = await listWithNoHub(query);
-      const { sessions, problems } = own ?? (await listByHub(query));
+      const own = allHosts || chosenHost() !== undefined ? undefined : await listWithNoHub(query);
+      const [page, remote] = await Promise.all([
+        own ?? withHub((hub) => listBy(hub, query)),
+        allHosts ? listOnHosts(query) : [],
+      ]);
+      const { problems } = page;
+      const sessions = allHosts
+        ? page.sessions.concat(remote).sort((a, b) => b.updatedAt.localeCompare(a.updatedAt))
+        : page.sessions;
       problems.forEach(tellOnce);
       print(command, sessions, () => sessionTable(sessions, live || agent || here));
       // The index has set timers for work that is now the hub's.
@@ -36,13 +47,29 @@ export function addListingCommand(program: Command): void {
     });
 }
 
-function listByHub(query: SessionQuery): Promise<SessionPage> {
-  return withHub(async (hub) => {
-    const earlier: Session[] = [];
-    hub.onNotice("someSessions", ({ sessions }) => earlier.push(...sessions));
-    const page = await hub.request("sessions", { ...query, inBatches: true });
-    return { ...page, sessions: earlier.concat(page.sessions) };
-  });
+async function listBy(hub: HubClient, query: SessionQuery): Promise<SessionPage> {
+  const earlier: Session[] = [];
+  hub.onNotice("someSessions", ({ sessions }) => earlier.push(...sessions));
+  const page = await hub.request("sessions", { ...query, inBatches: true });
+  return { ...page, sessions: earlier.concat(page.sessions) };
+}
+
+/** A host that is out of reach gives those that it had when it was last seen. */
+async function listOnHosts({ folders, ...query }: SessionQuery): Promise<Session[]> {
+  const { state } = clientOptions();
+  const projects = folders?.map((folder) => basename(folder));
+  const isWanted = ({ agent, cwd }: Session) =>
+    (!query.agent || agent === query.agent) && (!projects || cwd.split("/").some((name) => projects.includes(name)));
+  const answers = await (await import("../hosts/all-hosts")).askAllHosts((hub) => listBy(hub, query));
+  return answers
+    .flatMap(({ host, version, value, isRefused }) => {
+      value?.problems.forEach(tellOnce);
+      if (value && !query.active && !query.agent)
+        noteSighting(state, host, { at: new Date().toISOString(), version, sessions: value.sessions });
+      const sighting = value || isRefused || query.active ? undefined : lastSighting(state, host);
+      return value?.sessions ?? sighting?.sessions.map((session) => outOfReach(session, host, sighting.at)) ?? [];
+    })
+    .filter(isWanted);
 }
 
 /** Nothing where the hub must be asked, which also puts any failure into words. */
@@ -73,6 +100,7 @@ function sessionTable(sessions: Session[], isFiltered?: boolean): string {
   const stateOf = ({ state, failure }: Session) => (failure && state === "ready" ? "failed" : state);
   const noteOn = (one: Session) =>
     [
+      one.lastSeenAt && `last seen ${localTime(one.lastSeenAt).slice(0, -3)}`,
       one.pinned && "pinned",
       one.archived && "archived",
       one.muted && "muted",
@@ -87,7 +115,7 @@ function sessionTable(sessions: Session[], isFiltered?: boolean): string {
     stateOf(one),
     age(one.updatedAt),
     one.title,
-    shortPath(one.cwd),
+    shortPath(one.cwd, one.host),
     noteOn(one),
   ]);
   const header = ["ID", "AGENT", "STATE", "AGE", "TITLE", "FOLDER", sessions.some(noteOn) ? "NOTE" : ""];

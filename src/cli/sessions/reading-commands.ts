@@ -1,8 +1,10 @@
-import { open } from "node:fs/promises";
+import { Readable } from "node:stream";
+import { text as textOf } from "node:stream/consumers";
 import type { Command } from "commander";
 import { HandbellError } from "../../platform/errors";
 import type { HubClient } from "../../protocol/client";
 import type { Session } from "../../protocol/session";
+import { piecesOfHubsFile } from "../hosts/hub-files";
 import { withHub } from "../hub-access";
 import { print, printPiece, tell } from "../output";
 import { starting, startSession } from "./launching";
@@ -54,12 +56,7 @@ async function printLastAnswer(command: Command, hub: HubClient, { id, agent, ti
 
 /** A conversation may be larger than anyone should hold in memory, so it comes as a file. */
 async function printConversation(command: Command, hub: HubClient, { id, agent, title }: Session): Promise<void> {
-  const file = await open((await hub.request("exportForReading", { id, agent })).path);
-  try {
-    if (command.optsWithGlobals().json)
-      print(command, { id, agent, title, text: await file.readFile("utf8") }, () => "");
-    else for await (const piece of file.createReadStream({ encoding: "utf8" })) await printPiece(piece);
-  } finally {
-    await file.close();
-  }
+  const pieces = piecesOfHubsFile((await hub.request("exportForReading", { id, agent })).path);
+  if (command.optsWithGlobals().json) return print(command, { id, agent, title, text: await textOf(pieces) }, () => "");
+  for await (const piece of Readable.from(pieces, { objectMode: false }).setEncoding("utf8")) await printPiece(piece);
 }

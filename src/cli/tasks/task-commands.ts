@@ -6,6 +6,7 @@ import { TOOLS } from "../../protocol/policy";
 import { describeDenials, describeEnd, EXECUTION_MODES, type Task } from "../../protocol/task";
 import { describeResults } from "../../protocol/turns/check";
 import { isRaceId } from "../../protocol/worktrees/race";
+import { ALL_HOSTS_OPTION, chosenHost } from "../hosts/chosen-host";
 import { withHub } from "../hub-access";
 import { promptWithInput, STDIN_ARGUMENT } from "../input/prompts";
 import { EXIT_CODES, print, shortPath, table, tell } from "../output";
@@ -100,19 +101,28 @@ export function addTaskCommands(program: Command): void {
   task
     .command("list")
     .description("list this project's tasks, newest first")
-    .option("--all", "those of every project")
-    .action(async ({ all }, command: Command) => {
-      const { tasks, problems } = await withHub((hub) =>
-        hub.request("tasks", all ? {} : { folders: [resolve(".")], own: true }),
-      );
-      problems.forEach(tell);
+    .option("--all", "those of every project, as with --host and --all-hosts")
+    .option(...ALL_HOSTS_OPTION)
+    .action(async ({ all, allHosts }, command: Command) => {
+      const isOfProject = !all && !allHosts && chosenHost() === undefined;
+      const [here, answers] = await Promise.all([
+        withHub((hub) => hub.request("tasks", isOfProject ? { folders: [resolve(".")], own: true } : {})),
+        allHosts ? (await import("../hosts/all-hosts")).askAllHosts((hub) => hub.request("tasks", {})) : [],
+      ]);
+      // One that was sent from here has a record on both machines.
+      const isMirrored = ({ id }: Task) => here.tasks.some(({ remoteId }) => remoteId === id);
+      const remote = answers.flatMap(({ value }) => value?.tasks.filter((one) => !isMirrored(one)) ?? []);
+      const tasks = allHosts
+        ? here.tasks.concat(remote).sort((a, b) => b.createdAt.localeCompare(a.createdAt))
+        : here.tasks;
+      for (const page of [here, ...answers.map(({ value }) => value)]) page?.problems.forEach(tell);
       const row = (one: Task) => [
         one.id,
         one.questions ? "needs you" : one.state,
         one.agent,
         one.subagent,
         age(one.createdAt),
-        shortPath(one.cwd),
+        shortPath(one.cwd, allHosts ? one.host : undefined),
         one.race ? `[${one.race}] ${one.description}` : one.description,
       ];
       print(command, tasks, () =>

@@ -1,11 +1,11 @@
+import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
 import { within } from "../../platform/awake-time";
-import { statOf } from "../../platform/files";
 import { type Fields, fieldsOf, parseRecord, stringOf } from "../../platform/json";
-import { readLines, withFile } from "../../platform/lines";
 import { localTime } from "../../platform/text";
 import { describeToolCall, type ToolCall } from "../../protocol/policy";
 import { askingEachHub } from "../../protocol/task-waiting";
+import { piecesOfHubsFile } from "../hosts/hub-files";
 import { request } from "../hub-access";
 import { jsonOf, print, printPiece, tell } from "../output";
 import { Waiting } from "../waiting/waiting";
@@ -41,12 +41,16 @@ async function followLog(id: string, path: string, describe: (entry: Fields) => 
 
 /** A new hub cuts the log back and writes the same entries again, so what lies before `start` is never news. */
 async function readLog(path: string, start: number): Promise<{ entries: Fields[]; end: number }> {
-  const size = statOf(path)?.size ?? 0;
-  const entries: Fields[] = [];
-  if (size <= start) return { entries, end: start };
-  const add = (line: Buffer) => void entries.push(...[parseRecord(line) ?? []].flat());
-  const { offset } = await withFile(path, (file) => readLines(file, { start, end: size }, add));
-  return { entries, end: offset };
+  const bytes = await buffer(piecesOfHubsFile(path, start));
+  const whole = bytes.subarray(0, bytes.lastIndexOf("\n") + 1);
+  return {
+    entries: whole
+      .toString()
+      .split("\n")
+      .map(parseRecord)
+      .filter((entry) => entry !== undefined),
+    end: start + whole.length,
+  };
 }
 
 function describeEntry(entry: Fields): string {

@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { awakeSince, setAwakeTimeout, watchForSleep } from "../../platform/awake-time";
 import { HandbellError } from "../../platform/errors";
-import { connectToHub, type HubClient } from "../../protocol/client";
+import type { HubClient } from "../../protocol/client";
 import type { Patience } from "../../protocol/requests/waiting";
 import { askingEachHub } from "../../protocol/task-waiting";
 import type { WaitResult } from "../../protocol/waiting";
-import { clientOptions } from "../hub-access";
+import { openHub } from "../hub-access";
 import { EXIT_CODES, tell } from "../output";
 
 const UNIT_MS: Record<string, number> = { "": 1000, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -88,7 +88,7 @@ export class Waiting {
 
   private hub(): Promise<HubClient> {
     if (this.isOver) throw new HandbellError("failed", "Nobody is waiting any more.");
-    this.connection ??= connectToHub(clientOptions()).then(({ hub }) => {
+    this.connection ??= openHub().then((hub) => {
       hub.onClose(() => {
         this.connection = undefined;
       });

@@ -1,17 +1,19 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { unlessItFails } from "../../platform/errors";
+import { HandbellError, unlessItFails } from "../../platform/errors";
 import { age, localTime } from "../../platform/text";
 import { describeLines } from "../../protocol/worktrees/overview";
 import {
   type Application,
   describeApplication,
   describeHandingBack,
+  describeLeftOut,
   howToRestore,
   SAVED_DAYS,
   type Worktree,
 } from "../../protocol/worktrees/worktree";
-import { request } from "../hub-access";
+import { chosenHost } from "../hosts/chosen-host";
+import { request, withHub, withLocalHub } from "../hub-access";
 import { print, printExactly, shortPath, table, tell } from "../output";
 import { howToTakeBack } from "./replaced-commands";
 import { landingWishOf, withLandingOptions } from "./worktree-options";
@@ -41,8 +43,26 @@ export function addWorktreeCommands(program: Command): void {
 
   withLandingOptions(
     targeted("apply", "merge its changes into the files of the checkout that it was made from"),
-  ).action(async (id: string, _, command: Command) =>
-    print(command, await request("applyWorktree", { ...here(id), ...landingWishOf(command) }), describeApplied),
+  ).action(async (given: string, _, command: Command) => {
+    const id = (chosenHost() === undefined && (await fetchOfRemoteTask(given))?.id) || given;
+    print(command, await request("applyWorktree", { ...here(id), ...landingWishOf(command) }), describeApplied);
+  });
+
+  targeted("fetch", "copy its work from another machine into a worktree of the project here").action(
+    async (id: string, _, command: Command) => {
+      const host = chosenHost();
+      const fetched = host === undefined ? await fetchOfRemoteTask(id) : await fetchWorktree(host, id, resolve("."));
+      if (!fetched)
+        throw new HandbellError(
+          "usage",
+          `"${id}" is no task in a worktree on another machine. Name the machine with --host.`,
+        );
+      print(
+        command,
+        fetched,
+        ({ id: copy }) => `Its work is in the worktree ${copy} here. To apply it: handbell worktree apply ${copy}`,
+      );
+    },
   );
 
   targeted("hand-back", "let its agent resolve the conflicts with your changes, in the worktree").action(
@@ -73,6 +93,26 @@ export function addWorktreeCommands(program: Command): void {
         ({ file, folder }) => `${file} ${undo ? "no longer lists" : "now lists"} ${folder} as trusted.`,
       ),
     );
+}
+
+async function fetchWorktree(host: string, id: string, cwd: string): Promise<Worktree> {
+  const patch = await withHub((hub) => hub.request("worktreePatch", { id }), host);
+  const fetched = await withLocalHub((hub) => hub.request("worktreeFromPatch", { ...patch, cwd }));
+  const leftOut = describeLeftOut(patch, host);
+  if (leftOut) tell(leftOut);
+  return fetched;
+}
+
+/** Nothing unless the id is that of a task which was sent to a worktree on another machine. */
+async function fetchOfRemoteTask(id: string): Promise<Worktree | undefined> {
+  const { tasks } = await request("tasks", { brief: true });
+  const [task, another] = tasks.filter((one) => one.remoteWorktree && id.length >= 4 && one.id.startsWith(id));
+  if (!task?.host || !task.remoteWorktree || another) return undefined;
+  const fetched = await fetchWorktree(task.host, task.remoteWorktree, task.madeIn ?? resolve("."));
+  tell(
+    `The worktree on ${task.host} stays. To remove it: handbell worktree discard ${task.remoteWorktree} --host ${task.host} --force`,
+  );
+  return fetched;
 }
 
 /** The command may be run from a worktree that has just been removed. */

@@ -80,8 +80,8 @@ export function checkCommands(services: EditorServices): CommandTable {
     },
     showChecks: async (target: Target) => {
       const none = "No check has run on a session's latest turn.";
-      const { id, agent, title } = await sessionFor(services, target, ({ checkState }) => checkState, none);
-      const reports = await hub.request("checkReports", {});
+      const { id, agent, title, host } = await sessionFor(services, target, ({ checkState }) => checkState, none);
+      const reports = await hub.request("checkReports", {}, host);
       await showResults(title, reports.find(({ session }) => session?.id === id && session.agent === agent)?.results);
     },
     showTaskChecks: async (target: Target) => {

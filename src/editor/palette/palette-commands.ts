@@ -1,7 +1,7 @@
-import { type CommandTable, running } from "./commands";
-import type { EditorServices } from "./editor-services";
+import { type CommandTable, running } from "../commands";
+import type { EditorServices } from "../editor-services";
+import { nothingToChoose, pick, sessionChoices, taskChoices } from "../pickers";
 import { JOBS_WITH_TARGETS, JOBS_WITH_VARIANTS } from "./palette-jobs";
-import { nothingToChoose, pick, sessionChoices, taskChoices } from "./pickers";
 
 export function paletteCommands(services: EditorServices): CommandTable {
   const commands: { command: string; title: string }[] = services.context.extension.packageJSON.contributes.commands;

@@ -1,10 +1,14 @@
 // The Command Palette has one entry for each job. These jobs ask which of their commands is meant.
-import { isLive, type Session } from "../protocol/session";
-import type { Task } from "../protocol/task";
+import { isLive, type Session } from "../../protocol/session";
+import type { Task } from "../../protocol/task";
 
 /** By the id of the entry: the label of each variant, and the command that it runs. */
 export const JOBS_WITH_VARIANTS: Record<string, Record<string, string>> = {
-  chooseNewSession: { "In this folder": "newSession", "In a git worktree of its own": "newSessionInWorktree" },
+  chooseNewSession: {
+    "In this folder": "newSession",
+    "In a git worktree of its own": "newSessionInWorktree",
+    "On another machine": "newSessionOnMachine",
+  },
   chooseAdoption: {
     "Adopt: resume a closed session in a terminal": "adopt",
     "Adopt a session, with a first prompt": "adoptWithPrompt",
@@ -26,6 +30,7 @@ export const JOBS_WITH_VARIANTS: Record<string, Record<string, string>> = {
     "The result of a task": "openResult",
     "The log of a task": "openLog",
     "A task by its id": "taskStatus",
+    "Handbell's own log": "showLog",
   },
   chooseMark: {
     Pin: "pin",

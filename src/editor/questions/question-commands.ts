@@ -60,7 +60,7 @@ export function questionCommands({ hub, questions, liveSessions }: EditorService
     const itemOf = (question: Question): Item => ({
       key: question.id,
       label: withoutIcons(oneLine(question.summary)),
-      description: withoutIcons(`${question.asker} · ${age(question.askedAt)}`),
+      description: withoutIcons([question.asker, question.host, age(question.askedAt)].filter(Boolean).join(" · ")),
       detail: withoutIcons(question.ending?.message ?? question.job ?? "") || undefined,
       iconPath: new vscode.ThemeIcon(ICONS[question.kind]),
       act: takesAnswer(question) ? () => answerByKeyboard(question) : undefined,
@@ -68,7 +68,7 @@ export function questionCommands({ hub, questions, liveSessions }: EditorService
     const itemOfSession = (session: Session): Item => ({
       key: sessionKey(session),
       label: withoutIcons(session.title),
-      description: liveSessions.labelOf(session.agent),
+      description: [liveSessions.labelOf(session.agent), session.host].filter(Boolean).join(" · "),
       detail: session.failure && withoutIcons(oneLine(describeFailure(session.failure))),
       iconPath: new vscode.ThemeIcon(session.failure ? "error" : "check"),
       act: running("show", session),

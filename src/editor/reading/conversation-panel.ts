@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type * as vscode from "vscode";
 import { messageOf } from "../../platform/errors";
 import { oneLine } from "../../platform/text";
+import { partsOfId } from "../../protocol/hosts/remote-ids";
 import type { PageRange } from "../../protocol/requests/reading";
 import { isLive, type Session } from "../../protocol/session";
 import { hasEnded, type Task } from "../../protocol/task";
@@ -38,16 +39,16 @@ export class ConversationPanel {
   private sentTurns = "";
   /** A double click asks once. */
   private isUndoing = false;
-  private readonly files = new FileReferences(async () => {
-    const { id, agent } = this.subject;
-    return (await this.services.hub.request("changes", { id, agent })).files.map(({ path }) => path);
-  });
+  private readonly files: FileReferences;
 
   constructor(
     private readonly services: EditorServices,
     readonly panel: vscode.WebviewPanel,
     private subject: Subject,
   ) {
+    const [{ hub }, { id, agent }, { host }] = [services, subject, partsOfId(subject.id)];
+    const changedFiles = async () => (await hub.request("changes", { id, agent })).files.map(({ path }) => path);
+    this.files = new FileReferences(changedFiles, host ? () => hub.hosts.named(host) : undefined);
     panel.webview.onDidReceiveMessage((message: FromPage) => this.receive(message));
     panel.onDidChangeViewState(() => this.follow());
     showPage(panel, services.context.extensionUri, { script: "main.js", styles: ["page.css"], body: BODY });
@@ -141,6 +142,7 @@ function headerOf(session: Session, task: Task | undefined, agentLabel: string):
     verdictOf(session),
     parentId ? `subagent of ${agentLabel}` : agentLabel,
     session.model,
+    session.host,
     branch && branch !== "HEAD" ? `${basename(cwd)} on ${branch}` : basename(cwd),
     usageOf(session),
   ];

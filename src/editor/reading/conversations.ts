@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { partsOfId } from "../../protocol/hosts/remote-ids";
 import { sessionKey } from "../../protocol/session";
 import type { EditorServices } from "../editor-services";
 import { ConversationPanel } from "./conversation-panel";
@@ -16,6 +17,9 @@ export class Conversations {
         for (const panel of this.panels.values()) panel.follow();
       });
     }
+    services.liveSessions.changes.on(() => {
+      for (const [key, panel] of this.panels) if (partsOfId(key).host) panel.follow();
+    });
     services.context.subscriptions.push(
       vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
         deserializeWebviewPanel: async (panel, subject: Subject | undefined) => {

@@ -25,9 +25,9 @@ export class HandOff implements vscode.CodeLensProvider {
     );
   }
 
-  async draft({ id, agent, cwd }: Session): Promise<void> {
+  async draft({ id, agent, cwd, host }: Session): Promise<void> {
     const { hub } = this.services;
-    const choices = (await hub.request("agents", {}))
+    const choices = (await hub.request("agents", {}, host))
       .filter(({ installed }) => installed)
       .sort((a, b) => Number(a.id === agent) - Number(b.id === agent))
       .map((value) => ({ value, label: value.label, description: value.id === agent ? "in a new session" : "" }));
@@ -37,7 +37,7 @@ export class HandOff implements vscode.CodeLensProvider {
     const { text } = await hub.request("brief", { id, agent });
 
     const path = join(this.folder, randomUUID(), BRIEF);
-    writeJson(destinationFile(path), { version: 1, agent: taker.id, label: taker.label, cwd });
+    writeJson(destinationFile(path), { version: 1, agent: taker.id, label: taker.label, cwd, host });
     writeIfChanged(path, text);
     await vscode.window.showTextDocument(vscode.Uri.file(path), { preview: false });
     void offer("info", `Edit the brief, then start ${taker.label} with it.`, {
@@ -51,8 +51,8 @@ export class HandOff implements vscode.CodeLensProvider {
     if (!destination) throw new HandbellError("usage", "No brief is waiting to be used. Hand Off writes one.");
     const document = await vscode.workspace.openTextDocument(uri);
     await document.save();
-    const { agent, cwd } = destination;
-    const session = await running("newSession", { agent, cwd, prompt: document.getText().trim() })();
+    const { agent, cwd, host } = destination;
+    const session = await running("newSession", { agent, cwd, host, prompt: document.getText().trim() })();
     if (!session) return undefined;
     // The notification may still be there, and must not start a second agent.
     await rm(destinationFile(uri.fsPath), { force: true });
@@ -68,8 +68,8 @@ export class HandOff implements vscode.CodeLensProvider {
 
   private destinationOf({ fsPath }: vscode.Uri) {
     const saved = fieldsOf(isInside(this.folder, fsPath) && peekJson(destinationFile(fsPath)));
-    const [agent, label, cwd] = [saved.agent, saved.label, saved.cwd].map(stringOf);
-    return agent && label ? { agent, label, cwd } : undefined;
+    const [agent, label, cwd, host] = [saved.agent, saved.label, saved.cwd, saved.host].map(stringOf);
+    return agent && label ? { agent, label, cwd, host } : undefined;
   }
 
   private async prune(): Promise<void> {

@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as vscode from "vscode";
@@ -47,12 +48,16 @@ export function readingCommands(services: EditorServices): CommandTable {
       conversations.open(subject, oneLine(task.description, 40), { preserveFocus: options?.preserveFocus });
     },
     export: async (target: Target) => {
-      const { id, agent, title, cwd } = await written(target);
+      const { id, agent, title, cwd, host } = await written(target);
       const name = oneLine(title.replace(/[^\p{L}\p{N}]+/gu, " "), 60).replace("…", "") || "Session";
-      const defaultUri = vscode.Uri.file(join(isFolder(cwd) ? cwd : homedir(), `${name}.md`));
+      const defaultUri = vscode.Uri.file(join(!host && isFolder(cwd) ? cwd : homedir(), `${name}.md`));
       const to = await chosen(vscode.window.showSaveDialog({ defaultUri, filters: { Markdown: ["md"] } }));
       if (to.scheme !== "file") throw new HandbellError("usage", "Choose a place on the machine that has the session.");
-      await reading(hub.request("exportConversation", { id, agent, to: to.fsPath }));
+      const fetch = async (from: string) => {
+        const { path } = await hub.request("exportForReading", { id, agent });
+        await writeFile(to.fsPath, hub.hosts.named(from).connected.bridge.piecesOf(path));
+      };
+      await reading(host ? fetch(host) : hub.request("exportConversation", { id, agent, to: to.fsPath }));
       await vscode.commands.executeCommand("vscode.open", to);
     },
     showChanges: async (target: Target, options?: { turn?: string }) => {

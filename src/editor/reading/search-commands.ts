@@ -4,8 +4,10 @@ import * as vscode from "vscode";
 import { HandbellError, messageOf } from "../../platform/errors";
 import { coalesced } from "../../platform/scheduling";
 import { age, count, grouped } from "../../platform/text";
+import type { HubClient } from "../../protocol/client";
 import { startOfDay } from "../../protocol/dates";
 import type { Hit, IndexProgress } from "../../protocol/requests/reading";
+import { byTurns } from "../../protocol/search-words";
 import { type CommandTable, chosen, offer } from "../commands";
 import type { EditorServices } from "../editor-services";
 import type { HubLink } from "../hub-link";
@@ -58,8 +60,8 @@ async function fileInFront(): Promise<vscode.Uri> {
   return chosen(vscode.window.showOpenDialog({ openLabel: "Find Sessions" }).then((uris) => uris?.[0]));
 }
 
-function captionOf({ updatedAt, agent, cwd, task, subagent }: Hit): string {
-  return [age(updatedAt), agent, task && "task", subagent && "in a subagent", basename(cwd)]
+function captionOf({ updatedAt, agent, cwd, task, subagent, host }: Hit): string {
+  return [host, age(updatedAt), agent, task && "task", subagent && "in a subagent", basename(cwd)]
     .filter(Boolean)
     .join(" · ");
 }
@@ -73,16 +75,32 @@ function pickMatch(hub: HubLink, start: string): Promise<{ hit: Hit; text: strin
   const { promise, resolve } = Promise.withResolvers<{ hit: Hit; text: string } | undefined>();
   let isOpen = true;
   let shown = "";
+  /** What each host last answered, and to what. Its hits join the others when they come. */
+  const remote = new Map<string, { asked: string; hits: Hit[] }>();
+  const searchHosts = hub.hosts.all.map(({ host, connection }) => {
+    const ask = coalesced(async () => {
+      const [asked, typed] = [picker.value, parseSearch(picker.value)];
+      if (!connection || !isOpen) return;
+      remote.set(host, { asked, hits: typed.text ? await hitsFor(connection.hub, typed).catch(() => []) : [] });
+      await search();
+    });
+    connection?.hub.request("completeIndex", {}).then(ask, () => {});
+    return ask;
+  });
+  const withRemote = (here: Hit[]) =>
+    byTurns([here, ...[...remote.values()].map(({ asked, hits }) => (asked === picker.value ? hits : []))]);
 
   const search = coalesced(async () => {
     const typed = parseSearch(picker.value);
     const remark = (label: string) => [{ label: withoutIcons(label), alwaysShow: true }];
     const items =
       typed.text || typed.file
-        ? await hitsFor(hub, typed).then(
-            (hits) => (hits.length === 0 ? remark("No session matches.") : hits.map(itemFor)),
-            (error) => remark(messageOf(error)),
-          )
+        ? await hitsFor(hub, typed)
+            .then(withRemote)
+            .then(
+              (hits) => (hits.length === 0 ? remark("No session matches.") : hits.map(itemFor)),
+              (error) => remark(messageOf(error)),
+            )
         : Object.entries(FILTER_HINTS)
             .filter(([filter]) => !picker.value.includes(filter.trim()))
             .map(([filter, description]) => ({ label: filter, description, filter, alwaysShow: true }));
@@ -107,7 +125,7 @@ function pickMatch(hub: HubLink, start: string): Promise<{ hit: Hit; text: strin
   Object.assign(picker, { title: TITLE, value: start, busy: true, sortByLabel: false, matchOnDetail: true });
   picker.ignoreFocusOut = true;
   picker.placeholder = "Words from a prompt, an answer or a title";
-  picker.onDidChangeValue(search);
+  picker.onDidChangeValue(() => Promise.all([search, ...searchHosts].map((run) => run())));
   picker.onDidAccept(() => {
     const { hit, filter } = picker.activeItems[0] ?? {};
     if (filter) picker.value = `${picker.value.trim()} ${filter}`.trimStart();
@@ -128,7 +146,7 @@ function pickMatch(hub: HubLink, start: string): Promise<{ hit: Hit; text: strin
   return promise;
 }
 
-async function hitsFor(hub: HubLink, { text, file, agent, ...typed }: TypedSearch): Promise<Hit[]> {
+async function hitsFor(hub: Pick<HubClient, "request">, { text, file, agent, ...typed }: TypedSearch): Promise<Hit[]> {
   const filter = { agent, since: typed.since === undefined ? undefined : startOfDay(typed.since) };
   if (typed.in !== undefined && typed.in !== "tools")
     throw new HandbellError("usage", "Write in:tools, or leave it out.");

@@ -49,7 +49,7 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
     ];
     if (!first) return;
     const { session, event, inWorkspace } = first;
-    const who = `${liveSessions.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}`;
+    const who = `${liveSessions.labelOf(session.agent)}${inWorkspace ? "" : ` in ${basename(session.cwd)}`}${session.host ? ` on ${session.host}` : ""}`;
     const failsChecks = event === "finished" && session.checkState === "failed";
     const ending = failsChecks ? "stopped with failing checks in" : "finished";
     const what = session.failure ? "failed in" : event === "finished" ? ending : "needs you in";

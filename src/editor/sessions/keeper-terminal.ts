@@ -1,8 +1,7 @@
 import * as vscode from "vscode";
-import { connectToKeeper, type KeeperClient } from "../../keeper/client";
+import type { KeeperViewer } from "../../keeper/client";
 import type { Exit } from "../../keeper/messages";
 import { Emitter } from "../../platform/events";
-import type { StateFolder } from "../../platform/state-folder";
 
 const RESET = "\x1bc";
 const REPORT_FOCUS = "\x1b[?1004h";
@@ -22,14 +21,17 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
   /** VS Code does not tell whether a terminal is in view, but the terminal itself tells when it has the keyboard. */
   hasFocus = false;
   private agentWantsFocusReports = false;
-  private keeper: KeeperClient | undefined;
+  private keeper: KeeperViewer | undefined;
+  private readonly closer = new AbortController();
   private size: { columns: number; rows: number } | undefined;
   private phase: "new" | "open" | "ended" | "closed" = "new";
 
   constructor(
-    private readonly state: StateFolder,
-    private readonly keeperId: string,
+    /** Nothing if the keeper has ended. */
+    private readonly connect: (givenUp: AbortSignal) => Promise<KeeperViewer | undefined>,
     public name: string,
+    /** The other machine that it runs on. */
+    private readonly host?: string,
   ) {}
 
   get hasEnded(): boolean {
@@ -44,6 +46,7 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
 
   close(): void {
     if (this.phase !== "ended") this.phase = "closed";
+    this.closer.abort();
     this.keeper?.close();
   }
 
@@ -70,7 +73,11 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
   }
 
   private async attach(): Promise<void> {
-    const keeper = await connectToKeeper(this.state, this.keeperId).catch(() => undefined);
+    if (this.host)
+      this.output.fire(
+        `\r\n\x1b[0m\x1b[7m Waiting for ${this.host}. The agent goes on there, and gets nothing that you type until it is back. \x1b[0m`,
+      );
+    const keeper = await this.connect(this.closer.signal).catch(() => undefined);
     if (this.phase !== "open") return keeper?.close();
     if (!keeper) return this.end(undefined);
     this.keeper = keeper;

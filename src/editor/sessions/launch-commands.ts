@@ -24,6 +24,7 @@ import {
 } from "../pickers";
 import { withoutLinks } from "../plain-text";
 import { askForStart } from "../worktree-start";
+import { pickFolderOn } from "./remote-folders";
 import type { Terminals } from "./terminals";
 
 const NO_CLOSED_SESSION = "This project has no closed session. Run Handbell: New Session… to start one.";
@@ -33,6 +34,8 @@ interface StartOptions {
   cwd?: string;
   prompt?: string;
   worktree?: boolean;
+  /** One of the listed machines. */
+  host?: string;
 }
 
 interface AdoptOptions {
@@ -56,7 +59,7 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
 
   const adopt = async (session: Session, options: AdoptOptions = {}, show = showNow): Promise<Session | undefined> => {
     if (options.prompt) CommandRun.current?.noteGiven(options.prompt);
-    await askToConnect(services, session.agent);
+    if (!session.host) await askToConnect(services, session.agent);
     try {
       const adopted = await hub.request("adopt", { id: session.id, agent: session.agent, ...options });
       completeWalkthroughStep("adopt");
@@ -112,12 +115,12 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
     newSession: async (given?: StartOptions) => {
       // The view's own button passes whichever row has the focus.
       const options = given && !("id" in given) ? given : {};
-      const agent = options.agent ?? (await pickAgent(hub)).id;
-      const cwd = options.cwd ?? (await pickWorkspaceFolder());
-      await askToConnect(services, agent);
-      const { prompt, worktree } = options;
-      const start = worktree && !options.agent ? await askForStart(services, cwd) : {};
-      const starting = hub.request("start", { agent, cwd, prompt, worktree, ...start });
+      const { prompt, worktree, host } = options;
+      const agent = options.agent ?? (await pickAgent(hub, undefined, host)).id;
+      const cwd = options.cwd ?? (await (host ? pickFolderOn(hub, host) : pickWorkspaceFolder()));
+      if (!host) await askToConnect(services, agent);
+      const start = worktree && !options.agent && !host ? await askForStart(services, cwd) : {};
+      const starting = hub.request("start", { agent, cwd, prompt, worktree, ...start }, host);
       const session = await (worktree ? whileShowingSetup(starting) : starting);
       completeWalkthroughStep("adopt");
       terminals.show(session);
@@ -130,8 +133,11 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
       if (isLive(session.state)) return adopt(session);
       return adopt(session, { prompt: await askText(`The first thing to tell "${session.title}"`) });
     },
-    adoptInFolder: async (target: Target, options?: AdoptOptions) =>
-      adopt(await closed(target), { ...optionsIn(options), cwd: await pickAnyFolder("Continue Here") }),
+    adoptInFolder: async (target: Target, options?: AdoptOptions) => {
+      const session = await closed(target);
+      const cwd = await (session.host ? pickFolderOn(hub, session.host) : pickAnyFolder("Continue Here"));
+      return adopt(session, { ...optionsIn(options), cwd });
+    },
     fork: async (target: Target) =>
       adopt(await sessionFor(services, target, ({ transcript }) => transcript, NO_SESSION), { fork: true }),
     attach: async (target: Target) => {
@@ -145,7 +151,7 @@ export function launchCommands(services: EditorServices, terminals: Terminals): 
       const none = "No session is open, so you can adopt any of them now.";
       const session = await sessionFor(services, target, ({ state }) => state !== "idle", none);
       // Its dialog must not come up later, in the middle of other work.
-      await askToConnect(services, session.agent);
+      if (!session.host) await askToConnect(services, session.agent);
       const hasClosed = await whileNotifying(`Waiting for "${session.title}" to close`, (_, token) =>
         untilIdle(session, token),
       );

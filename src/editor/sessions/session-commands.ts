@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { oneLine } from "../../platform/text";
+import { partsOfId } from "../../protocol/hosts/remote-ids";
 import { describeQueue, isLive, type Session } from "../../protocol/session";
 import { CommandRun } from "../command-run";
 import { askInDialog, type CommandTable, chosen, offer, running } from "../commands";
@@ -31,7 +32,7 @@ export function sessionCommands(
     if (!session.owner) return;
     const question = questionOf(session);
     const asks = question ? ` It asks: ${oneLine(question)}` : "";
-    const message = `"${session.title}" runs outside this window, as ${session.owner.description}, in ${session.cwd}. Go there to continue.${asks}`;
+    const message = `"${session.title}" runs outside this window, as ${session.owner.description}, in ${session.cwd}${session.host ? ` on ${session.host}` : ""}. Go there to continue.${asks}`;
     void offer("info", message, session.owner.kind === "background" ? { Attach: running("attach", session) } : {});
   };
   const interrupt = async (working: Session) => {
@@ -106,6 +107,6 @@ export function sessionCommands(
       await documents.showText(`${session.title} (output)`, (await hub.request("output", named(session))).text);
     },
     copyId: async (target: Target) =>
-      vscode.env.clipboard.writeText((await sessionFor(services, target, () => true, NO_SESSION)).id),
+      vscode.env.clipboard.writeText(partsOfId((await sessionFor(services, target, () => true, NO_SESSION)).id).id),
   };
 }

@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 import { age, localTime } from "../../platform/text";
+import { partsOfId } from "../../protocol/hosts/remote-ids";
 import { describeFailure, isLive, type Session, sessionKey } from "../../protocol/session";
-import { running, setContext } from "../commands";
+import { offer, running, setContext } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { PagedView } from "../paged-view";
 import { factSheet, usageOf } from "../plain-text";
@@ -26,6 +27,7 @@ export class SessionsView extends PagedView<Session> {
     };
     liveSessions.changes.on(drawBadge);
     questions.changes.on(drawBadge);
+    services.remoteSessions.changes.on(this.reload);
   }
 
   get filter(): Filter {
@@ -55,7 +57,12 @@ export class SessionsView extends PagedView<Session> {
     const isFiltered = this.filterWords.length > 0;
     setContext("sessions.filtered", isFiltered);
     const filtered = { ...query, agent, archived, order: "urgent" } as const;
-    const { sessions, total, totalEverywhere, problems } = await this.services.hub.request("sessions", filtered);
+    const here = await this.services.hub.request("sessions", filtered);
+    const { sessions, total, totalEverywhere, problems } = this.services.remoteSessions.addTo(here, {
+      ...query,
+      agent,
+      archived,
+    });
     return {
       rows: this.slots.keptStill(sessions, busyGroupOf),
       remaining: total - sessions.length,
@@ -99,9 +106,9 @@ export class SessionsView extends PagedView<Session> {
         "queuedPrompts",
         "queuedMessages",
       ] as const
-    ).filter((mark) => session[mark]);
+    ).filter((mark) => session[mark] && !session.lastSeenAt);
     const flags = [
-      parentId ? "subagent" : "session",
+      session.lastSeenAt ? "outOfReach" : parentId ? "subagent" : "session",
       state,
       owner?.keeper && "kept",
       ...marks,
@@ -114,6 +121,7 @@ export class SessionsView extends PagedView<Session> {
       ...new Set([word, verdictOf(session)]),
       questionOf(session),
       agent,
+      session.host && `on ${session.host}`,
       session.pinned && "pinned",
       unread && "unread",
     ];
@@ -132,6 +140,8 @@ export class SessionsView extends PagedView<Session> {
 
   /** A click only shows what runs; adopting is always a deed of its own. */
   protected show(session: Session) {
+    if (session.lastSeenAt)
+      return offer("info", `${session.detail}.`, { "Try Again": running("addMachine", session.host) });
     return isLive(session.state) && !session.parentId
       ? running("show", session, { quietly: true })()
       : running("read", session, { preserveFocus: true })();
@@ -143,14 +153,15 @@ export class SessionsView extends PagedView<Session> {
       Failed: session.failure && describeFailure(session.failure),
       Queued: session.queuedPrompts?.join(" · "),
       Agent: this.services.liveSessions.labelOf(session.agent),
+      Machine: session.host,
       Folder: session.cwd,
-      Worktree: session.worktree,
+      Worktree: session.worktree && partsOfId(session.worktree).id,
       Branch: session.branch,
       Model: session.model,
       "Open in": session.owner?.description,
       // A tooltip changes only with a redraw, and these change with each line that the agent writes.
       ...(!isBeingWritten(session) && { Used: usageOf(session), "Last active": localTime(session.updatedAt) }),
-      Id: session.id,
+      Id: partsOfId(session.id).id,
     });
   }
 }

@@ -43,7 +43,9 @@ export async function newsOfTask(task: Task, hub: HubLink, liveSessions: LiveSes
       ...openResult,
       ...(task.failure === "check" && { "Check Output": running("showTaskChecks", task) }),
       ...(hasChanges && { Changes: running("showTaskChanges", task) }),
-      ...(task.worktree && !review && task.failure !== "setup" && { "Apply…": running("applyWorktree", task) }),
+      ...((task.worktree || task.remoteWorktree) &&
+        !review &&
+        task.failure !== "setup" && { "Apply…": running("applyWorktree", task) }),
       ...(task.failure === "setup" && { "Open in Terminal": running("openWorktreeInTerminal", task) }),
       ...(Boolean(task.sessionId && task.allowable?.length) && { "Allow and Resume": running("allowAndResume", task) }),
     },

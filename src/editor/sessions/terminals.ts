@@ -1,6 +1,8 @@
 import * as vscode from "vscode";
+import { connectToKeeper, type KeeperViewer } from "../../keeper/client";
 import { batched, poll } from "../../platform/scheduling";
 import { oneLine } from "../../platform/text";
+import { partsOfId } from "../../protocol/hosts/remote-ids";
 import { type Session, sessionKey } from "../../protocol/session";
 import { offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
@@ -69,11 +71,14 @@ export class Terminals {
 
   private open(
     keeper: string,
-    session: Session,
+    session: Pick<Session, "agent" | "title" | "host">,
     location?: vscode.ExtensionTerminalOptions["location"],
   ): vscode.Terminal {
     const name = this.nameFor(keeper, session);
-    const pty = new KeeperTerminal(this.services.hub.state, keeper, name);
+    const [{ hub }, { id, host }] = [this.services, partsOfId(keeper)];
+    const connect = async (givenUp: AbortSignal): Promise<KeeperViewer | undefined> =>
+      host ? hub.hosts.named(host).openKeeper(id, givenUp) : connectToKeeper(hub.state, id);
+    const pty = new KeeperTerminal(connect, name, host);
     const terminal = vscode.window.createTerminal({
       name,
       location,
@@ -89,13 +94,13 @@ export class Terminals {
     return terminal;
   }
 
-  private usersTerminalOf({ owner }: Session): vscode.Terminal | undefined {
-    const pids = [owner?.pid, ...(owner?.ancestors ?? [])];
+  private usersTerminalOf({ owner, host }: Session): vscode.Terminal | undefined {
+    const pids = host ? [] : [owner?.pid, ...(owner?.ancestors ?? [])];
     return [...this.shellPids].find(([, pid]) => pid !== undefined && pids.includes(pid))?.[0];
   }
 
   private followSessions(): void {
-    if (this.services.hub.failure) return;
+    if (this.services.hub.failure || !this.services.liveSessions.hasLoaded) return;
     this.restoring ??= this.restore().catch((error) => this.services.log.error(error));
     for (const session of this.services.liveSessions.all) {
       const keeper = session.owner?.keeper ?? "";
@@ -105,8 +110,8 @@ export class Terminals {
   }
 
   /** No two are alike, since a name is all that tells which tab is whose. */
-  private nameFor(keeper: string, { agent, title }: Session): string {
-    const plain = `${agent}: ${oneLine(title, 40)}`.replaceAll("$", "$\u200b");
+  private nameFor(keeper: string, { agent, title, host }: Pick<Session, "agent" | "title" | "host">): string {
+    const plain = `${agent}${host ? ` on ${host}` : ""}: ${oneLine(title, 40)}`.replaceAll("$", "$\u200b");
     const taken = [...this.kept].flatMap(([other, { pty }]) => (other === keeper ? [] : pty.name));
     let name = plain;
     for (let number = 2; taken.includes(name); number++) name = `${plain} (${number})`;
@@ -126,7 +131,14 @@ export class Terminals {
         inFront.flatMap(({ column }) => column ?? []),
         async () => {
           for (const { keeper, column } of places) {
-            const session = this.services.liveSessions.all.find(({ owner }) => owner?.keeper === keeper);
+            const { host } = partsOfId(keeper);
+            // A host may answer much later, and its terminal waits for it in its place.
+            const awaited = this.services.hub.hosts.all.some((link) => link.host === host) && {
+              agent: "agent",
+              title: "connecting",
+              host,
+            };
+            const session = this.services.liveSessions.all.find(({ owner }) => owner?.keeper === keeper) ?? awaited;
             if (!session || this.kept.has(keeper)) continue;
             const location = column ? { viewColumn: column, preserveFocus: true } : vscode.TerminalLocation.Panel;
             const terminal = this.open(keeper, session, location);

@@ -57,7 +57,7 @@ export class TasksView extends PagedView<Row> {
       task.state,
       isOver && task.sessionId && "resumable",
       task.allowable?.length && "denied",
-      task.worktree && "worktree",
+      (task.worktree || task.remoteWorktree) && "worktree",
       task.questions && "asking",
       task.failure === "check" && "checksFailed",
       task.checks && "checked",

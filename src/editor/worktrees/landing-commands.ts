@@ -16,7 +16,7 @@ import {
 import { askInDialog, type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { askText } from "../pickers";
-import { type WorktreeTarget, whileShowing, worktreeIdOf } from "./worktree-targets";
+import { localWorktreeIdOf, type WorktreeTarget, whileShowing } from "./worktree-targets";
 
 const [APPLY, COMMIT, BRANCH, SHOW_DIFF] = ["Apply", "Commit…", "New Branch…", "Show Diff"];
 const [HAND_BACK, WITH_CONFLICTS, AGAIN] = ["Hand Back to Agent", "Apply with Conflicts", "Apply Again…"];
@@ -59,7 +59,7 @@ export function landingCommands(services: EditorServices): CommandTable {
   const changesOf = async (target: WorktreeTarget) =>
     whileShowing(
       "Looking at the worktree",
-      hub.request("worktreeChanges", { id: await worktreeIdOf(services, target) }),
+      hub.request("worktreeChanges", { id: await localWorktreeIdOf(services, target) }),
     );
 
   const report = (application: Application, more = "") => {
@@ -98,7 +98,7 @@ export function landingCommands(services: EditorServices): CommandTable {
       return keeping && report(keeping, describeDiscarding(keeping));
     },
     handBackConflicts: async (target: WorktreeTarget) => {
-      const handing = await hub.request("handBackConflicts", { id: await worktreeIdOf(services, target) });
+      const handing = await hub.request("handBackConflicts", { id: await localWorktreeIdOf(services, target) });
       const { session } = handing;
       void offer("info", describeHandingBack(handing), session ? { Show: running("show", session) } : {});
       return handing;

@@ -6,15 +6,15 @@ import { describeLoss, SAVED_DAYS } from "../../protocol/worktrees/worktree";
 import { askInDialog, type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { nothingToChoose, pick, worktreeChoices } from "../pickers";
-import { type WorktreeTarget, whileShowing, worktreeIdOf } from "./worktree-targets";
+import { localWorktreeIdOf, type WorktreeTarget, whileShowing, worktreeIdOf } from "./worktree-targets";
 
 /** The commands that look into a worktree, discard it or bring it back. */
 export function worktreeCommands(services: EditorServices): CommandTable {
   const { hub, diffs } = services;
 
-  /** By its own id, or by that of a task or session in it. */
-  const worktreeOf = async (target: WorktreeTarget) => {
-    const id = await worktreeIdOf(services, target);
+  /** By its own id, or by that of a task or session in it. Its path is one here, unless `idOf` gives a host's. */
+  const worktreeOf = async (target: WorktreeTarget, idOf = localWorktreeIdOf) => {
+    const id = await idOf(services, target);
     const listed = (await hub.request("worktrees", {})).find((worktree) => worktree.id === id);
     return listed ?? (await hub.request("worktreeChanges", { id })).worktree;
   };
@@ -35,7 +35,7 @@ export function worktreeCommands(services: EditorServices): CommandTable {
   return {
     newSessionInWorktree: running("newSession", { worktree: true }),
     showWorktreeDiff: async (target: WorktreeTarget) => {
-      const { id, label } = await worktreeOf(target);
+      const { id, label } = await worktreeOf(target, worktreeIdOf);
       await diffs.show(label, { worktree: id });
     },
     compareWorktrees: async (target: WorktreeTarget, other?: unknown) => {

@@ -84,6 +84,8 @@ export function worktreeHandlers(services: Dependencies, caller: Caller): HubHan
       withUnsent(await worktrees.changes(await worktreeFor(target), caller.env, target.again)),
     worktreeDiff: async (comparison) => ({ diff: await worktrees.diff(...(await compared(comparison))) }),
     worktreeSides: async (comparison) => worktrees.sides(...(await compared(comparison))),
+    worktreePatch: async (target) => worktrees.patchOf(await worktreeFor(target), caller.env),
+    worktreeFromPatch: (patch) => writing(worktrees.fromPatch(patch, caller.env)),
     applyWorktree: async (wish) =>
       withUnsent(await writing(worktrees.apply(await worktreeFor(wish), caller.env, wish))),
     handBackConflicts: async (target, identify) => {

@@ -29,7 +29,7 @@ const pageRange = z.object({
 });
 export type PageRange = z.output<typeof pageRange>;
 
-export interface Hit extends Pick<Session, "id" | "agent" | "title" | "cwd" | "updatedAt"> {
+export interface Hit extends Pick<Session, "id" | "agent" | "title" | "cwd" | "updatedAt" | "host"> {
   snippet: string;
   /** Set if it is a task's session. */
   task?: string;

@@ -16,6 +16,8 @@ export interface SessionPage {
 const sessionQuery = z.object({
   /** Only sessions in these folders, below them or in their other worktrees. */
   folders: z.array(path).optional(),
+  /** From another machine, which has other paths: only those that are live, or in or below a folder of such a name. */
+  projects: z.array(name).optional(),
   order: z.enum(["newest", "urgent"]).default("newest"),
   limit: z.int().min(0).optional(),
   /** Only those that are live or unread. */

@@ -11,6 +11,7 @@ import type {
   Reversal,
   Worktree,
   WorktreeChanges,
+  WorktreePatch,
   WorktreeProspect,
 } from "../worktrees/worktree";
 import type { Changes } from "./reading";
@@ -53,6 +54,13 @@ export const worktreeRequests = {
     .takes(worktree.extend({ again: z.boolean().optional() })),
   worktreeDiff: openTo(ALL_BUT_TASKS).returning<{ diff: string }>().takes(comparison),
   worktreeSides: openTo(ALL_BUT_TASKS).returning<Changes>().takes(comparison),
+  worktreePatch: openTo(ALL_BUT_TASKS).returning<WorktreePatch>().takes(byId),
+  /** A worktree of the project in `cwd` that holds another machine's work. The same work gets the same one. */
+  worktreeFromPatch: openTo(personWhoMay("bring work from another machine"))
+    .returning<Worktree>()
+    .takes(
+      z.object({ cwd: path, label: z.string(), baseCommit: z.string().regex(/^[\da-f]{40,64}$/), patch: z.string() }),
+    ),
   applyWorktree: openTo(personWhoMay("apply a worktree")).returning<Application>().takes(landing),
   handBackConflicts: openTo(personWhoMay("hand conflicts back"))
     .returning<Prompting & { conflicts: string[] }>()

@@ -17,6 +17,20 @@ export interface Worktree {
   createdAt: string;
 }
 
+/** A worktree's work, for another machine that has the commit. */
+export interface WorktreePatch {
+  label: string;
+  baseCommit: string;
+  /** Git's, in base64. */
+  patch: string;
+  /** What the worktree holds that a patch cannot. */
+  leftOut: string[];
+}
+
+export function describeLeftOut({ leftOut }: WorktreePatch, host: string): string | undefined {
+  return leftOut.length > 0 ? `These cannot be carried over, and stay on ${host}:\n${listFiles(leftOut)}` : undefined;
+}
+
 /** What a worktree starts from. With neither, that is the checkout's last commit. */
 export interface StartWish {
   /** A branch, tag or commit. */

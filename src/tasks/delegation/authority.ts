@@ -156,17 +156,18 @@ export class Authority {
     await this.permitSpawn(by, wish);
   }
 
-  async permitHost(by: Delegator, host: string, wish: { subagent: string; isReadOnly: boolean }): Promise<void> {
+  /** `writer` is the subagent, if it may change files there. */
+  async permitHost(by: Delegator, host: string, { deed, writer }: { deed: string; writer?: string }): Promise<void> {
     if (by.kind === "person") return;
-    if (by.parent) throw new HandbellError("refused", "A task cannot delegate to another machine.");
+    if (by.parent) throw new HandbellError("refused", "A task cannot reach another machine.");
     if (!this.grants.listsHost(host))
       throw new HandbellError(
         "refused",
         `An agent may name only the hosts in the setting handbell.delegation.hosts, and "${host}" is not one.`,
       );
-    await this.grants.require(by as Grantee, "host", `run a task on ${host}`);
-    if (!wish.isReadOnly)
-      await this.grants.require(by as Grantee, "write", `run the subagent "${wish.subagent}", which may change files`);
+    await this.grants.require(by as Grantee, "host", deed);
+    if (writer)
+      await this.grants.require(by as Grantee, "write", `run the subagent "${writer}", which may change files`);
   }
 
   /** For what reaches into sessions: `write` starts one, and `message` sends to one or ends its work. */

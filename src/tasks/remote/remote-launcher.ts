@@ -11,8 +11,8 @@ import { strictestOf } from "../policy/policy-changes";
 import type { Plan, TaskRecord } from "../records";
 import { policyOf, type Subagents } from "../subagents/subagents";
 import type { Tasks } from "../tasks";
+import { relay } from "./relay-client";
 import { mirrored } from "./remote-run";
-import { relay } from "./ssh";
 
 /** Spawns tasks on other machines, whose own Handbell has the definitions, enforces the policy and judges the end. */
 export class RemoteLauncher {
@@ -30,7 +30,9 @@ export class RemoteLauncher {
     // What passes for read-only by its definition here is held to that there.
     const readOnly = by.kind !== "person" && policy && isReadOnly(policy) ? policy : [];
     const ceiling = strictestOf(request.ceiling ?? [], readOnly);
-    await this.services.authority.permitHost(by, host, { subagent, isReadOnly: onlyReads(ceiling) });
+    // A worktree's set-up runs the project's code.
+    const changesNothing = onlyReads(ceiling) && !(request.worktree || request.base || request.withChanges);
+    await this.services.authority.permitHost(by, host, wishFor(host, subagent, changesNothing));
     const params = { ...request, subagent, ceiling, host: undefined, background: true };
     const plan = {
       instructions: "",
@@ -61,7 +63,7 @@ export class RemoteLauncher {
     const { id, host = "", madeIn, subagent } = earlier.task;
     authority.requireDescendant(by, earlier.task, "resume");
     if (request.allow?.length) authority.requirePerson(by, "give a task more tools");
-    await authority.permitHost(by, host, { subagent, isReadOnly: onlyReads(earlier.plan.policy) });
+    await authority.permitHost(by, host, wishFor(host, subagent, onlyReads(earlier.plan.policy)));
     const params = { ...request, id: earlier.remoteId, background: false };
     return this.mirror(by, { method: "resumeTask", params }, earlier.plan, {
       host,
@@ -97,6 +99,10 @@ export class RemoteLauncher {
       throw error;
     }
   }
+}
+
+function wishFor(host: string, subagent: string, changesNothing: boolean) {
+  return { deed: `run a task on ${host}`, writer: changesNothing ? undefined : subagent };
 }
 
 /** With no ceiling, it has whatever the other machine gives it. */

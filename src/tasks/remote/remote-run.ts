@@ -5,7 +5,7 @@ import { pick } from "../../platform/json";
 import { hasEnded, type Task } from "../../protocol/task";
 import type { Ending } from "../records";
 import type { RunContext } from "../run/attempt";
-import { relay } from "./ssh";
+import { relay } from "./relay-client";
 
 const RECONNECT_MS = { first: 1000, longest: 30_000 };
 
@@ -15,7 +15,11 @@ const OUTCOME = ["checks", "response", "error", "failure", "denied", "allowable"
 
 /** What the other machine's record says. All else is this machine's own. */
 export function mirrored(remote: Task): Partial<Task> {
-  return pick(remote, [...HOW_IT_RUNS, ...PROGRESS, ...OUTCOME]);
+  return {
+    ...pick(remote, [...HOW_IT_RUNS, ...PROGRESS, ...OUTCOME]),
+    remoteId: remote.id,
+    remoteWorktree: remote.worktree,
+  };
 }
 
 /** Mirrors a task that another machine's hub runs. Only that hub's word ends it: a lost connection is made again. */
