@@ -5,7 +5,7 @@ import { parseRecord } from "../platform/json";
 import { ConnectionLost } from "../protocol/peer";
 import { type RelayReply, relayRequest } from "../protocol/relay";
 import { hasEnded } from "../protocol/task";
-import { withHub } from "./hub-access";
+import { hubForOtherMachine, loginEnvironment } from "./hosts/visited-hub";
 
 const WATCH_EVERY_MS = 1000;
 
@@ -16,7 +16,8 @@ export async function serveRelay(): Promise<void> {
   const lines = createInterface(process.stdin).on("close", () => process.exit(1));
   try {
     const { method, params } = relayRequest.parse(parseRecord((await once(lines, "line"))[0]));
-    await withHub(async (hub) => {
+    const hub = await hubForOtherMachine(await loginEnvironment());
+    const serve = async () => {
       if (method !== "watch") return reply({ task: await hub.request(method, params as never) });
       for (let told = "", timeoutMs = 0; ; timeoutMs = WATCH_EVERY_MS) {
         const task = await hub.request("task", { id: params.id ?? "", wait: true, timeoutMs });
@@ -24,7 +25,8 @@ export async function serveRelay(): Promise<void> {
         if (hasEnded(task.state)) return undefined;
         told = JSON.stringify(task);
       }
-    });
+    };
+    await serve().finally(() => hub.close());
   } catch (error) {
     if (error instanceof ConnectionLost) throw error;
     await reply({ error: { kind: error instanceof HandbellError ? error.kind : "failed", message: messageOf(error) } });

@@ -9,6 +9,7 @@ import { asEditorTerminal } from "../platform/terminal-environment";
 import { connectToHub, type HubClient } from "../protocol/client";
 import type { HostLink } from "../protocol/hosts/host-link";
 import { HostLinks } from "../protocol/hosts/host-links";
+import { isOfProjects, projectsIn } from "../protocol/hosts/projects";
 import { partsOfId } from "../protocol/hosts/remote-ids";
 import type { HubNotices, HubRequests } from "../protocol/messages";
 import { ConnectionLost, type ParamsOf, type ResultOf } from "../protocol/peer";
@@ -185,19 +186,22 @@ export class HubLink {
     return hub;
   }
 
-  /** What runs on a listed machine is in the tree, so it rings as the workspace's own sessions do. */
   private passOn({ link, name, notice }: { link: HostLink; name: keyof HubNotices; notice: unknown }): void {
     if (name === "ring") {
+      const isOfWorkspace = (cwd: string) => isOfProjects(cwd, projectsIn(workspaceFolders()));
       const { rings, anyWindowFocused } = notice as HubNotices["ring"];
-      this.notices.fire({
-        name,
-        notice: { anyWindowFocused, rings: rings.map((ring) => ({ ...ring, inWorkspace: true })) },
-      });
+      const { focused, watching } = this.window;
+      const unseen = rings
+        .filter(({ session }) => !focused || sessionKey(session) !== watching)
+        .map((ring) => ({ ...ring, inWorkspace: isOfWorkspace(ring.session.cwd) }));
+      if (unseen.length > 0) this.notices.fire({ name, notice: { anyWindowFocused, rings: unseen } });
+      // That takes the unread mark off what the user is looking at.
+      if (unseen.length < rings.length) link.describeWindow();
       const keys = rings.map(({ session }) => partsOfId(sessionKey(session)).id);
       link.connection?.hub.request("ringsHeard", { keys }).catch(() => {});
     } else if (name !== "changed") {
       const told = notice as { message: string };
-      this.notices.fire({ name, notice: { ...told, message: `On ${link.host}: ${told.message}`, inWorkspace: true } });
+      this.notices.fire({ name, notice: { ...told, message: `On ${link.host}: ${told.message}`, inWorkspace: false } });
     }
   }
 

@@ -1,7 +1,7 @@
-import { basename } from "node:path";
 import { Emitter } from "../platform/events";
 import type { HostLink } from "../protocol/hosts/host-link";
 import { lastSighting, noteSighting, outOfReach } from "../protocol/hosts/last-seen";
+import { projectsIn } from "../protocol/hosts/projects";
 import { idOnHost, partsOfId } from "../protocol/hosts/remote-ids";
 import type { SessionPage, SessionQuery } from "../protocol/requests/sessions";
 import { isLive, type Session } from "../protocol/session";
@@ -45,8 +45,7 @@ export class RemoteSessions {
 
   /** This machine's page, with theirs merged in. */
   addTo(here: SessionPage, { folders, ...rest }: Query): SessionPage {
-    // A project lies at another path there, and is known by its folder's name.
-    const query = { ...rest, projects: folders?.map((folder) => basename(folder)) };
+    const query = { ...rest, projects: folders && projectsIn(folders) };
     if (JSON.stringify(query) !== JSON.stringify(this.query)) {
       this.query = query;
       void this.pages.reload();

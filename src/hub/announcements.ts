@@ -30,6 +30,8 @@ export class Announcements {
   private readonly unannouncedTasks: StoredTimes;
   /** The window that was told, by the id of the question or task. */
   private readonly told = new Map<string, Caller["peer"]>();
+  /** The same for windows on other machines, which are told of questions too. */
+  private readonly toldRemotely = new Map<string, Caller["peer"]>();
   /** The questions that ended unanswered while no window was there. */
   private untoldEndings: Question[];
 
@@ -41,6 +43,8 @@ export class Announcements {
     this.unannouncedTasks = new StoredTimes(state.file("unannounced-tasks.json"), NEWS_MS, log);
     // A permission prompt is still on the agent's screen.
     this.untoldEndings = questions.cutShort.filter(({ kind }) => kind !== "permission");
+    // It may replace one whose connection was dead when it was told.
+    windows.remoteArrivals.on(() => this.toldRemotely.clear());
     windows.changes.on(() => this.tellAll());
     questions.arrivals.on(() => this.tellAll());
     questions.endings.on((question) => this.noteEnding(question));
@@ -68,19 +72,22 @@ export class Announcements {
 
   private tellAll(): void {
     const { windows, questions, marks, tasks } = this.dependencies;
-    for (const question of questions.open.filter(({ id }) => !this.isTold(id))) {
+    for (const question of questions.open) {
       const { id, kind, session, options, cwd } = question;
       // A permission prompt rings as its session's state.
       if (kind === "permission" || (session && marks.has("muted", sessionKey(session)))) continue;
-      const { peer, ...place } = windows.listenerFor(cwd);
-      if (peer) this.told.set(id, peer);
-      void peer?.notify("ask", {
-        id,
-        message: `${sentenceOf(question)}.`,
-        detail: kind === "review" ? "" : questions.describe(id).detail,
-        options,
-        ...place,
-      });
+      for (const { peer, side, ...place } of windows.listenersFor(cwd)) {
+        const told = side === "remote" ? this.toldRemotely : this.told;
+        if (!peer || told.get(id)?.isClosed === false) continue;
+        told.set(id, peer);
+        void peer.notify("ask", {
+          id,
+          message: `${sentenceOf(question)}.`,
+          detail: kind === "review" ? "" : questions.describe(id).detail,
+          options,
+          ...place,
+        });
+      }
     }
     this.tellOfEndings();
     let belated = 0;
@@ -99,6 +106,7 @@ export class Announcements {
 
   private noteEnding(question: Question): void {
     this.told.delete(question.id);
+    this.toldRemotely.delete(question.id);
     if (question.ending?.how !== "timed-out") return;
     this.untoldEndings = [...this.untoldEndings, question].slice(-MAX_BELATED);
     this.tellOfEndings();

@@ -18,6 +18,7 @@ export function startRinging({
   const bell = new Bell(Date.now());
   const seen = new Set<string>();
   const due = new Map<string, Due["event"]>();
+  const belated = new Set<string>();
   /** The sessions that have rung for input and still need it, as they were then. */
   const rungForInput = new Map<string, Session>();
 
@@ -26,7 +27,8 @@ export function startRinging({
       const live = tracker.live.get(key);
       const session = live && listing.describe(live);
       const stillHolds = session?.state === (event === "finished" ? "ready" : "needs-input");
-      if (!session || !stillHolds || session.parentId || windows.isWatched(key)) return [];
+      if (!session || !stillHolds || session.parentId || windows.isWatched(key, { trustsRemote: session.muted }))
+        return [];
       marks.unread.add(key);
       seen.add(key);
       const earlier = rungForInput.get(key);
@@ -38,7 +40,8 @@ export function startRinging({
         : [{ event, session, changingTurn, ...(earlier && !earlier.request && { isRepeat: true }) }];
     });
     due.clear();
-    windows.ring(rings);
+    windows.ring(rings, belated);
+    belated.clear();
     windows.announce("sessions");
   });
 
@@ -63,10 +66,13 @@ export function startRinging({
     afterLastChange.refresh();
   });
   windows.changes.on(observe);
+  windows.remoteLooks.on((key) => marks.unread.delete(key) && windows.announce("sessions"));
   windows.remoteArrivals.on(() => {
     for (const [key, event] of windows.unheard) {
       rungForInput.delete(key);
-      if (marks.unread.has(key)) due.set(key, event);
+      if (!marks.unread.has(key) || due.has(key)) continue;
+      due.set(key, event);
+      belated.add(key);
     }
     windows.unheard.clear();
     if (due.size > 0) ring();

@@ -35,7 +35,7 @@ export const AGENT_TOOLS = {
         .optional()
         .describe("Run it in a git worktree of its own, made from the last commit. Only the user can apply its work"),
       with_changes: z.boolean().optional().describe("Start that worktree from the files as they are now"),
-      host: name.optional().describe("An SSH host to run it on, of those that the user has listed"),
+      host: name.optional().describe("An SSH host to run it on, of those in the setting handbell.delegation.hosts"),
     }),
   },
   task_status: {

@@ -51,6 +51,7 @@ export const hubRequests = {
         focused: z.boolean(),
         watching: name.optional(),
         isRemote: z.boolean().optional(),
+        projects: z.array(z.string()).optional(),
       }),
     ),
 

@@ -2,6 +2,7 @@ import { AGENTS, agentNamed } from "../agents";
 import type { Agent } from "../agents/agent";
 import { HandbellError } from "../platform/errors";
 import { oneLine } from "../platform/text";
+import { isOfProjects } from "../protocol/hosts/projects";
 import type { SessionPage, SessionQuery } from "../protocol/requests/sessions";
 import { parseSessionKey, type Session, type SessionState, sessionKey } from "../protocol/session";
 import type { Transcript } from "../transcripts/transcript-index";
@@ -86,7 +87,12 @@ export class Listing {
     const wanted = liveRows.concat(otherRows).filter(isWanted);
     const rows = isInWorkspace
       ? wanted.filter(({ cwd }) => isInWorkspace(cwd) || isInWorkspace(this.others.worktrees.holding(cwd)?.checkout))
-      : wanted.filter(({ key, cwd }) => !projects || live.has(key) || this.isOfProjects(cwd, projects));
+      : wanted.filter(
+          ({ key, cwd }) =>
+            !projects ||
+            live.has(key) ||
+            isOfProjects(this.others.worktrees.holding(cwd)?.checkout ?? cwd ?? "", projects),
+        );
     const rank = ({ key, urgency = URGENCY.idle }: Row) =>
       order === "urgent" ? Math.min(urgency, this.marks.has("pinned", key) ? PINNED_URGENCY : URGENCY.idle) : 0;
     rows.sort((a, b) => rank(a) - rank(b) || b.updatedAt - a.updatedAt);
@@ -187,11 +193,6 @@ export class Listing {
     return names.flatMap(({ agent: its, id }) =>
       agents.filter((agent) => agent.id === its).map((agent) => ({ agent, id })),
     );
-  }
-
-  private isOfProjects(cwd: string | undefined, names: string[]): boolean {
-    const folder = this.others.worktrees.holding(cwd)?.checkout ?? cwd ?? "";
-    return folder.split("/").some((name) => names.includes(name));
   }
 
   private isArchived(key: string): boolean {

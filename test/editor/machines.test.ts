@@ -139,10 +139,12 @@ describe("another machine in the installed VSIX", () => {
 
   it("takes a connection that has stalled for lost, lists this machine meanwhile, and rings once afterwards @full", async () => {
     await rowIs("ready");
-    await editor.setFocused(false);
+    await editor.setFocused(true);
+    await editor.terminal.click({ force: true });
     const finish = await beginTurn("During the stall");
 
     network.stall();
+    await editor.setFocused(false);
     finish();
     await near.runOutside("Said here");
     await editor.row("Said here").waitFor();
@@ -161,6 +163,8 @@ describe("another machine in the installed VSIX", () => {
 
     await near.run("git", ["clone", "-q", far.project, near.project]);
     await tasksIn(near, ["--host", "far", "--cwd", far.project, "--worktree"]).run("Offer gift wrap");
+    await editor.rowMenu("Offer gift wrap", "Changes");
+    await editor.page.locator(".multiDiffEditor", { hasText: "gift-wrap.json" }).waitFor();
     await editor.rowMenu("Offer gift wrap", "Apply");
     await editor.dialog("gift-wrap.json").getByRole("button", { name: "Apply", exact: true }).click();
 
@@ -172,6 +176,7 @@ describe("another machine in the installed VSIX", () => {
     await near.json(["hosts", "remove", "far"]);
 
     await editor.row(TITLE).waitFor({ state: "detached" });
+    await editor.terminalShows("among your machines");
     await until("ssh to end", async () => (await near.processes(/^\/usr\/bin\/ssh /)).length === 0);
     assert.equal((await far.session({ title: TITLE })).owner.kind, "handbell");
     assert.equal(near.read(join(near.stateFolder, "hosts/far.json")), undefined);

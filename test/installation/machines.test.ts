@@ -3,6 +3,7 @@ import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { commitAll } from "../support/repository";
 import { heardByMock, mockRig } from "../support/rigs/mock";
+import { heldReply } from "../support/scripted-model";
 import { linkBySsh } from "../support/sshd";
 import { tasksIn } from "../support/tasks";
 import { until } from "../support/until";
@@ -36,6 +37,8 @@ describe("the command line, over several machines", () => {
     assert.equal((await near.json(["hosts", "add", "far"])).state, "not-installed");
     standIn("echo \"error: unknown command '$1'\" >&2; exit 2");
     assert.equal((await near.json(["hosts"]))[0].state, "outdated");
+    standIn("echo 'Handbell cannot start: it ran on /old/node, which is gone' >&2; exit 1");
+    assert.match((await near.json(["hosts"]))[0].problem, /Node.js .* is gone from far.*hosts install far/);
     standIn(`echo '{"bridge":2,"version":"9.0.0"}'; cat`);
     assert.match((await near.json(["hosts"]))[0].problem, /9\.0\.0 on far is too new.*Update Handbell on this machine/);
 
@@ -46,6 +49,7 @@ describe("the command line, over several machines", () => {
       state: "connected",
       version: (await near.json(["hub", "status"])).version,
     });
+    assert.deepEqual(JSON.parse(near.read(join(near.stateFolder, "hosts.json"))), { format: 1, hosts: ["far"] });
     assert.equal((await near.cli(["hosts", "add", "--", "-oProxyCommand=x"])).code, 2);
   });
 
@@ -87,6 +91,51 @@ describe("the command line, over several machines", () => {
       [3, true],
       refusal.stderr,
     );
+  });
+
+  it("goes on waiting for an answer through a drop", async () => {
+    const held = heldReply({ text: "Said late." });
+    far.model.on("Take your time", held.step);
+    const terminal = near.cliInTerminal(["send", id, "Take your time", "--wait", "--host", "far"]);
+    await far.session({ id, state: "working" });
+
+    network.drop();
+    await terminal.shows("far is out of reach");
+    held.release();
+    network.start();
+
+    await terminal.shows("Said late.");
+    await terminal.ended();
+  });
+
+  it("rings a window of another machine beside one there, and again for one that was looking but asleep", async () => {
+    const open = async (window) => {
+      const [hub, rings] = [await far.hub(), []];
+      hub.onNotice("ring", (notice) => rings.push(...notice.rings));
+      await hub.request("window", { folders: [], focused: false, ...window });
+      return { hub, rings };
+    };
+    await far.session({ id, unread: true });
+    const desk = await open({ folders: [far.project], focused: true });
+    const asleep = await open({ isRemote: true, focused: true, watching: `${mockRig.agent}:${id}` });
+
+    await far.json(["send", id, "Say it", "--wait"]);
+    await until("both to ring", () => desk.rings.length > 0 && asleep.rings.length > 0);
+    const [rungAtDesk, awake] = [desk.rings.length, await open({ isRemote: true })];
+
+    await until("the ring to be made up for", () => awake.rings.length === 1);
+    assert.deepEqual([desk.rings.length, (await far.session({ id })).unread], [rungAtDesk, true]);
+    await awake.hub.request("window", {
+      folders: [],
+      isRemote: true,
+      focused: true,
+      watching: `${mockRig.agent}:${id}`,
+    });
+    assert.ok(!(await far.session({ id })).unread);
+    for (const { hub } of [desk, asleep, awake]) hub.close();
+  });
+
+  it("attaches a terminal here to it", async () => {
     const terminal = near.cliInTerminal(["attach", id, "--host", "far"]);
     await terminal.shows("Said on far.");
     await terminal.tap("typed here");
@@ -127,12 +176,19 @@ describe("the command line, over several machines", () => {
   });
 
   it("runs a task in a worktree there, and applies its work here if the base commit is here", async () => {
+    const tasks = tasksIn(near, ["--host", "far", "--cwd", far.project, "--worktree"]);
     const writing = (name: string) => ({
       calls: [mockRig.tools.shell(`echo from far > ${name}`)],
     });
-    const tasks = tasksIn(near, ["--host", "far", "--cwd", far.project, "--worktree"]);
-    far.model.on("Write one", writing("one.txt"), { text: "Written." });
-    const task = await tasks.run("Write one");
+    const held = heldReply({ text: "Written." });
+    far.model.on("Write one", writing("one.txt"), held.step);
+    const running = tasks.run("Write one");
+    const pid = await until("the task to run there", async () => (await far.ask("tasks", {})).tasks[0]?.pid);
+    await until("it to have the login's environment", () =>
+      readFileSync(`/proc/${pid}/environ`, "utf8").includes("KEY_OF_FAR"),
+    );
+    held.release();
+    const task = await running;
     near.write("a.txt", "my own edit\n");
 
     const { files } = await near.json(["worktree", "apply", task.id]);
@@ -147,7 +203,16 @@ describe("the command line, over several machines", () => {
     );
     assert.match((await near.cli(["task", "log", task.remoteId, "--host", "far"])).stdout, /Written\./);
 
-    await there("worktree", "discard", task.remoteWorktree, "--force");
+    const { path } = await near.json(["worktree", "path", task.id]);
+    far.write(join(path, "one.txt"), "from far, again\n");
+    const { kept } = await near.json(["worktree", "apply", task.remoteWorktree]);
+    assert.deepEqual([near.read("one.txt"), kept], ["from far, again\n", undefined]);
+    far.write(join(path, "a.txt"), "the agent's edit\n");
+    const conflict = await near.cli(["worktree", "apply", task.id]);
+    assert.deepEqual([conflict.code, /hand-back|discard|one\.txt/.test(conflict.stderr)], [3, false], conflict.stderr);
+    await near.json(["worktree", "discard", (await near.ask("worktrees", {}))[0].id, "--force"]);
+
+    await near.json(["worktree", "discard", task.id, "--force"]);
     far.write("b.txt", "only there\n");
     await commitAll(far);
     far.model.on("Write two", writing("two.txt"), { text: "Written." });

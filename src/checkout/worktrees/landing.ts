@@ -129,7 +129,7 @@ export class Landing {
       (leftBehind.length > 0 && "it holds work that cannot be applied") ||
       (occupant && `${occupant.description} is open in it`) ||
       (ignored[0] && `it holds files that git ignores, such as ${oneLine(ignored[0])}`) ||
-      (!isDeepStrictEqual(contents, await contentsOf(record, env, scratch)) && "it was changed meanwhile");
+      ((await hasChangedSince(occasion)) && "it was changed meanwhile");
     if (reason) await this.keep(occasion, landed);
     // Once it is restored, all of its work can be applied again.
     else
@@ -143,6 +143,15 @@ export class Landing {
     await keepCommits(landed, env, scratch);
     this.steps.records.save(landed);
   }
+}
+
+/** Its base is left out, since that may depend on the checkout's files, which have just been written. */
+async function hasChangedSince({ record, env, scratch, contents }: Occasion): Promise<boolean> {
+  const now = await contentsOf(record, env, scratch);
+  const uncarried = ({ ignored, leftBehind, nested }: Contents) => [ignored, leftBehind, nested];
+  if (!isDeepStrictEqual(uncarried(contents), uncarried(now))) return true;
+  if (contents.snapshot === now.snapshot) return false;
+  return (await changesBetween(gitInWorktree(record, env), contents.snapshot, now.snapshot)).length > 0;
 }
 
 /** For work that was applied, and that a person has then taken out with git. */
@@ -199,8 +208,9 @@ function refuseIfHindered({ record, changes, repositories, unresolved }: Occasio
     unresolved.length > 0
       ? `The agent has left conflict markers in these:\n${listFiles(unresolved)}`
       : `These conflict with changes in ${record.checkout}:\n${listFiles(changes.conflicts)}`;
+  const handingBack = changes.isCopy ? "" : `\nTo let the agent resolve them: handbell worktree hand-back ${record.id}`;
   throw new HandbellError(
     "refused",
-    `Nothing was applied. ${cause}\nTo let the agent resolve them: handbell worktree hand-back ${record.id}\nTo resolve them yourself, apply with --conflicts, which leaves markers in your files.`,
+    `Nothing was applied. ${cause}${handingBack}\nTo resolve them yourself, apply with --conflicts, which leaves markers in your files.`,
   );
 }

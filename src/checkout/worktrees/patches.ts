@@ -31,6 +31,7 @@ export function patchOf(steps: WorktreeSteps, id: string, env: Environment): Pro
         "Its changes are larger than the 16 MB that Handbell carries. Put them on a branch, and fetch that with git.",
       );
     return {
+      source: record.id,
       label: record.job ?? record.label,
       baseCommit: record.start?.commit ?? base,
       patch: patch.toString("base64"),
@@ -42,7 +43,7 @@ export function patchOf(steps: WorktreeSteps, id: string, env: Environment): Pro
 /** Makes a worktree here that holds the same work. Nothing of the project's is run for it. */
 export async function worktreeFromPatch(
   { steps, preparation }: { steps: WorktreeSteps; preparation: WorktreePreparation },
-  { cwd, label, baseCommit: commit, patch }: Omit<WorktreePatch, "leftOut"> & { cwd: string },
+  { cwd, source, label, baseCommit: commit, patch }: Omit<WorktreePatch, "leftOut"> & { cwd: string },
   env: Environment,
 ): Promise<Worktree> {
   const checkout = checkoutForWorktree(cwd);
@@ -68,7 +69,12 @@ export async function worktreeFromPatch(
               `That work does not fit the commit ${commit.slice(0, 12)}. ${cause}\n${messageOf(error)}`,
             );
           });
-        return summaryOf(steps.records.save({ ...steps.recordOf(id), fetched }));
+        // Work that goes on from what an earlier copy brought must not conflict with that.
+        const [{ landed } = {}] = steps.records.all
+          .filter((record) => record.source === source && record.checkout === checkout && record.landed?.to)
+          .sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+        const isKnown = landed?.to && (await git.commitNamed(landed.to));
+        return summaryOf(steps.records.save({ ...steps.recordOf(id), fetched, source, ...(isKnown && { landed }) }));
       }),
     );
   });

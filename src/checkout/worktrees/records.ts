@@ -32,6 +32,8 @@ const stored = z.looseObject({
     .optional(),
   /** Names the work from another machine that it was made to hold. */
   fetched: z.string().optional(),
+  /** The id of the worktree there. */
+  source: z.string().optional(),
   /** What it was made for, where the label has more. */
   job: z.string().optional(),
   /** The changes in it that Handbell has put there, oldest first. Each moved its base `from` one commit `to` another. */

@@ -70,7 +70,7 @@ export async function surveyOf(record: WorktreeRecord, env: Environment, scratch
   ].flatMap((note) => note || []);
   const wasApplied = Boolean(record.landed?.to) || undefined;
   const about = { worktree: summaryOf(record), job: record.job ?? record.label, destination, wasApplied, notes };
-  const changes = { ...about, digest, files, conflicts, ignored, leftBehind };
+  const changes = { ...about, ...(record.fetched && { isCopy: true }), digest, files, conflicts, ignored, leftBehind };
   return { contents, changes, repositories, merge, unresolved };
 }
 

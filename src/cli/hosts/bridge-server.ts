@@ -1,15 +1,12 @@
-import { execFile } from "node:child_process";
 import { createReadStream } from "node:fs";
 import { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { promisify } from "node:util";
 import { connectToKeeper } from "../../keeper/client";
 import { awakeSince } from "../../platform/awake-time";
-import { type Environment, ownEnvironment, userHome, withoutVariables } from "../../platform/environment";
+import { userHome } from "../../platform/environment";
 import { HandbellError, messageOf } from "../../platform/errors";
 import { statOf } from "../../platform/files";
 import { buildIn } from "../../platform/installation/runtime";
-import { connectToHub, greetHub } from "../../protocol/client";
 import {
   type BridgeNotices,
   type BridgeRequests,
@@ -19,8 +16,8 @@ import {
 import { BRIDGE_PROTOCOL, type Greeting, machineIdOf, PING_EVERY_MS } from "../../protocol/hosts/greeting";
 import { type Handlers, Peer, type Requests } from "../../protocol/peer";
 import { clientOptions } from "../client-options";
+import { hubForOtherMachine, loginEnvironment } from "./visited-hub";
 
-const LOGIN_TIMEOUT_MS = 5000;
 /** A client that sleeps leaves its connection open, and would go on passing for a person who is there. */
 const ABANDONED_AFTER_MS = 4 * PING_EVERY_MS;
 /** A keeper drops a viewer that is far behind, and the bridge must not hide that one is. */
@@ -40,20 +37,17 @@ export async function serveBridge(): Promise<void> {
   };
   process.stdout.write(`\n${JSON.stringify(greeting)}\n`);
   const environment = loginEnvironment();
+  // Its failure is the answer to `open`.
+  environment.catch(() => {});
   const client = new Peer<BridgeRequests, BridgeNotices>(
     Duplex.from({ readable: process.stdin, writable: process.stdout }),
   );
   const channels = new Map<number, { peer: Peer<Requests, object>; isHub: boolean }>();
   let pingedAt = Date.now();
 
-  const reachHub = async () => {
-    const options = { ...usual, env: await environment };
-    // One that is out of date is used as it is.
-    return ((await greetHub(options)) ?? (await connectToHub(options))).hub;
-  };
   const handlers: Handlers<BridgeRequests> = {
     async open({ channel, keeper }) {
-      const peer = (await (keeper ? connectToKeeper(usual.state, keeper) : reachHub())) as
+      const peer = (await (keeper ? connectToKeeper(usual.state, keeper) : hubForOtherMachine(await environment))) as
         | Peer<Requests, object>
         | undefined;
       if (!peer) return false;
@@ -91,23 +85,4 @@ export async function serveBridge(): Promise<void> {
   process.stdin.on("end", () => process.exit(0));
   client.onClose(() => process.exit(0));
   setInterval(() => awakeSince(pingedAt) > ABANDONED_AFTER_MS && process.exit(1), PING_EVERY_MS);
-}
-
-/** A command over SSH gets no login shell, and so lacks the PATH and the keys with which the user runs agents here. */
-async function loginEnvironment(): Promise<Environment> {
-  const own = withoutVariables(ownEnvironment(), /^ELECTRON_/);
-  const asking = promisify(execFile)(own.SHELL || "/bin/sh", ["-lc", 'printf "\\0"; env -0'], {
-    env: own,
-    timeout: LOGIN_TIMEOUT_MS,
-    killSignal: "SIGKILL",
-  });
-  asking.child.stdin?.end();
-  const { stdout } = await asking.catch(() => ({ stdout: "" }));
-  const pairs = stdout
-    .split("\0")
-    .slice(1)
-    .flatMap((entry) =>
-      entry.includes("=") ? [[entry.slice(0, entry.indexOf("=")), entry.slice(entry.indexOf("=") + 1)]] : [],
-    );
-  return { ...own, ...Object.fromEntries(pairs) };
 }

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { HandbellError } from "../../platform/errors";
 
-/** The commands that take `--host`, with all below them. `task run` has its own, which keeps a record here. */
+/** These and their subcommands take `--host`. So do those of `task`, where `run` has an option of its own by that name. */
 const ON_HOSTS =
   `sessions start adopt attach send output withdraw interrupt stop wait read hand-off turns changes undo redo
-  pin unpin rename archive unarchive mute unmute questions answer search usage task worktree review comments replaced
+  pin unpin rename archive unarchive mute unmute questions answer search usage worktree review comments replaced
   connect disconnect doctor grants`.split(/\s+/);
 
 export const ALL_HOSTS_OPTION = ["--all-hosts", "also those on the machines that `handbell hosts` lists"] as const;
@@ -15,16 +15,18 @@ let chosen: string | undefined;
 export const chosenHost = () => chosen;
 
 export function addHostOption(program: Command): void {
-  const all = (command: Command): Command[] => [command, ...command.commands.flatMap(all)];
-  const takesIt = ({ commands, options }: Command) =>
-    commands.length === 0 && !options.some(({ long }) => long === "--host");
-  for (const command of program.commands
-    .filter((one) => ON_HOSTS.includes(one.name()))
-    .flatMap(all)
-    .filter(takesIt)) {
+  const named = program.commands.filter((command) => ON_HOSTS.includes(command.name()));
+  const ofTasks = program.commands.find((command) => command.name() === "task")?.commands ?? [];
+  for (const command of [...named, ...ofTasks.filter((one) => one.name() !== "run")]) {
     command.option("--host <host>", "on this SSH host; paths are then that machine's").hook("preAction", () => {
       const { host, allHosts } = command.opts();
       if (host !== undefined && allHosts) throw new HandbellError("usage", "Leave out --host or --all-hosts.");
+      const relative = ["cwd", "file"].find((name) => command.opts()[name]?.startsWith("/") === false);
+      if (host !== undefined && relative)
+        throw new HandbellError(
+          "usage",
+          `With --host, --${relative} takes a whole path on ${host}, which begins with "/".`,
+        );
       chosen = host;
       // Some commands pass all of their options on to the hub.
       delete command.opts().host;

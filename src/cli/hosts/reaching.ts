@@ -5,7 +5,9 @@ import { checksForHub } from "../../protocol/hosts/answers";
 import { Bridge } from "../../protocol/hosts/bridge";
 import { requireHostName, Unreachable } from "../../protocol/hosts/host";
 import type { HubNotices, HubRequests } from "../../protocol/messages";
+import { ConnectionLost } from "../../protocol/peer";
 import { clientOptions } from "../client-options";
+import { tellOnce } from "../output";
 
 /** A command's next step comes within this time, and uses the same connection. */
 const KEPT_OPEN_MS = 20;
@@ -42,6 +44,7 @@ interface Reached {
 }
 
 const connections = new Map<string, { reached: Promise<Reached>; users: number }>();
+const reachedBefore = new Set<string>();
 
 /** The connection to a host, which stays open until `release` is called. */
 export async function holdBridge(host: string): Promise<Reached & { release(): void }> {
@@ -86,5 +89,12 @@ async function reach(host: string): Promise<Reached> {
   requireHostName(host);
   const { hub } = await connectToHub(clientOptions());
   const { onlyReads } = await hub.request("permitReaching", { host }).finally(() => hub.close());
-  return { onlyReads, bridge: await Bridge.connect(host, ownEnvironment()) };
+  const bridge = await Bridge.connect(host, ownEnvironment()).catch((error) => {
+    if (!reachedBefore.has(host) || !(error instanceof Unreachable) || error.needsPerson) throw error;
+    tellOnce(`${host} is out of reach. Its agents go on.`);
+    // A command that waits then tries again.
+    throw new ConnectionLost(host);
+  });
+  reachedBefore.add(host);
+  return { onlyReads, bridge };
 }

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { listBeforeHubStarts } from "../../hub/first-listing-main";
 import { age, localTime } from "../../platform/text";
 import { type HubClient, reachHub } from "../../protocol/client";
 import { lastSighting, noteSighting, outOfReach } from "../../protocol/hosts/last-seen";
+import { isOfProjects, projectsIn } from "../../protocol/hosts/projects";
 import type { SessionPage, SessionQuery } from "../../protocol/requests/sessions";
 import { describeFailure, describeQueue, type Session } from "../../protocol/session";
 import { describeCheckState } from "../../protocol/turns/check";
@@ -24,12 +25,13 @@ export function addListingCommand(program: Command): void {
     .option("--here", "only those in this folder, below it or in its other worktrees")
     .option(...ALL_HOSTS_OPTION)
     .action(async ({ live, agent, here, allHosts }, command: Command) => {
+      const folders = here ? [resolve(".")] : undefined;
       const query = {
         fresh: true,
         order: "newest" as const,
         active: live,
         agent,
-        folders: here ? [resolve(".")] : undefined,
+        ...(chosenHost() === undefined ? { folders } : { projects: folders && projectsIn(folders) }),
       };
       const own = allHosts || chosenHost() !== undefined ? undefined : await listWithNoHub(query);
       const [page, remote] = await Promise.all([
@@ -57,9 +59,9 @@ async function listBy(hub: HubClient, query: SessionQuery): Promise<SessionPage>
 /** A host that is out of reach gives those that it had when it was last seen. */
 async function listOnHosts({ folders, ...query }: SessionQuery): Promise<Session[]> {
   const { state } = clientOptions();
-  const projects = folders?.map((folder) => basename(folder));
+  const projects = folders && projectsIn(folders);
   const isWanted = ({ agent, cwd }: Session) =>
-    (!query.agent || agent === query.agent) && (!projects || cwd.split("/").some((name) => projects.includes(name)));
+    (!query.agent || agent === query.agent) && (!projects || isOfProjects(cwd, projects));
   const answers = await (await import("../hosts/all-hosts")).askAllHosts((hub) => listBy(hub, query));
   return answers
     .flatMap(({ host, version, value, isRefused }) => {

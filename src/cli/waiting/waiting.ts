@@ -5,6 +5,7 @@ import type { HubClient } from "../../protocol/client";
 import type { Patience } from "../../protocol/requests/waiting";
 import { askingEachHub } from "../../protocol/task-waiting";
 import type { WaitResult } from "../../protocol/waiting";
+import { chosenHost } from "../hosts/chosen-host";
 import { openHub } from "../hub-access";
 import { EXIT_CODES, tell } from "../output";
 
@@ -88,12 +89,19 @@ export class Waiting {
 
   private hub(): Promise<HubClient> {
     if (this.isOver) throw new HandbellError("failed", "Nobody is waiting any more.");
-    this.connection ??= openHub().then((hub) => {
-      hub.onClose(() => {
-        this.connection = undefined;
-      });
-      return hub;
-    });
+    const forget = () => {
+      this.connection = undefined;
+    };
+    this.connection ??= openHub().then(
+      (hub) => {
+        hub.onClose(forget);
+        return hub;
+      },
+      (error) => {
+        forget();
+        throw error;
+      },
+    );
     return this.connection;
   }
 
@@ -123,7 +131,7 @@ function describeQuestion({ kind, id, question }: WaitResult): string {
 }
 
 function giveUpOnHub(): never {
-  tell("Timed out: Handbell's background process has not answered.");
+  tell(`Timed out: ${chosenHost() ?? "Handbell's background process"} has not answered.`);
   process.exit(EXIT_CODES.failed);
 }
 

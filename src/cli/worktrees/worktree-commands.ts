@@ -7,14 +7,14 @@ import {
   type Application,
   describeApplication,
   describeHandingBack,
-  describeLeftOut,
   howToRestore,
   SAVED_DAYS,
   type Worktree,
 } from "../../protocol/worktrees/worktree";
 import { chosenHost } from "../hosts/chosen-host";
-import { request, withHub, withLocalHub } from "../hub-access";
+import { request } from "../hub-access";
 import { print, printExactly, shortPath, table, tell } from "../output";
+import { fetchWorktree, remoteWorktreeOf, whereverItIs } from "./remote-worktrees";
 import { howToTakeBack } from "./replaced-commands";
 import { landingWishOf, withLandingOptions } from "./worktree-options";
 
@@ -30,36 +30,39 @@ export function addWorktreeCommands(program: Command): void {
     .action(({ removed }, command: Command) => (removed ? listRemoved(command) : listOpen(command)));
 
   targeted("path", "print its folder").action(async (id: string, _, command: Command) => {
-    const { worktree: found } = await request("worktreeChanges", here(id));
+    const { worktree: found } = await whereverItIs(id, (hub, own) => hub.request("worktreeChanges", here(own)));
     print(command, found, ({ path }) => path);
   });
 
   targeted("diff", "print what has changed in it")
     .option("--against <id>", "compare it with this worktree, and not with its base")
     .action(async (id: string, { against }, command: Command) => {
-      const result = await request("worktreeDiff", { ...here(id), against });
+      const result = await whereverItIs(id, (hub, own) => hub.request("worktreeDiff", { ...here(own), against }));
       printExactly(command, result, result.diff);
     });
 
   withLandingOptions(
     targeted("apply", "merge its changes into the files of the checkout that it was made from"),
   ).action(async (given: string, _, command: Command) => {
-    const id = (chosenHost() === undefined && (await fetchOfRemoteTask(given))?.id) || given;
+    const remote = await remoteWorktreeOf(given);
+    const id = remote ? (await fetchWorktree(remote)).id : given;
     print(command, await request("applyWorktree", { ...here(id), ...landingWishOf(command) }), describeApplied);
+    if (remote)
+      tell(`The worktree on ${remote.host} stays. To remove it: handbell worktree discard ${remote.id} --force`);
   });
 
   targeted("fetch", "copy its work from another machine into a worktree of the project here").action(
     async (id: string, _, command: Command) => {
       const host = chosenHost();
-      const fetched = host === undefined ? await fetchOfRemoteTask(id) : await fetchWorktree(host, id, resolve("."));
-      if (!fetched)
+      const remote = host === undefined ? await remoteWorktreeOf(id) : { host, id };
+      if (!remote)
         throw new HandbellError(
           "usage",
           `"${id}" is no task in a worktree on another machine. Name the machine with --host.`,
         );
       print(
         command,
-        fetched,
+        await fetchWorktree(remote),
         ({ id: copy }) => `Its work is in the worktree ${copy} here. To apply it: handbell worktree apply ${copy}`,
       );
     },
@@ -73,12 +76,16 @@ export function addWorktreeCommands(program: Command): void {
   targeted("discard", "remove it without applying it")
     .option("--force", "even if it holds work that has not been applied")
     .action(async (id: string, { force }, command: Command) =>
-      print(command, await request("discardWorktree", { ...here(id), force }), describeDiscarded),
+      print(
+        command,
+        await whereverItIs(id, (hub, own) => hub.request("discardWorktree", { ...here(own), force })),
+        describeDiscarded,
+      ),
     );
 
   targeted("restore", `bring it back, up to ${SAVED_DAYS} days after it was applied or discarded`).action(
     async (id: string, _, command: Command) =>
-      print(command, await request("restoreWorktree", here(id)), describeRestored),
+      print(command, await whereverItIs(id, (hub, own) => hub.request("restoreWorktree", here(own))), describeRestored),
   );
 
   worktree
@@ -93,26 +100,6 @@ export function addWorktreeCommands(program: Command): void {
         ({ file, folder }) => `${file} ${undo ? "no longer lists" : "now lists"} ${folder} as trusted.`,
       ),
     );
-}
-
-async function fetchWorktree(host: string, id: string, cwd: string): Promise<Worktree> {
-  const patch = await withHub((hub) => hub.request("worktreePatch", { id }), host);
-  const fetched = await withLocalHub((hub) => hub.request("worktreeFromPatch", { ...patch, cwd }));
-  const leftOut = describeLeftOut(patch, host);
-  if (leftOut) tell(leftOut);
-  return fetched;
-}
-
-/** Nothing unless the id is that of a task which was sent to a worktree on another machine. */
-async function fetchOfRemoteTask(id: string): Promise<Worktree | undefined> {
-  const { tasks } = await request("tasks", { brief: true });
-  const [task, another] = tasks.filter((one) => one.remoteWorktree && id.length >= 4 && one.id.startsWith(id));
-  if (!task?.host || !task.remoteWorktree || another) return undefined;
-  const fetched = await fetchWorktree(task.host, task.remoteWorktree, task.madeIn ?? resolve("."));
-  tell(
-    `The worktree on ${task.host} stays. To remove it: handbell worktree discard ${task.remoteWorktree} --host ${task.host} --force`,
-  );
-  return fetched;
 }
 
 /** The command may be run from a worktree that has just been removed. */

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { foldersUpFrom, isFolder, isInside, readText, statOf } from "../../platform/files";
 import type { WriteActivity } from "../../protocol/context";
+import { idOnHost } from "../../protocol/hosts/remote-ids";
 import { isLive, type Session } from "../../protocol/session";
 import { type CommandTable, completeWalkthroughStep } from "../commands";
 import type { EditorServices } from "../editor-services";
@@ -54,8 +55,13 @@ export function contextCommands(services: EditorServices): CommandTable {
       await showGiven(title, agent, id);
     },
     showTaskRules: async (target: Target) => {
-      const { description, agent, sessionId } = await taskFor(services, target, (task) => task.sessionId, NO_TASK);
-      await showGiven(description, agent, sessionId);
+      const { description, agent, sessionId, host } = await taskFor(
+        services,
+        target,
+        (task) => task.sessionId,
+        NO_TASK,
+      );
+      await showGiven(description, agent, host && sessionId ? idOnHost(sessionId, host) : sessionId);
     },
     pauseHolds: pause(true, isChecked, "There is no session whose writes are checked."),
     resumeHolds: pause(false, ({ holdsPaused }) => holdsPaused, "Writes are already checked in every session."),

@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { isFolder } from "../../platform/files";
 import { oneLine } from "../../platform/text";
+import { idWhereItRan } from "../../protocol/hosts/remote-ids";
 import { type CommandTable, chosen } from "../commands";
 import type { EditorServices } from "../editor-services";
 import { NO_SESSION, NO_TASK, sessionFor, type Target, taskFor } from "../pickers";
@@ -69,8 +70,8 @@ export function readingCommands(services: EditorServices): CommandTable {
     },
     showTaskChanges: async (target: Target) => {
       const task = await taskWithSession(target);
-      const { id, agent } = await hub.request("sessionOfTask", { id: task.id });
-      await diffs.show(task.description, { id, agent, task: task.id });
+      const { id, agent } = await hub.request("sessionOfTask", { id: idWhereItRan(task) });
+      await diffs.show(task.description, { id, agent, task: idWhereItRan(task) });
     },
     handOff: async (target: Target) => handOff.draft(await written(target)),
     startHandOff: (uri?: vscode.Uri) => handOff.start(uri ?? vscode.window.activeTextEditor?.document.uri),

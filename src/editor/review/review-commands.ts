@@ -1,3 +1,5 @@
+import { HandbellError } from "../../platform/errors";
+import { partsOfId } from "../../protocol/hosts/remote-ids";
 import type { Subject } from "../../protocol/review/comment";
 import { hasEnded } from "../../protocol/task";
 import { type CommandTable, offer, running } from "../commands";
@@ -13,7 +15,7 @@ export function reviewCommands(services: EditorServices): CommandTable {
   const pickWork = async () => {
     const choices = await Promise.all([
       worktreeChoices(services),
-      sessionChoices(services, ({ transcript, worktree }) => transcript && !worktree),
+      sessionChoices(services, ({ transcript, worktree, host }) => transcript && !worktree && !host),
       taskChoices(services, ({ state, worktree, review }) => hasEnded(state) && !worktree && !review),
     ]);
     if (choices.flat().length === 0) throw nothingToChoose("There is no work to review yet.");
@@ -24,6 +26,12 @@ export function reviewCommands(services: EditorServices): CommandTable {
     requestReview: async (target: Target, options?: { turn?: string }) => {
       const { id, agent } =
         typeof target === "string" ? { id: target, agent: undefined } : (target ?? (await pickWork()));
+      const { host } = partsOfId(id);
+      if (host)
+        throw new HandbellError(
+          "usage",
+          `To have work on ${host} reviewed, run: handbell review --host ${host} ${partsOfId(id).id}`,
+        );
       const choices = (await hub.request("agents", {}))
         .filter(({ installed }) => installed)
         .sort((a, b) => Number(a.id === agent) - Number(b.id === agent))

@@ -38,8 +38,10 @@ export function startBell({ hub, liveSessions, context, log }: EditorServices): 
     // One ring speaks for the burst, so a silenced one must not take part.
     const signalled = rings.filter(({ event }) => signalsFor(event).length > 0);
     const wanted = signalled.filter(
-      ({ event, inWorkspace }) =>
-        inWorkspace || otherProjects === "all" || (otherProjects === "needsInput" && event === "needs-input"),
+      ({ event, inWorkspace, session }) =>
+        inWorkspace ||
+        otherProjects === "all" ||
+        (otherProjects === "needsInput" && (event === "needs-input" || session.host)),
     );
     const asking = wanted.filter(({ event }) => event === "needs-input");
     const [first] = [

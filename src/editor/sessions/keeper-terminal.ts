@@ -1,7 +1,9 @@
 import * as vscode from "vscode";
 import type { KeeperViewer } from "../../keeper/client";
 import type { Exit } from "../../keeper/messages";
+import { messageOf } from "../../platform/errors";
 import { Emitter } from "../../platform/events";
+import { withoutControls } from "../../platform/text";
 
 const RESET = "\x1bc";
 const REPORT_FOCUS = "\x1b[?1004h";
@@ -77,9 +79,12 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
       this.output.fire(
         `\r\n\x1b[0m\x1b[7m Waiting for ${this.host}. The agent goes on there, and gets nothing that you type until it is back. \x1b[0m`,
       );
-    const keeper = await this.connect(this.closer.signal).catch(() => undefined);
+    let failure: string | undefined;
+    const keeper = await this.connect(this.closer.signal).catch((error) => {
+      failure = this.host && `${messageOf(error)} The agent may still be running there.`;
+    });
     if (this.phase !== "open") return keeper?.close();
-    if (!keeper) return this.end(undefined);
+    if (!keeper) return this.end(undefined, failure);
     this.keeper = keeper;
     keeper.onNotice("data", ({ data }) => this.show(data));
     keeper.onNotice("exited", ({ record }) => this.end(record.exit));
@@ -96,14 +101,14 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
   }
 
   /** After a failure the terminal stays, since what the agent printed last is the only account of it. */
-  private end(exit: Exit | undefined): void {
+  private end(exit: Exit | undefined, failure?: string): void {
     this.phase = "ended";
     this.keeper?.close();
     const how = exit?.signal ?? (exit ? `exit code ${exit.code}` : "Handbell lost its connection to it");
     if (exit && (exit.stopped || exit.code === 0)) this.closing.fire(undefined);
     else
       this.output.fire(
-        `\r\n\x1b[0m\x1b[7m The agent has ended (${how}). Press Enter to close this terminal. \x1b[0m\r\n`,
+        `\r\n\x1b[0m\x1b[7m ${withoutControls(failure ?? `The agent has ended (${how}).`)} Press Enter to close this terminal. \x1b[0m\r\n`,
       );
   }
 }

@@ -43,7 +43,8 @@ export function sendCommands(services: EditorServices): CommandTable {
     await hub.request("checkSend", { id: session.id, agent: session.agent });
     const message = await askText(`What should "${session.title}" do with this?`, { value: suggestion });
     const { fileName, isUntitled } = document;
-    const path = !isUntitled && isInside(session.cwd, fileName) ? relative(session.cwd, fileName) : fileName;
+    const here = !isUntitled && isInside(session.cwd, fileName) ? relative(session.cwd, fileName) : fileName;
+    const path = session.host ? vscode.workspace.asRelativePath(document.uri, false) : here;
     await running("send", session, [message, preface, quote(document, range, path)].filter(Boolean).join("\n\n"))();
   };
 

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { isFolder } from "../../platform/files";
+import { idWhereItRan } from "../../protocol/hosts/remote-ids";
 import { type Tool, WRITING_TOOLS } from "../../protocol/policy";
 import { askedForAllowable, describeDenials, hasEnded, type Task } from "../../protocol/task";
 import { askInDialog, type CommandTable, chosen, running } from "../commands";
@@ -67,8 +68,8 @@ export function taskCommands(services: EditorServices): CommandTable {
       return hub.request("resumeTask", { id: task.id, prompt: AFTER_ALLOWING, allow, background: true });
     },
     adoptTask: async (target: Target) => {
-      const { id } = await taskFor(services, target, isResumable, "No task has ended with a conversation to continue.");
-      return running("adopt", await hub.request("sessionOfTask", { id }))();
+      const task = await taskFor(services, target, isResumable, "No task has ended with a conversation to continue.");
+      return running("adopt", await hub.request("sessionOfTask", { id: idWhereItRan(task) }))();
     },
   };
 }

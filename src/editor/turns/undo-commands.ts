@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { count, oneLine } from "../../platform/text";
+import { idWhereItRan } from "../../protocol/hosts/remote-ids";
 import type { TurnOwner, UndoWish } from "../../protocol/requests/turns";
 import { describeActions, describeObstacles, type Undoing } from "../../protocol/turns/turn";
 import { listFiles } from "../../protocol/worktrees/worktree";
@@ -18,8 +19,8 @@ export function undoCommands(services: EditorServices): CommandTable {
     return { id, agent };
   };
   const ofTask = async (target: Target): Promise<TurnOwner> => {
-    const { id, agent } = await taskFor(services, target, ({ startedAt }) => startedAt, NO_TASK);
-    return { id, agent, task: id };
+    const task = await taskFor(services, target, ({ startedAt }) => startedAt, NO_TASK);
+    return { id: idWhereItRan(task), agent: task.agent, task: idWhereItRan(task) };
   };
 
   async function undo(owner: TurnOwner, wish: UndoWish): Promise<Undoing> {

@@ -113,7 +113,7 @@ async function askForCommit(job: string, choice: string): Promise<LandingWish> {
 }
 
 function dialogFor(changes: WorktreeChanges) {
-  const { worktree, files, conflicts, destination } = changes;
+  const { worktree, files, conflicts, destination, isCopy } = changes;
   const { label, checkout } = worktree;
   const branch = describeBranch(destination.branch);
   const switched =
@@ -121,13 +121,13 @@ function dialogFor(changes: WorktreeChanges) {
     `You have switched branches: the worktree was made on ${describeBranch(destination.madeOn)}, and you are now on ${branch}.`;
   if (conflicts.length > 0)
     return {
-      question: `"${label}" conflicts in ${count(conflicts.length, "file")} on ${branch}. Who should resolve that?`,
+      question: `"${label}" conflicts in ${count(conflicts.length, "file")} on ${branch}. ${isCopy ? "Apply it all the same?" : "Who should resolve that?"}`,
       paragraphs: [
         switched,
         listFiles(conflicts),
-        `The agent resolves it in its worktree, and your files stay as they are. If you apply it instead, the files in ${checkout} get both sides between conflict markers, except that a binary file stays as yours is.`,
+        `${isCopy ? "If you apply it" : "The agent resolves it in its worktree, and your files stay as they are. If you apply it instead"}, the files in ${checkout} get both sides between conflict markers, except that a binary file stays as yours is.`,
       ],
-      answers: [HAND_BACK, WITH_CONFLICTS, BRANCH, SHOW_DIFF],
+      answers: [...(isCopy ? [] : [HAND_BACK]), WITH_CONFLICTS, BRANCH, SHOW_DIFF],
     };
   return {
     question: `Apply ${count(files.length, "file")} from "${label}" on ${branch}?`,

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { HandbellError } from "../../platform/errors";
 import { age, oneLine } from "../../platform/text";
+import { partsOfId } from "../../protocol/hosts/remote-ids";
 import { describeLoss, SAVED_DAYS } from "../../protocol/worktrees/worktree";
 import { askInDialog, type CommandTable, chosen, offer, running } from "../commands";
 import type { EditorServices } from "../editor-services";
@@ -17,6 +18,14 @@ export function worktreeCommands(services: EditorServices): CommandTable {
     const id = await idOf(services, target);
     const listed = (await hub.request("worktrees", {})).find((worktree) => worktree.id === id);
     return listed ?? (await hub.request("worktreeChanges", { id })).worktree;
+  };
+
+  /** What a person changed in a copy would never reach the other machine. */
+  const worktreeToOpen = async (target: WorktreeTarget) => {
+    const worktree = await worktreeOf(target, worktreeIdOf);
+    const { host } = partsOfId(worktree.id);
+    if (host) throw new HandbellError("usage", `That worktree is on ${host}. Open ${worktree.path} there.`);
+    return worktree;
   };
 
   const pickRemoved = async (): Promise<string> => {
@@ -50,13 +59,13 @@ export function worktreeCommands(services: EditorServices): CommandTable {
       await diffs.show(`${short(against.label)} → ${short(label)}`, { worktree: id, against: against.id });
     },
     openWorktreeInTerminal: async (target: WorktreeTarget) => {
-      const { label, path } = await worktreeOf(target);
+      const { label, path } = await worktreeToOpen(target);
       vscode.window
         .createTerminal({ name: oneLine(label, 40), cwd: path, iconPath: new vscode.ThemeIcon("git-branch") })
         .show();
     },
     openWorktreeInWindow: async (target: WorktreeTarget) => {
-      const { path } = await worktreeOf(target);
+      const { path } = await worktreeToOpen(target);
       await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(path), {
         forceNewWindow: true,
         noRecentEntry: true,

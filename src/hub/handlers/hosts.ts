@@ -1,7 +1,7 @@
 import { HandbellError } from "../../platform/errors";
 import { peekJson, statOf, writeJson } from "../../platform/files";
 import { fieldsOf } from "../../platform/json";
-import { MAX_HOSTS, requireHostName } from "../../protocol/hosts/host";
+import { isHostName, MAX_HOSTS, requireHostName } from "../../protocol/hosts/host";
 import { forgetSighting } from "../../protocol/hosts/last-seen";
 import type { hostRequests } from "../../protocol/requests/hosts";
 import type { HubHandlers } from "../dispatcher";
@@ -13,7 +13,7 @@ export function hostHandlers({ state, windows, authority }: Dependencies): HubHa
   const path = state.file("hosts.json");
   const listed = (): string[] => {
     const { hosts = statOf(path) ? undefined : [] } = fieldsOf(peekJson(path));
-    if (Array.isArray(hosts)) return hosts.map(String);
+    if (Array.isArray(hosts) && hosts.every(isHostName)) return [...new Set(hosts)];
     throw new HandbellError(
       "failed",
       `${path} is damaged, so no other machine is listed. Delete it, and add them again.`,

@@ -125,6 +125,7 @@ function schemasFor(host: string, nameHere: (id: string) => string) {
       problems,
     }),
     worktreePatch: z.object({
+      source: word,
       label: text,
       baseCommit: z.string().regex(/^[\da-f]{40,64}$/),
       patch: z.base64(),

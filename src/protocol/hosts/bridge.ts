@@ -73,6 +73,7 @@ export class Bridge {
     if (greeting?.bridge === BRIDGE_PROTOCOL) return new Bridge(host, greeting, connection, incoming);
     connection.ssh.kill();
     if (!greeting) throw new Unreachable(`No answer from ${host} within ${GREETING_TIMEOUT_MS / 1000} seconds.`);
+    if (!Number.isInteger(greeting.bridge)) throw new Unreachable(`What answers on ${host} is not Handbell.`);
     throw new Unreachable(
       `Handbell ${greeting.version} on ${host} is too new for the one here. Update Handbell on this machine.`,
     );

@@ -11,8 +11,6 @@ import { idOnHost } from "./remote-ids";
 const RETRY_MS = { first: 500, longest: 30_000, whenOnlyAPersonCanHelp: 300_000 };
 /** A connection that has lasted this long was a good one, and the next is tried at once. */
 const STEADY_AFTER_MS = 10_000;
-/** Every attempt is a failed login, for which a server may ban the user. */
-const IS_LOGIN_FAILURE = /wants a password|host key/;
 const NOTICES = ["changed", "warning", "ring", "ask", "worktreeProgress"] as const;
 
 export interface LinkOwner {
@@ -60,7 +58,7 @@ export class HostLink {
     return this.attempt;
   }
 
-  /** Waits for as long as the host is out of reach. Nothing if the keeper has ended, or the host was removed. */
+  /** Waits for as long as the host is out of reach. Nothing if the keeper has ended. */
   async openKeeper<R extends Requests, Notices>(
     keeper: string,
     givenUp: AbortSignal,
@@ -69,7 +67,7 @@ export class HostLink {
     for (let tried: unknown; ; ) {
       const isOver = () => givenUp.aborted || this.disposal.signal.aborted;
       await this.changes.until(() => isOver() || (this.connection && this.connection !== tried));
-      if (isOver()) return undefined;
+      if (isOver()) throw new Unreachable(`${this.host} is no longer among your machines.`);
       tried = this.connection;
       try {
         return await this.connected.bridge.open(CHECKS_FOR_KEEPER, keeper);
@@ -129,7 +127,7 @@ export class HostLink {
   private lose(error: unknown): void {
     const [state, problem] = [error instanceof Unreachable ? error.state : "unreachable", messageOf(error)];
     [this.connection, this.status] = [undefined, { ...this.status, state, problem }];
-    const needsPerson = state !== "unreachable" || IS_LOGIN_FAILURE.test(problem);
+    const needsPerson = error instanceof Unreachable && error.needsPerson;
     if (!this.disposal.signal.aborted)
       this.retrying = setTimeout(() => this.connect(), needsPerson ? RETRY_MS.whenOnlyAPersonCanHelp : this.retryMs);
     this.retryMs = Math.min(this.retryMs * 2, RETRY_MS.longest);

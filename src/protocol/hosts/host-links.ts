@@ -8,6 +8,7 @@ import type { HubClient } from "../client";
 import type { HubNotices, HubRequests } from "../messages";
 import { machineIdOf } from "./greeting";
 import { HostLink } from "./host-link";
+import { projectsIn } from "./projects";
 import { partsOfId } from "./remote-ids";
 
 /** The fields of requests that hold ids. */
@@ -62,7 +63,7 @@ type Topic = HubNotices["changed"]["topics"][number];
 interface Window {
   state: StateFolder;
   env(): Environment;
-  describe(): { focused: boolean; watching?: string };
+  describe(): { folders: string[]; focused: boolean; watching?: string };
   warn(message: string): void;
 }
 
@@ -167,9 +168,15 @@ export class HostLinks {
         return twin && `${host} is the same machine as ${twin.host}.`;
       },
       describeWindow() {
-        const { focused, watching = "" } = window.describe();
+        const { folders, focused, watching = "" } = window.describe();
         const watched = partsOfId(watching);
-        return { folders: [], focused, watching: watched.host === host ? watched.id : undefined, isRemote: true };
+        return {
+          folders: [],
+          projects: projectsIn(folders),
+          focused,
+          watching: watched.host === host ? watched.id : undefined,
+          isRemote: true,
+        };
       },
     });
     this.links.set(host, link);

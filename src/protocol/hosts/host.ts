@@ -27,12 +27,19 @@ export class Unreachable extends HandbellError {
   ) {
     super("failed", message);
   }
+
+  /** Trying again is no use. Each try may also be a failed login, for which a server bans the user. */
+  get needsPerson(): boolean {
+    return this.state !== "unreachable" || /wants a password|host key/.test(this.message);
+  }
 }
 
 /** So that `ssh` cannot take it for an option. */
+export const isHostName = (host: unknown): host is string =>
+  typeof host === "string" && /^\w[\w.@:%+-]{0,254}$/.test(host);
+
 export function requireHostName(host: string): void {
-  if (!/^\w[\w.@:%+-]{0,254}$/.test(host))
-    throw new HandbellError("usage", `"${oneLine(host)}" is not the name of an SSH host.`);
+  if (!isHostName(host)) throw new HandbellError("usage", `"${oneLine(host)}" is not the name of an SSH host.`);
 }
 
 export const canInstallOn = (state: HostState) => state === "not-installed" || state === "outdated";

@@ -76,6 +76,8 @@ function failureOf(
       `Could not run ssh: ${hasCode(error, "ENOENT") ? "it is not on the PATH. Install OpenSSH." : messageOf(error)}`,
     );
   if (code === NOT_FOUND) return new Unreachable(`Handbell is not installed on ${host}. ${install}`, "not-installed");
+  if (/Handbell cannot start: it ran on/.test(complaints))
+    return new Unreachable(`The Node.js that Handbell ran on is gone from ${host}. ${install}`, "not-installed");
   if (/unknown command 'bridge'/.test(complaints))
     return new Unreachable(`Handbell on ${host} is too old to be reached from here. ${install}`, "outdated");
   const advice = ADVICE.find(([sign]) => sign.test(complaints))?.[1].replace("HOST", host);

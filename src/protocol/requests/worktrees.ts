@@ -59,7 +59,13 @@ export const worktreeRequests = {
   worktreeFromPatch: openTo(personWhoMay("bring work from another machine"))
     .returning<Worktree>()
     .takes(
-      z.object({ cwd: path, label: z.string(), baseCommit: z.string().regex(/^[\da-f]{40,64}$/), patch: z.string() }),
+      z.object({
+        cwd: path,
+        source: z.string(),
+        label: z.string(),
+        baseCommit: z.string().regex(/^[\da-f]{40,64}$/),
+        patch: z.string(),
+      }),
     ),
   applyWorktree: openTo(personWhoMay("apply a worktree")).returning<Application>().takes(landing),
   handBackConflicts: openTo(personWhoMay("hand conflicts back"))

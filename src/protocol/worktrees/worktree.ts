@@ -19,6 +19,8 @@ export interface Worktree {
 
 /** A worktree's work, for another machine that has the commit. */
 export interface WorktreePatch {
+  /** The id of the worktree that it is from. */
+  source: string;
   label: string;
   baseCommit: string;
   /** Git's, in base64. */
@@ -89,6 +91,8 @@ export interface WorktreeChanges {
   destination: { branch?: string; madeOn?: string | null };
   /** Some of its work has been applied before. */
   wasApplied?: boolean;
+  /** It holds work from another machine, so no agent here can resolve its conflicts. */
+  isCopy?: boolean;
   /** What a person should know, each of which may end in a list of files. */
   notes: string[];
 }
