@@ -28,6 +28,8 @@ const SCREEN_NOTICE_MS = 80;
 const FAREWELL_MS = 2000;
 /** With nothing running and no hub for this long, none is coming. */
 const ABANDONED_MS = 10 * 60_000;
+/** The second is that of Ctrl+C. */
+const EXIT_CODES_OF_QUITTING = [0, 130];
 /** A viewer this far behind is dropped, and attaches again, rather than make the agent wait or memory grow. */
 const MAX_VIEWER_BACKLOG_BYTES = 16 * 1024 * 1024;
 
@@ -176,7 +178,8 @@ export class Keeper {
     const stopped = this.stopping !== undefined;
     await this.stopping;
     // What an agent in a terminal leaves behind when the user quits it is the user's, as in any terminal.
-    const isQuit = this.terminal && !end.signal;
+    // A launcher may turn the signal that killed the agent into an exit code.
+    const isQuit = this.terminal && !end.signal && EXIT_CODES_OF_QUITTING.includes(end.code ?? 0);
     // A run that is no process may have started more since it was told to stop.
     if (stopped ? run.abort : !isQuit) await this.endProcesses([]);
     this.save({ exit: { ...end, at: Date.now(), stopped, cause: stopped ? this.stopCause : undefined } });

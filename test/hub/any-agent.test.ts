@@ -37,8 +37,9 @@ for (const rig of [mockRig, ...RIGS]) {
       world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
       await world.json(["send", id, "Sleep long"]);
       await until("the tool to run", async () => (await sleepers()).length > 0);
-      process.kill((await world.session({ id })).owner.pid, "SIGKILL");
-      await world.session({ id, state: "idle" });
+      const working = await world.session({ title: "Sleep long", state: "working" });
+      process.kill(working.owner.pid, "SIGKILL");
+      await world.session({ id: working.id, state: "idle" });
       await until("the tool to end", async () => (await sleepers()).length === 0);
     });
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { RIGS } from "../support/rigs";
 import { furnishSample, raceOnSample } from "../support/sample";
+import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
 describe("the demo's project", () => {
@@ -24,6 +25,11 @@ describe("the demo's project", () => {
         ["completed", 1, true],
         ["completed", 2, true],
       ],
+    );
+    await until("Gemini CLI's cost to be estimated", async () =>
+      (await world.json(["task", "compare", race])).entrants.some(
+        ({ task, isCostEstimated }) => task.agent === "gemini" && isCostEstimated,
+      ),
     );
     await world.json(["checks", "approve"]);
     assert.match((await world.json(["task", "run", "--agent", "pi", "Raise the shipping"])).response, /now 599 cents/);

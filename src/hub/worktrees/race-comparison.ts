@@ -4,6 +4,7 @@ import { HandbellError, messageOf } from "../../platform/errors";
 import { hasEnded, type Task } from "../../protocol/task";
 import { type Entrant, type Keeping, latestOfEntrants, type Race } from "../../protocol/worktrees/race";
 import type { LandingWish } from "../../protocol/worktrees/worktree";
+import { QUARTER_HOUR_MS } from "../../transcripts/usage/priced-sessions";
 import { usageOf } from "../handlers/usage";
 import type { Services } from "../services";
 
@@ -85,7 +86,8 @@ async function discardOthers({ races, worktrees, tasks }: Dependencies, race: st
 /** From list prices, by the session's id, for agents that report no cost. */
 async function estimatesFor(services: Dependencies, tasks: Task[]): Promise<Map<string, number>> {
   if (!tasks.some(({ state, tokens, costUsd }) => hasEnded(state) && tokens && !costUsd)) return new Map();
-  const since = Math.min(...tasks.map(({ createdAt }) => Date.parse(createdAt)));
+  // Spending is dated by the start of its quarter hour.
+  const since = Math.min(...tasks.map(({ createdAt }) => Date.parse(createdAt))) - QUARTER_HOUR_MS;
   const counting = usageOf(services, { by: "session", since, timeZone: "UTC" }).catch(() => undefined);
   const { rows = [] } = (await within(PRICING_MS, counting)) ?? {};
   return new Map(rows.flatMap(({ key, costUsd }) => (costUsd === null ? [] : [[key, costUsd]])));

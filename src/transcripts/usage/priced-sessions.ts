@@ -6,7 +6,7 @@ import { ListPrices } from "./list-prices";
 import type { ResponseFigures } from "./response-rows";
 
 /** Every time zone's midnight falls on one. */
-const QUARTER_HOUR_MS = 900_000;
+export const QUARTER_HOUR_MS = 900_000;
 const UNKNOWN_MODEL = "unknown model";
 
 export type OwnPrices = Config["usage"]["prices"];

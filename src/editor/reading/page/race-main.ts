@@ -23,7 +23,7 @@ const editor = acquireVsCodeApi();
 type Cell = (Node | string | false | undefined)[];
 
 function button(label: string, deed: RaceDeed, { name }: Entrant, style = "", other?: string) {
-  const made = element("button", { class: style }, label);
+  const made = element("button", { class: style, "aria-description": name }, label);
   made.addEventListener("click", () => editor.postMessage({ type: "deed", deed, entrant: name, other }));
   return made;
 }
