@@ -37,7 +37,8 @@ for (const rig of [mockRig, ...RIGS]) {
       world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
       await world.json(["send", id, "Sleep long"]);
       await until("the tool to run", async () => (await sleepers()).length > 0);
-      const working = await world.session({ title: "Sleep long", state: "working" });
+      // With nothing written yet, a killed session leaves no row.
+      const working = await world.session({ title: "Sleep long", state: "working", transcript: /\// });
       process.kill(working.owner.pid, "SIGKILL");
       await world.session({ id: working.id, state: "idle" });
       await until("the tool to end", async () => (await sleepers()).length === 0);
