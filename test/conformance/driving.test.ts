@@ -8,7 +8,7 @@ import { until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
 for (const rig of RIGS) {
-  describe(`${rig.agent}: driving`, () => {
+  describe(`${rig.agent}: driving${fullTierUnless(!rig.isSparinglyTested)}`, () => {
     let world: World;
     let id: string;
     worldForSteps([rig], async (created) => {

@@ -12,7 +12,7 @@ const SLEEPER = /^(\S*node (--\S+ )*-e|sleep) /;
 
 for (const rig of RIGS) {
   for (const mode of rig.tasks.modes) {
-    describe(`${rig.agent}: a task in ${mode} mode${fullTierUnless(mode === rig.tasks.modes[0])}`, () => {
+    describe(`${rig.agent}: a task in ${mode} mode${fullTierUnless(mode === rig.tasks.modes[0] && !rig.isSparinglyTested)}`, () => {
       let world: World;
       let tasks: ReturnType<typeof tasksIn>;
       worldPerTest([rig], (created) => {
@@ -61,7 +61,7 @@ for (const rig of RIGS) {
         assert.deepEqual(await world.sessions(), []);
       });
 
-      it(`gives the model a prompt that looks like a command, a flag or a file as plain text${fullTierUnless(!rig.isSparinglyTested)}`, async () => {
+      it(`gives the model a prompt that looks like a command, a flag or a file as plain text`, async () => {
         world.write("private.txt", "NOT-TO-BE-INLINED");
         world.model.otherwise = () => ({ text: "Heard." });
         for (const prompt of ["/help me", "--version $(touch made) 'x'", "@private.txt says what?"]) {
@@ -87,7 +87,7 @@ for (const rig of RIGS) {
       });
 
       for (const [statuses, isUsual] of [
-        [{ "rate-limit": 429 }, !rig.isSparinglyTested],
+        [{ "rate-limit": 429 }, true],
         [{ auth: 401, "missing-model": 404, overload: 503 }, rig === RIGS[0]],
       ] as const) {
         it(`falls back to the next model after a failure of the kind ${Object.keys(statuses).join(", ")}${fullTierUnless(isUsual)}`, async () => {
@@ -128,7 +128,7 @@ for (const rig of RIGS) {
         assert.ok(task.error);
       });
 
-      it(`fails with the provider's words, and tries no other model, on a bad request${fullTierUnless(!rig.isSparinglyTested)}`, async () => {
+      it(`fails with the provider's words, and tries no other model, on a bad request`, async () => {
         world.model.on("Answer", { status: 400, message: "Scripted nonsense" });
 
         const task = await tasks.run("Answer", ...bothModels);
@@ -174,7 +174,7 @@ for (const rig of RIGS) {
       });
 
       for (const signal of mode === "process" ? ["SIGKILL", "SIGTERM", "SIGINT"] : []) {
-        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal === "SIGKILL" && !rig.isSparinglyTested)}`, async () => {
+        it(`is killed by ${signal} from outside, and leaves no process${fullTierUnless(signal === "SIGKILL")}`, async () => {
           const { id, pid } = await spawnSleeper();
 
           process.kill(pid, signal);

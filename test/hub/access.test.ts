@@ -46,6 +46,7 @@ const PARAMETERS = {
   label: "",
   baseCommit: "0".repeat(40),
   patch: "",
+  source: "",
 };
 
 /** Written apart from the requests' own declarations. Whatever is not here is for a person alone. */
