@@ -79,6 +79,13 @@ export function oneClickSteps(currentEditor: () => Workbench) {
     await editor.row("Pack beans").locator(".label-name").click();
     await panel.filter({ hasText: "Pack beans" }).waitFor();
     await editor.clearToasts();
+    // VS Code brings a shell back only once it has told its server where that is, which it puts off for half a second.
+    let isShellNoted = false;
+    page.on("websocket", (socket) =>
+      socket.on("framesent", ({ payload }) => {
+        isShellNoted ||= /setTerminalLayoutInfo.*"terminal":\d/s.test(String(payload));
+      }),
+    );
 
     await editor.reload();
 
@@ -96,6 +103,7 @@ export function oneClickSteps(currentEditor: () => Workbench) {
     await panel.filter({ hasText: /[$#]/ }).waitFor();
     await page.keyboard.type("echo my-$((6 * 7))\n");
     await panel.filter({ hasText: "my-42" }).waitFor();
+    await until("VS Code to note the shell", () => isShellNoted);
 
     await editor.reload();
 
