@@ -30,7 +30,7 @@ const SUITES = {
       "test/sessions/awkward-conditions.test.ts",
       "test/platform/{other-users,runtime}.test.ts",
       "test/agents/claude/{delegating,managed}.test.ts",
-      "test/installation/{hosts,electron}.test.ts",
+      "test/installation/{hosts,machines,electron}.test.ts",
     ],
   },
   // The others spell paths and commands for a POSIX shell.

@@ -4,7 +4,6 @@ import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { delimiter, join } from "node:path";
 import { shellQuote } from "../../src/platform/text";
-import { until } from "./until";
 import type { World } from "./world";
 
 /** The system's sshd on loopback, whose logins land in the world `far`, and which the world `near` knows by this name. */
@@ -21,14 +20,10 @@ export async function linkBySsh(near: World, far: World, { name = "far", delayMs
     near.write(join(near.home, ".profile"), `export PATH=${shellQuote(near.env.PATH)}\n`);
     near.write(file("known_hosts"), `scripted ${near.read(file("host.pub"))}`);
   }
-  const probe = createServer();
-  await once(probe.listen(0, "127.0.0.1"), "listening");
-  const { port } = probe.address();
-  probe.close();
 
   const variables = Object.entries(far.env).map(([variable, value]) => `"${variable}=${value}"`);
   const server = [
-    ...[`ListenAddress 127.0.0.1:${port}`, `HostKey ${file("host")}`, `AuthorizedKeysFile ${file("user.pub")}`],
+    ...[`HostKey ${file("host")}`, `AuthorizedKeysFile ${file("user.pub")}`],
     ...[
       `SetEnv ${variables.join(" ")}`,
       "PidFile none",
@@ -40,22 +35,17 @@ export async function linkBySsh(near: World, far: World, { name = "far", delayMs
   ];
   near.write(file(`${name}.sshd_config`), server.join("\n"));
   if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
-  const sshd = spawn("/usr/sbin/sshd", ["-D", "-e", "-f", file(`${name}.sshd_config`)], {
-    env: {},
-    stdio: ["ignore", "ignore", "pipe"],
+  // One sshd for each connection, as under inetd: a free port that was handed to it could be taken before it listens.
+  const listener = createServer({ pauseOnConnect: true, noDelay: true }, (socket) => {
+    const stdio = [socket, socket, "ignore"];
+    const sshd = spawn("/usr/sbin/sshd", ["-i", "-e", "-f", file(`${name}.sshd_config`)], { env: {}, stdio });
+    socket.destroy();
+    near.onDispose(() => sshd.kill());
   });
-  near.onDispose(() => sshd.kill());
-  let said = "";
-  sshd.stderr.on("data", (chunk) => {
-    said += chunk;
-  });
-  await until(
-    "sshd to listen",
-    () => said.includes("Server listening"),
-    () => said,
-  );
+  await once(listener.listen(0, "127.0.0.1"), "listening");
+  near.onDispose(() => void listener.close());
 
-  const network = await networkTo(port, delayMs);
+  const network = await networkTo(listener.address().port, delayMs);
   near.onDispose(network.close);
   /** Lines of the user's own come first, and so win. */
   const addName = (alias: string, ...own: string[]) => {
