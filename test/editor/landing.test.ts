@@ -68,6 +68,9 @@ describe("from a race to a commit, in the installed VSIX", () => {
   it("keeps a comment on a line of the diff through a reload", async () => {
     await editor.clearToasts();
     await editor.row(WORKTREE).click();
+    await editor.page.locator(".tab.active", { hasText: "Offer gift wrap (claude)" }).waitFor();
+    // The + comes only for a move of the mouse after VS Code has learnt which lines take comments.
+    await editor.page.locator(".multiDiffEditor .comment-range-glyph").nth(1).waitFor({ state: "attached" });
     await diffLine(/charged\sonce/).hover();
     const { y, height } = await diffLine(/charged\sonce/).boundingBox();
     const { x } = await editor.page.locator(".multiDiffEditor .comment-range-glyph.line-hover").boundingBox();
