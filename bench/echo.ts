@@ -2,24 +2,15 @@ import { spawn } from "node-pty";
 import { Peer } from "../src/protocol/peer";
 import { claudeRig } from "../test/support/rigs/claude";
 import { World } from "../test/support/world";
-import { median, ms, report } from "./measure";
+import { Echoes, ms, report } from "./measure";
 
 const KEYS = 301;
 
 async function compareEchoes(world: World): Promise<void> {
-  let heard: () => void;
-  const timeEchoes = (press: () => unknown) =>
-    median(
-      KEYS,
-      () =>
-        new Promise<void>((resolve) => {
-          heard = resolve;
-          press();
-        }),
-    );
+  const echoes = new Echoes(KEYS);
   const bare = spawn("cat", [], { env: world.env });
-  bare.onData(() => heard());
-  const direct = await timeEchoes(() => bare.write("x"));
+  bare.onData(echoes.hear);
+  const direct = await echoes.time(() => bare.write("x"));
   bare.kill();
 
   const program = world.write("../echo", "#!/bin/sh\nexec cat\n");
@@ -28,12 +19,9 @@ async function compareEchoes(world: World): Promise<void> {
   await hub.request("hello", { env: { ...world.env, HANDBELL_CLAUDE_BIN: program }, pid: process.pid });
   const { id, owner } = await hub.request("start", { agent: "claude", cwd: world.project });
   const keeper = await Peer.connect(`${world.stateFolder}/run/${owner.keeper}.sock`);
-  keeper.onNotice("data", () => heard());
-  await new Promise<void>((resolve) => {
-    heard = resolve;
-    keeper.request("attach", {});
-  });
-  const kept = await timeEchoes(() => keeper.request("input", { data: "x" }));
+  keeper.onNotice("data", echoes.hear);
+  await echoes.next(() => keeper.request("attach", {}));
+  const kept = await echoes.time(() => keeper.request("input", { data: "x" }));
   keeper.close();
   await hub.request("stop", { id });
   report(

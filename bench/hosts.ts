@@ -10,7 +10,7 @@ import { heldReply } from "../test/support/scripted-model";
 import { linkBySsh } from "../test/support/sshd";
 import { Workbench } from "../test/support/workbench";
 import { World } from "../test/support/world";
-import { median, ms, quantile, report, USUAL_SESSIONS, usageOf } from "./measure";
+import { Echoes, ms, quantile, report, USUAL_SESSIONS, usageOf } from "./measure";
 
 const HOSTS = 10;
 const DELAY_MS = 50;
@@ -58,20 +58,11 @@ async function stateChange(workbench: Workbench, far: World): Promise<void> {
 }
 
 async function echo(near: World, far: World, host: string): Promise<void> {
-  let heard: () => void;
-  const timeEchoes = (press: () => unknown) =>
-    median(
-      KEYS,
-      () =>
-        new Promise<void>((resolve) => {
-          heard = resolve;
-          press();
-        }),
-    );
+  const echoes = new Echoes(KEYS);
   const plain = spawn("ssh", ["-tt", "-o", "LogLevel=QUIET", host, "echo up; cat"], { env: near.env });
   await once(plain.stdout, "data");
-  plain.stdout.on("data", () => heard?.());
-  const direct = await timeEchoes(() => plain.stdin.write("x"));
+  plain.stdout.on("data", echoes.hear);
+  const direct = await echoes.time(() => plain.stdin.write("x"));
   plain.kill();
 
   const program = far.write("../echo", "#!/bin/sh\nexec cat\n");
@@ -83,10 +74,10 @@ async function echo(near: World, far: World, host: string): Promise<void> {
     cwd: far.project,
   });
   const keeper = await bridge.open(CHECKS_FOR_KEEPER, owner.keeper);
-  keeper.onNotice("data", () => heard());
+  keeper.onNotice("data", echoes.hear);
   await keeper.request("attach", {});
   await delay(500);
-  const kept = await timeEchoes(() => keeper.request("input", { data: "x" }).catch(() => {}));
+  const kept = await echoes.time(() => keeper.request("input", { data: "x" }).catch(() => {}));
   bridge.close();
   report(
     "A keystroke's echo from a host",

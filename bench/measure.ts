@@ -92,3 +92,22 @@ export function usageOf(pid: number) {
     cpuMs: (Number(userTicks) + Number(systemTicks)) * 10,
   };
 }
+
+/** Times keystrokes, each from its press until `hear` is called. */
+export class Echoes {
+  private heard = () => {};
+  readonly hear = () => this.heard();
+
+  constructor(private readonly keys: number) {}
+
+  next(press: () => unknown): Promise<void> {
+    return new Promise((resolve) => {
+      this.heard = resolve;
+      press();
+    });
+  }
+
+  time(press: () => unknown): Promise<number> {
+    return median(this.keys, () => this.next(press));
+  }
+}

@@ -5,11 +5,16 @@ import { clientOptions } from "./client-options";
 import { chosenHost } from "./hosts/chosen-host";
 import { tellOnce } from "./output";
 
+async function openLocalHub() {
+  const greeted = await connectToHub(clientOptions());
+  greeted.status.problems?.forEach(tellOnce);
+  return greeted;
+}
+
 export async function withLocalHub<Result>(
   use: (hub: HubClient, status: HubStatus) => Result | Promise<Result>,
 ): Promise<Result> {
-  const { hub, status } = await connectToHub(clientOptions());
-  status.problems?.forEach(tellOnce);
+  const { hub, status } = await openLocalHub();
   try {
     return await use(hub, status);
   } finally {
@@ -20,9 +25,7 @@ export async function withLocalHub<Result>(
 /** The hub of a host, by default the one that `--host` names, or else this machine's. */
 export async function openHub(host = chosenHost()): Promise<HubClient> {
   if (host !== undefined) return (await import("./hosts/reaching")).connectToHostsHub(host);
-  const { hub, status } = await connectToHub(clientOptions());
-  status.problems?.forEach(tellOnce);
-  return hub;
+  return (await openLocalHub()).hub;
 }
 
 export async function withHub<Result>(

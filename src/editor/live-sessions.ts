@@ -19,13 +19,11 @@ export class LiveSessions {
     });
     hub.follow("sessions", async () => {
       // Without a hub nothing is known, and the last counts would be a guess.
-      this.here = hub.failure ? [] : (await hub.request("sessions", { active: true, order: "urgent" })).sessions;
+      this.here = hub.failure ? [] : await liveSessionsOf(hub);
       this.hasLoaded = true;
       this.changes.fire();
     });
-    const load = async (client: HubClient) =>
-      (await client.request("sessions", { active: true, order: "urgent" })).sessions;
-    this.remote = hub.hosts.follow(["sessions"], load, () => this.changes.fire());
+    this.remote = hub.hosts.follow(["sessions"], liveSessionsOf, () => this.changes.fire());
   }
 
   get all(): Session[] {
@@ -40,4 +38,8 @@ export class LiveSessions {
   labelOf(agent: string): string {
     return this.agents.find(({ id }) => id === agent)?.label ?? agent;
   }
+}
+
+async function liveSessionsOf(hub: Pick<HubClient, "request">): Promise<Session[]> {
+  return (await hub.request("sessions", { active: true, order: "urgent" })).sessions;
 }

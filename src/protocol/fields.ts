@@ -4,6 +4,7 @@ import { MAX_PROMPT_CHARACTERS } from "./task";
 export const nothing = z.object({});
 export const name = z.string().min(1, "is empty").max(4096);
 export const path = name;
+export const commitId = z.string().regex(/^[\da-f]{40,64}$/);
 export const promptText = z
   .string()
   .max(MAX_PROMPT_CHARACTERS, "is longer than a million characters; put it in a file and name the file")

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { HandbellError } from "../../platform/errors";
-import { foldersUpFrom, isInside, statOf, writeIfChanged } from "../../platform/files";
+import { isInside, writeIfChanged } from "../../platform/files";
+import { checkoutOf } from "../../platform/repository";
 import { TASK_TOOLS } from "../../protocol/agent-tools";
 import { TOOLS, type Tool, WRITING_TOOLS } from "../../protocol/policy";
 import { type Headless, type HeadlessRun, isUsable, type Permissions } from "../headless";
@@ -58,7 +59,7 @@ export const headless: Headless = {
 };
 
 function refuseWithoutHooks(cwd: string): void {
-  const project = foldersUpFrom(cwd).find((folder) => statOf(join(folder, ".git"))) ?? cwd;
+  const project = checkoutOf(cwd) ?? cwd;
   const path = [cwd, project]
     .flatMap((folder) => PROJECT_SETTINGS.map((name) => join(folder, name)))
     .find(disablesHooks);

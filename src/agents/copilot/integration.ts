@@ -9,13 +9,11 @@ import { DropIn } from "../connecting/drop-in";
 import { OwnFile } from "../connecting/own-file";
 import { SettingsEntry } from "../connecting/settings-entry";
 import { readSettings } from "../connecting/settings-file";
-import { SERVER } from "../own-tools";
+import { SERVER, SERVER_TIMEOUT_MS } from "../own-tools";
 import type { IntegrationSite } from "../site";
 import { READ_TOOL, SHELL_TOOL, WRITE_TOOLS } from "./hooks";
 
 const HOOK_TIMEOUT_SECONDS = 5;
-/** Its calls wait for tasks. */
-const SERVER_TIMEOUT_MS = 24 * 3_600_000;
 /** The payload, with what Copilot tells only through the environment. */
 const WITH_VERSION = `{ printf '{"copilot_version":"%s",' "$COPILOT_CLI_BINARY_VERSION"; command -p tail -c +2; }`;
 

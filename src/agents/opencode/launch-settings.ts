@@ -4,11 +4,10 @@ import { HandbellError } from "../../platform/errors";
 import { mcpCommand } from "../../platform/installation/launchers";
 import { type Fields, fieldsOf } from "../../platform/json";
 import type { StateFolder } from "../../platform/state-folder";
+import { SERVER_TIMEOUT_MS } from "../own-tools";
 import type { IntegrationSite } from "../site";
 
 export const TASK_AGENT = "handbell-task";
-/** Its calls wait for tasks. */
-const SERVER_TIMEOUT_MS = 24 * 3_600_000;
 
 export function serverSettings(state: StateFolder, forTask = false) {
   const { program, args } = mcpCommand(state, forTask);

@@ -1,7 +1,9 @@
 // What a host sends is input. All that is listed beside this machine's own, or acted on, is checked here. The rest is only ever shown, as text.
+
 import * as z from "zod";
 import { HandbellError } from "../../platform/errors";
 import { oneLine } from "../../platform/text";
+import { commitId } from "../fields";
 import { describeIssues } from "../peer";
 import { TOOLS } from "../policy";
 import { END_STATES } from "../task";
@@ -127,7 +129,7 @@ function schemasFor(host: string, nameHere: (id: string) => string) {
     worktreePatch: z.object({
       source: word,
       label: text,
-      baseCommit: z.string().regex(/^[\da-f]{40,64}$/),
+      baseCommit: commitId,
       patch: z.base64(),
       leftOut: z.array(text),
     }),

@@ -8,7 +8,7 @@ import { oneLine } from "../../platform/text";
 import { ConnectionLost, type Link, MAX_MESSAGE_BYTES, Peer, type Requests } from "../peer";
 import type { BridgeNotices, BridgeRequests } from "./bridge-messages";
 import { BRIDGE_PROTOCOL, type Greeting, PING_EVERY_MS } from "./greeting";
-import { Unreachable } from "./host";
+import { errorOnHost, Unreachable } from "./host";
 import { handbellCommand, runOverSsh } from "./ssh";
 
 const GREETING_TIMEOUT_MS = 30_000;
@@ -171,11 +171,7 @@ export class Bridge {
     const message = /^Unknown request/.test(messageOf(error))
       ? `its background process is too old for this. Run "handbell hosts install ${this.host}" here, and then "handbell hub stop" there. Its agents go on.`
       : messageOf(error).slice(0, 10_000);
-    return new HandbellError(
-      kind === "usage" || kind === "refused" ? kind : "failed",
-      `On ${this.host}: ${message}`,
-      checks.errorDetails(details),
-    );
+    return errorOnHost(this.host, kind, message, checks.errorDetails(details));
   }
 }
 

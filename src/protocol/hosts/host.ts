@@ -43,3 +43,8 @@ export function requireHostName(host: string): void {
 }
 
 export const canInstallOn = (state: HostState) => state === "not-installed" || state === "outdated";
+
+/** An error that a host has sent, of a kind that is known here. */
+export function errorOnHost(host: string, kind: unknown, message: string, details?: unknown): HandbellError {
+  return new HandbellError(kind === "usage" || kind === "refused" ? kind : "failed", `On ${host}: ${message}`, details);
+}

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { ALL_BUT_TASKS, openTo, personWhoMay } from "../access";
-import { byId, name, nothing, path, promptText } from "../fields";
+import { byId, commitId, name, nothing, path, promptText } from "../fields";
 import type { Prompting } from "../review/comment";
 import type { ListedWorktree } from "../worktrees/overview";
 import type { Keeping, Race } from "../worktrees/race";
@@ -63,7 +63,7 @@ export const worktreeRequests = {
         cwd: path,
         source: z.string(),
         label: z.string(),
-        baseCommit: z.string().regex(/^[\da-f]{40,64}$/),
+        baseCommit: commitId,
         patch: z.string(),
       }),
     ),

@@ -3,6 +3,7 @@ import type { Environment } from "../../platform/environment";
 import { HandbellError } from "../../platform/errors";
 import { fieldsOf, parseRecord } from "../../platform/json";
 import { taskOfHost } from "../../protocol/hosts/answers";
+import { errorOnHost } from "../../protocol/hosts/host";
 import { handbellCommand, runOverSsh } from "../../protocol/hosts/ssh";
 import type { RelayRequest } from "../../protocol/relay";
 import type { Task } from "../../protocol/task";
@@ -26,8 +27,7 @@ export async function relay(
       reply.error,
     );
     const task = taskOfHost.safeParse(reply.task).data as Task | undefined;
-    last =
-      task ?? new HandbellError(kind === "usage" || kind === "refused" ? kind : "failed", `On ${host}: ${message}`);
+    last = task ?? errorOnHost(host, kind, String(message));
     if (task) onTask?.(task);
   });
   const { code, failure } = await ended;
