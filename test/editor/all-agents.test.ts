@@ -91,6 +91,27 @@ describe("the installed VSIX, with all agents @full", () => {
     await editor.page.mouse.move(900, 300);
   });
 
+  for (const agent of ["copilot", "opencode"]) {
+    it(`adopts a session of ${agent}, and takes a prompt that is typed there, and one that is sent`, async () => {
+      const { title } = await world.session({ agent });
+      world.models[agent].on("Name yourself", { text: `Here is ${agent}.` });
+      await editor.rowAction(title, "Adopt Session");
+      await editor.row(title).filter({ hasText: "ready" }).waitFor();
+
+      await editor.terminal.click({ force: true });
+      await editor.page.keyboard.type("Name yourself");
+      await editor.terminalShows("Name yourself");
+      await editor.page.keyboard.press("Enter");
+
+      await editor.terminalShows(`Here is ${agent}.`);
+      const { id, detail } = await world.session({ agent, state: "ready" });
+      assert.equal(detail, undefined);
+      world.models[agent].on("Say it again", { text: "Said again." });
+      assert.equal((await world.json(["send", id, "Say it again\nin two lines", "--wait"])).response, "Said again.");
+      await world.json(["stop", id]);
+    });
+  }
+
   it("pages a long list, and shows other projects by the toggle", async () => {
     for (let index = 0; index < 60; index++) {
       const record = {

@@ -8,6 +8,8 @@ import { forkSession } from "./forking";
 const RULE = /^─{8,}/;
 /** Its sign is `!` in shell mode. */
 const PROMPT = /^(?:❯|(!))(?: |$)/;
+/** Where the terminal has true colour, as in VS Code, the box is filled, with an edge at its left and no sign. */
+const FILLED_BOX = { top: /^╻▄{8,}/, bottom: /^╹▀{8,}/, edge: /^┃ ?/gm };
 const SCROLL_BAR = /\s*┃$/;
 const KEY_HINTS = /\b(enter|esc) (to )?(select|accept|confirm|cancel)/i;
 
@@ -38,20 +40,35 @@ export function resumeArguments(sessionId: string, cwd: string): string[] {
   return [`--resume=${sessionId}`, "-C", cwd];
 }
 
-/** The box lies between two rules and holds the cursor. What is below it tells whether Copilot works. */
-function readPromptBox({ lines, strongLines, cursor }: Screen): ScreenReading | undefined {
-  const top = lines.findLastIndex((line, row) => row < cursor.row && RULE.test(line));
-  const bottom = lines.findIndex((line, row) => row > cursor.row && RULE.test(line));
-  const [sign, mode = ""] = PROMPT.exec(lines[top + 1] ?? "") ?? [];
-  const footer = lines.slice(bottom + 1).join("\n");
-  if (top === -1 || bottom === -1 || sign === undefined) return undefined;
-  if (/^ *\S Loading\b/m.test(footer)) return {};
-  const typed = strongLines.slice(top + 1, bottom).join("\n");
-  return {
-    state: /\besc (esc|again|interrupt|to (cancel|stop))\b/.test(footer) ? "working" : "ready",
-    // In shell mode a prompt would be run as a command, so even an empty box counts as taken.
-    draft: mode + typed.slice(sign.length).trim(),
-  };
+/** The box holds the cursor. What is below it tells whether Copilot works. */
+function readPromptBox(screen: Screen): ScreenReading | undefined {
+  const box = filledBoxOn(screen) ?? ruledBoxOn(screen);
+  if (!box) return undefined;
+  if (/^ *\S Loading\b/m.test(box.footer)) return {};
+  const isWorking = /\besc (esc|again|interrupt|to (cancel|stop))\b/.test(box.footer);
+  return { state: isWorking ? "working" : "ready", draft: box.draft };
+}
+
+function ruledBoxOn(screen: Screen) {
+  const box = aroundCursor(screen, RULE, RULE);
+  const [sign, mode = ""] = PROMPT.exec(box?.firstLine ?? "") ?? [];
+  if (!box || sign === undefined) return undefined;
+  // In shell mode a prompt would be run as a command, so even an empty box counts as taken.
+  return { footer: box.footer, draft: mode + box.typed.slice(sign.length).trim() };
+}
+
+/** In shell mode an empty one says so in words that are not faint, and so counts as taken too. */
+function filledBoxOn(screen: Screen) {
+  const box = aroundCursor(screen, FILLED_BOX.top, FILLED_BOX.bottom);
+  return box && { footer: box.footer, draft: box.typed.replace(FILLED_BOX.edge, "").trim() };
+}
+
+function aroundCursor({ lines, strongLines, cursor }: Screen, above: RegExp, below: RegExp) {
+  const top = lines.findLastIndex((line, row) => row < cursor.row && above.test(line));
+  const bottom = lines.findIndex((line, row) => row > cursor.row && below.test(line));
+  if (top === -1 || bottom === -1) return undefined;
+  const [typed, footer] = [strongLines.slice(top + 1, bottom).join("\n"), lines.slice(bottom + 1).join("\n")];
+  return { firstLine: lines[top + 1], typed, footer };
 }
 
 /** A permission is asked in a frame, and the model's own question between rules. Both end in a line about keys. */
