@@ -184,6 +184,23 @@ describe("what a new worktree is given", () => {
     assert.deepEqual([project.read("a.txt"), project.read("draft.txt")], [mine.replace("seven", "SEVEN"), "draft\n"]);
   });
 
+  it("stays the user's when the agent restores one file and edits it, and is the agent's to rewrite", async () => {
+    const mine = LINES.replace("one", "ONE");
+    write(project.checkout, { "a.txt": mine, "old.txt": "old\nmy line\n", "draft.txt": "draft\n" });
+    await project.open({ withChanges: true });
+    project.git(project.twin, "checkout", "--", "a.txt");
+    const rewritten = { "old.txt": "old\na better line\n", "draft.txt": "final\n" };
+    write(project.twin, { "a.txt": LINES.replace("seven", "SEVEN"), ...rewritten });
+
+    const { notes, conflicts } = await project.apply();
+
+    assert.deepEqual(
+      [project.read("a.txt"), project.read("old.txt"), project.read("draft.txt"), conflicts],
+      [mine.replace("seven", "SEVEN"), ...Object.values(rewritten), []],
+    );
+    assert.match(notes[0], /you keep yours:\na.txt$/);
+  });
+
   it("is the base that is named, and nothing is made for one that does not exist", async () => {
     git("tag", "v1");
     project.commit("Later", { "later.txt": "later" });

@@ -1,6 +1,7 @@
 // What Handbell puts into a worktree is uncommitted there, so an agent's stash, reset or clean drops it.
 // Measured from a base that has it, the work would then take it out of the user's own files.
 import type { Git } from "../../platform/git";
+import { mergeTrees } from "../merge";
 import { changesBetween, pathsBetween, type TreeChange, treeWithChanges } from "../tree-changes";
 import type { Reflog } from "./commits";
 import type { WorktreeRecord } from "./records";
@@ -51,8 +52,17 @@ async function droppedAmong(
   const wasReset = reflog
     .slice(0, Math.max(0, reflog.length - given.reflogLength))
     .some(({ deed }) => deed.startsWith("reset: "));
-  if (!wasReset && asBefore.length === 0) return [];
-  return touched.filter(({ path }) => (sinceBefore.get(path) ?? 0) <= (sinceGiven.get(path) ?? 0));
+  if (wasReset || asBefore.length > 0)
+    return touched.filter(({ path }) => (sinceBefore.get(path) ?? 0) <= (sinceGiven.get(path) ?? 0));
+
+  // Restoring one file leaves no trace in the reflog. It shows as all of the user's lines gone, with the agent's elsewhere.
+  const users = await distancesOf(git, given.from, given.to);
+  const undone = touched.filter(
+    ({ path }) => sinceGiven.get(path) === (users.get(path) ?? 0) + (sinceBefore.get(path) ?? 0),
+  );
+  if (undone.length === 0) return [];
+  const rewritten = new Set((await mergeTrees(git, given.from, given.to, tree)).conflicts);
+  return undone.filter(({ path }) => !rewritten.has(path));
 }
 
 /** In lines, for each file that differs. */
