@@ -250,6 +250,30 @@ describe("the command line, over several machines", () => {
     assert.match(await byAgent(`adopt ${id} --detach --host far`), /may only read on far/);
   });
 
+  it("refuses a damaged list of machines by name, and connects to nothing in it", async () => {
+    const path = join(near.stateFolder, "hosts.json");
+    const [whole, connections] = [near.read(path), network.connections];
+
+    for (const damaged of ['{"format":1,"hosts":["far","far away"]}', '{"format":1,"hosts":"far"}', '{"hosts":["fa']) {
+      near.write(path, damaged);
+      const { code, stderr } = await near.cli(["sessions", "--all-hosts"]);
+      assert.deepEqual([code, /hosts\.json is damaged/.test(stderr), near.read(path)], [1, true, damaged], stderr);
+    }
+
+    assert.equal(network.connections, connections);
+    near.write(path, whole);
+  });
+
+  it("says so when the login shell there never starts @full", async () => {
+    const profile = far.read("../.profile");
+    far.write(join(far.home, ".profile"), "exec sleep 600\n");
+
+    const { stderr } = await near.cli(["sessions", "--host", "far"]);
+
+    far.write(join(far.home, ".profile"), profile);
+    assert.match(stderr, /login shell there takes more than 15 seconds/);
+  });
+
   it("uses an older hub there as it is, and does not stop it", async () => {
     const hub = hubPidOf(far);
     const { folder } = JSON.parse(far.read(join(far.stateFolder, "runtime/current.json")));
