@@ -9,6 +9,8 @@ import { OpenConversation } from "./open-conversation";
 const MESSAGE_CHARACTERS = 3000;
 const LATEST_TURNS = 5;
 const LISTED_FILES = 50;
+const WHAT_TO_DO =
+  "Look at the files as they are now, since any that it changed through a shell are not listed here. Then go on from where it stopped.";
 
 interface Turn {
   prompt: string;
@@ -44,7 +46,7 @@ export function writeBrief(address: TranscriptAddress, heading: Heading): Promis
       factList({ ...heading, facts: { ...heading.facts, "Full transcript": address.reference } }),
       ...(listed.length > 0 ? ["## Files that it edited", listed.join("\n")] : []),
       ...["## The conversation so far", ...told],
-      ...["## What to do now", "Look at the files as they are now, then go on from where it stopped."],
+      ...["## What to do now", WHAT_TO_DO],
     ];
     return `${withoutControls(sections.join("\n\n"))}\n`;
   });
