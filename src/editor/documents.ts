@@ -41,7 +41,8 @@ export class Documents implements vscode.TextDocumentContentProvider {
   }
 
   async showText(title: string, text: string, extension = ".txt"): Promise<void> {
-    const uri = uriFor("text", title, extension);
+    // The manifest gives this folder's texts a language whose lines wrap.
+    const uri = uriFor("handbell-report", title, extension);
     this.texts.set(uri.toString(), text);
     this.updates.fire(uri);
     await vscode.window.showTextDocument(uri);

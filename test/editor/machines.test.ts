@@ -172,6 +172,20 @@ describe("another machine in the installed VSIX", () => {
     assert.equal(far.read("gift-wrap.json"), undefined);
   });
 
+  it("undoes a task's work there, and adopts its conversation @full", async () => {
+    const writing = { calls: [claudeRig.tools.write(join(far.project, "note.txt"), "A note\n")] };
+    far.model.on("Leave a note", writing, { text: "The note is left." });
+    await tasksIn(near, ["--host", "far", "--cwd", far.project]).run("Leave a note", "--subagent", "worker");
+    assert.equal(far.read("note.txt"), "A note\n");
+
+    await editor.rowMenu("Leave a note", "Undo Task");
+    await editor.dialog("note.txt").getByRole("button", { name: "Undo", exact: true }).click();
+    await until("the file to be gone there", () => far.read("note.txt") === undefined);
+    await editor.rowMenu("Leave a note", "Adopt Task");
+
+    await editor.terminalShows("The note is left.");
+  });
+
   it("forgets it once it is removed, and leaves its agents running", async () => {
     await near.json(["hosts", "remove", "far"]);
 

@@ -234,12 +234,13 @@ describe("the commands of the installed VSIX @full", () => {
 
     await editor.command("Handbell: Doctor");
     await editor.editorShows(/Claude\sCode.*[Cc]onnected/s);
+    await editor.page.locator('[data-mode-id="handbell-report"]').waitFor();
     const { pid } = await world.json(["hub", "status"]);
     process.kill(pid, "SIGSTOP");
     await editor.command("Handbell: Doctor");
     await editor.toast("Doctor").waitFor();
-    await editor.page.keyboard.press("ArrowDown");
-    await editor.page.locator(".statusbar-item", { hasText: "Ln 2," }).waitFor();
+    await editor.page.keyboard.press("ArrowRight");
+    await editor.page.locator(".statusbar-item", { hasText: "Col 2" }).waitFor();
     process.kill(pid, "SIGCONT");
     await editor.toast("Doctor has finished").getByRole("button", { name: "Show Report" }).waitFor();
     await editor.command("Handbell: Disconnect Agents");

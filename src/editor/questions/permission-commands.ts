@@ -6,7 +6,8 @@ import { sessionFor, type Target } from "../pickers";
 import { closeTabs, TOP_OF_FILE } from "../workspace";
 
 const SCHEME = "handbell-request";
-const EXTENSIONS = { text: ".handbell-request", diff: ".diff" };
+/** The manifest makes both wrap, so that no part of what is to be allowed lies out of sight. */
+const EXTENSIONS = { text: ".handbell-request", diff: ".handbell-diff" };
 const ANSWERED = "This has been answered already.";
 
 /** A request by its document's address, or by its id. */

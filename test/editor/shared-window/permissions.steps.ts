@@ -29,12 +29,17 @@ export function permissionsSteps(currentEditor: () => Workbench) {
   });
 
   it("denies an edit beside its diff, and takes the buttons away when the terminal answers first", async () => {
-    const edit = { calls: [claudeRig.tools.edit(join(world.project, "README.md"), "A sample shop", "The tea shop")] };
+    const name = `The tea shop${", and more".repeat(40)}`;
+    const edit = { calls: [claudeRig.tools.edit(join(world.project, "README.md"), "A sample shop", name)] };
     for (const prompt of ["Name the shop", "Try again"]) world.model.on(prompt, edit, { text: "As you wish." });
     await outside.submit("Name the shop");
     await editor.toast("Edit: README.md").getByRole("button", { name: "Review" }).click();
     await editor.editorShows(/-#\sA\ssample\sshop.*\+#\sThe\stea\sshop/);
     await lens("Allow").waitFor();
+    await editor.page
+      .locator(".view-line", { hasText: /^\s*(and\s)?more,/ })
+      .first()
+      .waitFor();
     await editor.screenshot("daily request");
     await lens("Deny").getByText("Deny").click();
     await outside.shows("As you wish.");
