@@ -199,6 +199,13 @@ describe("a tool policy", () => {
     );
   });
 
+  it("does not offer to allow a call that it allows already, as when a person has rejected a write", () => {
+    const rejected = { tool: "write", subject: join(scratch.path, "a.txt") };
+
+    assert.ok(!allowableOf(policyFrom("tools: {write: allow}"), [rejected], scratch.path).includes("write"));
+    assert.deepEqual(allowableOf(policyFrom("tools: {write: ask}"), [rejected], scratch.path), ["write"]);
+  });
+
   it("is read-only only if no call can do more", () => {
     assert.deepEqual(
       ["tools: [read, grep]", ONLY_RG, "tools: {read: allow, edit: ask}", ""].map((text) =>

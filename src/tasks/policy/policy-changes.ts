@@ -89,7 +89,10 @@ export function widened(policy: Policy, tools: Tool[]): Policy {
 
 /** The tools whose allowing would let one of these calls through; or else those that were withheld, since a model seldom calls what it was not given. */
 export function allowableOf(policy: Policy, denied: ToolCall[], cwd: string): Tool[] {
-  const helped = denied.filter((call) => decide(widened(policy, [call.tool]), call, cwd) === "allow");
+  // A call that the policy allowed was denied by something else, such as a person's review.
+  const helped = denied.filter(
+    (call) => decide(policy, call, cwd) !== "allow" && decide(widened(policy, [call.tool]), call, cwd) === "allow",
+  );
   if (helped.length > 0) return [...new Set(helped.map(({ tool }) => tool))];
   const [before, after] = [permissionsOf(policy).access, permissionsOf(widened(policy, OFFERED_TOOLS)).access];
   return OFFERED_TOOLS.filter((tool) => before[tool].usual === "deny" && after[tool].usual !== "deny");
