@@ -26,7 +26,7 @@ export function editorWithSelection(): vscode.TextEditor {
   return editor;
 }
 
-export function watchFiles(pattern: string, listener: (uri: vscode.Uri) => unknown): vscode.Disposable {
+export function watchFiles(pattern: vscode.GlobPattern, listener: (uri: vscode.Uri) => unknown): vscode.Disposable {
   const watcher = vscode.workspace.createFileSystemWatcher(pattern);
   const events = [watcher.onDidChange, watcher.onDidCreate, watcher.onDidDelete];
   return vscode.Disposable.from(watcher, ...events.map((event) => event(listener)));

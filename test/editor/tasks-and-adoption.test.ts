@@ -136,6 +136,23 @@ describe("the commands of the installed VSIX @full", () => {
     await until("the approval", async () => !(await librarian()).awaitsApproval);
   });
 
+  it("mark a mistake in the user's own subagent, until its file is deleted in a shell", async () => {
+    const errors = (count: number) =>
+      editor.page.locator("#status\\.problems", { hasText: new RegExp(`^\\s*${count}\\s`) });
+    await editor.command("Handbell: New Subagent…");
+    await editor.pick("in every project");
+    await editor.type("The subagent's name", "mistaken");
+    await editor.page.locator(".tab.active", { hasText: "mistaken.md" }).waitFor();
+    await editor.page.keyboard.type("x");
+    await editor.command("File: Save");
+    await errors(1).waitFor();
+    await editor.command("View: Close Editor");
+
+    rmSync(join(world.stateFolder, "agents/mistaken.md"));
+
+    await errors(0).waitFor();
+  });
+
   it("copy a session's id", async () => {
     const { id } = await world.session({ title: "Find unused exports" });
 

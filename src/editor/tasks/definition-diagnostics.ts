@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import * as vscode from "vscode";
 import type { Problem } from "../../protocol/context";
 import { diagnosticOfProblem, uriInWorkspace } from "../diagnostics";
@@ -10,6 +11,8 @@ const MAY_BE_DEFINITION = /[\\/]agents?[\\/].*\.md$/i;
 /** Mistakes in subagent definitions, on their lines. */
 export function showDefinitionProblems({ hub, context }: EditorServices): void {
   const collection = vscode.languages.createDiagnosticCollection("handbell.subagents");
+  /** The workspace's watcher does not see the user's own definitions being mended or deleted. */
+  const watchers = new Map<string, vscode.Disposable>();
   const update = hub.follow(undefined, async () => {
     const folders = workspaceFolders();
     const found = await Promise.all(
@@ -22,11 +25,18 @@ export function showDefinitionProblems({ hub, context }: EditorServices): void {
     collection.clear();
     for (const [source, its] of Map.groupBy(problems.values(), (problem) => problem.source)) {
       collection.set(uriInWorkspace(source) ?? vscode.Uri.file(source), its.map(diagnosticOfProblem));
+      const folder = dirname(source);
+      if (!uriInWorkspace(source) && !watchers.has(folder))
+        watchers.set(
+          folder,
+          watchFiles(new vscode.RelativePattern(vscode.Uri.file(folder), "*.md"), () => update()),
+        );
     }
   });
   const updateFor = (uri: vscode.Uri) => MAY_BE_DEFINITION.test(uri.fsPath) && update();
   context.subscriptions.push(
     collection,
+    { dispose: () => vscode.Disposable.from(...watchers.values()).dispose() },
     watchFiles("**/{agent,agents}/**/*.md", updateFor),
     vscode.workspace.onDidSaveTextDocument(({ uri }) => updateFor(uri)),
   );
