@@ -71,7 +71,7 @@ function settingsPage(): string {
   };
   return page(
     "# Settings",
-    "Change these in your VS Code user settings. A workspace's own settings cannot change how agents are run, so a cloned repository cannot either.",
+    "Change these in your VS Code user settings. In a remote window, and in the demo, most are on the Remote tab of Settings. A workspace's own settings cannot change how agents are run, so a cloned repository cannot either.",
     "Without the editor, write them in `~/.handbell/config.json` as nested keys like those below, or by the names in these tables, with or without `handbell.`. VS Code copies your user settings to that file. The settings under `handbell.bell` and `handbell.rules` concern only the editor, and are not copied.",
     '```json\n{ "agents": { "claude": { "args": ["--model", "opus"] } }, "tasks": { "maxRunning": 2 } }\n```',
     ...contributes.configuration.flatMap(({ title, properties }) => [

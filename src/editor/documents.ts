@@ -10,6 +10,8 @@ import type { HubLink } from "./hub-link";
 import { factsOfTask } from "./task-look";
 
 const SCHEME = "handbell";
+/** The manifest gives a `.txt` in a folder of this name a language whose lines wrap. */
+export const WRAPPING_FOLDER = "handbell-report";
 const SHOWN_LOG_BYTES = 1024 * 1024;
 const SHOWN_RESULT_CHARACTERS = 2000;
 
@@ -41,8 +43,7 @@ export class Documents implements vscode.TextDocumentContentProvider {
   }
 
   async showText(title: string, text: string, extension = ".txt"): Promise<void> {
-    // The manifest gives this folder's texts a language whose lines wrap.
-    const uri = uriFor("handbell-report", title, extension);
+    const uri = uriFor(WRAPPING_FOLDER, title, extension);
     this.texts.set(uri.toString(), text);
     this.updates.fire(uri);
     await vscode.window.showTextDocument(uri);

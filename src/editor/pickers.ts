@@ -174,7 +174,8 @@ export async function taskChoices({ hub, context }: EditorServices, fits: (task:
     value,
     label: value.description,
     icon: TASK_LOOKS[value.state].icon,
-    description: captionOfTask(value),
+    // The entrants of a race differ in nothing else, and a long answer would push it out of sight.
+    description: value.race ? `${value.agent} · ${captionOfTask(value)}` : captionOfTask(value),
   }));
 }
 
@@ -190,7 +191,7 @@ export async function pickAgent(hub: HubLink, preferred?: string, host?: string)
     label: value.label,
     description: value.installed ? "" : "not found",
   }));
-  return pick("Choose an agent", choices);
+  return pick(host ? `Choose an agent on ${host}` : "Choose an agent", choices);
 }
 
 export async function pickWorkspaceFolder(near?: vscode.Uri): Promise<string> {

@@ -33,8 +33,8 @@ export function captionOfTask(task: Task): string {
   const facts = [
     task.delivery === "queued" && "answer queued",
     state === "completed" && describeCheckState(stateOfChecks(task.checks)),
-    now,
     task.host && `on ${task.host}`,
+    now,
     (task.worktree || task.remoteWorktree) && "worktree",
     timeOf(task),
     usageOf({ tokens: task.tokens }),

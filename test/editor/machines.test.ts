@@ -65,7 +65,7 @@ describe("another machine in the installed VSIX", () => {
     await editor.dialog("Install Handbell on far?").getByRole("button", { name: "Install" }).click();
 
     await editor.toast("now shows what runs on far").waitFor();
-    await editor.row(TITLE).filter({ hasText: "far ·" }).waitFor();
+    await editor.row(TITLE).filter({ hasText: "far ·" }).locator('[class*="monaco-decoration-itemBadge"]').waitFor();
   });
 
   it("adopts one into a terminal here, over the same connection, and answers its question from the ring", async () => {

@@ -153,7 +153,7 @@ describe("the command line, over several machines", () => {
     const remote = JSON.parse(stdout).find(({ host }) => host);
     assert.deepEqual([code, remote.id, remote.state, remote.owner], [0, id, "unknown", undefined]);
     assert.ok(Date.now() - Date.parse(remote.lastSeenAt) < 120_000);
-    assert.match(stderr, /No answer from far/);
+    assert.match(stderr, /No answer from far: Connection (reset|closed) by/);
     network.start();
     assert.deepEqual([(await there("sessions"))[0].state, hubPidOf(far)], ["ready", hub]);
     await there("stop", id);

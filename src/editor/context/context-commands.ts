@@ -103,7 +103,9 @@ async function addRule(file: vscode.Uri): Promise<void> {
   const wasDirty = document.isDirty;
   const range = new vscode.Range(document.positionAt(start), document.positionAt(end));
   await editor.edit((edit) => edit.replace(range, text));
-  editor.revealRange(range);
+  const endOfRule = document.positionAt(start + text.trimEnd().length);
+  editor.selection = new vscode.Selection(endOfRule, endOfRule);
+  editor.revealRange(new vscode.Range(range.start, endOfRule));
   completeWalkthroughStep("rule");
   // Other unsaved changes are the user's to save.
   if (!wasDirty) await document.save();

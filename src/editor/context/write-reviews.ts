@@ -5,6 +5,7 @@ import type { Review } from "../../protocol/context";
 import type { Question } from "../../protocol/question";
 import { CommandRun } from "../command-run";
 import { type CommandTable, copying, offer, running, setContext } from "../commands";
+import { WRAPPING_FOLDER } from "../documents";
 import type { EditorServices } from "../editor-services";
 import type { HubLink } from "../hub-link";
 import type { OpenQuestions } from "../open-questions";
@@ -59,7 +60,7 @@ export class WriteReviews implements vscode.TextDocumentContentProvider {
     const [, part, index] = path.split("/");
     const review = await this.hub.request("review", { id: query }).catch(() => undefined);
     if (!review) return "This write no longer waits for a review.";
-    if (part === "context") return review.files.map((file) => contextText(file.path, file.context)).join("\n");
+    if (part === WRAPPING_FOLDER) return review.files.map((file) => contextText(file.path, file.context)).join("\n");
     return review.files[Number(index)]?.[part === "before" ? "before" : "after"] ?? "";
   }
 
@@ -81,7 +82,7 @@ export class WriteReviews implements vscode.TextDocumentContentProvider {
   private async display({ id, files }: Review): Promise<void> {
     const uriOf = (path: string) => vscode.Uri.from({ scheme: SCHEME, path, query: id });
     const inColumn = (viewColumn: vscode.ViewColumn) => ({ preview: false, viewColumn });
-    await vscode.window.showTextDocument(uriOf("/context/Context.txt"), inColumn(vscode.ViewColumn.Two));
+    await vscode.window.showTextDocument(uriOf(`/${WRAPPING_FOLDER}/Context.txt`), inColumn(vscode.ViewColumn.Two));
     for (const [index, { path, isExact }] of [...files.entries()].reverse()) {
       const sides = ["before", "after"].map((side) => uriOf(`/${side}/${index}/${basename(path)}`));
       const title = `${basename(path)} (${isExact ? "proposed" : "the request; its outcome is not known"})`;

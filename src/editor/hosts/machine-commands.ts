@@ -6,6 +6,7 @@ import { installOn } from "../../protocol/hosts/installing";
 import { hostsInSshConfig } from "../../protocol/hosts/ssh-config";
 import { askInDialog, type CommandTable, chosen, offer, running, whileNotifying } from "../commands";
 import type { EditorServices } from "../editor-services";
+import { showMachineBadges } from "../machine-badges";
 import { askText, pick } from "../pickers";
 import { showRemoteFiles } from "./remote-files";
 
@@ -23,6 +24,7 @@ export function machineCommands(services: EditorServices): CommandTable {
   const { hub, context } = services;
   const { hosts } = hub;
   showRemoteFiles(services);
+  showMachineBadges(services);
 
   const setListed = async (host: string, isListed: boolean) =>
     hosts.setHosts(await hub.request("listHost", { host, isListed }));
@@ -59,16 +61,18 @@ export function machineCommands(services: EditorServices): CommandTable {
     void offer("info", `The agents on ${host} are connected. Restart those that are running.`);
   };
 
+  const reportReached = async (host: string) => {
+    const shown = `The Sessions view now shows what runs on ${host}.`;
+    const agents = await hub.request("agents", {}, host).catch(() => []);
+    if (agents.every(({ installed, connected }) => connected || !installed)) return offer("info", shown);
+    return offer("info", `${shown} Connect its agents, so that those you start there can ring.`, {
+      "Connect Agents There": running("addMachine", host, { deed: "connect" }),
+    });
+  };
+
   const report = ({ host, state, problem }: HostStatus) => {
     if (state === "connecting") return;
-    if (state === "connected")
-      void offer(
-        "info",
-        `The Sessions view now shows what runs on ${host}. Connect its agents, so that those you start there can ring.`,
-        {
-          "Connect Agents There": running("addMachine", host, { deed: "connect" }),
-        },
-      );
+    if (state === "connected") void reportReached(host);
     else
       void offer(state === "duplicate" ? "info" : "warning", problem ?? "", {
         ...(state !== "duplicate" && { "Try Again": running("addMachine", host) }),

@@ -52,7 +52,9 @@ export function readingCommands(services: EditorServices): CommandTable {
       const { id, agent, title, cwd, host } = await written(target);
       const name = oneLine(title.replace(/[^\p{L}\p{N}]+/gu, " "), 60).replace("…", "") || "Session";
       const defaultUri = vscode.Uri.file(join(!host && isFolder(cwd) ? cwd : homedir(), `${name}.md`));
-      const to = await chosen(vscode.window.showSaveDialog({ defaultUri, filters: { Markdown: ["md"] } }));
+      const to = await chosen(
+        vscode.window.showSaveDialog({ title: "Export as Markdown", defaultUri, filters: { Markdown: ["md"] } }),
+      );
       if (to.scheme !== "file") throw new HandbellError("usage", "Choose a place on the machine that has the session.");
       const fetch = async (from: string) => {
         const { path } = await hub.request("exportForReading", { id, agent });

@@ -77,7 +77,9 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
   private async attach(): Promise<void> {
     if (this.host)
       this.output.fire(
-        `\r\n\x1b[0m\x1b[7m Waiting for ${this.host}. The agent goes on there, and gets nothing that you type until it is back. \x1b[0m`,
+        [`Waiting for ${this.host}.`, "The agent goes on there.", "What you type meanwhile is not sent."]
+          .map((line) => `\r\n\x1b[0m\x1b[7m ${line} \x1b[0m\x1b[K`)
+          .join(""),
       );
     let failure: string | undefined;
     const keeper = await this.connect(this.closer.signal).catch((error) => {

@@ -4,6 +4,7 @@ import { partsOfId } from "../../protocol/hosts/remote-ids";
 import { describeFailure, isLive, type Session, sessionKey } from "../../protocol/session";
 import { offer, running, setContext } from "../commands";
 import type { EditorServices } from "../editor-services";
+import { badgeUriOf } from "../machine-badges";
 import { PagedView } from "../paged-view";
 import { factSheet, usageOf } from "../plain-text";
 import { captionOf, lookOf, questionOf, verdictOf } from "../session-look";
@@ -127,6 +128,7 @@ export class SessionsView extends PagedView<Session> {
     ];
     return {
       label: title,
+      resourceUri: session.host ? badgeUriOf(session.host) : undefined,
       description: `${unread ? "● " : ""}${captionOf(session, this.showsAll && !parentId)}`,
       iconPath: new vscode.ThemeIcon(
         session.pinned && state === "idle" ? "pinned" : icon,

@@ -26,11 +26,20 @@ import { askForStart } from "../worktree-start";
 const LAST_AGENT = "lastTaskAgent";
 const TEMPLATE = `---
 description: Say here when to use this subagent
-# agent: claude            # an agent's id, such as claude or codex; asked for if left out
-# models: [first, second]  # tried in order when a provider fails
 background: true
-# worktree: true           # work in a git worktree, to apply or discard afterwards
-tools:                     # allow, deny or ask; once one is allowed, those not listed are denied
+
+# Without an agent, you are asked for one.
+# agent: claude
+
+# Each is tried if the one before it fails.
+# models: [first, second]
+
+# You then apply or discard its work.
+# worktree: true
+
+# Give each tool allow, deny or ask.
+# Once one is allowed, the rest are denied.
+tools:
   read: allow
   grep: allow
   find: allow

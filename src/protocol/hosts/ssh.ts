@@ -22,6 +22,7 @@ const OPTIONS = [
   "ForwardAgent=no",
   "ForwardX11=no",
 ];
+const SAID_AGAIN_PLAINLY = /^kex_exchange_identification: .*\r?\n(?=Connection )/m;
 const ADVICE: [RegExp, string][] = [
   [
     /Host key verification failed/,
@@ -81,6 +82,7 @@ function failureOf(
   if (/unknown command 'bridge'/.test(complaints))
     return new Unreachable(`Handbell on ${host} is too old to be reached from here. ${install}`, "outdated");
   const advice = ADVICE.find(([sign]) => sign.test(complaints))?.[1].replace("HOST", host);
-  const words = oneLine(complaints.slice(-400), 400) || `ssh ended with ${code ?? "a signal"}`;
+  const words =
+    oneLine(complaints.replace(SAID_AGAIN_PLAINLY, "").slice(-400), 400) || `ssh ended with ${code ?? "a signal"}`;
   return new Unreachable(`No answer from ${host}: ${advice ?? words}`);
 }

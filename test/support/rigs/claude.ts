@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { oneLine } from "../../../src/platform/text";
 import { sendEvents, sendJson, type Wire } from "../scripted-model";
 import type { Rig } from "./rig";
 
@@ -49,8 +50,8 @@ const wire: Wire = {
       }
     }
     if (body.output_config?.format?.schema?.properties?.title) {
-      const [, asked = "Untitled"] = /<session>\s*(.*)/.exec(prompts.at(-1)) ?? [];
-      return { aside: { text: JSON.stringify({ title: asked.slice(0, 60) }) } };
+      const [, asked = "Untitled"] = /<session>\s*(?:<pasted_content[^>]*>\s*)?(.*)/.exec(prompts.at(-1)) ?? [];
+      return { aside: { text: JSON.stringify({ title: oneLine(asked, 60) }) } };
     }
     return { model: body.model, raw, prompts, results, tools: (body.tools ?? []).map((tool) => tool.name) };
   },
