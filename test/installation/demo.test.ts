@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { furnishSample, raceOnSample } from "../support/sample";
+import { PROJECT } from "../support/tools";
 import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -33,5 +36,13 @@ describe("the demo's project", () => {
     );
     await world.json(["checks", "approve"]);
     assert.match((await world.json(["task", "run", "--agent", "pi", "Raise the shipping"])).response, /now 599 cents/);
+  });
+
+  it("knows the prompt with which the guide to delegation begins @full", async () => {
+    await furnishSample(world, { withSessions: false });
+    const [, prompt] = /```text\n(.*)/.exec(readFileSync(join(PROJECT, "docs/guides/delegation.md"), "utf8"));
+    const terminal = world.cliInTerminal(["start", "pi", "--prompt", prompt]);
+
+    await terminal.shows("Codex has found no fault");
   });
 });

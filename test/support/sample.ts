@@ -16,6 +16,7 @@ The agents here are real; their model is a script. It knows these prompts:
 - **Run the migration**: asks for permission, so the session needs you.
 - **Run the tests**: works for half a minute.
 - **Where is the total computed?**: reads a file and answers. Try it with Spawn Subagent.
+- **Have Codex review my last commit**: the agent delegates that, and is woken with the answer.
 - **Offer gift wrap**: each agent does it in its own way. The Tasks view has a race on this job. Click it to compare the
   entrants, comment on a line of a diff, ask another agent to review, and keep one.
 `,
@@ -105,11 +106,20 @@ export async function furnishSample(world: World, { withSessions = true } = {}) 
       { calls: [read(join(world.project, "src/cart.ts"))] },
       { text: "In total(), at src/cart.ts:7." },
     );
+    scriptDelegation(model, rig);
     scriptGiftWrap(model, write, GIFT_WRAPS[index % GIFT_WRAPS.length]);
     const [prompt, text] = PAST[index % PAST.length];
     model.on(prompt, { text });
     if (withSessions) await world.runOutside(prompt, rig);
   }
+}
+
+function scriptDelegation(model, { delegation }) {
+  const [prompt, answer] = ["Look for faults in the last commit", "Every price in it is in whole cents"];
+  const delegating = () => ({ calls: [delegation.call("task", { prompt, agent: "codex", subagent: "reviewer" })] });
+  model.on("review my last commit", delegating, { text: "I have asked Codex to review it." });
+  model.on(prompt, { text: `${answer}.` });
+  model.on(answer, { text: "Codex has found no fault in your last commit." });
 }
 
 function scriptGiftWrap(model, write, { price, note, answer }) {
