@@ -1,9 +1,10 @@
 import { createHash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
+import { basename } from "node:path";
 import { within } from "../platform/awake-time";
 import { withoutVariables } from "../platform/environment";
 import { HandbellError } from "../platform/errors";
-import { peekJson } from "../platform/files";
+import { entriesOf, peekJson } from "../platform/files";
 import { startDetached } from "../platform/installation/detached";
 import { isRunning } from "../platform/processes";
 import { KeyedQueue, poll } from "../platform/scheduling";
@@ -34,6 +35,11 @@ export function newKeeperId(): string {
 
 export function keeperRecordPath(state: StateFolder, id: string): string {
   return state.file("keepers", `${id}.json`);
+}
+
+/** The ids of those that nobody has released. */
+export function keepersOnRecord(state: StateFolder): Set<string> {
+  return new Set(entriesOf(state.file("keepers")).map(({ name }) => basename(name, ".json")));
 }
 
 export function readKeeperRecord(state: StateFolder, id: string): KeeperRecord | undefined {

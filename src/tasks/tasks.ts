@@ -18,6 +18,7 @@ import type { Delegator } from "./delegation/delegator";
 import type { TaskRecord, TaskRecords } from "./records";
 import { RemoteRun } from "./remote/remote-run";
 import { enveloped, MAX_DELIVERED_CHARACTERS, reportOn } from "./result-text";
+import { releaseKeepersOfEndedTasks } from "./run/leftovers";
 import { TaskKeeper } from "./run/task-keeper";
 import { TaskLog } from "./run/task-log";
 import { type SetUpWorktree, TaskRun, type TaskTurns } from "./run/task-run";
@@ -61,6 +62,9 @@ export class Tasks {
     // Earlier releases noted this only after a denial.
     for (const record of this.records.all.values())
       if (hasEnded(record.task.state) && !record.task.host && !record.task.allowable?.length) noteAllowable(record);
+    releaseKeepersOfEndedTasks(this.state, this.records).catch((error) =>
+      this.log("Could not tidy up after an ended task", error),
+    );
     const unfinished = [...this.records.all.values()].filter(({ task }) => !hasEnded(task.state));
     unfinished.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));
     for (const { task } of unfinished) if (task.state !== "queued" && !task.host) this.admitted.add(task.id);

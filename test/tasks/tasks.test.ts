@@ -121,6 +121,23 @@ describe("tasks, whatever their agent", () => {
     assert.deepEqual(world.model.requestsFor("Never asked"), []);
   });
 
+  it("lets go of the keeper of a task whose end was the last thing that a hub recorded", async () => {
+    configure({ maxRunning: 1 });
+    const first = await tasks.spawnHeld("Run");
+    const { id } = await tasks.spawn("Wait");
+    await world.json(["hub", "stop"]);
+    const path = join(world.stateFolder, "tasks", id, "task.json");
+    const record = JSON.parse(world.read(path));
+    Object.assign(record.task, { state: "cancelled", endedAt: new Date().toISOString() });
+    world.write(path, JSON.stringify(record));
+
+    first.release();
+
+    assert.equal((await tasks.ended(first.id)).state, "completed");
+    await until("both keepers to end", async () => (await world.processes(/handbell-keeper/)).length === 0);
+    assert.deepEqual(readdirSync(join(world.stateFolder, "keepers")), []);
+  });
+
   it("cancels a foreground task on Ctrl+C", async () => {
     world.model.on("Hang", heldReply().step);
     const terminal = world.cliInTerminal(["task", "run", "Hang"]);

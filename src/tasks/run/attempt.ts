@@ -47,7 +47,7 @@ export interface RunContext {
   changed(lasting: boolean): boolean;
 }
 
-export const scratchOf = ({ folder }: RunContext) => join(folder, "run");
+export const scratchOf = ({ folder }: Pick<RunContext, "folder">) => join(folder, "run");
 const keepOf = ({ folder }: RunContext) => join(folder, "session");
 export const runName = ({ record }: RunContext) => `attempt-${record.task.attempts.length}`;
 const gatePathOf = (runContext: RunContext) => gatePathIn(scratchOf(runContext));
