@@ -47,7 +47,8 @@ const SUITES = {
 
 export function suiteFor(tier, platform) {
   const { fast, usual, full, except } = SUITES[platform] ?? SUITES.linux;
-  const files = { fast, usual: [...usual, ...fast], full: [...usual, ...full, ...fast] }[tier];
+  // In the full tier the longest file is among the fast ones, where it tries a fault at every step.
+  const files = { fast, usual: [...usual, ...fast], full: [...fast, ...full, ...usual] }[tier];
   return [...files, ...except.map((file) => `--ignore=${file}`), ...(tier === "full" ? [] : NOT_FULL)];
 }
 
