@@ -37,8 +37,11 @@ for (const rig of [mockRig, ...RIGS]) {
       world.model.on("Sleep long", { calls: [rig.tools.sleep(600)] });
       await world.json(["send", id, "Sleep long"]);
       await until("the tool to run", async () => (await sleepers()).length > 0);
-      // With nothing written yet, a killed session leaves no row.
       const working = await world.session({ title: "Sleep long", state: "working", transcript: /\// });
+      // A killed session leaves a row only if its prompt is on disk, and Claude Code may write its title first.
+      await until("the prompt to be recorded", async () =>
+        (await world.ask("conversation", { id: working.id })).page.entries.some(({ kind }) => kind === "prompt"),
+      );
       process.kill(working.owner.pid, "SIGKILL");
       await world.session({ id: working.id, state: "idle" });
       await until("the tool to end", async () => (await sleepers()).length === 0);
