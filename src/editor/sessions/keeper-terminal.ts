@@ -42,7 +42,8 @@ export class KeeperTerminal implements vscode.Pseudoterminal {
 
   open(dimensions: vscode.TerminalDimensions | undefined): void {
     this.phase = "open";
-    if (dimensions) this.setDimensions(dimensions);
+    // These date from when the terminal was made. Its real size may have overtaken them, and is not told again.
+    if (dimensions && !this.size) this.setDimensions(dimensions);
     this.attach().catch(() => {});
   }
 
