@@ -48,6 +48,8 @@ export async function unexplainedAmong(
     const terminal = terminals.find(({ record }) => isOrUnder(info, record?.agent?.pid));
     if (terminal && (recordsEveryOwner(agent) || !terminal.upSince)) continue;
     const [folder, env] = await Promise.all([processes.folderOf(info.pid), processes.environmentOf(info.pid)]);
+    // One that has ended since it was listed has no folder either, and would cast doubt on the sessions of every folder.
+    if (folder === undefined && !(await processes.find(info.pid))?.command) continue;
     const home = env && agent.homeIn(env);
     const reaches =
       folder && agent.program.opensWholeRepository ? workspaceOf([checkoutOf(folder) ?? folder]) : undefined;
