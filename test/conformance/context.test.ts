@@ -5,7 +5,7 @@ import { isShown } from "../../src/protocol/conversation";
 import { RIGS } from "../support/rigs";
 import { changeOpenCodeConfig } from "../support/rigs/opencode";
 import { tasksIn } from "../support/tasks";
-import { fullTierUnless } from "../support/tiers";
+import { fullTierUnless, variantOn } from "../support/tiers";
 import { throughout, until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
@@ -148,7 +148,7 @@ for (const rig of RIGS) {
       assert.deepEqual([upcoming, changed.map(({ path }) => path).sort()], [[], [at("notes/a.txt"), ...paths].sort()]);
     });
 
-    it("tells a task of the rules, and once of a file that the session has changed", async () => {
+    it(`tells a task of the rules, and once of a file that the session has changed${variantOn(rig)}`, async () => {
       const calls = [edit(at("src/old.ts"), "changed", "taken over")];
       let whenHeld;
       const retry = ({ raw }) => {
@@ -169,7 +169,7 @@ for (const rig of RIGS) {
       );
     });
 
-    it("shows what the user has saved, and holds nothing for the agent's own command", async () => {
+    it(`shows what the user has saved, and holds nothing for the agent's own command${variantOn(rig)}`, async () => {
       const note = at("notes/own.txt");
       world.write(note, "one\n");
       const failingFormatter = (rig.tools.unconfinedShell ?? shell)(`sed -i.old s/one/two/ ${note} && false`);

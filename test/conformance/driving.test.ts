@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { RIGS, SLEEPER } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub } from "../support/tasks";
-import { fullTierUnless } from "../support/tiers";
+import { fullTierUnless, variantOn } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
@@ -115,7 +115,7 @@ for (const rig of RIGS) {
       assert.equal((await world.cli(["answer", id, "1"])).code, 3);
     });
 
-    it("leaves a person's draft alone, and ends a closed terminal's agent only if nothing would be lost", async () => {
+    it(`leaves a person's draft alone, and ends a closed terminal's agent only if nothing would be lost${variantOn(rig)}`, async () => {
       const hub = await world.hub();
       world.model.on("half typed", { text: "The draft has come." });
       const terminal = world.cliInTerminal(["attach", id]);

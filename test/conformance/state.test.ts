@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { RING_WINDOW_MS, ringsReach, ringsStay } from "../support/rings";
 import { heldReply } from "../support/scripted-model";
-import { fullTierUnless } from "../support/tiers";
+import { fullTierUnless, variantOn } from "../support/tiers";
 import { throughout, until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
@@ -119,7 +119,7 @@ for (const rig of RIGS) {
       });
 
       // Last, since an agent may put the prompt back in its box.
-      it("is ready after Esc, with no ring", async () => {
+      it(`is ready after Esc, with no ring${variantOn(rig)}`, async () => {
         world.model.on("Think for ever", heldReply().step);
         await terminal.submit("Think for ever");
         await asked("Think for ever");

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { RIGS } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { tasksIn } from "../support/tasks";
+import { variantOn } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -99,7 +100,7 @@ for (const rig of RIGS) {
         );
       });
 
-      it("tries no other model after a denial, and can be allowed and resumed", async () => {
+      it(`tries no other model after a denial, and can be allowed and resumed${variantOn(rig)}`, async () => {
         const attempt = { calls: [write(join(world.project, "wanted.txt"), "yes")] };
         tasks.define("careful", "disallowedTools: [edit, write, bash]");
         world.model.on("Write it", attempt, { status: 401, message: "Scripted failure" });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { totalTokensOf } from "../../src/protocol/usage";
 import { RIGS } from "../support/rigs";
 import { tasksIn } from "../support/tasks";
-import { fullTierUnless } from "../support/tiers";
+import { fullTierUnless, variantOn } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -128,7 +128,7 @@ for (const rig of RIGS) {
         assert.ok(task.error);
       });
 
-      it(`fails with the provider's words, and tries no other model, on a bad request`, async () => {
+      it(`fails with the provider's words, and tries no other model, on a bad request${variantOn(rig)}`, async () => {
         world.model.on("Answer", { status: 400, message: "Scripted nonsense" });
 
         const task = await tasks.run("Answer", ...bothModels);

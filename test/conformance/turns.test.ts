@@ -6,7 +6,7 @@ import { RIGS } from "../support/rigs";
 import { ringsReach } from "../support/rings";
 import { heldReply } from "../support/scripted-model";
 import { tasksIn } from "../support/tasks";
-import { fullTierUnless } from "../support/tiers";
+import { fullTierUnless, variantOn } from "../support/tiers";
 import { until } from "../support/until";
 import { type World, worldForSteps } from "../support/world";
 
@@ -99,7 +99,7 @@ for (const rig of RIGS) {
       assert.equal((await world.ask("session", { id })).checkState, undefined);
     });
 
-    it("ends a check on Interrupt, and does not send the agent back", async () => {
+    it(`ends a check on Interrupt, and does not send the agent back${variantOn(rig)}`, async () => {
       world.model.requests.length = 0;
       world.model.on("Take long", putting("slow", "x"), { text: "Done." });
       await world.ask("send", { id, text: "Take long" });
@@ -112,7 +112,7 @@ for (const rig of RIGS) {
       assert.deepEqual([await sleepers(), sentBack()], [[], []]);
     });
 
-    it("checks the work for a prompt that another has cut into", async () => {
+    it(`checks the work for a prompt that another has cut into${variantOn(rig)}`, async () => {
       world.model.requests.length = 0;
       const held = heldReply({ calls: [rig.tools.sleep(0.1)] });
       world.model.on("Break one", putting("src/a.ts", " BROKEN"), held.step, { text: "Done." });
@@ -137,7 +137,7 @@ for (const rig of RIGS) {
       await world.session({ id, state: "ready" });
     });
 
-    it("gives up after its rounds in a session that was started elsewhere", async () => {
+    it(`gives up after its rounds in a session that was started elsewhere${variantOn(rig)}`, async () => {
       world.model.requests.length = 0;
       world.model.on("Break it again", putting("src/b.ts", " BROKEN"), { text: "Tests pass." });
       world.model.on(CONTINUATION_NOTICE, { text: "They really do." });

@@ -103,7 +103,7 @@ describe("another machine in the installed VSIX", () => {
     await ringsOnce();
   });
 
-  it("shows and undoes a turn's changes there, finds it, and opens its files read-only", async () => {
+  it("shows and undoes a turn's changes there, finds it, and opens its files read-only @full", async () => {
     await editor.setFocused(true);
     await type("Raise the shipping");
     await editor.terminalShows("Shipping is raised");
