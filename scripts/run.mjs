@@ -1,5 +1,5 @@
 // Behind every npm script: sets up what is missing, then does the job.
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { unlinkTemporaryClone } from "./git-install.mjs";
@@ -28,14 +28,15 @@ const vsixFor = (target) => join(ROOT, `handbell-${target}-${version}.vsix`);
 const vsix = vsixFor(HERE);
 const AGENTS = join(ROOT, "test/agent-clis");
 const OLDEST_AGENTS = join(AGENTS, "oldest");
+const PACKAGED_PARTS = [".vscodeignore", "package.json", "LICENSE", "api", "dist", "media"];
 const MAX_WORKERS = 8;
 /** All that tests inherit: what opens a window, and what Windows needs to start a program. */
 const INHERITED = ["PATH", "DISPLAY", "XAUTHORITY", "SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP"];
 
-function runTool(name, command, toolArgs, { env = process.env, node = recentNode() } = {}) {
+function runTool(name, command, toolArgs, { env = process.env, node = recentNode(), cwd = ROOT } = {}) {
   const { bin } = JSON.parse(readFileSync(join(ROOT, "node_modules", name, "package.json"), "utf8"));
   const PATH = [dirname(node), process.env.PATH].join(delimiter);
-  run(node, [join(ROOT, "node_modules", name, bin[command] ?? bin), ...toolArgs], { env: { ...env, PATH } });
+  run(node, [join(ROOT, "node_modules", name, bin[command] ?? bin), ...toolArgs], { env: { ...env, PATH }, cwd });
 }
 
 function build(target = HERE) {
@@ -43,18 +44,26 @@ function build(target = HERE) {
   run(process.execPath, ["scripts/notices.mjs"]);
 }
 
-/** The scan for secrets takes most of the time, and only a package that is handed on needs it. */
+function temporaryFolder(prefix) {
+  const folder = mkdtempSync(prefix);
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
 function pack(target = HERE) {
   build(target);
   const flags = ["--no-dependencies", "--allow-missing-repository", "--readme-path", writePackagedManual(ROOT)];
+  // The scan for secrets is slow, and only a package that is handed on needs it.
   if (job !== "package") flags.push("--allow-package-all-secrets", "--allow-package-env-file");
-  runTool("@vscode/vsce", "vsce", ["package", ...flags, "--target", target, "--out", vsixFor(target)]);
+  // vsce lists every file before it ignores any, and the checkout holds whole editors and agents.
+  const cwd = temporaryFolder(join(tmpdir(), "handbell-package-"));
+  for (const part of PACKAGED_PARTS) cpSync(join(ROOT, part), join(cwd, part), { recursive: true });
+  runTool("@vscode/vsce", "vsce", ["package", ...flags, "--target", target, "--out", vsixFor(target)], { cwd });
 }
 
 /** A clean environment with a scratch home. */
 function cleanEnvironment() {
-  const home = mkdtempSync(join(tmpdir(), "handbell-tests-"));
-  process.on("exit", () => rmSync(home, { recursive: true, force: true }));
+  const home = temporaryFolder(join(tmpdir(), "handbell-tests-"));
   const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
   return { ...inherited, HOME: home, USERPROFILE: home, LANG: "C.UTF-8" };
 }
@@ -82,8 +91,7 @@ const namesFiles = args.some((arg) => /test[\\/]/.test(arg));
 function runTests(suite, env) {
   // Tests spend a third of their time waiting, so there is one more worker than there are cores.
   const workers = ["--parallel", `--jobs=${Math.min(availableParallelism() + 1, MAX_WORKERS)}`];
-  const shared = mkdtempSync(join(process.platform === "win32" ? tmpdir() : "/var/tmp", "handbell-shared-"));
-  process.on("exit", () => rmSync(shared, { recursive: true, force: true }));
+  const shared = temporaryFolder(join(process.platform === "win32" ? tmpdir() : "/var/tmp", "handbell-shared-"));
   runTool("mocha", "mocha", [...(namesFiles ? [] : [...workers, ...suite]), ...args], {
     env: {
       ...env,
