@@ -44,7 +44,7 @@ for (const rig of RIGS) {
     });
 
     for (const absence of ["no hub running", "Handbell deleted"]) {
-      it(`runs as before with ${absence}${fullTierUnless(absence === "Handbell deleted" && !rig.needsConnection)}`, async () => {
+      it(`runs as before with ${absence}${fullTierUnless(absence === "Handbell deleted" && !rig.needsConnection && !rig.isSparinglyTested)}`, async () => {
         await world.json(["connect", rig.agent]);
         await world.json(["hub", "stop"]);
         if (absence === "Handbell deleted") rmSync(world.stateFolder, { recursive: true });

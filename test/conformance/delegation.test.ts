@@ -4,7 +4,7 @@ import { NOT_REPLYABLE } from "../../src/tasks/delegation/delegation-mode";
 import { RIGS, SLEEPER } from "../support/rigs";
 import { heldReply } from "../support/scripted-model";
 import { killHub, tasksIn } from "../support/tasks";
-import { fullTierUnless } from "../support/tiers";
+import { fullTierUnless, variantOn } from "../support/tiers";
 import { throughout, until } from "../support/until";
 import { type World, worldPerTest } from "../support/world";
 
@@ -161,7 +161,7 @@ for (const rig of RIGS.filter(({ delegation }) => delegation)) {
       });
     }
 
-    it("gives a task the tools only if it may delegate, and does not end it before it has its child's result", async () => {
+    it(`gives a task the tools only if it may delegate, and does not end it before it has its child's result${variantOn(rig)}`, async () => {
       world.write(join(world.stateFolder, "config.json"), JSON.stringify({ tasks: { maxRunning: 1 } }));
       tasks.define("lead", "allowedSubagents: [explorer]\ntools: [read, grep, find, ls]");
       world.models[other.agent].on("Look it up", { text: "CHILD-FINDING" });

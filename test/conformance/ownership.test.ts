@@ -104,7 +104,7 @@ for (const rig of RIGS) {
         for (const _ of [1, 2]) await terminal.tap("\x03");
       },
     })) {
-      it(`shows a session as idle once ${ending}${fullTierUnless(ending === "its terminal is closed" && !rig.keepsOwnRecords)}`, async () => {
+      it(`shows a session as idle once ${ending}${fullTierUnless(ending === "its terminal is closed" && !rig.keepsOwnRecords && !rig.isSparinglyTested)}`, async () => {
         await world.json(["connect", rig.agent]);
         const terminal = await talkOutside();
         const { id, transcript } = await world.session({ state: "ready", title: /plum/, transcript: /\// });

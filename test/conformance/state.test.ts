@@ -79,7 +79,7 @@ for (const rig of RIGS) {
       });
 
       if (rig.tools.subagent) {
-        it("nests the agent's own subagent, and rings once for the whole job", async () => {
+        it(`nests the agent's own subagent, and rings once for the whole job${rig.isSparinglyTested ? variantOn(rig) : ""}`, async () => {
           const child = heldReply({ text: "The child is done." });
           world.model.on(
             "Delegate this",
@@ -101,7 +101,7 @@ for (const rig of RIGS) {
         });
       }
 
-      it("is ready after a denied prompt", async () => {
+      it(`is ready after a denied prompt${variantOn(rig)}`, async () => {
         world.model.on(
           "Make another",
           { calls: [rig.tools.askToCreate(join(world.project, "other"))] },

@@ -86,11 +86,11 @@ for (const rig of RIGS) {
         assert.ok(rig.tasks.otherModel.endsWith(world.model.requestsFor("Which fruit")[0].model));
       });
 
-      for (const [statuses, isUsual] of [
-        [{ "rate-limit": 429 }, true],
-        [{ auth: 401, "missing-model": 404, overload: 503 }, rig === RIGS[0]],
+      for (const [statuses, tier] of [
+        [{ "rate-limit": 429 }, variantOn(rig)],
+        [{ auth: 401, "missing-model": 404, overload: 503 }, fullTierUnless(rig === RIGS[0])],
       ] as const) {
-        it(`falls back to the next model after a failure of the kind ${Object.keys(statuses).join(", ")}${fullTierUnless(isUsual)}`, async () => {
+        it(`falls back to the next model after a failure of the kind ${Object.keys(statuses).join(", ")}${tier}`, async () => {
           const models = Object.keys(statuses).map((failure) => rig.tasks.modelNamed(failure));
           world.model.on("Answer", ({ model }) => {
             const status = Object.values(statuses)[models.findIndex((name) => name.endsWith(model))];

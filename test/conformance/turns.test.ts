@@ -157,7 +157,7 @@ for (const rig of RIGS) {
       world.write("src/b.ts", "fine");
     });
 
-    it("checks a task after each write and at its end, with a tool that the person has allowed", async () => {
+    it(`checks a task after each write and at its end, with a tool that the person has allowed${variantOn(rig)}`, async () => {
       world.model.requests.length = 0;
       const writing = (text: string) => ({ calls: [write(join(world.project, "docs/b.txt"), text)] });
       world.model.on("Write it down", writing("a TYPO\n"), { text: "Written." });

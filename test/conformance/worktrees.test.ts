@@ -5,7 +5,7 @@ import { makeRepository } from "../support/repository";
 import { RIGS } from "../support/rigs";
 import { END_OF_REVIEW_PROMPT } from "../support/sample";
 import { tasksIn } from "../support/tasks";
-import { fullTierUnless } from "../support/tiers";
+import { fullTierUnless, variantOn } from "../support/tiers";
 import { type World, worldForSteps } from "../support/world";
 
 for (const { rig, mode } of RIGS.flatMap((rig) => rig.tasks.modes.map((mode) => ({ rig, mode })))) {
@@ -63,7 +63,7 @@ for (const { rig, mode } of RIGS.flatMap((rig) => rig.tasks.modes.map((mode) => 
       assert.deepEqual([verdict, findings], ["approved", [{ path: "noted.txt", line: 1, endLine: 1, text: "Terse." }]]);
     });
 
-    it("is applied, and then goes on with its conversation in a new worktree", async () => {
+    it(`is applied, and then goes on with its conversation in a new worktree${variantOn(rig)}`, async () => {
       assert.deepEqual((await world.json(["worktree", "apply", task.id])).files, ["noted.txt"]);
       assert.deepEqual([world.read("noted.txt"), existsSync(task.cwd)], ["noted\n", false]);
       assert.equal((await tasksIn(world).status(task.id)).worktree, undefined);

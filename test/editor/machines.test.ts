@@ -86,7 +86,7 @@ describe("another machine in the installed VSIX", () => {
     assert.deepEqual([network.connections, near.model.requests], [connections, []]);
   });
 
-  it("shows it as out of reach while the connection is down, and then picks up and rings once", async () => {
+  it("shows it as out of reach while the connection is down, and then picks up and rings once @full", async () => {
     await rowIs("ready");
     const finish = await beginTurn("The long job");
 

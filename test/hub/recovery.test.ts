@@ -44,7 +44,7 @@ describe("recovering", () => {
     await until("the way to the SSH agent", () => readdirSync(folder).some((name) => name.endsWith("-ssh.sock")));
   });
 
-  it("replaces a hub that does not make its socket again", async () => {
+  it("replaces a hub that does not make its socket again @full", async () => {
     const { pid } = await world.json(["hub", "status"]);
     await world.json(["hub", "stop"]);
     const stuck = world.write(

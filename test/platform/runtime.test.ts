@@ -24,7 +24,7 @@ describe("the program that Handbell borrows to run on", () => {
   };
   const runtimeFolder = () => JSON.parse(world.read(join(world.stateFolder, "runtime/current.json"))).folder;
 
-  it("keeps the hub beside a second editor, and replaces it once its own is gone or updated", async () => {
+  it("keeps the hub beside a second editor, and replaces it once its own is gone or updated @full", async () => {
     const first = editorIn("first");
     const original = await hubPid();
     const second = editorIn("second");
@@ -39,7 +39,7 @@ describe("the program that Handbell borrows to run on", () => {
     assert.notEqual(await hubPid(), replacement);
   });
 
-  it("falls back on an earlier one, then on the PATH's if that is new enough, and else says what is wrong", async () => {
+  it("falls back on an earlier one, then on the PATH's if that is new enough, and else says what is wrong @full", async () => {
     const editors = [];
     for (const name of ["earlier", "latest"]) {
       editors.push(editorIn(name));

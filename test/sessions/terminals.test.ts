@@ -22,7 +22,7 @@ describe("a session in Handbell's terminal", () => {
     await throughout(500, () => assert.deepEqual([first.length, second.length], [0, 1]));
   });
 
-  it("says that a screen is not understood, and types nothing into it", async () => {
+  it("says that a screen is not understood, and types nothing into it @full", async () => {
     const { id, state, detail } = await world.json(["start", "claude", "--detach"], {
       env: { MOCK_SCREEN: "Something new" },
     });

@@ -132,7 +132,7 @@ describe("claude: a permission prompt", () => {
     assert.equal(world.read("first"), "");
   });
 
-  it("is left to the agent with no window, in a headless run, and for a subagent", async () => {
+  it("is left to the agent with no window, in a headless run, and for a subagent @full", async () => {
     await world.json(["connect", "claude"]);
     const terminal = await world.openOutside();
     await terminal.submit("Make the first");

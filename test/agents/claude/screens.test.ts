@@ -40,7 +40,7 @@ describe("claude: as people have it set up", () => {
     await converse(id, "Third");
   });
 
-  it("lists a conversation once after the agent view has moved it, and types nothing into that view", async () => {
+  it("lists a conversation once after the agent view has moved it, and types nothing into that view @full", async () => {
     const first = await start();
     await converse(first, "Remember the word plum");
     const terminal = world.cliInTerminal(["attach", first]);
@@ -70,7 +70,7 @@ describe("claude: as people have it set up", () => {
     assert.equal((await world.cli(["adopt", first, "--detach"])).code, 3);
   });
 
-  it("is driven in screen-reader mode", async () => {
+  it("is driven in screen-reader mode @full", async () => {
     const id = await start({ CLAUDE_AX_SCREEN_READER: "1" });
     await converse(id, "$ Hello\nthere");
     world.model.on("Make it", { calls: [rig.tools.askToCreate(join(world.project, "made"))] }, { text: "Made." });

@@ -46,7 +46,7 @@ describe("codex: the hold", () => {
     assert.deepEqual([raw.includes(rule), wasWritten, world.read("src/a.ts")], [true, false, "b\n"]);
   });
 
-  it("covers a model without code mode, and a patch given to the shell in another folder", async () => {
+  it("covers a model without code mode, and a patch given to the shell in another folder @full", async () => {
     mkdirSync(join(world.project, "src"));
     const heredoc = `cd src && apply_patch <<'END'\n${patch("*** Add File: b.ts", "+x")}\nEND`;
     for (const [path, call] of Object.entries({

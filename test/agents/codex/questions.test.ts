@@ -39,7 +39,7 @@ describe("codex: a question that outlasts the script that caused it", () => {
     );
   }
 
-  it("keeps a session's model waiting for the review, and has it fetch the verdict", async () => {
+  it("keeps a session's model waiting for the review, and has it fetch the verdict @full", async () => {
     world.write("AGENTS.yaml", 'context:\n  - { content: Prices are in cents., match: "*.ts" }\n');
     await world.ask("changeConfig", { changes: { "context.mode": "review" } });
     const { id } = await world.json(["start", "codex", "--detach"]);

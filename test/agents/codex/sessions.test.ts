@@ -130,7 +130,7 @@ text(await tools.message_user__request_user_input(${JSON.stringify(input)}));`;
   });
 
   for (const where of ["elsewhere", "by Handbell"]) {
-    it(`needs input for a question that the model asks as it works on, in a session started ${where}${fullTierUnless(where === "elsewhere")}`, async () => {
+    it(`needs input for a question that the model asks as it works on, in a session started ${where}${fullTierUnless(where === "elsewhere")} @full`, async () => {
       const questions = [{ title: "Which colour?", options: ["Red", "Blue"] }];
       const [asking, answered] = [heldReply({ calls: [rig.tools.sleep(0)] }), heldReply()];
       world.model.on(

@@ -28,7 +28,7 @@ describe("Handbell's hooks in Copilot CLI", () => {
     assert.deepEqual(task.denied, [{ tool: "write", subject: join(world.home, "out.md") }]);
   });
 
-  it("fire once, and never as Claude Code's, where the project has Handbell's hooks for that", async () => {
+  it("fire once, and never as Claude Code's, where the project has Handbell's hooks for that @full", async () => {
     await world.json(["connect", "copilot"]);
     const hooks = [{ type: "command", command: `${join(world.stateFolder, "bin/handbell-hook")} claude` }];
     const events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"];

@@ -89,7 +89,7 @@ describe("pi: sessions", () => {
     await world.session({ title: "Begin now", state: "ready" });
   });
 
-  it("types nothing into a picker that a person has open, and does not ring for it", async () => {
+  it("types nothing into a picker that a person has open, and does not ring for it @full", async () => {
     const rings = await world.listenForRings();
     const terminal = world.cliInTerminal(["start", "pi"]);
     await terminal.shows(rig.readyText);
