@@ -12,7 +12,7 @@ const MAY_BE_DEFINITION = /[\\/]agents?[\\/].*\.md$/i;
 export function showDefinitionProblems({ hub, context }: EditorServices): void {
   const collection = vscode.languages.createDiagnosticCollection("handbell.subagents");
   /** The workspace's watcher does not see the user's own definitions being mended or deleted. */
-  const watchers = new Map<string, vscode.Disposable>();
+  const watchedFolders = new Set<string>();
   const update = hub.follow(undefined, async () => {
     const folders = workspaceFolders();
     const found = await Promise.all(
@@ -26,17 +26,16 @@ export function showDefinitionProblems({ hub, context }: EditorServices): void {
     for (const [source, its] of Map.groupBy(problems.values(), (problem) => problem.source)) {
       collection.set(uriInWorkspace(source) ?? vscode.Uri.file(source), its.map(diagnosticOfProblem));
       const folder = dirname(source);
-      if (!uriInWorkspace(source) && !watchers.has(folder))
-        watchers.set(
-          folder,
-          watchFiles(new vscode.RelativePattern(vscode.Uri.file(folder), "*.md"), () => update()),
-        );
+      if (uriInWorkspace(source) || watchedFolders.has(folder)) continue;
+      watchedFolders.add(folder);
+      context.subscriptions.push(
+        watchFiles(new vscode.RelativePattern(vscode.Uri.file(folder), "*.md"), () => update()),
+      );
     }
   });
   const updateFor = (uri: vscode.Uri) => MAY_BE_DEFINITION.test(uri.fsPath) && update();
   context.subscriptions.push(
     collection,
-    { dispose: () => vscode.Disposable.from(...watchers.values()).dispose() },
     watchFiles("**/{agent,agents}/**/*.md", updateFor),
     vscode.workspace.onDidSaveTextDocument(({ uri }) => updateFor(uri)),
   );

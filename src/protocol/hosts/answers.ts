@@ -1,5 +1,4 @@
 // What a host sends is input. All that is listed beside this machine's own, or acted on, is checked here. The rest is only ever shown, as text.
-
 import * as z from "zod";
 import { HandbellError } from "../../platform/errors";
 import { oneLine } from "../../platform/text";
