@@ -286,7 +286,9 @@ describe("reading sessions in the installed VSIX", () => {
     await tab("Changes").dblclick();
     await editor.clearToasts();
     await world.json(["task", "run", "--agent", "pi", "Where is the total computed?"]);
-    await editor.row("Where is the total").filter({ hasText: "In total()" }).locator(".label-name").click();
+    // A row that still runs shows the answer too, and opens the log.
+    const row = editor.row("Where is the total").and(editor.page.getByLabel(", completed,"));
+    await row.locator(".label-name").click();
     await article("In total(), at").waitFor();
     assert.match(await view().locator("#facts").innerText(), /^task completed · pi/);
 
