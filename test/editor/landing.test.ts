@@ -53,7 +53,11 @@ describe("from a race to a commit, in the installed VSIX", () => {
     await editor.toast('The race "Offer gift wrap" is over: 1 of 2 completed.').waitFor();
     await editor.row(/Offer gift wrap.*race · 1 of 2 completed/).waitFor();
     await editor.row(/\(claude\).*completed · 2 files \+3 -0 · checks passed · claude · from main/).waitFor();
-    await cells("Lines").filter({ hasText: "+1 -0" }).waitFor();
+    // The page is redrawn less often than the tree, and may still show an entrant half way.
+    await cells("State").first().filter({ hasText: "completed" }).waitFor();
+    await cells("State").last().filter({ hasText: "failed" }).waitFor();
+    await cells("Lines").first().filter({ hasText: "+3 -0" }).waitFor();
+    await cells("Lines").last().filter({ hasText: "+1 -0" }).waitFor();
     assert.deepEqual(await cells("Lines").allInnerTexts(), ["+3 -0", "+1 -0"]);
     assert.match((await cells("Checks").allInnerTexts()).join(), /passed,.*failed/s);
     assert.match((await cells("Answer").allInnerTexts()).join(), /250 cents.*2\.50/s);
