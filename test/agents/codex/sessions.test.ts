@@ -6,7 +6,6 @@ import { codexRig as rig, script } from "../../support/rigs/codex";
 import { ringsReach } from "../../support/rings";
 import { heldReply } from "../../support/scripted-model";
 import { killHub } from "../../support/tasks";
-import { fullTierUnless } from "../../support/tiers";
 import { throughout, until } from "../../support/until";
 import { type World, worldPerTest } from "../../support/world";
 
@@ -130,7 +129,7 @@ text(await tools.message_user__request_user_input(${JSON.stringify(input)}));`;
   });
 
   for (const where of ["elsewhere", "by Handbell"]) {
-    it(`needs input for a question that the model asks as it works on, in a session started ${where}${fullTierUnless(where === "elsewhere")} @full`, async () => {
+    it(`needs input for a question that the model asks as it works on, in a session started ${where} @full`, async () => {
       const questions = [{ title: "Which colour?", options: ["Red", "Blue"] }];
       const [asking, answered] = [heldReply({ calls: [rig.tools.sleep(0)] }), heldReply()];
       world.model.on(
