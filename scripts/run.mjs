@@ -1,5 +1,5 @@
 // Behind every npm script: sets up what is missing, then does the job.
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { unlinkTemporaryClone } from "./git-install.mjs";
@@ -16,6 +16,7 @@ import {
   ROOT,
   recentNode,
   run,
+  temporaryFolder,
   testEditor,
   windowsNode,
 } from "./toolchain.mjs";
@@ -42,12 +43,6 @@ function runTool(name, command, toolArgs, { env = process.env, node = recentNode
 function build(target = HERE) {
   run(process.execPath, ["esbuild.mjs", target]);
   run(process.execPath, ["scripts/notices.mjs"]);
-}
-
-function temporaryFolder(prefix) {
-  const folder = mkdtempSync(prefix);
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
 }
 
 function pack(target = HERE) {

@@ -34,6 +34,18 @@ export function run(program, args, options = {}) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
+const temporaryFolders = [];
+process.on("exit", () => {
+  for (const folder of temporaryFolders) rmSync(folder, { recursive: true, force: true });
+});
+
+/** It lasts until this process exits, as `run` makes it do on a failure. */
+export function temporaryFolder(prefix) {
+  const folder = mkdtempSync(prefix);
+  temporaryFolders.push(folder);
+  return folder;
+}
+
 export function onPath(name) {
   const names = WINDOWS ? [`${name}.exe`, `${name}.cmd`] : [name];
   return (process.env.PATH ?? "")
@@ -125,11 +137,10 @@ export function installPackages(folder) {
   // Under `npm install -g`, every npm below inherits that it is global.
   const flags = ["--global=false", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"];
   // OpenCode's install script runs it, which would make folders in the developer's own home.
-  const scratch = mkdtempSync(join(tmpdir(), "handbell-install-"));
+  const scratch = temporaryFolder(join(tmpdir(), "handbell-install-"));
   const folders = ["CONFIG", "DATA", "CACHE", "STATE"].map((kind) => [`XDG_${kind}_HOME`, scratch]);
   const env = folder === ROOT ? process.env : { ...process.env, ...Object.fromEntries(folders) };
   run(npm[0], [...npm.slice(1), "ci", ...flags], { cwd: folder, env });
-  rmSync(scratch, { recursive: true, force: true });
   writeFileSync(stamp, lock);
 }
 
